@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(precog VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+option(BUILD_TESTING "Build the tests" ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/component.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(transport)
+add_subdirectory(client)
+add_subdirectory(tools)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
