@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The contract as plain C++. precog/v1/verdicts.proto documents every field.
+namespace precog {
+
+enum class State : std::uint8_t { ok, warn, cut, blind };
+enum class Role : std::uint8_t { unknown, primary, replica };
+enum class Scope : std::uint8_t { reads, writes, growth, connects };
+
+inline constexpr std::array all_scopes{Scope::reads, Scope::writes, Scope::growth, Scope::connects};
+
+// No cut outlives its last renewal by more than this, whatever an agent says.
+inline constexpr std::chrono::milliseconds max_lease{2000};
+
+class Scopes {
+ public:
+  constexpr Scopes() = default;
+  constexpr Scopes(std::initializer_list<Scope> scopes) {
+    for (const Scope scope : scopes) bits_ |= bit(scope);
+  }
+
+  constexpr bool empty() const { return bits_ == 0; }
+  constexpr bool has(Scope scope) const { return (bits_ & bit(scope)) != 0; }
+  // Like has(), but growth is also a kind of write.
+  constexpr bool covers(Scope call) const {
+    return has(call) || (call == Scope::growth && has(Scope::writes));
+  }
+  constexpr Scopes& operator|=(Scopes other) {
+    bits_ |= other.bits_;
+    return *this;
+  }
+  bool operator==(const Scopes&) const = default;
+
+ private:
+  static constexpr std::uint8_t bit(Scope scope) { return 1U << static_cast<unsigned>(scope); }
+  std::uint8_t bits_ = 0;
+};
+
+struct Replica {
+  bool fit = false;
+  std::optional<std::chrono::milliseconds> staleness;
+  bool operator==(const Replica&) const = default;
+};
+
+struct Verdict {
+  // What the model decided.
+  State state = State::blind;
+  Scopes scopes;
+  double fraction = 0;
+  std::string cause;
+  bool forecast = false;
+  std::string evidence;
+  double risk = 0;
+  std::optional<std::chrono::milliseconds> fault_in;
+  std::optional<std::chrono::milliseconds> fault_in_spread;
+  std::optional<std::chrono::milliseconds> ends_in;
+  Role role = Role::unknown;
+  std::optional<Replica> replica;
+  bool data_lost = false;
+
+  // What the agent adds when it publishes.
+  std::string shard;
+  std::vector<std::string> aliases;
+  std::chrono::milliseconds deadline{};
+  bool shadow = false;
+  std::chrono::milliseconds lease{};
+  std::uint64_t epoch = 0;
+  std::uint64_t sequence = 0;
+
+  // Whether some calls of this kind are to be turned away.
+  bool cuts(Scope call) const { return state == State::cut && !shadow && scopes.covers(call); }
+  bool operator==(const Verdict&) const = default;
+};
+
+// Whether a person would call the two the same news, though their figures may differ.
+inline bool same_headline(const Verdict& a, const Verdict& b) {
+  return a.state == b.state && a.scopes == b.scopes && a.cause == b.cause;
+}
+
+std::string_view name(State state);
+std::string_view name(Role role);
+std::string_view name(Scope scope);
+std::vector<std::string_view> names(Scopes scopes);
+
+}  // namespace precog

@@ -1,0 +1,90 @@
+#include "proto/wire.h"
+
+#include <algorithm>
+
+namespace precog {
+namespace {
+
+using std::chrono::milliseconds;
+
+// The wire's states and scopes are ours, in order, after an "unspecified" zero.
+template <typename Wire, typename Plain>
+Wire after_zero(Plain value) {
+  return static_cast<Wire>(static_cast<int>(value) + 1);
+}
+
+double share(double value) { return value > 0 ? std::min(value, 1.0) : 0; }  // NaN becomes 0.
+
+// Bounded so that conversion to a finer unit cannot overflow.
+milliseconds span(std::uint64_t count) {
+  constexpr milliseconds longest = std::chrono::years{10};
+  return milliseconds{std::min<std::uint64_t>(count, longest.count())};
+}
+
+}  // namespace
+
+v1::Verdict to_wire(const Verdict& verdict) {
+  v1::Verdict wire;
+  wire.set_shard(verdict.shard);
+  wire.set_state(after_zero<v1::State>(verdict.state));
+  for (const Scope scope : all_scopes) {
+    if (verdict.scopes.has(scope)) wire.add_scopes(after_zero<v1::Scope>(scope));
+  }
+  wire.set_fraction(verdict.fraction);
+  wire.set_cause(verdict.cause);
+  wire.set_forecast(verdict.forecast);
+  wire.set_evidence(verdict.evidence);
+  wire.set_risk(verdict.risk);
+  if (verdict.fault_in) wire.set_fault_in_ms(verdict.fault_in->count());
+  if (verdict.fault_in_spread) wire.set_fault_in_spread_ms(verdict.fault_in_spread->count());
+  if (verdict.ends_in) wire.set_ends_in_ms(verdict.ends_in->count());
+  wire.set_lease_ms(verdict.lease.count());
+  wire.set_epoch(verdict.epoch);
+  wire.set_sequence(verdict.sequence);
+  for (const auto& alias : verdict.aliases) wire.add_aliases(alias);
+  wire.set_role(static_cast<v1::Role>(verdict.role));
+  if (const auto& replica = verdict.replica) {
+    wire.mutable_replica()->set_fit(replica->fit);
+    if (replica->staleness) wire.mutable_replica()->set_staleness_ms(replica->staleness->count());
+  }
+  wire.set_data_lost(verdict.data_lost);
+  wire.set_deadline_ms(verdict.deadline.count());
+  wire.set_shadow(verdict.shadow);
+  return wire;
+}
+
+Verdict from_wire(const v1::Verdict& wire) {
+  Verdict verdict;
+  verdict.shard = wire.shard();
+  for (const State state : {State::ok, State::warn, State::cut}) {
+    if (wire.state() == after_zero<v1::State>(state)) verdict.state = state;
+  }
+  for (const Scope scope : all_scopes) {
+    if (std::ranges::count(wire.scopes(), after_zero<v1::Scope>(scope)) > 0) {
+      verdict.scopes |= {scope};
+    }
+  }
+  verdict.fraction = share(wire.fraction());
+  verdict.cause = wire.cause();
+  verdict.forecast = wire.forecast();
+  verdict.evidence = wire.evidence();
+  verdict.risk = share(wire.risk());
+  if (wire.has_fault_in_ms()) verdict.fault_in = span(wire.fault_in_ms());
+  if (wire.has_fault_in_spread_ms()) verdict.fault_in_spread = span(wire.fault_in_spread_ms());
+  if (wire.has_ends_in_ms()) verdict.ends_in = span(wire.ends_in_ms());
+  verdict.lease = std::min(span(wire.lease_ms()), max_lease);
+  verdict.epoch = wire.epoch();
+  verdict.sequence = wire.sequence();
+  verdict.aliases.assign(wire.aliases().begin(), wire.aliases().end());
+  if (v1::Role_IsValid(wire.role())) verdict.role = static_cast<Role>(wire.role());
+  if (wire.has_replica()) {
+    auto& replica = verdict.replica.emplace(Replica{.fit = wire.replica().fit()});
+    if (wire.replica().has_staleness_ms()) replica.staleness = span(wire.replica().staleness_ms());
+  }
+  verdict.data_lost = wire.data_lost();
+  verdict.deadline = span(wire.deadline_ms());
+  verdict.shadow = wire.shadow();
+  return verdict;
+}
+
+}  // namespace precog
