@@ -1,0 +1,12 @@
+precog_component(transport
+  address.cc
+  blocking_connection.cc
+  channel.cc
+  connection.cc
+  resolve.cc
+  resp.cc
+  text.cc
+  tls.cc)
+target_link_libraries(precog_transport
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE OpenSSL::SSL PkgConfig::grpc PkgConfig::hiredis PkgConfig::uriparser)

@@ -1,0 +1,66 @@
+#include "transport/blocking_connection.h"
+
+#include <poll.h>
+
+#include <array>
+
+namespace precog {
+namespace {
+
+using Kind = ConnectionError::Kind;
+
+[[noreturn]] void time_out() { throw ConnectionError{Kind::unreachable, "no answer in time"}; }
+
+}  // namespace
+
+BlockingConnection::BlockingConnection(const ConnectionSettings& settings,
+                                       Clock::time_point deadline) {
+  const Resolution resolution = resolve(settings.address.endpoint);
+  if (resolution.wait_until(deadline) != std::future_status::ready) {
+    throw ConnectionError{Kind::dns, "the host's name did not resolve in time"};
+  }
+  const auto& peers = resolution.get();
+  for (const SocketAddress& peer : peers) {
+    try {
+      connection_ = std::make_unique<Connection>(settings, peer);
+      while (!connection_->ready()) {
+        if (!wait(deadline, -1)) time_out();
+      }
+      return;
+    } catch (const ConnectionError& error) {
+      const bool elsewhere_may_work = error.kind() == Kind::refused || error.kind() == Kind::local;
+      if (&peer == &peers.back() || !elsewhere_may_work) throw;
+    }
+  }
+}
+
+std::optional<Reply> BlockingConnection::receive(Clock::time_point deadline, int interrupt) {
+  connection_->flush();
+  auto reply = connection_->take_reply();
+  while (!reply && wait(deadline, interrupt)) reply = connection_->take_reply();
+  return reply;
+}
+
+Reply BlockingConnection::call(std::initializer_list<std::string_view> command,
+                               Clock::duration timeout) {
+  queue(command);
+  auto reply = receive(Clock::now() + timeout);
+  if (!reply) time_out();
+  return *std::move(reply);
+}
+
+// Advances the connection once it can be. False at the deadline or the interrupt.
+bool BlockingConnection::wait(Clock::time_point deadline, int interrupt) {
+  const short events = connection_->wants_to_write() ? POLLIN | POLLOUT : POLLIN;
+  std::array watched{pollfd{.fd = connection_->fd(), .events = events},
+                     pollfd{.fd = interrupt, .events = POLLIN}};
+  const auto left = std::max<std::chrono::nanoseconds>(deadline - Clock::now(), {});
+  const timespec timeout{.tv_sec = left.count() / std::nano::den,
+                         .tv_nsec = left.count() % std::nano::den};
+  if (ppoll(watched.data(), watched.size(), &timeout, nullptr) < 0) return errno == EINTR;
+  if (watched[0].revents == 0) return false;
+  connection_->advance();
+  return true;
+}
+
+}  // namespace precog

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <initializer_list>
+#include <memory>
+
+#include "transport/connection.h"
+
+namespace precog {
+
+// A Connection for one thread that waits. Throws ConnectionError.
+class BlockingConnection {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Connects and logs in, trying each address of the host in turn.
+  BlockingConnection(const ConnectionSettings& settings, Clock::time_point deadline);
+
+  void queue(Command command) { connection_->queue(command); }
+
+  // Sends what is queued and waits for one reply. Gives up, leaving the reply still to come, at
+  // `deadline` or when the descriptor `interrupt` is readable.
+  std::optional<Reply> receive(Clock::time_point deadline, int interrupt = -1);
+
+  // One round trip, for tools. A timeout is an error, and the connection is then unusable.
+  Reply call(std::initializer_list<std::string_view> command,
+             Clock::duration timeout = std::chrono::seconds{30});
+
+ private:
+  bool wait(Clock::time_point deadline, int interrupt);
+
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace precog

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <precog/reply.h>
+
+#include <optional>
+#include <string>
+
+#include "transport/address.h"
+#include "transport/connection_error.h"
+#include "transport/descriptor.h"
+#include "transport/resolve.h"
+#include "transport/resp.h"
+#include "transport/tls.h"
+
+namespace precog {
+
+struct ConnectionSettings {
+  RedisAddress address;
+  std::optional<TlsContext> tls;          // Needed when the address asks for TLS.
+  std::size_t reply_limit = 1024U << 20;  // Redis's longest string is half of this.
+};
+
+// One connection to Redis that never blocks and owns no event loop: its owner waits on fd() and
+// calls advance(). It connects, shakes hands, logs in and selects the database; commands stay
+// queued until all of that has succeeded. Any call may throw ConnectionError, which ends it.
+class Connection {
+ public:
+  Connection(const ConnectionSettings& settings, const SocketAddress& peer);
+
+  void queue(Command command);
+  // Sends as much as the socket takes.
+  void flush();
+  // Call when fd() is ready: reads once, so that a flood cannot hold the caller, and flushes.
+  void advance();
+  // The next whole reply among those read.
+  std::optional<Reply> take_reply();
+
+  int fd() const { return socket_.get(); }
+  bool ready() const { return phase_ == Phase::ready; }
+  bool wants_to_write() const { return phase_ == Phase::connecting || sent_ < wire_.size(); }
+  // Whether advance() would find something to do.
+  bool has_input() const;
+
+ private:
+  enum class Phase { connecting, securing, logging_in, ready };
+
+  bool connected() const;
+  void read();
+  void check_login();
+  void release(std::string& commands);
+
+  Descriptor socket_;
+  std::optional<TlsSession> tls_;
+  ReplyReader reader_;
+  Phase phase_ = Phase::connecting;
+  std::string login_;
+  bool awaits_auth_ = false;
+  bool awaits_select_ = false;
+  std::string queued_;
+  std::string wire_;
+  std::size_t sent_ = 0;  // Of `wire_`.
+};
+
+}  // namespace precog

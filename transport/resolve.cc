@@ -1,0 +1,68 @@
+#include "transport/resolve.h"
+
+#include <fmt/core.h>
+#include <netdb.h>
+#include <sys/un.h>
+
+#include <cstring>
+#include <thread>
+
+#include "transport/connection_error.h"
+
+namespace precog {
+namespace {
+
+SocketAddress unix_address(const std::string& path) {
+  SocketAddress address{.size = sizeof(sockaddr_un)};
+  auto& local = reinterpret_cast<sockaddr_un&>(address.storage);
+  local.sun_family = AF_UNIX;
+  path.copy(local.sun_path, sizeof local.sun_path - 1);
+  return address;
+}
+
+// Returns getaddrinfo's status.
+int look_up(const Endpoint& endpoint, int flags, std::vector<SocketAddress>& addresses) {
+  const addrinfo hints{.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* list = nullptr;
+  const int status =
+      getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &list);
+  if (status != 0) return status;
+  for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next) {
+    auto& address = addresses.emplace_back(SocketAddress{.size = entry->ai_addrlen});
+    std::memcpy(&address.storage, entry->ai_addr, entry->ai_addrlen);
+  }
+  freeaddrinfo(list);
+  return 0;
+}
+
+std::vector<SocketAddress> look_up_name(const Endpoint& endpoint) {
+  std::vector<SocketAddress> addresses;
+  if (const int status = look_up(endpoint, 0, addresses); status != 0) {
+    throw ConnectionError{
+        ConnectionError::Kind::dns,
+        fmt::format("cannot resolve {}: {}", endpoint.host, gai_strerror(status))};
+  }
+  return addresses;
+}
+
+}  // namespace
+
+Resolution resolve(const Endpoint& endpoint) {
+  std::vector<SocketAddress> addresses;
+  if (endpoint.is_unix()) addresses.push_back(unix_address(endpoint.socket_path));
+  if (endpoint.is_unix() || look_up(endpoint, AI_NUMERICHOST, addresses) == 0) {
+    std::promise<std::vector<SocketAddress>> known;
+    known.set_value(std::move(addresses));
+    return known.get_future();
+  }
+  std::packaged_task task{[endpoint] { return look_up_name(endpoint); }};
+  Resolution resolution = task.get_future();
+  try {
+    std::thread{std::move(task)}.detach();
+  } catch (const std::system_error& error) {
+    throw ConnectionError{ConnectionError::Kind::local, error.what()};
+  }
+  return resolution;
+}
+
+}  // namespace precog

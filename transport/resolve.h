@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <chrono>
+#include <future>
+#include <vector>
+
+#include "transport/address.h"
+
+namespace precog {
+
+struct SocketAddress {
+  sockaddr_storage storage{};
+  socklen_t size = 0;
+
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+};
+
+// Never empty, or a ConnectionError. Dropping it does not wait for the answer.
+using Resolution = std::shared_future<std::vector<SocketAddress>>;
+
+// Ready at once for a numeric host or a unix socket. A name is looked up on a thread of its own,
+// because getaddrinfo has no deadline and a shared thread would let one slow name delay the rest.
+Resolution resolve(const Endpoint& endpoint);
+
+}  // namespace precog

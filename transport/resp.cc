@@ -1,0 +1,105 @@
+#include "transport/resp.h"
+
+#include <absl/container/inlined_vector.h>
+#include <fmt/core.h>
+#include <hiredis/hiredis.h>
+
+#include <utility>
+
+#include "transport/connection_error.h"
+
+namespace precog {
+namespace {
+
+constexpr int deepest_nesting = 7;
+
+// Arrays grow as their elements arrive: hiredis's own would be allocated from the header alone.
+// A null result makes hiredis fail.
+Reply* place(const redisReadTask* task, Reply::Type type) {
+  int depth = 0;
+  for (const auto* above = task->parent; above != nullptr; above = above->parent) ++depth;
+  if (depth > deepest_nesting) return nullptr;
+  Reply* reply = depth == 0 ? static_cast<Reply*>(task->privdata)
+                            : &static_cast<Reply*>(task->parent->obj)->elements.emplace_back();
+  reply->type = type;
+  return reply;
+}
+
+redisReplyObjectFunctions make_builders() noexcept {
+  redisReplyObjectFunctions builders{};
+  builders.createString = [](const redisReadTask* task, char* text, std::size_t size) -> void* {
+    auto type = Reply::Type::string;
+    if (task->type == REDIS_REPLY_STATUS) type = Reply::Type::status;
+    if (task->type == REDIS_REPLY_ERROR) type = Reply::Type::error;
+    Reply* reply = place(task, type);
+    if (reply != nullptr) reply->text.assign(text, size);
+    return reply;
+  };
+  // The length's type differs between hiredis 0.14 and 1.x.
+  builders.createArray = [](const redisReadTask* task, auto /*length*/) -> void* {
+    return place(task, Reply::Type::array);
+  };
+  builders.createInteger = [](const redisReadTask* task, long long value) -> void* {
+    Reply* reply = place(task, Reply::Type::integer);
+    if (reply != nullptr) reply->integer = value;
+    return reply;
+  };
+  builders.createNil = [](const redisReadTask* task) -> void* {
+    return place(task, Reply::Type::nil);
+  };
+  builders.freeObject = [](void* /*owned_by_the_reader*/) {};
+  return builders;
+}
+
+redisReplyObjectFunctions* builders() {
+  static redisReplyObjectFunctions functions = make_builders();
+  return &functions;
+}
+
+}  // namespace
+
+void append_command(std::string& out, Command command) {
+  absl::InlinedVector<const char*, 8> words;
+  absl::InlinedVector<std::size_t, 8> sizes;
+  for (const auto word : command) {
+    words.push_back(word.empty() ? "" : word.data());
+    sizes.push_back(word.size());
+  }
+  char* encoded = nullptr;
+  const auto size =
+      redisFormatCommandArgv(&encoded, static_cast<int>(words.size()), words.data(), sizes.data());
+  if (size < 0) throw std::bad_alloc{};
+  const std::unique_ptr<char, void (*)(char*)> owner{encoded, redisFreeCommand};
+  out.append(encoded, size);
+}
+
+ReplyReader::ReplyReader(std::size_t reply_limit)
+    : reader_{redisReaderCreateWithFunctions(builders()), redisReaderFree},
+      reply_limit_{reply_limit} {
+  if (!reader_) throw std::bad_alloc{};
+  reader_->privdata = &building_;
+}
+
+void ReplyReader::feed(std::string_view bytes) {
+  unfinished_bytes_ += bytes.size();
+  redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
+}
+
+std::optional<Reply> ReplyReader::next() {
+  void* finished = nullptr;
+  if (redisReaderGetReply(reader_.get(), &finished) != REDIS_OK) {
+    throw ConnectionError{ConnectionError::Kind::protocol,
+                          "the reply is not in the Redis protocol, or is nested too deeply"};
+  }
+  if (finished != nullptr) {
+    unfinished_bytes_ = reader_->len - reader_->pos;
+    return std::exchange(building_, {});
+  }
+  if (unfinished_bytes_ > reply_limit_) {
+    throw ConnectionError{ConnectionError::Kind::protocol,
+                          fmt::format("a reply is longer than {} bytes", reply_limit_)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace precog

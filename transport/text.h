@@ -1,0 +1,31 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace precog {
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+
+// The text before and after the first `separator`; without one, all of it and nothing.
+std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);
+
+// The non-empty pieces between separators.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// The number that the whole of `text` spells, if it spells one that fits.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
+  return number;
+}
+
+}  // namespace precog

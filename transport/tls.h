@@ -1,0 +1,43 @@
+#pragma once
+
+#include <openssl/types.h>
+#include <precog/tls_files.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace precog {
+
+// Trust and identity, shared by many sessions and threads.
+class TlsContext {
+ public:
+  // Throws std::invalid_argument, naming the file that it cannot use.
+  explicit TlsContext(const TlsFiles& files);
+
+ private:
+  friend class TlsSession;
+  std::shared_ptr<SSL_CTX> context_;
+};
+
+// The client side of TLS on a non-blocking socket. It reads the socket but leaves sending to its
+// owner, because OpenSSL's own writes would raise SIGPIPE in the application.
+// Throws ConnectionError.
+class TlsSession {
+ public:
+  TlsSession(const TlsContext& context, int socket, const std::string& host);
+
+  bool handshake();  // Whether it is complete.
+  void encrypt(std::string_view plain);
+  std::size_t read(std::span<char> buffer);  // 0 when nothing has arrived.
+  void take_output(std::string& wire);
+
+ private:
+  void throw_unless_waiting(int result) const;
+
+  std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
+};
+
+}  // namespace precog
