@@ -1,0 +1,48 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace precog {
+
+struct SubscriptionOptions {
+  std::string agent = "127.0.0.1:6479";  // host:port or unix:/path
+  std::vector<std::string> shards;       // Redis addresses or URLs. Empty means all.
+  // The agent counts as lost after three of these pass in silence.
+  std::chrono::milliseconds heartbeat{250};
+};
+
+// Keeps the latest verdict of each shard, on a thread of its own. It needs no agent to start, and
+// reconnects for as long as it lives. A shard turns blind when its cut lapses (cause
+// "lease_lapsed"), when the agent is lost ("agent_lost"), and when the agent does not watch it
+// ("unknown_shard"). All members are thread-safe.
+class Subscription {
+ public:
+  // Told of every new verdict, renewals and lapses included, in order, on the subscription's
+  // thread. It must not block or throw.
+  using Listener = std::function<void(const Verdict&)>;
+
+  // Throws std::invalid_argument for a malformed address.
+  explicit Subscription(const SubscriptionOptions& options, Listener listener = {});
+  ~Subscription();
+
+  // By the shard's name or an alias. Nothing until an agent has spoken of it.
+  std::optional<Verdict> verdict(std::string_view shard) const;
+  std::vector<Verdict> verdicts() const;  // In order of name.
+
+  // Whether an agent has sent a snapshot, or does within `timeout`. If so, the listener has had it.
+  bool wait_for_snapshot(std::chrono::milliseconds timeout) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace precog
