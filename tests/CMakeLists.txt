@@ -1,0 +1,19 @@
+find_package(Catch2 2.13 REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(Catch)
+
+# Optimising the tests would double the time of a clean build.
+add_compile_options(-O0)
+
+# One program for each folder, named <name>_tests, with a CTest test for each case.
+function(precog_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_tests ${arg_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE precog_test_main rapidcheck ${arg_LIBRARIES})
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES LABELS ${name})
+endfunction()
+
+add_library(precog_test_main OBJECT support/main.cc)
+target_link_libraries(precog_test_main PUBLIC Catch2::Catch2)
+
+add_subdirectory(transport)

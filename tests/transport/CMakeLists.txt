@@ -1,0 +1,3 @@
+precog_tests(transport
+  SOURCES address_test.cc connection_test.cc
+  LIBRARIES precog_lab)

@@ -1,0 +1,85 @@
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+
+#include "tools/lab/redis_server.h"
+
+namespace precog {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = ConnectionError::Kind;
+
+BlockingConnection connect(const std::string& url) {
+  return {{.address = parse_redis_address(url)}, BlockingConnection::Clock::now() + 20s};
+}
+
+std::optional<Kind> failure_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const ConnectionError& error) {
+    return error.kind();
+  }
+  return std::nullopt;
+}
+
+std::optional<Kind> failure_of_reading(const std::string& bytes) {
+  return failure_of([&] {
+    ReplyReader reader{1000};
+    reader.feed(bytes);
+    reader.next();
+  });
+}
+
+}  // namespace
+
+TEST_CASE("a command comes back whole however its bytes are split") {
+  CHECK(rc::check([] {
+    const auto words = *rc::gen::nonEmpty<std::vector<std::string>>();
+    std::string bytes;
+    append_command(bytes, std::vector<std::string_view>{words.begin(), words.end()});
+    const auto cut = *rc::gen::inRange<std::size_t>(0, bytes.size());
+    ReplyReader reader{bytes.size()};
+    reader.feed(bytes.substr(0, cut));
+    RC_ASSERT(!reader.next().has_value());
+    reader.feed(bytes.substr(cut));
+    const Reply reply = reader.next().value();
+    std::vector<std::string> read(reply.elements.size());
+    std::ranges::transform(reply.elements, read.begin(), &Reply::text);
+    RC_ASSERT(read == words);
+  }));
+}
+
+TEST_CASE("replies past the limits of size and nesting are refused") {
+  std::string nested;
+  for (int depth = 0; depth < 7; ++depth) nested += "*1\r\n";
+  CHECK_FALSE(failure_of_reading(nested + ":1\r\n"));
+  CHECK(failure_of_reading(nested + "*1\r\n:1\r\n") == Kind::protocol);
+  CHECK(failure_of_reading("$2000000000\r\n" + std::string(1001, 'x')) == Kind::protocol);
+  CHECK(failure_of_reading("HTTP/1.1 400 Bad Request\r\n") == Kind::protocol);
+}
+
+TEST_CASE("a connection logs in and selects its database") {
+  const lab::RedisServer redis{{"--requirepass", "a+b/c"}};
+  const std::string value(3 << 20, 'v');
+  auto connection = connect("redis://:a+b/c@" + redis.address() + "/2");
+  CHECK(connection.call({"SET", "key", value}).text == "OK");
+  CHECK((connection.call({"GET", "key"}).text == value));
+  CHECK(redis.call({"GET", "key"}).type == Reply::Type::nil);
+}
+
+TEST_CASE("each way of being turned away has its own kind") {
+  const lab::RedisServer redis{{"--requirepass", "right"}};
+  CHECK(failure_of([&] { connect("redis://:wrong@" + redis.address()); }) == Kind::auth);
+  CHECK(failure_of([&] { connect(redis.address()).call({"PING"}); }) == Kind::auth);
+  CHECK(failure_of([&] { connect(":right@" + redis.address() + "/99"); }) == Kind::protocol);
+  CHECK(failure_of([] { connect(lab::ReservedPort{}.address()); }) == Kind::refused);
+
+  auto holder = redis.connect();
+  holder.call({"CONFIG", "SET", "maxclients", "1"});
+  CHECK(failure_of([&] {
+          connect(redis.address()).receive(BlockingConnection::Clock::now() + 20s);
+        }) == Kind::full);
+}
+
+}  // namespace precog

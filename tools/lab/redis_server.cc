@@ -1,0 +1,55 @@
+#include "tools/lab/redis_server.h"
+
+#include <algorithm>
+
+#include "tools/lab/eventually.h"
+
+namespace precog::lab {
+namespace {
+
+BlockingConnection connect_to(const std::string& address, const std::string& password) {
+  ConnectionSettings settings{.address = parse_redis_address(address)};
+  settings.address.password = password;
+  return {settings, BlockingConnection::Clock::now() + std::chrono::seconds{20}};
+}
+
+}  // namespace
+
+RedisServer::RedisServer(std::vector<std::string> arguments) : arguments_{std::move(arguments)} {
+  restart();
+}
+
+void RedisServer::restart() {
+  const char* program = std::getenv("PRECOG_REDIS_SERVER");
+  std::vector<std::string> command{program != nullptr ? program : "redis-server"};
+  command.insert(command.end(), {"--port", std::to_string(port()), "--bind", "127.0.0.1"});
+  command.insert(command.end(), {"--dir", directory_.path(), "--save", ""});
+  command.insert(command.end(), {"--enable-debug-command", "local"});
+  command.insert(command.end(), arguments_.begin(), arguments_.end());
+  process_.emplace(command, Process::Options{.output = directory_.path() / "log"});
+
+  bool listening = false;
+  eventually([&] {
+    try {
+      connect_to(address(), "");
+      listening = true;
+    } catch (const ConnectionError&) {
+      return process_->wait({}).has_value();
+    }
+    return true;
+  });
+  if (!listening) throw std::runtime_error{"Redis did not start: " + directory_.read("log")};
+}
+
+BlockingConnection RedisServer::connect() const {
+  const auto flag = std::ranges::find(arguments_, "--requirepass");
+  return connect_to(address(), flag == arguments_.end() ? "" : *std::next(flag));
+}
+
+Reply RedisServer::call(std::initializer_list<std::string_view> command) const {
+  Reply reply = connect().call(command);
+  if (reply.is_error()) throw std::runtime_error{"Redis said: " + reply.text};
+  return reply;
+}
+
+}  // namespace precog::lab

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/lab/process.h"
+#include "tools/lab/scratch.h"
+#include "transport/blocking_connection.h"
+
+namespace precog::lab {
+
+// A real server on loopback, with DEBUG on and saving off. The program is redis-server, or the one
+// named by the environment variable PRECOG_REDIS_SERVER.
+class RedisServer {
+ public:
+  // `arguments` are the server's own, such as {"--maxclients", "50"}.
+  explicit RedisServer(std::vector<std::string> arguments = {});
+
+  // Ends any running process and starts another on the same port and directory. Returns once it
+  // takes connections, which is before it has loaded its data.
+  void restart();
+
+  std::string address() const { return port_.address(); }
+  std::uint16_t port() const { return port_.number(); }
+  const ScratchDirectory& directory() const { return directory_; }
+  Process& process() { return *process_; }
+
+  // Logs in with the password of --requirepass, if that was given.
+  BlockingConnection connect() const;
+  // On a connection of its own. Throws std::runtime_error if the reply is an error.
+  Reply call(std::initializer_list<std::string_view> command) const;
+
+ private:
+  std::vector<std::string> arguments_;
+  ScratchDirectory directory_;
+  ReservedPort port_;
+  std::optional<Process> process_;
+};
+
+// For EVAL: keeps the main thread busy for ARGV[1] microseconds.
+inline constexpr std::string_view busy_script = R"(
+local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end
+local stop = now() + ARGV[1]
+while now() < stop do for _ = 1, 1000 do end end
+return 1)";
+
+}  // namespace precog::lab

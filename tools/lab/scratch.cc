@@ -1,0 +1,49 @@
+#include "tools/lab/scratch.h"
+
+#include <netinet/in.h>
+
+#include <fstream>
+#include <iterator>
+#include <system_error>
+
+namespace precog::lab {
+
+ScratchDirectory::ScratchDirectory() {
+  std::string name = std::filesystem::temp_directory_path() / "precog-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error{errno, std::generic_category(), "cannot make a temporary directory"};
+  }
+  path_ = name;
+}
+
+ScratchDirectory::~ScratchDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::filesystem::path ScratchDirectory::write(const std::filesystem::path& name,
+                                              std::string_view text) const {
+  auto file = path_ / name;
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream{file} << text;
+  return file;
+}
+
+std::string ScratchDirectory::read(const std::filesystem::path& name) const {
+  std::ifstream file{path_ / name};
+  return {std::istreambuf_iterator{file}, {}};
+}
+
+ReservedPort::ReservedPort() : socket_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
+  sockaddr_in local{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&local);
+  socklen_t size = sizeof local;
+  const int on = 1;
+  if (bind(fd(), generic, size) != 0 || getsockname(fd(), generic, &size) != 0 ||
+      setsockopt(fd(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0) {
+    throw std::system_error{errno, std::generic_category(), "cannot reserve a port"};
+  }
+  number_ = ntohs(local.sin_port);
+}
+
+}  // namespace precog::lab
