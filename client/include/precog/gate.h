@@ -1,0 +1,98 @@
+#pragma once
+
+#include <precog/gate_types.h>
+#include <precog/verdict.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace precog {
+
+// Decides for one Redis server whether a call should be sent. Ask before each attempt and report
+// after it. All members are thread-safe. While the shard is healthy, admit(), check() and a report
+// of an answer read one flag: no lock, allocation or system call.
+class ShardGate {
+ public:
+  ShardGate(const ShardGate&) = delete;
+  ShardGate& operator=(const ShardGate&) = delete;
+  ~ShardGate();
+
+  // May hold a call that has no fallback, until a young cut lifts or `deadline` is near. The action
+  // is never `hold`.
+  Permit admit(const Intent& intent, Deadline deadline) {
+    return clear_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
+                                                  : decide(intent, deadline, true);
+  }
+
+  // Never blocks, for event loops. After `hold`, ask again when GateOptions::on_cut says so.
+  Permit check(const Intent& intent, Deadline deadline) {
+    return clear_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
+                                                  : decide(intent, deadline, false);
+  }
+
+  void report(const Permit& permit, Attempt attempt) {
+    const bool routine = attempt == Attempt::answered && permit.action == Permit::Action::send;
+    if (!routine || !settled_.load(std::memory_order_relaxed)) record(permit, attempt);
+  }
+
+  // How long to wait before the next attempt, after `failures` have failed, the last in this way.
+  // Nothing if the call may have run and is not repeatable, if time is short, or if the shard's
+  // retry budget is spent.
+  std::optional<std::chrono::microseconds> retry_after(const Intent& intent, Attempt last,
+                                                       int failures, Deadline deadline);
+
+  // Polls as readable while all reads are cut. Wait on it beside your socket to release a read the
+  // moment that a cut arrives; a trial should not. Never read or close it.
+  int cut_descriptor() const;
+
+  // The agent's word on this server as a replica. Nothing while no agent speaks for it.
+  std::optional<Replica> replica() const;
+  // Whether it lately came back without its data, so that "no such key" proves nothing.
+  bool data_lost() const;
+
+  const std::string& name() const;
+
+ private:
+  friend class Gate;
+  class Impl;
+
+  ShardGate(std::string name, const GateOptions& options);
+  Permit decide(const Intent& intent, Deadline deadline, bool may_block);
+  void record(const Permit& permit, Attempt attempt);
+
+  std::atomic<bool> clear_{true};    // Nothing turns any call away.
+  std::atomic<bool> settled_{true};  // An answer would teach nothing.
+  std::unique_ptr<Impl> impl_;
+};
+
+// The gates of a set of servers, and the subscription that feeds them. It needs no agent to start
+// or to run. All members are thread-safe.
+class Gate {
+ public:
+  // `shards` are Redis addresses or URLs. Throws std::invalid_argument for a bad address or option.
+  explicit Gate(const std::vector<std::string>& shards, GateOptions options = {});
+  ~Gate();
+
+  // Look it up once and keep it: it lives as long as this. Throws std::invalid_argument for an
+  // address that the constructor was not given.
+  ShardGate& shard(std::string_view address);
+
+  // Takes a verdict from elsewhere, such as one Subscription that many gates share. A cut lapses
+  // after its `lease`. Verdicts about other shards are ignored.
+  void apply(const Verdict& verdict);
+
+  // While set, only the breakers turn calls away.
+  void ignore_agent(bool ignore);
+
+  // Whether the agent's first verdicts have been applied, or are within `timeout`.
+  bool wait_for_agent(std::chrono::milliseconds timeout) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace precog

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <precog/gate_types.h>
+#include <precog/reply.h>
+#include <precog/second_store.h>
+#include <precog/tls_files.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace precog {
+
+struct Result {
+  enum class Status : std::uint8_t {
+    ok,
+    no_such_key,  // The reply is nil.
+    error,        // Redis answered with an error, which is in `reply`.
+    not_sent,     // It has not run and never will.
+    unknown,      // It was sent and not answered: it may have run, or may yet.
+  };
+  enum class Source : std::uint8_t { none, primary, replica, second_store, origin };
+
+  Status status = Status::not_sent;
+  Source source = Source::none;
+  Reason reason = Reason::none;  // Why the primary did not serve it, even if something else did.
+  // It may lack recent writes: it came from a replica, or from a primary that lost its data.
+  bool stale = false;
+  std::optional<std::chrono::milliseconds> staleness;  // By how much at most, when that is known.
+  Reply reply;
+  std::string detail;  // For people, when a connection, the origin or the second store failed.
+
+  bool answered() const { return status == Status::ok || status == Status::no_such_key; }
+};
+
+std::string_view name(Result::Status status);
+std::string_view name(Result::Source source);
+
+struct CallOptions {
+  std::optional<std::chrono::microseconds> deadline;  // In place of the store's.
+  // When the deadline began to run, if the call has already waited in a queue of yours.
+  std::optional<std::chrono::steady_clock::time_point> started;
+
+  bool allow_stale = false;                                // A fit replica may answer this read.
+  std::optional<std::chrono::milliseconds> max_staleness;  // And only one known to be this fresh.
+  bool sheddable = false;   // Better dropped than sent to a shard in trouble.
+  bool repeatable = false;  // A write that may safely run twice.
+
+  std::optional<Scope> scope;                // In place of the class in the server's command table.
+  std::optional<std::string_view> route_by;  // In place of the command's keys.
+
+  // Answers a single read when Redis cannot, in place of the store's origin and within the same
+  // budget. It returns by the deadline, and throws on failure.
+  std::function<Reply(Deadline)> fallback;
+};
+
+enum class Arrangement : std::uint8_t {
+  storage,           // A key's shard follows from its hash slot and the number of shards.
+  cache,             // Consistent hashing by the shards' names. Misses are loaded from the origin.
+  replicated_cache,  // Every instance may hold every key, and keys never change.
+};
+
+struct ShardAddresses {
+  std::string primary;  // A Redis address or URL.
+  std::vector<std::string> replicas;
+};
+
+// Keys that live in a second store as well as in Redis. For the storage arrangement.
+struct MirrorOptions {
+  std::shared_ptr<SecondStore> store;
+  std::vector<std::string> prefixes;  // Of the mirrored keys. "" mirrors all.
+  // How often to look for writes that Redis missed, and how fast to repair them.
+  std::chrono::milliseconds resync_interval{250};
+  int resync_keys_per_second = 2000;
+};
+
+struct StoreOptions {
+  std::vector<ShardAddresses> shards;
+  Arrangement arrangement = Arrangement::storage;
+
+  // How long a call may take in all, holding, retries and the fallback included.
+  std::chrono::microseconds deadline = std::chrono::milliseconds{250};
+  // How long one attempt waits for Redis. By default a call with a fallback gives Redis 60% of its
+  // deadline, and any other call gives it all.
+  std::optional<std::chrono::microseconds> attempt_timeout;
+
+  int connections = 16;  // At most, to each server.
+  TlsFiles tls;          // For rediss:// addresses.
+
+  // Answers get() when Redis cannot and, in the cache arrangements, on a miss. It returns by the
+  // deadline, with nothing if there is no such key, and throws on failure.
+  std::function<std::optional<std::string>(std::string_view key, Deadline)> origin;
+  // In the cache arrangements, how long a value lives after it is set or loaded.
+  std::chrono::milliseconds cache_ttl = std::chrono::minutes{5};
+  // How many reads the origin, the second store and calls' own fallbacks serve at once, together.
+  int fallback_budget = 32;
+
+  MirrorOptions mirror;
+  GateOptions gate;
+};
+
+}  // namespace precog
