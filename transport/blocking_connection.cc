@@ -14,7 +14,7 @@ using Kind = ConnectionError::Kind;
 }  // namespace
 
 BlockingConnection::BlockingConnection(const ConnectionSettings& settings,
-                                       Clock::time_point deadline) {
+                                       Clock::time_point deadline, int interrupt) {
   const Resolution resolution = resolve(settings.address.endpoint);
   if (resolution.wait_until(deadline) != std::future_status::ready) {
     throw ConnectionError{Kind::dns, "the host's name did not resolve in time"};
@@ -24,7 +24,7 @@ BlockingConnection::BlockingConnection(const ConnectionSettings& settings,
     try {
       connection_ = std::make_unique<Connection>(settings, peer);
       while (!connection_->ready()) {
-        if (!wait(deadline, -1)) time_out();
+        if (!wait(deadline, interrupt)) time_out();
       }
       return;
     } catch (const ConnectionError& error) {

@@ -13,8 +13,12 @@ class BlockingConnection {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // Connects and logs in, trying each address of the host in turn.
-  BlockingConnection(const ConnectionSettings& settings, Clock::time_point deadline);
+  // Connects and logs in, trying each address of the host in turn. `interrupt` is as for receive().
+  BlockingConnection(const ConnectionSettings& settings, Clock::time_point deadline,
+                     int interrupt = -1);
+
+  // Whether the server has sent anything unread, or hung up.
+  bool has_input() const { return connection_->has_input(); }
 
   void queue(Command command) { connection_->queue(command); }
 

@@ -11,7 +11,7 @@
 namespace precog {
 namespace {
 
-constexpr int deepest_nesting = 7;
+constexpr int deepest_nesting = 8;  // The reply to COMMAND needs it all.
 
 // Arrays grow as their elements arrive: hiredis's own would be allocated from the header alone.
 // A null result makes hiredis fail.

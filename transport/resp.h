@@ -17,7 +17,7 @@ using Command = std::span<const std::string_view>;
 
 void append_command(std::string& out, Command command);
 
-// Throws ConnectionError for bad syntax, for arrays nested more than seven deep, and for a reply
+// Throws ConnectionError for bad syntax, for arrays nested more than eight deep, and for a reply
 // that is still unfinished after `reply_limit` bytes. It is unusable after that.
 class ReplyReader {
  public:

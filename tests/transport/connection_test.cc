@@ -52,7 +52,7 @@ TEST_CASE("a command comes back whole however its bytes are split") {
 
 TEST_CASE("replies past the limits of size and nesting are refused") {
   std::string nested;
-  for (int depth = 0; depth < 7; ++depth) nested += "*1\r\n";
+  for (int depth = 0; depth < 8; ++depth) nested += "*1\r\n";
   CHECK_FALSE(failure_of_reading(nested + ":1\r\n"));
   CHECK(failure_of_reading(nested + "*1\r\n:1\r\n") == Kind::protocol);
   CHECK(failure_of_reading("$2000000000\r\n" + std::string(1001, 'x')) == Kind::protocol);
