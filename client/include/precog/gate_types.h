@@ -110,7 +110,8 @@ struct GateOptions {
   // The share of the shards whose forecast cuts are honoured at once. At least one always is.
   double forecast_share = 0.34;
 
-  // Listeners run on the thread that caused the change, and must not block or throw.
+  // Listeners run on the thread that caused the change, and must not block, throw, or call
+  // Gate::apply or Gate::ignore_agent.
   std::function<void(const BreakerEvent&)> on_breaker;
   // `scopes` are those now wholly cut by a fault that is here; empty when that cut ends.
   std::function<void(const std::string& shard, Scopes scopes)> on_cut;

@@ -1,0 +1,150 @@
+#include "client/exchange.h"
+
+#include <algorithm>
+
+namespace precog::client {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = ConnectionError::Kind;
+
+// A trial during a cut is expected to go unanswered, so it gets this share of the time.
+constexpr double trial_share = 1.0 / 6;
+// A connection that was used more recently is not worth a system call to check.
+constexpr Duration trusted_idleness = 1ms;
+
+}  // namespace
+
+Exchange::Exchange(ShardGate& gate, Pool& pool, const Terms& terms, const Permit& permit,
+                   std::optional<Duration> timeout)
+    : gate_{gate},
+      pool_{pool},
+      terms_{terms},
+      tests_cut_{permit.reason == Reason::cut},
+      interrupt_{terms.intent.scope == Scope::reads && terms.intent.has_fallback && !tests_cut_
+                     ? gate.cut_descriptor()
+                     : -1},
+      timeout_{timeout},
+      allowance_{terms.allowance} {
+  if (!tests_cut_) return;
+  const auto now = Clock::now();
+  allowance_ = {now, std::min(allowance_.ends, now + scaled(allowance_.length(), trial_share))};
+}
+
+Exchange::Outcome Exchange::run(std::span<const Command> commands, std::span<Result> results) {
+  Intent connecting = terms_.intent;
+  connecting.scope = Scope::connects;
+  const Permit to_connect = gate_.check(connecting, allowance_.ends);
+  Pool::Lease lease{pool_,
+                    {.allowance = allowance_,
+                     .writes = terms_.intent.scope != Scope::reads,
+                     .blocks = terms_.blocks,
+                     .may_connect = static_cast<bool>(to_connect)}};
+  if (lease.refusal != Reason::none) {
+    return {.reason = lease.refusal == Reason::connection ? to_connect.reason : lease.refusal,
+            .ask_again = lease.refusal == Reason::cut};
+  }
+
+  began_ = Clock::now();
+  give_up_ =
+      timeout_ && !terms_.blocks ? std::min(allowance_.ends, began_ + *timeout_) : allowance_.ends;
+  try {
+    if (prepare(lease)) converse(lease, commands, results);
+  } catch (const ConnectionError& error) {
+    const bool was_stale = lease.link && !outcome_.sent;
+    lease.link.reset();
+    lease.sent_at.reset();
+    note_error(error);
+    if (was_stale) outcome_ = {.reason = Reason::connection, .ask_again = true};
+  }
+  return std::move(outcome_);
+}
+
+// Leaves the lease with a connection on which the next reply will be ours.
+bool Exchange::prepare(Pool::Lease& lease) {
+  if (!lease.link) {
+    lease.link =
+        std::make_unique<Pool::Link>(BlockingConnection{pool_.settings(), give_up_, interrupt_});
+    return true;
+  }
+  Pool::Link& link = *lease.link;
+  for (; link.owed > 0; --link.owed) {
+    if (link.connection.receive(give_up_, interrupt_)) continue;
+    note_silence();
+    return false;
+  }
+  // The server may have hung up meanwhile. Finding out now spares a write an unknown outcome.
+  if (began_ - link.returned_at > trusted_idleness && link.connection.has_input()) {
+    throw ConnectionError{Kind::closed, "the server closed the connection"};
+  }
+  return true;
+}
+
+void Exchange::converse(Pool::Lease& lease, std::span<const Command> commands,
+                        std::span<Result> results) {
+  // Out of the lease while it is being filled, so that no exception can pool half a batch.
+  auto filling = std::move(lease.link);
+  for (const Command command : commands) filling->connection.queue(command);
+  filling->owed = commands.size();
+  filling->owes_write = terms_.intent.scope != Scope::reads;
+  lease.link = std::move(filling);
+  lease.sent_at = began_;
+  outcome_ = {.attempt = Attempt::answered, .sent = true};
+
+  for (Result& result : results) {
+    auto reply = lease.link->connection.receive(give_up_, interrupt_);
+    if (!reply) {
+      // Left open, an abandoned BRPOP would take an element that nobody receives.
+      if (terms_.blocks) lease.link.reset();
+      note_silence();
+      return;
+    }
+    --lease.link->owed;
+    ++outcome_.answers;
+    accept(*std::move(reply), result);
+  }
+}
+
+void Exchange::accept(Reply reply, Result& result) {
+  using Status = Result::Status;
+  const bool may_have_run = result.status == Status::unknown && terms_.intent.scope != Scope::reads;
+  result.status = reply.type == Reply::Type::nil ? Status::no_such_key : Status::ok;
+  result.source = Result::Source::primary;
+  result.reason = Reason::none;
+  result.detail.clear();
+  result.stale = terms_.intent.scope == Scope::reads && gate_.data_lost();
+  if (reply.is_error()) {
+    const bool refused = attempt_of_error(reply.text) == Attempt::not_run;
+    if (refused) outcome_.attempt = Attempt::not_run;
+    if (refused || reply.error_code() == "OOM")
+      result.reason = outcome_.reason = Reason::unavailable;
+    result.status = may_have_run ? Status::unknown : Status::error;
+  }
+  result.reply = std::move(reply);
+}
+
+void Exchange::note_silence() {
+  const bool interrupted = Clock::now() < give_up_;
+  // Neither a wait for data nor an attempt that had little time says much about the server.
+  const Duration fair_time = std::min(allowance_.length() / 4, timeout_.value_or(Duration::max()));
+  const bool blameless = interrupted || terms_.blocks || give_up_ - began_ < fair_time;
+  outcome_.reason = interrupted || tests_cut_ ? Reason::cut : Reason::timeout;
+  outcome_.attempt = outcome_.sent ? Attempt::unanswered : Attempt::not_run;
+  if (blameless) outcome_.attempt = Attempt::withdrawn;
+}
+
+void Exchange::note_error(const ConnectionError& error) {
+  // The server says these in place of running anything.
+  if (error.kind() == Kind::full || error.kind() == Kind::auth)
+    outcome_.sent = outcome_.answers > 0;
+  outcome_.reason = Reason::connection;
+  outcome_.attempt = outcome_.sent ? Attempt::unanswered : Attempt::not_run;
+  outcome_.detail = error.what();
+  if (error.kind() == Kind::unreachable && Clock::now() >= give_up_) note_silence();
+  if (error.kind() == Kind::full && !outcome_.sent && pool_.note_server_full()) {
+    outcome_.attempt = Attempt::withdrawn;
+    outcome_.ask_again = true;
+  }
+}
+
+}  // namespace precog::client

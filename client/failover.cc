@@ -1,0 +1,130 @@
+#include "client/failover.h"
+
+#include <algorithm>
+#include <array>
+
+#include "transport/text.h"
+
+namespace precog::client {
+namespace {
+
+constexpr int longest_link_outage_seconds = 10;
+
+struct Alternate {
+  const Node* node;
+  bool is_replica = false;
+  std::optional<Replica> verdict;
+};
+
+bool fresh_enough(const std::optional<Replica>& verdict, const CallOptions& options) {
+  if (verdict && !verdict->fit) return false;
+  return !options.max_staleness ||
+         (verdict && verdict->staleness && *verdict->staleness <= *options.max_staleness);
+}
+
+std::vector<Alternate> alternates_of(const Route& route, const CallOptions& options) {
+  std::vector<Alternate> alternates;
+  if (options.allow_stale) {
+    for (const Node* replica : route.replicas) {
+      const auto verdict = replica->gate().replica();
+      if (fresh_enough(verdict, options)) alternates.push_back({replica, true, verdict});
+    }
+  }
+  for (const Node* peer : route.peers) alternates.push_back({peer});
+  // So that no one of them takes the whole load of the failed primary.
+  thread_local std::minstd_rand random{std::random_device{}()};
+  std::ranges::shuffle(alternates, random);
+  return alternates;
+}
+
+// Leaves `results` alone unless it can replace them all.
+bool read_from(const Alternate& alternate, std::span<const Command> commands, const Terms& terms,
+               Reason reason, std::span<Result> results) {
+  static constexpr std::array<std::string_view, 2> info{"INFO", "replication"};
+  const bool must_ask = alternate.is_replica && !alternate.verdict;
+  std::vector<Command> batch{commands.begin(), commands.end()};
+  if (must_ask) batch.emplace_back(info);
+  std::vector<Result> answers(batch.size());
+  if (!alternate.node->run(batch, terms, answers)) return false;
+  if (must_ask && !claims_to_be_fit(answers.back().reply.text)) return false;
+
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    Result& result = results[index] = std::move(answers[index]);
+    result.reason = reason;
+    if (!alternate.is_replica) continue;
+    result.source = Result::Source::replica;
+    result.stale = true;
+    if (alternate.verdict) result.staleness = alternate.verdict->staleness;
+  }
+  return true;
+}
+
+bool read_elsewhere(const std::vector<Alternate>& alternates, std::span<const Command> commands,
+                    Terms terms, const Rescue& rescue, Reason reason, std::span<Result> results) {
+  const Deadline deadline = terms.allowance.ends;
+  terms.intent.has_fallback = true;
+  for (const Alternate& alternate : alternates) {
+    terms.allowance = {Clock::now(), deadline};
+    if (rescue || &alternate != &alternates.back()) {
+      terms.allowance = alternate.node->share_of(terms.allowance);
+    }
+    if (read_from(alternate, commands, terms, reason, results)) return true;
+  }
+  if (!rescue) return false;
+  Result rescued = rescue(deadline);
+  if (rescued.reason != Reason::none) {
+    results.front().detail = std::move(rescued.detail);
+    return false;
+  }
+  rescued.reason = reason;
+  results.front() = std::move(rescued);
+  return true;
+}
+
+}  // namespace
+
+void run_with_failover(const Route& route, std::span<const Command> commands, const Terms& terms,
+                       const CallOptions& options, const Rescue& rescue,
+                       std::span<Result> results) {
+  const Node& primary = *route.primary;
+  const bool reads = terms.intent.scope == Scope::reads;
+  const bool has_alternates =
+      !route.peers.empty() || (options.allow_stale && !route.replicas.empty());
+  const auto alternates =
+      reads && has_alternates ? alternates_of(route, options) : std::vector<Alternate>{};
+  if (!reads || (alternates.empty() && !rescue)) {
+    primary.run(commands, terms, results);
+    return;
+  }
+
+  Terms first = terms;
+  first.intent.has_fallback = true;
+  first.allowance = primary.share_of(terms.allowance);
+  if (primary.run(commands, first, results)) return;
+  const auto failed = [](const Result& result) { return result.reason != Reason::none; };
+  const Reason reason = std::ranges::find_if(results, failed)->reason;
+  if (read_elsewhere(alternates, commands, terms, rescue, reason, results)) return;
+
+  // A call that was shed stays shed.
+  if (reason == Reason::shed || reason == Reason::queue || Clock::now() >= terms.allowance.ends) {
+    return;
+  }
+  const std::string detail = results.front().detail;
+  if (!primary.run(commands, terms, results) && !detail.empty()) results.front().detail = detail;
+}
+
+bool claims_to_be_fit(std::string_view info) {
+  for (const auto line : split(info, '\n')) {
+    const auto [field, value] = split_once(trimmed(line), ':');
+    // A replica that was promoted holds the newest data there is.
+    if (field == "role" && value == "master") return true;
+    if (field == "master_link_status" && value == "up") return true;
+    if (field == "master_link_down_since_seconds") {
+      const int seconds = parse_number<int>(value).value_or(-1);  // -1: it has never synced.
+      return seconds >= 0 && seconds < longest_link_outage_seconds;
+    }
+  }
+  return false;
+}
+
+}  // namespace precog::client

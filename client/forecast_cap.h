@@ -1,0 +1,36 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "client/chance.h"
+
+namespace precog::client {
+
+// Forecasts can be wrong together, as when every shard saves on the hour, and the fallback cannot
+// take them all. The first to come are honoured; another gets a freed place when it is renewed.
+class ForecastCap {
+ public:
+  ForecastCap(double share, std::size_t shards)
+      : places_{std::max<std::size_t>(
+            1, static_cast<std::size_t>(share * static_cast<double>(shards)))} {}
+
+  // Whether to act on this, the latest verdict about `shard`.
+  bool honours(const std::string& shard, const Verdict& verdict, Instant now) {
+    lapses_at_.erase(shard);
+    if (verdict.state != State::cut || !verdict.forecast || verdict.shadow) return true;
+    std::erase_if(lapses_at_, [&](const auto& place) { return place.second <= now; });
+    if (lapses_at_.size() >= places_) return false;
+    lapses_at_[shard] = now + std::min(verdict.lease, max_lease);
+    return true;
+  }
+
+ private:
+  std::size_t places_;
+  std::map<std::string, Instant> lapses_at_;
+};
+
+}  // namespace precog::client

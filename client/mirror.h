@@ -1,0 +1,75 @@
+#pragma once
+
+#include <precog/store_types.h>
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "client/node.h"
+#include "client/router.h"
+
+namespace precog::client {
+
+// Keeps Redis's copy of the mirrored keys in step with the second store, which is the authority. A
+// write commits there, marked pending, then goes to Redis under a version check, then is settled. A
+// thread of this class finishes the writes that any process left pending. Thread-safe.
+class Mirror {
+ public:
+  // A record, and a time not later than any write that replaced it.
+  struct Copy {
+    SecondStore::Record record;
+    std::chrono::system_clock::time_point taken_at;
+  };
+
+  Mirror(MirrorOptions options, const Router& router);
+  ~Mirror();
+
+  bool covers(std::string_view key) const;
+  // Whether this process has reason to think that Redis is behind on the key.
+  bool doubts(std::string_view key) const;
+
+  // No value means delete.
+  Result write(std::string_view key, std::optional<std::string_view> value,
+               const Allowance& allowance);
+  // Throws what the second store throws.
+  Copy read(std::string_view key, Deadline deadline) const;
+  // Puts the copy in Redis, unless Redis has had a newer one.
+  Result apply(std::string_view key, const Copy& copy, const Allowance& allowance) const;
+
+ private:
+  struct Shard {
+    // Keys missed before this time have all been repaired.
+    std::atomic<Instant> repaired_until{Instant::min()};
+    // Whether all of its keys are being checked, because the server may have gone back in time.
+    std::atomic<bool> auditing{false};
+    std::string audit_cursor = "0";
+    std::string audited_run;
+  };
+
+  std::size_t index_of(std::string_view key) const;
+  std::size_t bucket_of(std::string_view key) const;
+  void note_miss(std::string_view key, Instant when);
+
+  void run();
+  void resync_pending();
+  void audit(const Route& route, Shard& shard);
+  bool audit_page(const Route& route, Shard& shard);
+  bool repair(std::string_view key);
+  bool rest(Duration duration);
+
+  const MirrorOptions options_;
+  const Router& router_;
+  std::vector<Shard> shards_;
+  // When a key in each bucket was last missed. A collision costs only a read of the second store.
+  std::array<std::atomic<Instant>, 16384> missed_at_;
+
+  std::mutex mutex_;
+  std::condition_variable stop_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace precog::client

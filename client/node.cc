@@ -1,0 +1,61 @@
+#include "client/node.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "client/exchange.h"
+
+namespace precog::client {
+namespace {
+
+constexpr double share_before_fallback = 0.6;
+
+// A command that an earlier attempt may have run stays unknown.
+void mark_failed(std::span<Result> results, const Exchange::Outcome& outcome) {
+  for (Result& result : results.subspan(outcome.answers)) {
+    const bool may_run = outcome.sent || result.status == Result::Status::unknown;
+    result = {.status = may_run ? Result::Status::unknown : Result::Status::not_sent,
+              .reason = outcome.reason,
+              .detail = outcome.detail};
+  }
+}
+
+}  // namespace
+
+Allowance Node::share_of(const Allowance& whole) const {
+  return {whole.began, attempt_timeout_ ? whole.ends : whole.at(share_before_fallback)};
+}
+
+Result Node::run(Command command, const Terms& terms) const {
+  Result result;
+  run({&command, 1}, terms, {&result, 1});
+  return result;
+}
+
+bool Node::run(std::span<const Command> commands, const Terms& terms,
+               std::span<Result> results) const {
+  const Deadline deadline = terms.allowance.ends;
+  for (int failures = 0;;) {
+    const Permit permit = gate_.admit(terms.intent, deadline);
+    if (!permit) {
+      mark_failed(results, {.reason = permit.reason});
+      return false;
+    }
+    const auto outcome =
+        Exchange{gate_, pool_, terms, permit, attempt_timeout_}.run(commands, results);
+    gate_.report(permit, outcome.attempt);
+    if (outcome.reason == Reason::none) return true;
+    mark_failed(results, outcome);
+    if (outcome.ask_again) continue;
+
+    // Part of a batch cannot be repeated, and a script can write before it fails with any error.
+    if (terms.intent.has_fallback || (outcome.answers > 0 && terms.intent.scope != Scope::reads)) {
+      return false;
+    }
+    const auto wait = gate_.retry_after(terms.intent, outcome.attempt, ++failures, deadline);
+    if (!wait) return false;
+    std::this_thread::sleep_for(*wait);
+  }
+}
+
+}  // namespace precog::client

@@ -1,0 +1,137 @@
+#include "client/pool.h"
+
+#include <algorithm>
+
+namespace precog::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After this long the fault may be the socket's own, and only a new one can show that.
+constexpr Duration longest_debt = 1s;
+constexpr Duration full_server_pause = 500ms;
+
+template <typename Links>
+auto take(Links& links, typename Links::iterator position) {
+  auto link = std::move(*position);
+  links.erase(position);
+  return link;
+}
+
+}  // namespace
+
+Pool::Lease::Lease(Pool& pool, const Request& request) : pool_{pool}, request_{request} {
+  pool_.acquire(*this);
+}
+
+Pool::Lease::~Lease() {
+  if (placed_) pool_.give_back(*this);
+}
+
+Pool::Pool(ConnectionSettings settings, int size)
+    : settings_{std::move(settings)}, size_{size}, pacer_{size} {}
+
+void Pool::acquire(Lease& lease) {
+  const Allowance& allowance = lease.request_.allowance;
+  std::unique_lock lock{mutex_};
+  const auto now = Clock::now();
+  if (waiters_.empty() && try_to_place(lease, now)) return;
+  if (open_links() == 0 && !lease.request_.may_connect) {
+    lease.refusal = Reason::connection;
+    return;
+  }
+
+  std::condition_variable turn;
+  lease.turn_ = &turn;
+  const auto position = waiters_.insert(waiters_.end(), &lease);
+  serve_waiters(now);
+  if (turn.wait_until(lock, pacer_.patience(allowance, now), [&] { return !lease.turn_; })) return;
+  waiters_.erase(position);
+  lease.turn_ = nullptr;
+  lease.refusal = Reason::queue;
+  pacer_.note_wait(allowance, Clock::now());
+}
+
+void Pool::give_back(Lease& lease) {
+  const auto now = Clock::now();
+  const std::lock_guard lock{mutex_};
+  --leased_;
+  if (!lease.request_.blocks) {
+    --in_flight_;
+    if (lease.sent_at) {
+      pacer_.note_latency(lease.request_.allowance, lease.in_flight_, now - *lease.sent_at);
+    }
+  }
+  if (lease.link && lease.link->owed == 0) {
+    lease.link->returned_at = now;
+    idle_.push_back(std::move(lease.link));
+  } else if (lease.link) {
+    if (lease.sent_at) lease.link->returned_at = now;  // An old debt stays old.
+    owing_.push_back(std::move(lease.link));
+  }
+  serve_waiters(now);
+}
+
+// Returns whether the call has its answer: a place, or a refusal.
+bool Pool::try_to_place(Lease& lease, Instant now) {
+  const Request& request = lease.request_;
+  if (!request.blocks && in_flight_ >= pacer_.limit()) return false;
+  if (!pacer_.worth_sending(request.allowance, in_flight_, now)) {
+    lease.refusal = Reason::queue;
+  } else if (find_link(lease, now)) {
+    lease.placed_ = true;
+    ++leased_;
+    if (!request.blocks) lease.in_flight_ = ++in_flight_;
+  } else {
+    return false;
+  }
+  pacer_.note_wait(request.allowance, now);
+  return true;
+}
+
+bool Pool::find_link(Lease& lease, Instant now) {
+  if (!idle_.empty()) {
+    lease.link = take(idle_, idle_.end() - 1);
+    return true;
+  }
+  const auto paying =
+      std::ranges::find_if(owing_, [](const auto& link) { return link->connection.has_input(); });
+  if (paying != owing_.end()) {
+    lease.link = take(owing_, paying);
+    return true;
+  }
+  const bool may_connect = lease.request_.may_connect && (now >= full_until_ || open_links() == 0);
+  if (may_connect && open_links() < size_) return true;
+  if (owing_.empty()) return false;
+
+  lease.link = take(owing_, owing_.begin());
+  // A server that has paused its writes still serves reads, but not behind a write.
+  const bool stuck = now - lease.link->returned_at > longest_debt ||
+                     (lease.link->owes_write && !lease.request_.writes);
+  if (stuck && may_connect) lease.link.reset();
+  return true;
+}
+
+void Pool::serve_waiters(Instant now) {
+  while (!waiters_.empty() && try_to_place(*waiters_.front(), now)) {
+    std::exchange(waiters_.front()->turn_, nullptr)->notify_one();
+    waiters_.pop_front();
+  }
+}
+
+void Pool::release_waiters() {
+  const std::lock_guard lock{mutex_};
+  for (Lease* lease : waiters_) {
+    lease->refusal = Reason::cut;
+    std::exchange(lease->turn_, nullptr)->notify_one();
+  }
+  waiters_.clear();
+}
+
+bool Pool::note_server_full() {
+  const std::lock_guard lock{mutex_};
+  full_until_ = Clock::now() + full_server_pause;
+  return open_links() > 1;
+}
+
+}  // namespace precog::client

@@ -1,0 +1,132 @@
+#include "client/shard_gate.h"
+
+#include <sys/eventfd.h>
+
+#include <system_error>
+
+namespace precog {
+
+using client::Clock;
+
+ShardGate::Impl::Impl(ShardGate& gate, std::string name, const GateOptions& options)
+    : gate_{gate},
+      name_{std::move(name)},
+      options_{options},
+      cut_event_{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)},
+      policy_{options, std::random_device{}()} {
+  if (!cut_event_) throw std::system_error{errno, std::generic_category(), "eventfd"};
+}
+
+void ShardGate::Impl::follow(const Verdict& verdict, bool honoured) {
+  Lock lock{mutex_};
+  policy_.follow(honoured ? verdict : Verdict{}, Clock::now());
+  replica_ = verdict.shadow ? std::nullopt : verdict.replica;
+  data_lost_ = verdict.data_lost && !verdict.shadow;
+  publish(lock);
+}
+
+void ShardGate::Impl::ignore_agent(bool ignore) {
+  Lock lock{mutex_};
+  ignoring_ = ignore;
+  policy_.ignore_agent(ignore);
+  publish(lock);
+}
+
+Permit ShardGate::Impl::hold(const Intent& intent, Deadline deadline, Lock& lock) {
+  if (held_ >= options_.max_held) return {Permit::Action::divert, Reason::cut, intent.scope};
+  // A call released with no time left would only become a timeout.
+  const auto give_up = deadline - (deadline - Clock::now()) / 20;
+  Permit permit{Permit::Action::hold};
+  ++held_;
+  while (permit.action == Permit::Action::hold) {
+    cut_changed_.wait_until(lock, std::min(give_up, policy_.lapses_at()));
+    permit = policy_.decide(intent, give_up, true, Clock::now());
+  }
+  --held_;
+  return permit;
+}
+
+void ShardGate::Impl::publish(Lock& lock) {
+  gate_.clear_.store(policy_.clear(), std::memory_order_relaxed);
+  gate_.settled_.store(policy_.settled(), std::memory_order_relaxed);
+  if (policy_.wholly_cut() != told_cut_) note_cut(policy_.wholly_cut());
+  for (const Scope scope : {Scope::reads, Scope::writes}) {
+    const bool tripped = policy_.tripped(scope);
+    const bool told = std::exchange(told_tripped_[static_cast<std::size_t>(scope)], tripped);
+    if (told == tripped || !options_.on_breaker) continue;
+    news_.emplace_back([this, scope, tripped] { options_.on_breaker({name_, scope, tripped}); });
+  }
+  tell_listeners(lock);
+}
+
+void ShardGate::Impl::note_cut(Scopes scopes) {
+  told_cut_ = scopes;
+  if (eventfd_t count = 1; scopes.has(Scope::reads)) {
+    eventfd_write(cut_event_.get(), count);
+  } else {
+    eventfd_read(cut_event_.get(), &count);
+  }
+  cut_changed_.notify_all();
+  if (options_.on_cut) news_.emplace_back([this, scopes] { options_.on_cut(name_, scopes); });
+}
+
+// Unlocked, so that a listener may ask the gate, and by one thread at a time, to keep the order.
+void ShardGate::Impl::tell_listeners(Lock& lock) {
+  if (telling_) return;
+  telling_ = true;
+  while (!news_.empty()) {
+    const auto tell = std::move(news_.front());
+    news_.pop_front();
+    lock.unlock();
+    tell();
+    lock.lock();
+  }
+  telling_ = false;
+}
+
+ShardGate::ShardGate(std::string name, const GateOptions& options)
+    : impl_{std::make_unique<Impl>(*this, std::move(name), options)} {}
+
+ShardGate::~ShardGate() = default;
+
+Permit ShardGate::decide(const Intent& intent, Deadline deadline, bool may_block) {
+  Impl::Lock lock{impl_->mutex_};
+  Permit permit = impl_->policy_.decide(intent, deadline, false, Clock::now());
+  if (permit.action == Permit::Action::hold && may_block) {
+    permit = impl_->hold(intent, deadline, lock);
+  }
+  impl_->publish(lock);
+  return permit;
+}
+
+void ShardGate::record(const Permit& permit, Attempt attempt) {
+  Impl::Lock lock{impl_->mutex_};
+  impl_->policy_.record(permit, attempt, Clock::now());
+  impl_->publish(lock);
+}
+
+std::optional<std::chrono::microseconds> ShardGate::retry_after(const Intent& intent, Attempt last,
+                                                                int failures, Deadline deadline) {
+  Impl::Lock lock{impl_->mutex_};
+  const auto wait = impl_->policy_.retry_after(intent, last, failures, deadline, Clock::now());
+  impl_->publish(lock);
+  if (!wait) return std::nullopt;
+  return std::chrono::duration_cast<std::chrono::microseconds>(*wait);
+}
+
+int ShardGate::cut_descriptor() const { return impl_->cut_event_.get(); }
+
+std::optional<Replica> ShardGate::replica() const {
+  const std::lock_guard lock{impl_->mutex_};
+  return impl_->ignoring_ ? std::nullopt : impl_->replica_;
+}
+
+bool ShardGate::data_lost() const {
+  if (!impl_->data_lost_) return false;
+  const std::lock_guard lock{impl_->mutex_};
+  return !impl_->ignoring_;
+}
+
+const std::string& ShardGate::name() const { return impl_->name_; }
+
+}  // namespace precog

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <precog/gate_types.h>
+
+#include <array>
+#include <optional>
+
+#include "client/breaker.h"
+#include "client/chance.h"
+
+namespace precog::client {
+
+// Every decision of one shard's gate. Time and verdicts are passed in; it has no clock or lock.
+class ShardPolicy {
+ public:
+  ShardPolicy(const GateOptions& options, std::uint32_t seed);
+
+  void follow(const Verdict& verdict, Instant now);
+  void ignore_agent(bool ignore);
+
+  // `held` says that this call is being held already, and so keeps its place however old the cut.
+  Permit decide(const Intent& intent, Instant deadline, bool held, Instant now);
+  void record(const Permit& permit, Attempt attempt, Instant now);
+  std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,
+                                      Instant deadline, Instant now);
+
+  // Whether every call would be sent.
+  bool clear() const;
+  // Whether recording an answer would change nothing.
+  bool settled() const;
+  // What a fault that is here has cut entirely.
+  Scopes wholly_cut() const;
+  bool tripped(Scope scope) const { return breakers_[breaker_of(scope)].tripped(); }
+  Instant lapses_at() const { return cut_.lapses_at; }
+
+ private:
+  struct Cut {
+    Scopes scopes;  // Empty when there is no cut.
+    double fraction = 0;
+    bool forecast = false;
+    Instant lapses_at;
+    std::optional<Instant> ends_at;
+
+    bool whole() const { return !scopes.empty() && fraction >= 1 && !forecast; }
+  };
+  struct Ramp {
+    Scopes scopes;  // Empty when there is no ramp.
+    Instant began;
+    Duration length{};
+  };
+
+  static std::size_t breaker_of(Scope scope) { return scope == Scope::reads ? 0 : 1; }
+  bool obeys_cut() const { return !cut_.scopes.empty() && !ignoring_ && !overruled_; }
+  void advance(Instant now);
+  void replace_cut(const Cut& cut, Instant now);
+  void begin_ramp(Instant now);
+  Permit decide_by_agent(const Intent& intent, Instant deadline, bool held, Instant now);
+  Permit decide_in_whole_cut(const Intent& intent, Instant deadline, bool held, Instant now);
+
+  RetryOptions retry_;
+  Duration hold_for_;
+  Duration ramp_length_;
+  Chance chance_;
+
+  Cut cut_;
+  Instant cut_began_;  // Of a whole cut, as are the next two.
+  Instant next_trial_;
+  bool overruled_ = false;
+  bool ignoring_ = false;
+  Ramp ramp_;
+  std::array<Breaker, 2> breakers_;
+  double retries_left_;
+};
+
+}  // namespace precog::client

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <precog/store.h>
+
+#include "client/classifier.h"
+#include "client/coalescer.h"
+#include "client/failover.h"
+#include "client/fallback_budget.h"
+#include "client/fleet.h"
+#include "client/mirror.h"
+
+namespace precog {
+
+class Store::Impl {
+ public:
+  explicit Impl(StoreOptions options);
+
+  client::Fleet& fleet() { return fleet_; }
+
+  // Any command, which goes to Redis alone. In store.cc.
+  Result call(Command command, const CallOptions& options);
+  std::vector<Result> pipeline(std::span<const std::vector<std::string_view>> commands,
+                               const CallOptions& options);
+
+  // Whole values, which may also live in an origin or a second store. In store_values.cc.
+  Result get(std::string_view key, const CallOptions& options);
+  Result write(std::string_view key, std::optional<std::string_view> value,
+               const CallOptions& options);
+
+ private:
+  // Where a command goes and what it does. It has no route if no server would say.
+  struct Plan {
+    const client::Route* route = nullptr;
+    Scope scope = Scope::reads;
+    bool blocks = false;
+  };
+
+  client::Terms terms_of(Scope scope, const CallOptions& options) const;
+  Plan plan(Command command, const CallOptions& options, const client::Allowance& allowance,
+            std::optional<Result>& failure);
+  const client::Route& route_of(Command command, const CommandTraits& traits,
+                                const CallOptions& options) const;
+  void refuse_if_mirrored(Command command, const CommandTraits& traits) const;
+  client::Rescue own_fallback(const CallOptions& options);
+  static Result run(const client::Route& route, Command command, const client::Terms& terms,
+                    const CallOptions& options, const client::Rescue& rescue);
+  static void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task);
+
+  Result get_mirrored(std::string_view key, const client::Terms& terms, const CallOptions& options);
+  Result load_mirrored(std::string_view key, Deadline deadline, bool fill);
+  Result load_from_origin(std::string_view key, Deadline deadline, const client::Node* fill);
+  Result write_everywhere(Command command, const client::Terms& terms, bool needs_all);
+
+  const StoreOptions options_;
+  const std::string cache_ttl_;
+  client::Fleet fleet_;
+  client::Classifier classifier_{fleet_};
+  client::FallbackBudget budget_;
+  client::Coalescer loads_;
+  std::unique_ptr<client::Mirror> mirror_;
+};
+
+}  // namespace precog
