@@ -20,8 +20,10 @@ include(cmake/dependencies.cmake)
 include(cmake/component.cmake)
 
 add_subdirectory(proto)
+add_subdirectory(models)
 add_subdirectory(transport)
 add_subdirectory(client)
+add_subdirectory(agent)
 add_subdirectory(tools)
 
 if(BUILD_TESTING)

@@ -90,4 +90,9 @@ std::string_view name(Role role);
 std::string_view name(Scope scope);
 std::vector<std::string_view> names(Scopes scopes);
 
+// "cut reads,writes", "cut 30% of reads,writes", "warn"
+std::string headline(const Verdict& verdict);
+// The headline, the cause and the evidence, on one line.
+std::string summary(const Verdict& verdict);
+
 }  // namespace precog

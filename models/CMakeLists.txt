@@ -1,0 +1,20 @@
+precog_component(models
+  aftermath.cc
+  data_loss.cc
+  engine.cc
+  facts.cc
+  finding.cc
+  forecaster.cc
+  forks.cc
+  horizon.cc
+  late_probe.cc
+  overload.cc
+  replication.cc
+  resources.cc
+  rhythms.cc
+  schedule.cc
+  stall_history.cc
+  stall_model.cc
+  strain.cc
+  trend.cc)
+target_link_libraries(precog_models PUBLIC precog_verdict PRIVATE Eigen3::Eigen fmt::fmt)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <vector>
+
+#include "models/aftermath.h"
+#include "models/data_loss.h"
+#include "models/forecaster.h"
+#include "models/judge.h"
+#include "models/overload.h"
+#include "models/recent_peak.h"
+#include "models/replication.h"
+#include "models/schedule.h"
+#include "models/stall_model.h"
+#include "models/strain.h"
+
+namespace precog::models {
+
+// The whole model of one shard. It hands each sample to the parts that use it and merges their
+// findings. The same samples always give the same verdicts.
+class Engine final : public Judge {
+ public:
+  Engine(Duration deadline, const Parameters& parameters);
+  Engine(const Engine&) = delete;
+
+  void observe(Instant now, const Sample& sample) override;
+  const Verdict& verdict() const override { return verdict_; }
+  std::optional<Instant> wake_at() const override { return schedule_.wake_at(); }
+  void wake() override;
+
+ private:
+  void take(Instant now, const Tick& tick);
+  void take(Instant now, const Silence& silence);
+  void take(Instant now, const Answer& answer);
+  void take(Instant now, const Contact& contact);
+  void take(Instant now, WriteProbe probe);
+  void take(Instant now, const Info& info);
+  void take(Instant now, const Settings& settings);
+  void take(Instant now, const Host& host);
+  void take(Instant now, const Report& report);
+  void take(Instant now, const PrimaryOffset& primary);
+
+  void forget_process();
+  void note_wait(Instant now, Duration wait);
+  void decide(Instant now);
+
+  Readings readings_;
+  Contact contact_;
+  bool reached_ = false;
+  WriteProbe write_probe_ = WriteProbe::unavailable;
+  std::optional<LateProbe> probe_;
+  bool last_probe_was_late_ = false;
+  int ticks_without_info_ = 0;
+  RecentPeak waits_;
+
+  Finding contact_finding_;
+  Finding write_finding_;
+  StallModel stalls_;
+  Overload overload_;
+  Schedule schedule_;
+  std::vector<Forecaster> forecasters_;
+  Strain strain_;
+  Replication replication_;
+  DataLoss data_loss_;
+  Aftermath aftermath_;
+
+  std::vector<const Finding*> findings_;  // Of all the above.
+  Verdict verdict_;
+};
+
+}  // namespace precog::models

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "models/resources.h"
+
+namespace precog::models {
+
+// Watches one resource: warns early of its exhaustion, and cuts in the last moment.
+class Forecaster {
+ public:
+  explicit Forecaster(const Resource& resource) : resource_{&resource} {}
+
+  void observe(Instant now, const Readings& readings);
+  const Finding& finding() const { return finding_; }
+
+ private:
+  // A cut stops the growth that signalled it, so it has to outlive that signal.
+  struct Latch {
+    double released_below = 0;
+    double renewed_above = 0;
+    Instant cuts_until{};
+  };
+
+  std::optional<Forecast> nearest_forecast(Instant now, Usage usage) const;
+  std::optional<Forecast> imminent(Instant now, Usage usage) const;
+  void update_latch(Instant now, Usage usage, bool triggered);
+  std::string evidence(Usage usage, const std::optional<Forecast>& forecast) const;
+
+  const Resource* resource_;
+  std::array<Horizon, 3> horizons_{Horizon{2500ms}, Horizon{30s}, Horizon{10min}};
+  bool measured_ = false;
+  double last_level_ = 0;
+  std::optional<Latch> latch_;
+  Instant warns_until_{};
+  Finding finding_;
+};
+
+}  // namespace precog::models

@@ -1,0 +1,102 @@
+#include "models/horizon.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace precog::models {
+namespace {
+
+// Changes below this share of the limit are taken for noise.
+constexpr double resolution_share = 0.001;
+constexpr double significant_deviations = 2;
+// The oldest span must hold this share of the whole rise: little, so that growth may accelerate.
+constexpr double oldest_share = 0.02;
+// Bursts make spans uneven, so the rate may be this many times that of the slower recent span.
+constexpr double unevenness = 3;
+// A climb has ended once it has paused for this long, and for twice as long as it usually does.
+constexpr Duration least_pause = 4s;
+constexpr Duration farthest = std::chrono::days{30};
+
+template <typename T, std::size_t size>
+void push(std::array<T, size>& history, T latest) {
+  std::shift_left(history.begin(), history.end(), 1);
+  history.back() = latest;
+}
+
+}  // namespace
+
+void Horizon::observe(Instant now, Usage usage) {
+  // After a long gap in the readings, what came before says nothing.
+  if (!block_began_ || now - *block_began_ > 4 * span_) {
+    *this = Horizon{span_};
+    peaks_.fill(usage.level);
+    block_began_ = high_at_ = now;
+    block_peak_ = high_ = usage.level;
+  }
+  block_peak_ = std::max(block_peak_, usage.level);
+  note_high(now, usage);
+  if (now - *block_began_ < block()) return;
+  for (; now - *block_began_ >= block(); *block_began_ += block()) {
+    close_block(resolution_share * usage.limit);
+  }
+  block_peak_ = usage.level;
+}
+
+void Horizon::close_block(double resolution) {
+  push(peaks_, block_peak_);
+  trend_.observe(block_peak_, resolution);
+  high_ = std::min(high_, *std::ranges::max_element(peaks_));
+}
+
+void Horizon::note_high(Instant now, Usage usage) {
+  // Noise on a plateau also sets records, but by less than a climb would.
+  if (usage.level <= high_ + std::max(trend_.slope(), 0.0) / 4) return;
+  high_ = usage.level;
+  // The readings of one burst count as one high.
+  if (now - high_at_ >= 1s) push(gaps_, now - std::exchange(high_at_, now));
+}
+
+std::optional<Forecast> Horizon::extrapolate(Instant now, Usage usage) const {
+  if (trend_.slope() <= significant_deviations * trend_.slope_deviation()) return std::nullopt;
+  return at_rate(trend_.slope() / to_seconds(block()), now, usage);
+}
+
+std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
+  const auto line = extrapolate(now, usage);
+  if (!line) return std::nullopt;
+  if (now - high_at_ > std::max(least_pause, 2 * *std::ranges::max_element(gaps_))) {
+    return std::nullopt;
+  }
+  const std::array tops{peak_of_span(3), peak_of_span(2), peak_of_span(1), peak_of_span(0)};
+  const double slower_rise = std::min(tops[2] - tops[1], tops[3] - tops[2]);
+  if (slower_rise <= 0 || tops[1] - tops[0] <= oldest_share * (tops[3] - tops[0])) {
+    return std::nullopt;
+  }
+  return at_rate(std::min(line->rate, unevenness * slower_rise / to_seconds(span_)), now, usage);
+}
+
+double Horizon::largest_burst() const {
+  double largest = 0;
+  for (std::size_t i = 2; i < peaks_.size(); ++i) {
+    largest = std::max(largest, peaks_[i] - peaks_[i - 2]);
+  }
+  return largest;
+}
+
+double Horizon::peak_of_span(int spans_ago) const {
+  const auto blocks = std::span{peaks_}.last(std::size_t{blocks_per_span} * (spans_ago + 1));
+  return std::ranges::max(blocks.first(blocks_per_span));
+}
+
+Forecast Horizon::at_rate(double rate, Instant now, Usage usage) const {
+  // Between bursts the line runs ahead of the level, and so counts down to the next one.
+  const double line = trend_.level() + rate * to_seconds(now - *block_began_);
+  const double left = std::max(usage.limit - std::max(usage.level, line), 0.0) / rate;
+  const Duration time_left = from_seconds(std::min(left, to_seconds(farthest)));
+  return {.time_left = time_left,
+          .spread = scaled(time_left, trend_.slope_deviation() / trend_.slope()),
+          .rate = rate};
+}
+
+}  // namespace precog::models

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace precog::models {
+
+// What the models use of INFO. Sizes are in bytes, and flags are 0 or 1.
+enum class Field : std::uint8_t {
+  run_id,  // A hash.
+  server_time_ms,
+  is_replica,
+  loading,
+  loading_eta_seconds,
+
+  clients,
+  max_clients,
+  cluster_connections,
+  connections_received,
+  channels,
+  patterns,
+
+  used_memory,
+  memory_not_counted,
+  max_memory,
+  eviction,  // An Eviction.
+  rss,
+  keys,
+  expiring_keys,
+  largest_table,  // The keys of the fullest database.
+  largest_output_buffer,
+  client_buffers,
+  replica_buffers,
+
+  unsaved_changes,
+  last_save_seconds,  // By the server's clock.
+  save_running,
+  save_failed,
+  forks,
+  last_fork_us,
+  copy_on_write,
+  last_copy_on_write,
+  aof_enabled,
+  aof_size,
+  aof_base_size,
+  aof_rewrite_running,
+  aof_rewrite_scheduled,
+  pending_fsyncs,
+  delayed_fsyncs,
+  writes_paused,
+
+  replication_id,  // A hash.
+  replication_offset,
+  replicas,
+  good_replicas,
+  full_syncs,
+  link_up,
+  link_idle_seconds,
+  syncing,
+};
+inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::syncing) + 1;
+
+enum class Eviction : std::uint8_t { none, expiring_keys, all_keys };
+
+// One INFO reply. A field that the server left out is unknown, never zero.
+struct Info {
+  std::array<std::optional<std::int64_t>, field_count> values;
+
+  std::optional<std::int64_t>& operator[](Field field) {
+    return values[static_cast<std::size_t>(field)];
+  }
+  std::optional<std::int64_t> operator[](Field field) const {
+    return values[static_cast<std::size_t>(field)];
+  }
+  // For a term that only adds to a sum, where leaving it out errs towards calm.
+  double or_zero(Field field) const { return static_cast<double>((*this)[field].value_or(0)); }
+  bool is(Field flag) const { return or_zero(flag) > 0; }
+
+  // How far a counter has risen since `earlier`. A reset or a gap gives zero.
+  double rise(Field counter, const Info& earlier) const {
+    if (!earlier[counter] || or_zero(counter) < earlier.or_zero(counter)) return 0;
+    return or_zero(counter) - earlier.or_zero(counter);
+  }
+  bool changed(Field field, const Info& earlier) const {
+    return (*this)[field] && earlier[field] && (*this)[field] != earlier[field];
+  }
+
+  bool operator==(const Info&) const = default;
+};
+
+}  // namespace precog::models

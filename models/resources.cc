@@ -1,0 +1,155 @@
+#include "models/resources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace precog::models {
+namespace {
+
+using MaybeUsage = std::optional<Usage>;
+
+// A full hash table doubles at once, at this cost for each key that it holds.
+constexpr double doubling_bytes_per_key = 16;
+constexpr double nearly_full_table = 0.9;
+constexpr double evictions_per_second = 1e6;
+// RSS may exceed the allocator's count by this much without anything being wrong.
+constexpr double fragmentation = 1.25;
+
+MaybeUsage limited(double level, double limit) {
+  if (limit <= 0) return std::nullopt;
+  return Usage{level, limit};
+}
+
+bool evicts(const Info& info, Eviction policy) {
+  return info[Field::eviction] == static_cast<int>(policy);
+}
+
+double table_capacity(const Info& info) {
+  const double keys = std::clamp(info.or_zero(Field::largest_table), 0.0, 1e15);
+  return static_cast<double>(std::bit_ceil(static_cast<std::uint64_t>(keys)));
+}
+
+MaybeUsage connections(const Readings& readings) {
+  const Info& info = readings.info;
+  if (!info[Field::clients]) return std::nullopt;
+  return limited(info.or_zero(Field::clients) + info.or_zero(Field::replicas) +
+                     info.or_zero(Field::cluster_connections),
+                 info.or_zero(Field::max_clients));
+}
+
+MaybeUsage unevictable_memory(const Readings& readings) {
+  const Info& info = readings.info;
+  if (!info[Field::used_memory] || info.is(Field::is_replica)) return std::nullopt;
+  double used = info.or_zero(Field::used_memory) - info.or_zero(Field::memory_not_counted);
+  if (evicts(info, Eviction::expiring_keys) && info[Field::keys]) {
+    // Sizes by key are unknown, but this becomes exact as the keys with a TTL run out.
+    used *= 1 - info.or_zero(Field::expiring_keys) / std::max(info.or_zero(Field::keys), 1.0);
+  } else if (!evicts(info, Eviction::none)) {
+    return std::nullopt;
+  }
+  return limited(used, info.or_zero(Field::max_memory));
+}
+
+MaybeUsage host_memory(const Readings& readings) {
+  const Info& info = readings.info;
+  if (!readings.memory_ceiling || !info[Field::rss]) return std::nullopt;
+  const double next_save = readings.persists() ? info.or_zero(Field::last_copy_on_write) : 0;
+  double level = info.or_zero(Field::rss) + std::max(info.or_zero(Field::copy_on_write), next_save);
+  if (info.is(Field::max_memory) && !info.is(Field::is_replica)) {
+    const double room = info.or_zero(Field::max_memory) - info.or_zero(Field::used_memory);
+    const bool stops_first = level + fragmentation * std::max(room, 0.0) < *readings.memory_ceiling;
+    const bool obeys_limit = level < 2 * info.or_zero(Field::max_memory);
+    if (stops_first && obeys_limit) return std::nullopt;
+  }
+  if (info.or_zero(Field::largest_table) >= nearly_full_table * table_capacity(info)) {
+    level += doubling_bytes_per_key * table_capacity(info);
+  }
+  return limited(level, *readings.memory_ceiling);
+}
+
+// Counts only where the doubling would push an evicting cache over its limit, by more keys than it
+// can evict within the deadline.
+MaybeUsage keys_before_doubling(const Readings& readings) {
+  const Info& info = readings.info;
+  const double keys = info.or_zero(Field::largest_table);
+  if (!info.is(Field::eviction) || keys < 1) return std::nullopt;
+  const double capacity = table_capacity(info);
+  const double bytes_per_key = info.or_zero(Field::used_memory) / info.or_zero(Field::keys);
+  const double room_then = info.or_zero(Field::max_memory) - info.or_zero(Field::used_memory) -
+                           (capacity - keys) * bytes_per_key;
+  const double evictions = (doubling_bytes_per_key * capacity - room_then) / bytes_per_key;
+  if (room_then < 0 || !(evictions > evictions_per_second * to_seconds(readings.deadline))) {
+    return std::nullopt;
+  }
+  return Usage{keys, capacity};
+}
+
+// INFO gives the largest buffer without its owner's class, and each class's total.
+MaybeUsage output_buffer(const Info& info, Field total, std::int64_t limit) {
+  return limited(std::min(info.or_zero(Field::largest_output_buffer), info.or_zero(total)),
+                 static_cast<double>(limit));
+}
+
+MaybeUsage replica_buffer(const Readings& readings) {
+  if (!readings.info.is(Field::replicas)) return std::nullopt;
+  return output_buffer(readings.info, Field::replica_buffers,
+                       readings.settings.replica_buffer_limit);
+}
+
+MaybeUsage client_buffer(const Readings& readings) {
+  const Settings& settings = readings.settings;
+  const bool subscribed = readings.info.is(Field::channels) || readings.info.is(Field::patterns);
+  return output_buffer(readings.info, Field::client_buffers,
+                       subscribed ? settings.pubsub_buffer_limit : settings.normal_buffer_limit);
+}
+
+MaybeUsage disk(const Readings& readings) {
+  const Host& host = readings.host;
+  if (!readings.persists() || !host.disk_size || !host.disk_free) return std::nullopt;
+  // The old dump is deleted only once the new one is whole. A first one is about half the data.
+  const double dump = host.dump_size ? static_cast<double>(*host.dump_size)
+                                     : readings.info.or_zero(Field::used_memory) / 2;
+  // While it is being written, the free space already shows part of it.
+  if (readings.info.is(Field::save_running) || readings.info.is(Field::aof_rewrite_running)) {
+    return limited(static_cast<double>(*host.disk_size - *host.disk_free),
+                   static_cast<double>(*host.disk_size));
+  }
+  return limited(static_cast<double>(*host.disk_size - *host.disk_free) + dump,
+                 static_cast<double>(*host.disk_size));
+}
+
+MaybeUsage latency(const Readings& readings) {
+  const double deadline = to_seconds(readings.deadline);
+  return Usage{readings.wait_share * deadline, deadline};
+}
+
+std::string print_count(double amount) { return fmt::format("{:.0f}", amount); }
+std::string print_time(double seconds) { return describe(from_seconds(seconds)); }
+
+using enum Resource::AtLimit;
+
+constexpr std::array table{
+    Resource{"connections", "connections against maxclients", connections, print_count,
+             Scopes{Scope::connects}, refuses},
+    Resource{"memory", "memory that cannot be evicted", unevictable_memory, describe_bytes,
+             Scopes{Scope::growth}, refuses},
+    Resource{"host_memory", "RSS with a save and a table doubling, against the host or cgroup",
+             host_memory, describe_bytes, Scopes{Scope::growth}},
+    Resource{"table_doubling", "keys before a table doubling that forces mass eviction",
+             keys_before_doubling, print_count, Scopes{}, nothing},
+    Resource{"replica_buffer", "a replica's output buffer", replica_buffer, describe_bytes},
+    Resource{"output_buffer", "a client's output buffer", client_buffer, describe_bytes, Scopes{},
+             nothing},
+    Resource{"disk", "disk in use, with the next dump", disk, describe_bytes},
+    // Latency is far noisier than the rest, so it is trusted less far.
+    Resource{"latency", "the longest waits, against the deadline", latency, print_time, Scopes{},
+             nothing, 6, 0.25},
+};
+
+}  // namespace
+
+std::span<const Resource> resources() { return table; }
+
+}  // namespace precog::models

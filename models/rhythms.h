@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "models/time.h"
+
+namespace precog::models {
+
+// A stall that is expected at a known time.
+struct Appointment {
+  Instant due{};
+  Duration slack{};  // It may begin this much earlier or later.
+  Duration length{};
+
+  Instant opens() const { return due - slack; }
+  Instant closes() const { return due + slack; }
+};
+
+// Finds the stalls that recur on a period, among others that do not.
+class Rhythms {
+ public:
+  struct Rhythm {
+    Appointment next;
+    Duration period{};
+    int misses = 0;
+  };
+
+  void observe_stall(Instant began, Duration length);
+  // Moves on from the appointments that closed by `now` without their stall.
+  void skip_missed(Instant now);
+  // The one that opens first.
+  const Rhythm* next() const;
+
+ private:
+  struct Stall {
+    Instant began;
+    Duration length;
+  };
+
+  bool fit(Duration period_guess);
+
+  std::vector<Stall> stalls_;  // The last few, oldest first.
+  std::vector<Rhythm> rhythms_;
+};
+
+}  // namespace precog::models

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "models/info.h"
+#include "models/time.h"
+
+// All that the models ever learn of a shard. What is sampled, and when, never depends on what the
+// models think, so that the same samples can be judged again with other parameters.
+namespace precog::models {
+
+inline constexpr Duration tick_interval = 100ms;
+// A probe is late once it is this much slower than the shard's fastest round trip.
+inline constexpr Duration late_after = 1ms;
+
+// Comes every tick_interval, whatever state the shard is in.
+struct Tick {
+  bool answered = false;  // Whether any probe was, since the last Tick.
+  bool operator==(const Tick&) const = default;
+};
+
+enum class ThreadState : std::uint8_t { runnable, sleeping, disk_wait, stopped, exiting };
+
+struct MainThread {
+  ThreadState state = ThreadState::runnable;
+  // The two counts start at the first reading of each late probe.
+  Duration cpu_time{};
+  std::optional<std::int64_t> io_calls;
+  bool operator==(const MainThread&) const = default;
+};
+
+// The probe is still unanswered. Comes at fixed ages, which leave out the network's round trip and
+// any time for which the agent itself was held up.
+struct Silence {
+  Duration age{};
+  bool witnessed = false;  // Whether a second connection is silent too.
+  std::optional<MainThread> thread;
+  bool operator==(const Silence&) const = default;
+};
+
+// A late probe was answered, or the first one on time after a late one.
+struct Answer {
+  Duration delay{};
+  bool operator==(const Answer&) const = default;
+};
+
+// How the server treats the probe. Comes when that changes.
+struct Contact {
+  enum class Kind : std::uint8_t {
+    none,  // No outcome yet.
+    serving,
+    loading,
+    busy,
+    primary_down,  // MASTERDOWN
+    save_failed,   // MISCONF
+    full,          // maxclients
+    refused,
+    unreachable,
+    dropped,  // It accepts connections and closes them.
+    auth,
+    denied,  // It refuses PING to this user.
+    dns,
+    tls,
+    protocol,
+    local,  // The agent's own trouble, such as no descriptors.
+  };
+  Kind kind = Kind::none;
+  std::string detail;
+  bool operator==(const Contact&) const = default;
+};
+
+// What becomes of a write that changes nothing. Comes when that changes.
+enum class WriteProbe : std::uint8_t {
+  unavailable,  // Not a primary, not permitted, or not yet tried.
+  accepted,
+  paused,
+  out_of_memory,
+  save_failed,
+  too_few_replicas,
+};
+
+// From CONFIG GET. Zero means off, unlimited or unknown.
+struct Settings {
+  struct SaveRule {
+    std::int64_t seconds = 0;
+    std::int64_t changes = 0;
+    bool operator==(const SaveRule&) const = default;
+  };
+  std::vector<SaveRule> save_rules;
+  std::int64_t rewrite_percentage = 0;
+  std::int64_t rewrite_min_size = 0;
+  std::int64_t min_replicas = 0;
+  std::int64_t normal_buffer_limit = 0;
+  std::int64_t replica_buffer_limit = 0;
+  std::int64_t pubsub_buffer_limit = 0;
+  bool operator==(const Settings&) const = default;
+};
+
+// From /proc and the cgroup, once a second, when the server is on this machine. Sizes are in bytes.
+struct Host {
+  std::optional<std::int64_t> memory_free;  // Before the host or a cgroup runs out.
+  std::optional<std::int64_t> disk_size;
+  std::optional<std::int64_t> disk_free;
+  std::optional<std::int64_t> dump_size;
+  std::optional<std::int64_t> major_faults_per_second;
+  std::optional<std::int64_t> throttled_percent;
+  std::optional<std::int64_t> steal_percent;
+  bool operator==(const Host&) const = default;
+};
+
+// A new entry in the slow log or in LATENCY LATEST.
+struct Report {
+  bool is_command = false;
+  std::string name;  // The command's, without arguments, or the event's.
+  Duration length{};
+  std::optional<Duration> ago;  // Set for those from before the agent was watching.
+  bool operator==(const Report&) const = default;
+};
+
+// A replica's primary has reached this offset. Comes only when the agent watches both.
+struct PrimaryOffset {
+  std::int64_t offset = 0;
+  bool operator==(const PrimaryOffset&) const = default;
+};
+
+using Sample = std::variant<Tick, Silence, Answer, Contact, WriteProbe, Info, Settings, Host,
+                            Report, PrimaryOffset>;
+
+}  // namespace precog::models

@@ -1,0 +1,56 @@
+#include "models/stall_history.h"
+
+#include <Eigen/Core>
+#include <algorithm>
+
+#include "models/sample.h"
+
+namespace precog::models {
+namespace {
+
+constexpr double buckets_per_doubling = 6;
+constexpr Duration half_life = 1h;
+// Each stall also fades the older ones at the ages that it reached, so that the last half dozen
+// count most and a change of habit is learned quickly. Short stalls leave greater ages alone.
+constexpr float kept_per_stall = 0.85F;
+
+using Table = Eigen::Map<Eigen::Array<float, StallHistory::buckets, 1>>;
+
+int bucket_of(Duration age) {
+  const double doublings =
+      std::log2(to_seconds(std::max(age, late_after)) / to_seconds(late_after));
+  return std::min(static_cast<int>(doublings * buckets_per_doubling), StallHistory::buckets - 1);
+}
+
+}  // namespace
+
+void StallHistory::learn(Instant now, Duration length, Duration deadline,
+                         const Parameters& parameters) {
+  const bool harmless = length < deadline;
+  Table reached{memory_.reached.data()};
+  Table outlasted{memory_.outlasted.data()};
+  const auto kept = static_cast<float>(decay(std::max(now - memory_.as_of, {}), half_life));
+  reached *= kept;
+  outlasted *= kept;
+  const int ages = bucket_of(length) + 1;
+  reached.head(ages) = reached.head(ages) * kept_per_stall + 1;
+  outlasted.head(ages) = outlasted.head(ages) * kept_per_stall + (harmless ? 0.F : 1.F);
+
+  memory_.harmless_peak = std::max(harmless_peak(now, parameters), harmless ? length : Duration{});
+  memory_.as_of = now;
+}
+
+double StallHistory::risk(Instant now, Duration age, double prior,
+                          const Parameters& parameters) const {
+  const double kept = decay(std::max(now - memory_.as_of, {}), half_life);
+  const int bucket = bucket_of(age);
+  return (kept * memory_.outlasted[bucket] + parameters.prior_weight * prior) /
+         (kept * memory_.reached[bucket] + parameters.prior_weight);
+}
+
+Duration StallHistory::harmless_peak(Instant now, const Parameters& parameters) const {
+  return scaled(memory_.harmless_peak,
+                decay(std::max(now - memory_.as_of, {}), parameters.peak_half_life));
+}
+
+}  // namespace precog::models

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+
+namespace precog::models {
+
+// A Kalman filter for the level and slope of evenly spaced readings. It learns their noise, and
+// believes a wild reading only as more like it follow. Slopes are per reading.
+class Trend {
+ public:
+  // `resolution` is the least noise to assume.
+  void observe(double reading, double resolution);
+
+  double level() const { return state_[0]; }
+  double slope() const { return state_[1]; }
+  double slope_deviation() const;
+
+ private:
+  bool started_ = false;
+  std::array<double, 2> state_{};
+  std::array<double, 4> covariance_{1, 0, 0, 0.01};  // In units of the noise's variance.
+  double noise_variance_ = 0;
+};
+
+}  // namespace precog::models
