@@ -8,3 +8,21 @@ function(precog_component name)
       PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
 endfunction()
+
+# Compiles `path`, a .proto file under the folder `root`, into the target. Its header is included by
+# that path, as in <tools/cli/output.pb.h>.
+function(precog_add_messages target root path)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  string(REGEX REPLACE "proto$" "pb" stem ${generated}/${path})
+  add_custom_command(
+    OUTPUT ${stem}.cc ${stem}.h
+    COMMAND protobuf::protoc -I ${root} --cpp_out=${generated} ${path}
+    DEPENDS ${root}/${path})
+  target_sources(${target} PRIVATE ${stem}.cc)
+  target_include_directories(${target} SYSTEM PUBLIC ${generated})
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
+  # The linter needs the generated headers and nothing else.
+  add_custom_target(${target}_messages DEPENDS ${stem}.h)
+  add_dependencies(precog_proto ${target}_messages)
+  add_dependencies(${target} ${target}_messages)
+endfunction()

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <deque>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+
+#include "agent/clock.h"
+#include "agent/target.h"
+#include "transport/backoff.h"
+
+namespace precog::agent {
+
+// A connection on the event loop that keeps itself open. When it fails, the handlers of unanswered
+// commands are dropped.
+class Link {
+ public:
+  using ReplyHandler = std::function<void(const Reply&)>;
+  // Not told of a server that merely closes a connection which had been working.
+  using FailureHandler = std::function<void(const ConnectionError&)>;
+
+  Link(asio::io_context& loop, Target& target) : target_{target}, socket_{loop} {}
+  Link(const Link&) = delete;
+  ~Link() { close(); }
+
+  void on_failure(FailureHandler handler) { on_failure_ = std::move(handler); }
+
+  // Call on every tick: connects when it is time to, and gives up on a slow attempt.
+  void maintain(Instant now);
+  void close();
+
+  // Only while ready(). Commands go out together at flush().
+  void queue(std::initializer_list<std::string_view> command, ReplyHandler handler);
+  void flush();
+
+  bool ready() const { return connection_ && connection_->ready(); }
+  bool idle() const { return ready() && handlers_.empty(); }
+  bool proven() const { return proven_; }  // Whether this connection has had a reply.
+  bool has_input() const { return connection_ && connection_->has_input(); }
+  // Since when it has been owed a reply and heard nothing.
+  std::optional<Instant> waiting_since() const;
+  // Changes whenever the connection does.
+  std::uint64_t generation() const { return generation_; }
+
+ private:
+  void connect(Instant now);
+  void watch();
+  void wait(asio::posix::descriptor_base::wait_type type, bool& waiting);
+  void pump();
+  void fail(const ConnectionError& error);
+
+  Target& target_;
+  FailureHandler on_failure_;
+  asio::posix::stream_descriptor socket_;  // Only waits; `connection_` owns the descriptor.
+  std::unique_ptr<Connection> connection_;
+  std::deque<ReplyHandler> handlers_;
+  std::uint64_t generation_ = 0;
+  bool awaits_input_ = false;
+  bool awaits_room_ = false;
+  bool proven_ = false;
+  Instant progress_at_{};
+
+  Resolution resolution_;
+  std::size_t peer_ = 0;          // Which of the host's addresses to try.
+  std::size_t peers_failed_ = 0;  // In this round.
+  int bare_closes_ = 0;
+  Backoff backoff_{20ms, 3s};
+  Instant retry_at_{};
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <memory>
+
+#include "transport/address.h"
+
+namespace precog::agent {
+
+// The gRPC server. It has a thread of its own, so that no subscriber can delay a probe.
+class Publisher {
+ public:
+  // Throws std::runtime_error if it cannot listen.
+  explicit Publisher(const Endpoint& listen);
+  ~Publisher();
+
+  // Subscribers wait until this is called, so that their snapshots hold every shard.
+  void open();
+  // From any thread; never blocks for long.
+  void publish(const Verdict& verdict);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace precog::agent

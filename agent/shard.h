@@ -1,0 +1,31 @@
+#pragma once
+
+#include "agent/announcer.h"
+#include "agent/publisher.h"
+#include "agent/sampler.h"
+#include "models/judge.h"
+
+namespace precog::agent {
+
+// One watched server: its samples go to its judge, and the verdicts to the publisher.
+class Shard {
+ public:
+  Shard(SamplingContext& context, Target target, Instant phase,
+        std::unique_ptr<models::Judge> judge, Verdict identity, Publisher& publisher);
+
+  Sampler& sampler() { return sampler_; }
+  // Lets the judge act on any time that it was waiting for.
+  void advance(Instant now);
+
+ private:
+  void observe(const models::Sample& sample);
+  void announce(Instant now);
+
+  std::unique_ptr<models::Judge> judge_;
+  Announcer announcer_;
+  Publisher& publisher_;
+  Verdict logged_;
+  Sampler sampler_;
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "transport/connection.h"
+
+namespace precog::agent {
+
+// A server to watch, and how to log in to it.
+struct Target {
+  ConnectionSettings settings;
+  std::string password_file;  // Read again after a rejection, so that a password can be rotated.
+};
+
+// Without the newline that secrets often end in. Throws std::invalid_argument.
+std::string read_password_file(const std::string& path);
+std::string without_newline(std::string secret);
+
+}  // namespace precog::agent

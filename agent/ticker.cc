@@ -1,0 +1,52 @@
+#include "agent/ticker.h"
+
+#include <algorithm>
+
+namespace precog::agent {
+namespace {
+
+constexpr Duration probe_interval = 5ms;
+// With very many shards the tick stretches, so that the loop keeps time to spare.
+constexpr Duration time_per_shard = 100us;
+// Checks that fall close together share one wake-up.
+constexpr Duration shortest_sleep = 200us;
+
+}  // namespace
+
+void Ticker::on_probe_end() {
+  // Answers come roughly in order, so a search from the end stops at once.
+  const auto waiting = [](const auto& shard) { return shard->sampler().next_check().has_value(); };
+  if (armed_for_ != next_tick_ && std::none_of(shards_.rbegin(), shards_.rend(), waiting)) {
+    arm(next_tick_);
+  }
+}
+
+void Ticker::fire() {
+  for (const auto& shard : shards_) shard->sampler().check();
+  if (const Instant now = clock_now(); now >= next_tick_) {
+    const Duration interval = std::max(probe_interval, time_per_shard * std::ssize(shards_));
+    next_tick_ = now - next_tick_ < interval ? next_tick_ + interval : now + interval;
+    for (const auto& shard : shards_) shard->sampler().probe(now);
+    for (const auto& shard : shards_) {
+      shard->advance(now);
+      shard->sampler().poll(now);
+    }
+  }
+  Instant next = next_tick_;
+  const Instant soonest = clock_now() + shortest_sleep;
+  for (const auto& shard : shards_) {
+    if (const auto check = shard->sampler().next_check())
+      next = std::min(next, std::max(*check, soonest));
+  }
+  arm(next);
+}
+
+void Ticker::arm(Instant at) {
+  armed_for_ = at;
+  timer_.expires_at(at);
+  timer_.async_wait([this](asio::error_code error) {
+    if (!error) fire();
+  });
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,8 @@
+precog_component(cli print.cc watch.cc)
+precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/output.proto)
+target_link_libraries(precog_cli PUBLIC precog_client precog_report PkgConfig::grpc)
+
+add_executable(precog main.cc)
+target_compile_definitions(precog PRIVATE PRECOG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(precog PRIVATE precog_agent precog_cli CLI11::CLI11)
+install(TARGETS precog)

@@ -1,0 +1,68 @@
+#include "tools/cli/print.h"
+
+#include <absl/time/time.h>
+#include <fmt/core.h>
+#include <google/protobuf/util/json_util.h>
+#include <tools/cli/output.pb.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace precog::cli {
+namespace {
+
+double rounded(double share) { return std::round(share * 1000) / 1000; }
+double in_ms(std::chrono::milliseconds span) { return static_cast<double>(span.count()); }
+
+std::string json_line(const Verdict& verdict, absl::Time time) {
+  VerdictLine line;
+  line.set_shard(verdict.shard);
+  line.set_state(std::string{name(verdict.state)});
+  for (const auto scope : names(verdict.scopes)) line.add_scopes(std::string{scope});
+  line.set_cause(verdict.cause);
+  line.set_fraction(rounded(verdict.fraction));
+  line.set_forecast(verdict.forecast);
+  line.set_risk(rounded(verdict.risk));
+  line.set_evidence(verdict.evidence);
+  if (verdict.fault_in) line.set_fault_in_ms(in_ms(*verdict.fault_in));
+  if (verdict.fault_in_spread) line.set_fault_in_spread_ms(in_ms(*verdict.fault_in_spread));
+  if (verdict.ends_in) line.set_ends_in_ms(in_ms(*verdict.ends_in));
+  line.set_role(std::string{name(verdict.role)});
+  if (const auto& replica = verdict.replica) {
+    line.set_replica_fit(replica->fit);
+    if (replica->staleness) line.set_replica_staleness_ms(in_ms(*replica->staleness));
+  }
+  line.set_data_lost(verdict.data_lost);
+  line.set_shadow(verdict.shadow);
+  line.set_time(absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone()));
+
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  google::protobuf::util::MessageToJsonString(line, &text, options);
+  return text;
+}
+
+std::string text_line(const Verdict& verdict, absl::Time time) {
+  return printable(fmt::format("{}  {}  {}",
+                               absl::FormatTime("%H:%M:%E3S", time, absl::LocalTimeZone()),
+                               verdict.shard, summary(verdict)));
+}
+
+}  // namespace
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  return text;
+}
+
+void ChangePrinter::print(const Verdict& verdict, std::chrono::system_clock::time_point time) {
+  const auto [last, is_new] = last_.try_emplace(verdict.shard, verdict);
+  if (!is_new && same_headline(last->second, verdict)) return;
+  last->second = verdict;
+  std::puts((json_ ? json_line : text_line)(verdict, absl::FromChrono(time)).c_str());
+  std::fflush(stdout);
+}
+
+}  // namespace precog::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <chrono>
+#include <map>
+#include <string>
+
+namespace precog::cli {
+
+// Prints a flushed line for each shard at first, and then whenever its headline changes.
+class ChangePrinter {
+ public:
+  explicit ChangePrinter(bool json) : json_{json} {}
+  void print(const Verdict& verdict, std::chrono::system_clock::time_point time);
+
+ private:
+  bool json_;
+  std::map<std::string, Verdict> last_;
+};
+
+// Control characters, which could drive a terminal, become '?'.
+std::string printable(std::string text);
+
+}  // namespace precog::cli

@@ -1,0 +1,67 @@
+#include "tools/cli/watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "tools/cli/print.h"
+#include "tools/report/table.h"
+#include "transport/address.h"
+
+namespace precog::cli {
+namespace {
+
+constexpr std::chrono::seconds patience{2};
+
+std::string no_agent(const SubscriptionOptions& options) {
+  return "no agent answers at " + parse_agent_address(options.agent).name();
+}
+
+int urgency(const Verdict& verdict) {
+  return verdict.state == State::cut ? 4 : static_cast<int>(verdict.state);
+}
+
+std::string role_of(const Verdict& verdict) {
+  const bool unfit = verdict.replica && !verdict.replica->fit;
+  return fmt::format("{}{}", name(verdict.role), unfit ? " (unfit)" : "");
+}
+
+}  // namespace
+
+int watch(const SubscriptionOptions& options, bool json) {
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGINT);
+  sigaddset(&stops, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+
+  ChangePrinter printer{json};
+  const Subscription subscription{options, [&](const Verdict& verdict) {
+                                    printer.print(verdict, std::chrono::system_clock::now());
+                                  }};
+  const timespec first_wait{.tv_sec = patience.count()};
+  if (sigtimedwait(&stops, nullptr, &first_wait) > 0) return 0;
+  if (!subscription.wait_for_snapshot({})) {
+    fmt::print(stderr, "precog: {}; still trying\n", no_agent(options));
+  }
+  int signal = 0;
+  return sigwait(&stops, &signal);
+}
+
+int status(const SubscriptionOptions& options) {
+  const Subscription subscription{options};
+  if (!subscription.wait_for_snapshot(patience)) throw std::runtime_error{no_agent(options)};
+  auto verdicts = subscription.verdicts();
+  std::ranges::stable_sort(verdicts, std::greater{}, urgency);
+  report::Table table{.header = {"SHARD", "ROLE", "STATE", "CAUSE", "EVIDENCE"},
+                      .label_columns = 5};
+  for (const Verdict& verdict : verdicts) {
+    table.rows.push_back({printable(verdict.shard), role_of(verdict), headline(verdict),
+                          printable(verdict.cause), printable(verdict.evidence)});
+  }
+  fmt::print("{}", as_text(table));
+  return 0;
+}
+
+}  // namespace precog::cli
