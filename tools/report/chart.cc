@@ -61,45 +61,26 @@ class Canvas {
   std::string source_;
 };
 
-// Maps values to positions between `from` and `to`.
+// Maps values from zero to `most` onto positions between `from` and `to`.
 class Scale {
  public:
-  Scale(const std::vector<double>& values, bool logarithmic, double from, double to)
-      : logarithmic_{logarithmic}, from_{from}, to_{to} {
-    const double most = values.empty() ? 0 : std::ranges::max(values);
-    high_ = most > 0 ? most : 1;
-    if (!logarithmic) return;
-    low_ = high_;
-    for (const double value : values) low_ = value > 0 ? std::min(low_, value) : low_;
-    low_ = std::floor(std::log10(low_));
-    high_ = std::max(low_ + 1, std::ceil(std::log10(high_)));
-  }
+  Scale(double most, double from, double to) : most_{most > 0 ? most : 1}, from_{from}, to_{to} {}
 
-  double operator()(double value) const {
-    if (logarithmic_) value = value > 0 ? std::log10(value) : low_;
-    return from_ + (value - low_) / (high_ - low_) * (to_ - from_);
-  }
+  double operator()(double value) const { return from_ + value / most_ * (to_ - from_); }
 
-  // Round values, a dozen at most on a linear scale.
+  // Round values, a dozen at most.
   std::vector<double> ticks() const {
-    double step = 1;
-    if (!logarithmic_) {
-      const double power = std::pow(10, std::floor(std::log10(high_)));
-      step = power / (high_ < 2.4 * power ? 5 : high_ < 5 * power ? 2 : 1);
-    }
+    const double power = std::pow(10, std::floor(std::log10(most_)));
+    const double step = power / (most_ < 2.4 * power ? 5 : most_ < 5 * power ? 2 : 1);
     std::vector<double> result;
-    for (int index = 0; low_ + index * step <= high_; ++index) {
-      result.push_back(logarithmic_ ? std::pow(10, low_ + index) : index * step);
-    }
+    for (int index = 0; index * step <= most_; ++index) result.push_back(index * step);
     return result;
   }
 
  private:
-  bool logarithmic_;
+  double most_;
   double from_;
   double to_;
-  double low_ = 0;  // On a logarithmic scale these are exponents.
-  double high_ = 1;
 };
 
 constexpr const char* grid_colour = "#eaeef2";
@@ -111,14 +92,14 @@ void draw_columns(Canvas& canvas, const Scale& x, double bottom, std::string_vie
   }
 }
 
-Scale scale_of(const Plot& plot, const Plot::Axis& axis, double Plot::Point::* member, double from,
-               double to) {
-  std::vector<double> values;
+Scale scale_of(const Plot& plot, double Plot::Point::* member, double from, double to) {
+  constexpr double headroom = 1.05;
+  double most = 0;
   for (const auto& series : plot.series) {
-    for (const auto& point : series.dots) values.push_back(point.*member);
-    for (const auto& point : series.line) values.push_back(point.*member);
+    for (const auto& point : series.dots) most = std::max(most, point.*member);
+    for (const auto& point : series.line) most = std::max(most, point.*member);
   }
-  return {values, axis.logarithmic, from, to};
+  return {headroom * most, from, to};
 }
 
 // For each layer, the height of each bar up to the top of that layer.
@@ -136,15 +117,15 @@ std::vector<std::vector<double>> stacked(std::vector<std::vector<double>> layers
 Markup as_svg(const Plot& plot) {
   constexpr double bottom = 440;
   Canvas canvas{bottom + 50};
-  const Scale x = scale_of(plot, plot.x, &Plot::Point::x, left, right);
-  const Scale y = scale_of(plot, plot.y, &Plot::Point::y, bottom, top);
+  const Scale x = scale_of(plot, &Plot::Point::x, left, right);
+  const Scale y = scale_of(plot, &Plot::Point::y, bottom, top);
   draw_columns(canvas, x, bottom, "");
   for (const double tick : y.ticks()) {
     canvas.box(left, y(tick), right - left, 1, grid_colour);
     canvas.label(left - 6, y(tick) + 4, "end", fmt::format("{:.7g}", tick));
   }
-  canvas.label((left + right) / 2, bottom + 40, "middle", plot.x.title);
-  canvas.label(14, (top + bottom) / 2, "middle", plot.y.title, -90);
+  canvas.label((left + right) / 2, bottom + 40, "middle", plot.x_title);
+  canvas.label(14, (top + bottom) / 2, "middle", plot.y_title, -90);
 
   std::vector<Key> keys;
   for (const auto& [key, dots, line] : plot.series) {
@@ -169,18 +150,18 @@ Markup as_svg(const Timeline& timeline) {
     return timeline.bar_seconds * static_cast<double>(bars);
   };
 
-  std::vector<double> ends;
-  std::vector<double> heights;
+  double end = 0;
+  double tallest = 0;
   for (const auto& lane : timeline.lanes) {
     for (const auto& layer : stacked(lane.layers)) {
-      ends.push_back(seconds(layer.size()));
-      heights.insert(heights.end(), layer.begin(), layer.end());
+      end = std::max(end, seconds(layer.size()));
+      for (const double height : layer) tallest = std::max(tallest, height);
     }
   }
   const double bottom = top + lane_height * static_cast<double>(timeline.lanes.size());
   Canvas canvas{bottom + 24};
-  const Scale x{ends, false, left, right};
-  const Scale rise{heights, false, 0, bar_height};
+  const Scale x{end, left, right};
+  const Scale rise{tallest, 0, bar_height};
   draw_columns(canvas, x, bottom, " s");
 
   double base = top + bar_height;

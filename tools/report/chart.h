@@ -26,12 +26,8 @@ struct Key {
   std::string colour;
 };
 
-// Points against two axes. Values are not negative.
+// Points against two axes that start at zero.
 struct Plot {
-  struct Axis {
-    std::string title;
-    bool logarithmic = false;  // Zeros are then drawn at the lowest power of ten.
-  };
   struct Point {
     double x = 0;
     double y = 0;
@@ -43,8 +39,8 @@ struct Plot {
     std::vector<Point> line;
   };
 
-  Axis x;
-  Axis y;
+  std::string x_title;
+  std::string y_title;
   std::vector<Series> series;
 };
 
