@@ -15,13 +15,17 @@ BlockingConnection connect_to(const std::string& address, const std::string& pas
 
 }  // namespace
 
+std::string redis_program() {
+  const char* program = std::getenv("PRECOG_REDIS_SERVER");
+  return program != nullptr ? program : "redis-server";
+}
+
 RedisServer::RedisServer(std::vector<std::string> arguments) : arguments_{std::move(arguments)} {
   restart();
 }
 
 void RedisServer::restart() {
-  const char* program = std::getenv("PRECOG_REDIS_SERVER");
-  std::vector<std::string> command{program != nullptr ? program : "redis-server"};
+  std::vector<std::string> command{redis_program()};
   command.insert(command.end(), {"--port", std::to_string(port()), "--bind", "127.0.0.1"});
   command.insert(command.end(), {"--dir", directory_.path(), "--save", ""});
   command.insert(command.end(), {"--enable-debug-command", "local"});

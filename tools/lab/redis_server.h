@@ -10,8 +10,10 @@
 
 namespace precog::lab {
 
-// A real server on loopback, with DEBUG on and saving off. The program is redis-server, or the one
-// named by the environment variable PRECOG_REDIS_SERVER.
+// redis-server, or the program named by the environment variable PRECOG_REDIS_SERVER.
+std::string redis_program();
+
+// A real server on loopback, with DEBUG on and saving off.
 class RedisServer {
  public:
   // `arguments` are the server's own, such as {"--maxclients", "50"}.

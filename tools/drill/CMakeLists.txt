@@ -1,0 +1,36 @@
+set(stem ${PROJECT_BINARY_DIR}/generated/tools/drill/results)
+add_custom_command(
+  OUTPUT ${stem}.pb.cc ${stem}.pb.h
+  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
+          tools/drill/results.proto
+  DEPENDS results.proto)
+
+precog_component(drill
+  call.cc
+  contest.cc
+  demo.cc
+  entrant.cc
+  errand.cc
+  fallback.cc
+  figures.cc
+  gated.cc
+  injector.cc
+  link.cc
+  load.cc
+  observer.cc
+  results.cc
+  rivals.cc
+  scenario.cc
+  sentinel.cc
+  static_judge.cc
+  targets.cc
+  timing.cc
+  trial.cc
+  views.cc
+  ${stem}.pb.cc)
+target_link_libraries(precog_drill PUBLIC precog_client precog_lab precog_models precog_proto precog_report)
+
+add_executable(precog-drill main.cc)
+target_link_libraries(precog-drill PRIVATE precog_agent precog_drill CLI11::CLI11)
+add_dependencies(precog-drill precog)
+install(TARGETS precog-drill)

@@ -1,0 +1,27 @@
+#include "tools/drill/call.h"
+
+#include <fmt/core.h>
+
+#include "tools/lab/redis_server.h"
+
+namespace precog::drill {
+
+std::vector<std::string> command_for(const Call& call) {
+  const std::string key = fmt::format("key:{}", call.key);
+  if (call.kind == Kind::write) return {"SET", "written:" + key, key};
+  if (!runs_script(call.kind)) return {"GET", key};
+  static const std::string script =
+      fmt::format("local ARGV = {{{}}}; (function() {} end)() return redis.call('GET', KEYS[1])",
+                  script_time / 1us, lab::busy_script);
+  return {"EVAL", script, "1", key};
+}
+
+std::string right_answer(const Call& call) {
+  return call.kind == Kind::write ? "OK" : fmt::format("value:{}", call.key);  // DEBUG POPULATE's.
+}
+
+bool is_right(const Reply& reply, const Call& call) {
+  return !reply.is_error() && reply.text.ends_with(right_answer(call));
+}
+
+}  // namespace precog::drill

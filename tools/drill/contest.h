@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "tools/drill/entrant.h"
+#include "tools/drill/results.h"
+#include "tools/drill/scenario.h"
+
+namespace precog::drill {
+
+struct Contest {
+  std::vector<const Scenario*> scenarios;
+  std::vector<Entrant> entrants;
+  std::uint32_t seed = 0;
+  int repeats = 1;
+};
+
+// Runs one trial at a time, with progress on standard error. `on_result` has each scenario's
+// results as soon as that scenario is over.
+void hold(const Contest& contest, const std::function<void(Result)>& on_result);
+
+}  // namespace precog::drill

@@ -1,0 +1,227 @@
+#include "tools/drill/figures.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "tools/drill/fallback.h"
+
+namespace precog::drill {
+namespace {
+
+// A round trip on loopback takes a tenth of this; the rest keeps scheduling jitter out of the sum.
+constexpr Duration healthy_round_trip = 1ms;
+constexpr Duration noticeable_wait = 10ms;
+
+double rounded(double value) { return std::round(value * 1000) / 1000; }
+double rounded_ms(Duration duration) { return std::round(in_ms(duration) * 10) / 10; }
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return rounded((values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2);
+}
+
+template <typename Test>
+double count(const History& history, Test test) {
+  return static_cast<double>(std::ranges::count_if(history.records, test));
+}
+
+// The observer's next probe of that kind shows when, and how, the shard would have answered.
+bool would_have_answered(const Call& call, const std::vector<Probe>& probes) {
+  const auto next =
+      std::find_if(std::ranges::lower_bound(probes, call.due, {}, &Probe::finished), probes.end(),
+                   [&](const Probe& probe) { return probe.kind == probe_for(call.kind); });
+  return next != probes.end() && next->answered && next->finished <= call.due + deadline;
+}
+
+void score_diversions(const History& history, Result& result) {
+  const auto needless = [&](const Record& record) {
+    return record.diverted && would_have_answered(record.call, history.probes);
+  };
+  result.set_needless(count(history, needless));
+  result.set_needless_outside_faults(count(history, [&](const Record& record) {
+    // A call that was due just before a fault may have been caught by it.
+    const auto meets = [&](const Interval& fault) {
+      return record.call.due < fault.to && *record.diverted >= fault.from;
+    };
+    return needless(record) && std::ranges::none_of(history.faults, meets);
+  }));
+  if (!history.overload) return;
+
+  // An overloaded shard answers in time only because calls were turned away, so the observer
+  // cannot settle it alone: diversions up to the excess over capacity were needed.
+  const Interval during = history.overload->during;
+  const double capacity = history.overload->capacity * in_seconds(during.to - during.from);
+  const auto count_during = [&](auto test) {
+    return count(history, [&](const Record& r) { return during.contains(r.call.due) && test(r); });
+  };
+  const double excess = count_during([](const Record&) { return true; }) - capacity;
+  const double diverted = count_during([](const Record& r) { return r.diverted.has_value(); });
+  const double suspect = count_during(needless);
+  result.set_needless(result.needless() - suspect +
+                      std::clamp(std::round(diverted - excess), 0.0, suspect));
+  result.set_capacity_rps(std::round(history.overload->capacity));
+  result.set_capacity_share(
+      rounded(count_during([](const Record& r) { return r.source == Source::shard && !r.bad(); }) /
+              capacity));
+}
+
+// When calls were first diverted during the fault, or, if all calls of some kind were being
+// diverted already, when that began.
+std::optional<Duration> first_reaction(const History& history, Interval fault) {
+  std::map<Kind, Duration> diverted_since;
+  std::optional<Duration> first;
+  for (const Record& record : history.records) {
+    if (record.call.due >= fault.to) break;
+    if (!record.diverted) {
+      diverted_since.erase(record.call.kind);
+      continue;
+    }
+    const Duration since =
+        diverted_since.try_emplace(record.call.kind, *record.diverted).first->second;
+    if (*record.diverted >= fault.from) first = std::min(first.value_or(since), since);
+  }
+  return first;
+}
+
+// Until the first spell, as long as the deadline, in which the shard served every call in time.
+Duration recovery_time(const History& history, Interval fault) {
+  Duration calm_since = fault.to;
+  for (const Record& record : history.records) {
+    if (record.call.due > calm_since + deadline) break;
+    if (record.bad() || record.diverted) calm_since = std::max(calm_since, record.call.due);
+  }
+  return calm_since - fault.to;
+}
+
+void score_faults(const History& history, Result& result) {
+  std::vector<double> reactions;
+  std::vector<double> recoveries;
+  for (const Interval& fault : history.faults) {
+    auto& told = *result.mutable_story()->add_faults();
+    told.set_from_ms(rounded_ms(fault.from));
+    told.set_to_ms(rounded_ms(fault.to));
+    if (const auto reaction = first_reaction(history, fault)) {
+      told.set_reaction_ms(reactions.emplace_back(rounded_ms(*reaction - fault.from)));
+    }
+    recoveries.push_back(rounded_ms(recovery_time(history, fault)));
+  }
+  if (!reactions.empty()) result.set_reaction_ms(median(reactions));
+  if (!recoveries.empty()) result.set_recovery_ms(median(recoveries));
+}
+
+void score_verdicts(const History& history, Result& result) {
+  if (history.announcements.empty()) return;
+  result.set_cuts(0);
+  result.set_warnings(0);
+  State before = State::ok;
+  for (const auto& [at, verdict] : history.announcements) {
+    auto& told = *result.mutable_story()->add_verdicts();
+    told.set_at_ms(rounded_ms(at));
+    told.set_state(std::string{name(verdict.state)});
+    for (const auto scope : names(verdict.scopes)) told.add_scopes(std::string{scope});
+    told.set_cause(verdict.cause);
+
+    if (std::exchange(before, verdict.state) == verdict.state) continue;
+    if (verdict.state == State::cut) result.set_cuts(result.cuts() + 1);
+    if (verdict.state == State::warn) result.set_warnings(result.warnings() + 1);
+  }
+}
+
+// Only an alarm that still stood when the fault came gets the credit for being early.
+void time_alarms(const History& history, Interval fault, Result& result) {
+  for (const auto& [at, verdict] : history.announcements) {
+    const bool early = at < fault.from;
+    const double ms = rounded_ms(at - fault.from);
+    if (verdict.state == State::cut) {
+      if (at < fault.to && !result.has_cut_ms()) result.set_cut_ms(ms);
+    } else if (early) {
+      result.clear_cut_ms();
+      if (!result.has_warned_ms()) result.set_warned_ms(ms);
+      if (verdict.state != State::warn) result.clear_warned_ms();
+    }
+  }
+}
+
+void tell_calls(const History& history, Story& story) {
+  const int steps = static_cast<int>((history.length + story_step - 1ns) / story_step);
+  for (auto* counts : {story.mutable_prompt(), story.mutable_rerouted(), story.mutable_slow(),
+                       story.mutable_bad()}) {
+    counts->Resize(steps, 0);
+  }
+  for (const Record& record : history.records) {
+    auto* counts =
+        record.source == Source::shard ? story.mutable_prompt() : story.mutable_rerouted();
+    if (wasted_wait(record) > noticeable_wait) counts = story.mutable_slow();
+    if (record.bad()) counts = story.mutable_bad();
+    ++counts->at(static_cast<int>(record.call.due / story_step));
+  }
+}
+
+// A call that failed is no quicker for having failed fast.
+Duration latency_p999(const History& history) {
+  std::vector<Duration> latencies;
+  latencies.reserve(history.records.size());
+  for (const Record& record : history.records) {
+    latencies.push_back(record.bad() ? std::max(record.latency, deadline) : record.latency);
+  }
+  std::ranges::sort(latencies);
+  return latencies.empty() ? Duration{} : latencies[(latencies.size() - 1) * 999 / 1000];
+}
+
+double peak_per_second(const std::vector<Duration>& arrivals) {
+  std::ptrdiff_t peak = 0;
+  for (auto first = arrivals.begin(); first != arrivals.end(); ++first) {
+    peak = std::max(peak, std::lower_bound(first, arrivals.end(), *first + story_step) - first);
+  }
+  return std::round(static_cast<double>(peak) / in_seconds(story_step));
+}
+
+}  // namespace
+
+Duration wasted_wait(const Record& record) {
+  Duration work = runs_script(record.call.kind) ? script_time : Duration{};
+  if (record.source == Source::fallback) work = Fallback::service_time(record.call.kind);
+  return std::max<Duration>(record.latency - work - healthy_round_trip, {});
+}
+
+Result score(const History& history) {
+  Result result;
+  result.set_sent(static_cast<double>(history.records.size()));
+  result.set_bad(count(history, &Record::bad));
+  result.set_timeouts(count(history, &Record::timed_out));
+  result.set_errors(count(history, &Record::met_error));
+  Duration wasted{};
+  for (const Record& record : history.records) wasted += wasted_wait(record);
+  result.set_wasted_wait_ms(rounded_ms(wasted));
+  result.set_p999_ms(rounded_ms(latency_p999(history)));
+  result.set_peak_fallback_rps(peak_per_second(history.fallback_arrivals));
+  score_diversions(history, result);
+  score_faults(history, result);
+  score_verdicts(history, result);
+  if (!history.faults.empty()) time_alarms(history, history.faults.front(), result);
+  tell_calls(history, *result.mutable_story());
+  return result;
+}
+
+Result summarise(std::span<const Result> repeats) {
+  Result summary = repeats.front();
+  summary.set_repeats(repeats.size());
+  if (repeats.size() == 1) return summary;
+  const auto& access = *Result::GetReflection();
+  for (int index = 0; index < Result::descriptor()->field_count(); ++index) {
+    const auto* field = Result::descriptor()->field(index);
+    if (field->type() != google::protobuf::FieldDescriptor::TYPE_DOUBLE) continue;
+    std::vector<double> values;
+    for (const Result& repeat : repeats) {
+      if (access.HasField(repeat, field)) values.push_back(access.GetDouble(repeat, field));
+    }
+    if (values.empty()) continue;
+    access.SetDouble(&summary, field, median(values));
+    access.SetDouble(summary.mutable_lowest(), field, std::ranges::min(values));
+    access.SetDouble(summary.mutable_highest(), field, std::ranges::max(values));
+  }
+  return summary;
+}
+
+}  // namespace precog::drill

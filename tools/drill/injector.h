@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tools/drill/scenario.h"
+#include "tools/lab/redis_server.h"
+
+namespace precog::drill {
+
+// Stores the keys that calls read, and saves them for a reload.
+void populate(const lab::RedisServer& shard);
+
+// How many of the calls' scripts the shard runs in a second when it does nothing else.
+double measure_capacity(const lab::RedisServer& shard);
+
+// A number from a reply to INFO. Throws std::runtime_error if it is missing.
+double info_field(const Reply& info, std::string_view field);
+
+// Carries out events on a shard. It belongs to the thread that started the server.
+class Injector {
+ public:
+  explicit Injector(lab::RedisServer& shard) : shard_{shard}, control_{shard.connect()} {}
+
+  // Returns the faults that this caused: stalls longer than the deadline, and spells of refusal.
+  std::vector<Interval> play(const std::vector<Event>& events, Instant start);
+
+ private:
+  void apply(const Event& event);
+  void crash(Duration downtime);
+  bool fill_to(double level);
+  void churn_to(double level);
+  bool leak_to(double level);
+  Duration now() const { return Clock::now() - start_; }
+
+  lab::RedisServer& shard_;
+  BlockingConnection control_;
+  Instant start_;
+  std::vector<Interval> faults_;
+  std::optional<Duration> exhausted_since_;
+  std::vector<BlockingConnection> leaked_;
+  int blocks_ = 0;
+};
+
+}  // namespace precog::drill

@@ -1,0 +1,79 @@
+#include "tools/drill/results.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "transport/text.h"
+
+namespace precog::drill {
+
+std::string to_json(const Result& result) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string line;
+  (void)google::protobuf::util::MessageToJsonString(result, &line, options);
+  return line;
+}
+
+Results read_results(const std::filesystem::path& path) {
+  std::ifstream file{path};
+  if (!file || is_directory(path)) throw std::runtime_error{"cannot read " + path.string()};
+  Results results;
+  int number = 0;
+  for (std::string line; std::getline(file, line);) {
+    ++number;
+    if (trimmed(line).empty()) continue;
+    Result result;
+    if (!google::protobuf::util::JsonStringToMessage(line, &result).ok() || result.arm().empty()) {
+      throw std::runtime_error{
+          fmt::format("{}:{}: not a line from precog-drill --json", path.string(), number)};
+    }
+    const auto earlier = std::ranges::find_if(results, [&](const Result& other) {
+      return other.scenario() == result.scenario() && other.arm() == result.arm() &&
+             other.setting() == result.setting();
+    });
+    (earlier == results.end() ? results.emplace_back() : *earlier) = std::move(result);
+  }
+  return results;
+}
+
+std::vector<Total> totals(const Results& results) {
+  std::vector<Total> all;
+  std::size_t most_scenarios = 0;
+  for (const Result& result : results) {
+    if (!result.has_bad()) continue;
+    const auto known = std::ranges::find_if(all, [&](const Total& total) {
+      return total.arm == result.arm() && total.setting == result.setting();
+    });
+    Total& total = known != all.end() ? *known : all.emplace_back(result.arm(), result.setting());
+    most_scenarios = std::max(most_scenarios, ++total.scenarios);
+    total.bad += result.bad();
+    total.wasted_wait_ms += result.wasted_wait_ms();
+    total.needless += result.needless();
+    total.needless_outside_faults += result.needless_outside_faults();
+  }
+  std::erase_if(all, [&](const Total& total) { return total.scenarios < most_scenarios; });
+  return all;
+}
+
+bool is_better(const Total& a, const Total& b) {
+  return std::tie(a.bad, a.wasted_wait_ms) < std::tie(b.bad, b.wasted_wait_ms);
+}
+
+std::vector<Total> winners(const std::vector<Total>& totals) {
+  std::vector<Total> best;
+  for (const Total& total : totals) {
+    const auto held = std::ranges::find(best, total.arm, &Total::arm);
+    if (held == best.end()) {
+      best.push_back(total);
+    } else if (is_better(total, *held)) {
+      *held = total;
+    }
+  }
+  return best;
+}
+
+}  // namespace precog::drill

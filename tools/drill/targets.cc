@@ -1,0 +1,178 @@
+#include "tools/drill/targets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "tools/drill/entrant.h"
+#include "tools/drill/scenario.h"
+
+namespace precog::drill {
+namespace {
+
+using Targets = std::vector<Target>;
+
+// The totals of each arm over some scenarios, if all of them were run.
+std::vector<Total> over(const Results& results, const std::vector<std::string_view>& names) {
+  Results chosen = results;
+  std::erase_if(chosen,
+                [&](const Result& r) { return std::ranges::count(names, r.scenario()) == 0; });
+  auto sums = totals(chosen);
+  std::erase_if(sums, [&](const Total& total) { return total.scenarios < names.size(); });
+  return sums;
+}
+
+std::vector<std::string_view> contest_scenarios() {
+  std::vector<std::string_view> names;
+  for (const Scenario& scenario : scenarios()) {
+    if (scenario.use != Scenario::Use::extra) names.push_back(scenario.name);
+  }
+  return names;
+}
+
+std::optional<Total> of_arm(const std::vector<Total>& sums, std::string_view arm) {
+  const auto found = std::ranges::find(sums, arm, &Total::arm);
+  return found == sums.end() ? std::nullopt : std::optional{*found};
+}
+
+std::optional<Total> best_rival(std::vector<Total> sums) {
+  std::erase_if(sums, [](const Total& total) { return !is_rival(total.arm); });
+  return sums.empty() ? std::nullopt : std::optional{std::ranges::min(sums, is_better)};
+}
+
+void judge_freeze(const Results& contest, Targets& targets) {
+  const auto sums = over(contest, {"freeze"});
+  const auto ours = of_arm(sums, "precog");
+  const auto rival = best_rival(sums);
+  if (!ours || !rival) return;
+  targets.push_back(
+      {"freeze: no more bad than the best rival, and at most half its wasted waiting",
+       fmt::format("{:.0f} bad and {:.0f} ms; {} {:.0f} and {:.0f} ms", ours->bad,
+                   ours->wasted_wait_ms, rival->arm, rival->bad, rival->wasted_wait_ms),
+       ours->bad <= rival->bad && 2 * ours->wasted_wait_ms <= rival->wasted_wait_ms});
+}
+
+void judge_foreseeable(const Results& contest, Targets& targets) {
+  const auto sums = over(contest, {"periodic", "lengthening", "overload"});
+  const auto ours = of_arm(sums, "precog");
+  const auto rival = best_rival(sums);
+  if (!ours || !rival) return;
+  targets.push_back({"periodic, lengthening and overload: at most half the best rival's bad",
+                     fmt::format("{:.0f}; {} {:.0f}", ours->bad, rival->arm, rival->bad),
+                     2 * ours->bad <= rival->bad});
+}
+
+void judge_waiting(std::string_view suite, std::vector<Total> sums, Targets& targets) {
+  const auto ours = of_arm(sums, "precog");
+  if (!ours || !best_rival(sums)) return;
+  std::erase_if(sums,
+                [&](const Total& t) { return !is_rival(t.arm) || t.needless > ours->needless; });
+  Target target{fmt::format("{}: at most a fifth of the wasted waiting of any rival setting with "
+                            "no more needless",
+                            suite),
+                fmt::format("{:.0f} ms; no rival is so calm", ours->wasted_wait_ms), true};
+  if (!sums.empty()) {
+    const Total rival = std::ranges::min(sums, {}, &Total::wasted_wait_ms);
+    target.measured = fmt::format("{:.0f} ms; {}:{} {:.0f} ms", ours->wasted_wait_ms, rival.arm,
+                                  rival.setting, rival.wasted_wait_ms);
+    target.met = 5 * ours->wasted_wait_ms <= rival.wasted_wait_ms;
+  }
+  targets.push_back(target);
+}
+
+void judge_each_scenario(const Results& contest, Targets& targets) {
+  constexpr double allowance = 0.005;
+  std::string losses;
+  int compared = 0;
+  for (const Result& ours : contest) {
+    const auto rival = best_rival(over(contest, {ours.scenario()}));
+    if (ours.arm() != "precog" || !rival) continue;
+    ++compared;
+    if (ours.bad() <= rival->bad + allowance * ours.sent()) continue;
+    losses +=
+        fmt::format("; {} {:.0f}, {} {:.0f}", ours.scenario(), ours.bad(), rival->arm, rival->bad);
+  }
+  if (compared == 0) return;
+  targets.push_back({"each scenario: no more bad than the best rival, beyond 0.5% of those sent",
+                     fmt::format("held on {} of {}{}", compared - std::ranges::count(losses, ';'),
+                                 compared, losses),
+                     losses.empty()});
+}
+
+void judge_harmless(const Results& contest, Targets& targets) {
+  auto names = contest_scenarios();
+  std::erase_if(names, [](std::string_view name) { return !find_scenario(name).harmless(); });
+  if (const auto ours = of_arm(over(contest, names), "precog")) {
+    targets.push_back(
+        {"harmless scenarios: no bad", fmt::format("{:.0f}", ours->bad), ours->bad == 0});
+  }
+}
+
+void judge_model(const std::vector<Total>& sums, Targets& targets) {
+  const auto ours = of_arm(sums, "precog");
+  const auto fixed = of_arm(sums, "static");
+  if (!ours || !fixed) return;
+  targets.push_back(
+      {"contest: at most half the needless of static, at no more wasted waiting",
+       fmt::format("{:.0f} needless and {:.0f} ms; static {:.0f} and {:.0f} ms", ours->needless,
+                   ours->wasted_wait_ms, fixed->needless, fixed->wasted_wait_ms),
+       2 * ours->needless <= fixed->needless && ours->wasted_wait_ms <= fixed->wasted_wait_ms});
+}
+
+Target judge_overload(const Result& ours) {
+  const auto early_cuts = std::ranges::count_if(ours.story().verdicts(), [&](const auto& verdict) {
+    return verdict.state() == "cut" && verdict.at_ms() < ours.story().faults(0).from_ms();
+  });
+  return {ours.scenario() + ": 85% of capacity answered in time, and no cut before the overload",
+          fmt::format("{:.0f}%; {} cuts before", 100 * ours.capacity_share(), early_cuts),
+          ours.capacity_share() >= 0.85 && early_cuts == 0};
+}
+
+Target judge_exhaustion(const Result& ours) {
+  const auto lead = [](bool happened, double ms) {
+    return happened ? fmt::format("at {:+.2f} s", ms / 1000) : "never";
+  };
+  return {
+      ours.scenario() + ": warned 5 s ahead, and cut once, within the last 2 s",
+      fmt::format("warned {}; cut {}; {:.0f} cuts", lead(ours.has_warned_ms(), ours.warned_ms()),
+                  lead(ours.has_cut_ms(), ours.cut_ms()), ours.cuts()),
+      ours.warned_ms() <= -5000 && ours.cut_ms() >= -2000 && ours.cut_ms() < 0 && ours.cuts() == 1};
+}
+
+Target judge_period(const Result& ours) {
+  constexpr int stalls_to_learn = 6;
+  const auto& faults = ours.story().faults();
+  const auto later = faults.begin() + std::min(stalls_to_learn, faults.size());
+  const auto foreseen = std::count_if(later, faults.end(), [](const auto& fault) {
+    return fault.reaction_ms() < 0 && fault.reaction_ms() > -250;
+  });
+  return {"periodic: calls diverted just before each stall, from the seventh on",
+          fmt::format("{} of {}", foreseen, faults.end() - later),
+          foreseen == faults.end() - later};
+}
+
+}  // namespace
+
+std::vector<Target> judge_targets(const Results& contest, const Results& sweep) {
+  Targets targets;
+  const auto whole = over(contest, contest_scenarios());
+  judge_freeze(contest, targets);
+  judge_foreseeable(contest, targets);
+  judge_waiting("contest", whole, targets);
+  judge_waiting("sweep", totals(sweep), targets);
+  judge_each_scenario(contest, targets);
+  judge_harmless(contest, targets);
+  judge_model(whole, targets);
+  for (const Result& ours : contest) {
+    if (ours.arm() != "precog" || ours.story().faults().empty()) continue;
+    const std::string& name = ours.scenario();
+    if (ours.has_capacity_share()) targets.push_back(judge_overload(ours));
+    if (name == "memory-fill" || name == "connection-leak")
+      targets.push_back(judge_exhaustion(ours));
+    if (name == "periodic") targets.push_back(judge_period(ours));
+  }
+  return targets;
+}
+
+}  // namespace precog::drill

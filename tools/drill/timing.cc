@@ -1,0 +1,45 @@
+#include "tools/drill/timing.h"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <csignal>
+#include <thread>
+
+namespace precog::drill {
+namespace {
+
+std::atomic<int> pending_signal{0};
+
+}  // namespace
+
+void defer_interrupts() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
+    // Whoever ignores a signal on this program's behalf, as nohup does, means it.
+    if (std::signal(number, [](int caught) { pending_signal = caught; }) == SIG_IGN) {
+      std::signal(number, SIG_IGN);
+    }
+  }
+}
+
+void pause_until(Instant instant) {
+  do {
+    if (pending_signal != 0) throw Interrupted{pending_signal};
+    std::this_thread::sleep_until(std::min(instant, Clock::now() + 50ms));
+  } while (Clock::now() < instant);
+}
+
+bool sleep_until(Instant instant, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  std::condition_variable_any{}.wait_until(lock, stop, instant, [] { return false; });
+  return !stop.stop_requested();
+}
+
+bool poll_until(std::span<pollfd> watched, Instant instant) {
+  const Duration left = std::max<Duration>(instant - Clock::now(), {});
+  const timespec timeout{.tv_sec = left / 1s, .tv_nsec = left % 1s / 1ns};
+  return ppoll(watched.data(), watched.size(), &timeout, nullptr) != 0;
+}
+
+}  // namespace precog::drill

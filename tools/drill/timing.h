@@ -1,0 +1,52 @@
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <span>
+#include <stdexcept>
+#include <stop_token>
+
+namespace precog::drill {
+
+using namespace std::chrono_literals;
+
+using Clock = std::chrono::steady_clock;
+using Instant = Clock::time_point;
+using Duration = Clock::duration;  // Also a moment in a trial, counted from its start.
+
+// Every call of every arm must be answered within this of when it was due.
+inline constexpr Duration deadline = 100ms;
+
+constexpr double in_ms(Duration duration) {
+  return std::chrono::duration<double, std::milli>{duration}.count();
+}
+constexpr double in_seconds(Duration duration) { return in_ms(duration) / 1000; }
+constexpr Duration from_ms(double ms) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double, std::milli>{ms});
+}
+
+struct Interval {
+  Duration from{};
+  Duration to{};
+
+  bool contains(Duration moment) const { return from <= moment && moment < to; }
+};
+
+// Unwinds the main thread, whose destructors end the servers and remove their files.
+struct Interrupted : std::runtime_error {
+  explicit Interrupted(int number) : runtime_error{"interrupted"}, signal{number} {}
+  int signal;
+};
+
+// From now on, the signals that would end the program make pause_until() throw Interrupted.
+void defer_interrupts();
+void pause_until(Instant instant);
+
+// Sleeps on another thread. False if `stop` came first.
+bool sleep_until(Instant instant, const std::stop_token& stop);
+
+// False if none is ready by `instant`.
+bool poll_until(std::span<pollfd> watched, Instant instant);
+
+}  // namespace precog::drill
