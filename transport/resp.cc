@@ -1,6 +1,5 @@
 #include "transport/resp.h"
 
-#include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
 
@@ -58,19 +57,19 @@ redisReplyObjectFunctions* builders() {
 
 }  // namespace
 
+// hiredis's own formatter, with its sprintf and malloc, costs a tenth of a pipeline's throughput.
 void append_command(std::string& out, Command command) {
-  absl::InlinedVector<const char*, 8> words;
-  absl::InlinedVector<std::size_t, 8> sizes;
+  const auto append_header = [&](char type, std::size_t size) {
+    out += type;
+    out += std::to_string(size);
+    out += "\r\n";
+  };
+  append_header('*', command.size());
   for (const auto word : command) {
-    words.push_back(word.empty() ? "" : word.data());
-    sizes.push_back(word.size());
+    append_header('$', word.size());
+    out += word;
+    out += "\r\n";
   }
-  char* encoded = nullptr;
-  const auto size =
-      redisFormatCommandArgv(&encoded, static_cast<int>(words.size()), words.data(), sizes.data());
-  if (size < 0) throw std::bad_alloc{};
-  const std::unique_ptr<char, void (*)(char*)> owner{encoded, redisFreeCommand};
-  out.append(encoded, size);
 }
 
 ReplyReader::ReplyReader(std::size_t reply_limit)
