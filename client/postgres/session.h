@@ -1,0 +1,38 @@
+#pragma once
+
+#include <libpq-fe.h>
+#include <precog/second_store.h>
+
+#include <memory>
+#include <span>
+
+namespace precog::client {
+
+// One connection to PostgreSQL, on which every wait has a deadline. It throws SecondStore::NotRun
+// when a statement certainly had no effect, and std::runtime_error when it may have.
+class PostgresSession {
+ public:
+  // Bytes, or NULL. They go in binary, so a statement must take each as bytea or text.
+  using Field = std::optional<std::string_view>;
+  // Likewise, so a statement must give each column as bytea or text.
+  using Rows = std::vector<std::vector<std::optional<std::string>>>;
+
+  class MissingTable : public SecondStore::NotRun {
+    using NotRun::NotRun;
+  };
+
+  PostgresSession(const std::string& address, Deadline deadline);
+
+  Rows query(const std::string& statement, std::span<const Field> fields, Deadline deadline);
+  // Whether it awaits nothing, and the server has not hung up.
+  bool reusable() const;
+
+ private:
+  bool wait(short events, Deadline deadline) const;
+  void await_result(Deadline deadline);
+  std::string complaint() const;
+
+  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
+};
+
+}  // namespace precog::client
