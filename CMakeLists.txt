@@ -26,7 +26,10 @@ add_subdirectory(client)
 add_subdirectory(agent)
 add_subdirectory(tools)
 
+include(cmake/package.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

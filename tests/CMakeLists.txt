@@ -17,3 +17,4 @@ add_library(precog_test_main OBJECT support/main.cc)
 target_link_libraries(precog_test_main PUBLIC Catch2::Catch2)
 
 add_subdirectory(transport)
+add_subdirectory(client)

@@ -1,0 +1,17 @@
+# The libraries are static, so a program links what they use. It includes none of their headers.
+include(CMakeFindDependencyMacro)
+find_dependency(PkgConfig)
+find_dependency(Threads)
+find_dependency(OpenSSL)
+find_dependency(Protobuf)
+find_dependency(fmt)
+pkg_check_modules(grpc REQUIRED QUIET IMPORTED_TARGET grpc++)
+pkg_check_modules(hiredis REQUIRED QUIET IMPORTED_TARGET hiredis)
+pkg_check_modules(uriparser REQUIRED QUIET IMPORTED_TARGET liburiparser)
+include(${CMAKE_CURRENT_LIST_DIR}/precog-client.cmake)
+
+if(postgres IN_LIST precog_FIND_COMPONENTS)
+  pkg_check_modules(libpq REQUIRED QUIET IMPORTED_TARGET libpq)
+  include(${CMAKE_CURRENT_LIST_DIR}/precog-postgres.cmake)
+  set(precog_postgres_FOUND TRUE)
+endif()

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <precog/store.h>
+#include <sys/wait.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <future>
+
+#include "tests/client/verdicts.h"
+#include "tools/lab/eventually.h"
+#include "tools/lab/redis_server.h"
+
+namespace precog::test {
+
+using lab::eventually;
+using Status = Result::Status;
+using Source = Result::Source;
+
+// No agent, and a deadline that only bounds a failure.
+inline StoreOptions options_for(std::vector<ShardAddresses> shards) {
+  return {.shards = std::move(shards), .deadline = 20s, .gate = {.agent = ""}};
+}
+
+inline std::string info_field(const lab::RedisServer& redis, const std::string& field) {
+  const std::string info = redis.call({"INFO"}).text;
+  const auto start = info.find('\n' + field + ':') + field.size() + 2;
+  return info.substr(start, info.find('\r', start) - start);
+}
+
+// Stops a process for as long as this lives.
+class Freeze {
+ public:
+  explicit Freeze(lab::Process& process) : process_{process} {
+    process_.signal(SIGSTOP);
+    siginfo_t stopped{};
+    waitid(P_PID, process_.pid(), &stopped, WSTOPPED | WNOWAIT);
+  }
+  ~Freeze() { process_.signal(SIGCONT); }
+
+ private:
+  lab::Process& process_;
+};
+
+template <typename Work>
+auto in_background(Work work) {
+  return std::async(std::launch::async, std::move(work));
+}
+
+template <typename Value>
+bool still_waits(const std::future<Value>& future) {
+  return future.wait_for(50ms) == std::future_status::timeout;
+}
+
+inline std::optional<std::string> origin_of(std::string_view key, Deadline /*deadline*/) {
+  return "origin of " + std::string{key};
+}
+
+}  // namespace precog::test

@@ -1,0 +1,211 @@
+// Mirroring, against a real Redis and a real PostgreSQL.
+#include <precog/postgres_store.h>
+
+#include <list>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "client/fleet.h"
+#include "client/mirror.h"
+#include "tests/client/fixtures.h"
+#include "tests/client/postgres_server.h"
+
+using namespace precog;
+using namespace precog::test;
+
+namespace {
+
+Deadline soon() { return std::chrono::steady_clock::now() + 20s; }
+
+struct Mirrored {
+  StoreOptions options() const {
+    auto result = options_for({{redis.address()}});
+    result.mirror = {.store = second, .prefixes = {"m:"}, .resync_interval = 20ms};
+    return result;
+  }
+  // "-" stands for no value.
+  std::string in_redis(const std::string& key) const {
+    const Reply reply = redis.connect().call({"GET", key});
+    return reply.type == Reply::Type::nil ? "-" : reply.text;
+  }
+  std::string in_postgres(const std::string& key) const {
+    return second->get(key, soon()).value.value_or("-");
+  }
+  bool settles() const {
+    return eventually([&] { return second->pending("", 1, soon()).empty(); });
+  }
+
+  lab::RedisServer redis;
+  lab::PostgresServer postgres;
+  std::shared_ptr<PostgresStore> second =
+      std::make_shared<PostgresStore>(PostgresOptions{.address = postgres.address() + "\n"});
+};
+
+// What each key may hold: its last acknowledged write, or any that was tried after it.
+void read_log(const std::string& log, std::map<std::string, std::set<std::string>>& allowed) {
+  std::istringstream lines{log.substr(0, log.rfind('\n'))};
+  for (std::string verb, key, value; lines >> verb >> key >> value;) {
+    auto& values = allowed.try_emplace(key, std::set<std::string>{"-"}).first->second;
+    if (verb == "done") values.clear();
+    values.insert(value);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a bad PostgreSQL option is refused without quoting the password") {
+  CHECK_THROWS_WITH(PostgresStore({.address = "postgresql://u:secret%zz@127.0.0.1/db"}),
+                    !Catch::Contains("secret"));
+  CHECK_THROWS_AS(PostgresStore({.table = "a\"; DROP"}), std::invalid_argument);
+}
+
+TEST_CASE_METHOD(Mirrored, "PostgreSQL keeps versions, pending writes and later formats") {
+  const std::string key{"m:'\0\xff", 5};
+  const auto first = second->put(key, "", soon());
+  CHECK(second->get(key, soon()).value == "");
+  const auto deleted = second->put(key, std::nullopt, soon());
+  second->settle(key, first, soon());
+  CHECK(second->pending("", 10, soon()) == std::vector{key});
+  CHECK(second->pending(key + '\0', 10, soon()).empty());
+  second->settle(key, deleted, soon());
+  CHECK(postgres.sql("SELECT count(*) FROM precog_mirror") == "0");
+  CHECK(second->put(key, "again", soon()) > deleted);
+
+  postgres.sql("UPDATE precog_mirror SET format = 2");
+  CHECK_THROWS_AS(second->get(key, soon()), SecondStore::NotRun);
+  CHECK_THROWS_AS(second->put(key, "v", soon()), SecondStore::NotRun);
+
+  // Rows of format 1 as they are stored. Every later release must pass this unchanged.
+  postgres.sql(
+      "INSERT INTO precog_mirror (key, value, version, pending, format) "
+      "VALUES ('m:set', 'v', 7, true, 1), ('m:deleted', NULL, 8, true, 1)");
+  redis.call({"SET", "m:deleted", "old"});
+  const Store store{options()};
+  REQUIRE(settles());
+  CHECK(in_redis("m:set") == "v");
+  CHECK(in_redis("m:deleted") == "-");
+}
+
+TEST_CASE_METHOD(Mirrored, "mirrored keys go to both stores and outlast the failure of either") {
+  Store store{options()};
+  CHECK(store.set("m:k", "1").source == Source::primary);
+  CHECK(in_redis("m:k") == "1");
+  CHECK(in_postgres("m:k") == "1");
+  CHECK_THROWS_AS(store.call({"APPEND", "m:k", "x"}), std::invalid_argument);
+  CHECK_THROWS_AS(store.call({"EVAL", "return 1", "1", "m:k"}), std::invalid_argument);
+  CHECK(store.call({"LPUSH", "queue", "m:k"}).answered());
+
+  redis.call({"DEL", "m:k"});
+  CHECK(store.get("m:k").source == Source::second_store);
+  CHECK(in_redis("m:k") == "1");
+
+  store.gate().apply(about(redis.address(), cut({Scope::writes})));
+  CHECK(store.set("m:k", "2").source == Source::second_store);
+  CHECK(store.get("m:k").reply.text == "2");
+  store.gate().apply(about(redis.address(), ok()));
+  REQUIRE(eventually([&] { return store.get("m:k").source == Source::primary; }));
+  CHECK(in_redis("m:k") == "2");
+
+  postgres.stop();
+  CHECK(store.set("m:k", "3").status == Status::not_sent);
+  CHECK(store.get("m:k").reply.text == "2");
+  CHECK(store.get("m:other").reason == Reason::second_store);
+  postgres.start();
+  CHECK(store.get("m:other").status == Status::no_such_key);
+
+  redis.call({"CONFIG", "SET", "maxmemory", "1"});
+  CHECK(store.set("m:k", "4").source == Source::second_store);
+  CHECK(in_redis("m:k") == "-");
+  CHECK(store.del("m:k").source == Source::primary);
+}
+
+TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurrects") {
+  client::Fleet fleet{options()};
+  client::Mirror mirror{options().mirror, fleet.router()};
+  const client::Allowance time{std::chrono::steady_clock::now(), soon()};
+  mirror.write("m:k", "old", time);
+  auto late = mirror.read("m:k", soon());
+
+  mirror.write("m:k", "new", time);
+  CHECK(mirror.apply("m:k", late, time).answered());
+  CHECK(in_redis("m:k") == "new");
+  mirror.write("m:k", std::nullopt, time);
+  CHECK(mirror.apply("m:k", late, time).answered());
+  CHECK(in_redis("m:k") == "-");
+
+  // As if so much time had passed that the tombstone expired.
+  const std::chrono::milliseconds life{redis.call({"PTTL", "precog:mirror:v1:m:k"}).integer};
+  REQUIRE(life > 0ms);
+  redis.call({"DEL", "precog:mirror:v1:m:k"});
+  late.taken_at -= life;
+  CHECK_FALSE(mirror.apply("m:k", late, time).answered());
+  CHECK(in_redis("m:k") == "-");
+}
+
+TEST_CASE_METHOD(Mirrored, "a Redis that restarts from an old snapshot is brought up to date") {
+  Store store{options()};
+  store.set("m:changed", "old");
+  store.set("m:deleted", "old");
+  store.set("unmirrored", "kept");
+  REQUIRE(eventually([&] { return in_redis("precog:mirror:run") != "-"; }));
+  redis.call({"SAVE"});
+  store.set("m:changed", "new");
+  store.del("m:deleted");
+  REQUIRE(settles());
+
+  redis.restart();
+  REQUIRE(eventually([&] { return in_redis("precog:mirror:run") == info_field(redis, "run_id"); }));
+  CHECK(in_redis("m:changed") == "new");
+  CHECK(in_redis("m:deleted") == "-");
+  CHECK(in_redis("unmirrored") == "kept");
+}
+
+TEST_CASE_METHOD(Mirrored,
+                 "writers, freezes and kill -9 leave both stores equal and lose nothing") {
+  const lab::ScratchDirectory logs;
+  std::list<lab::Process> writers;
+  std::vector<std::string> names;
+  const auto start_writer = [&] {
+    const auto& name = names.emplace_back(1, 'a' + names.size());
+    writers.emplace_back(std::vector{lab::sibling_program("mirror_writer"), redis.address(),
+                                     postgres.address(), name},
+                         lab::Process::Options{.output = logs.path() / name});
+  };
+  // The newest writer may be slow to start, and its log shows when it has written through a phase.
+  const auto let_them_write = [&] {
+    const auto size = logs.read(names.back()).size();
+    REQUIRE(eventually([&] { return logs.read(names.back()).size() > size + 500; }));
+  };
+  for (int writer = 0; writer < 3; ++writer) start_writer();
+  for (int round = 0; round < 4; ++round) {
+    let_them_write();
+    const Freeze freeze{redis.process()};
+    let_them_write();
+    writers.pop_front();  // SIGKILL
+    start_writer();
+  }
+  {
+    const Freeze freeze{redis.process()};
+    let_them_write();
+    writers.clear();
+  }
+  REQUIRE(eventually([&] {
+    return postgres.sql("SELECT count(*) FROM pg_stat_activity WHERE state = 'active'") == "1";
+  }));
+  REQUIRE_FALSE(second->pending("", 1, soon()).empty());
+
+  const Store survivor{options()};
+  REQUIRE(settles());
+  std::map<std::string, std::set<std::string>> allowed;
+  for (const auto& name : names) read_log(logs.read(name), allowed);
+  REQUIRE(allowed.size() >= 40);
+  for (const auto& [key, values] : allowed) {
+    INFO(key);
+    CHECK(values.contains(in_postgres(key)));
+    CHECK(in_redis(key) == in_postgres(key));
+  }
+  for (const auto* key : {"m:shared0", "m:shared1", "m:shared2", "m:shared3"}) {
+    CHECK(in_redis(key) == in_postgres(key));
+  }
+}

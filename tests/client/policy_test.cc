@@ -1,0 +1,281 @@
+// The gate's decisions, in simulated time.
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+
+#include "client/forecast_cap.h"
+#include "client/pacer.h"
+#include "client/shard_policy.h"
+#include "client/verdict_table.h"
+#include "tests/client/verdicts.h"
+
+using namespace precog;
+using namespace precog::client;
+using namespace precog::test;
+using Action = Permit::Action;
+
+namespace {
+
+constexpr Intent plain_read{};
+constexpr Intent backed_read{.has_fallback = true};
+constexpr Intent plain_write{.scope = Scope::writes};
+
+struct Simulation {
+  explicit Simulation(const GateOptions& options = {}) : policy{options, 12345} {}
+
+  Permit ask(const Intent& intent, Duration time) {
+    return policy.decide(intent, at(time + 100ms), false, at(time));
+  }
+  double share_sent(const Intent& intent, Duration time) {
+    int sent = 0;
+    for (int call = 0; call < 2000; ++call) sent += ask(intent, time).action == Action::send;
+    return sent / 2000.0;
+  }
+  void record(Attempt attempt, int times, Duration time, Scope scope = Scope::reads) {
+    for (int call = 0; call < times; ++call) policy.record({.scope = scope}, attempt, at(time));
+  }
+  void keep_cut(Duration until) {
+    for (Duration time{}; time <= until; time += 250ms) policy.follow(cut(), at(time));
+  }
+
+  ShardPolicy policy;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Simulation, "a cut turns away only its scopes, until its lease lapses") {
+  policy.follow(cut({Scope::growth}), at(0s));
+  CHECK(ask({.scope = Scope::growth, .sheddable = true}, 1ms).action == Action::divert);
+  CHECK(ask(plain_write, 1ms));
+  CHECK(ask(backed_read, 1ms));
+
+  policy.follow(cut({Scope::writes}), at(1s));
+  CHECK_FALSE(ask({.scope = Scope::growth}, 1s + max_lease - 1ms));
+  CHECK(ask({.scope = Scope::growth}, 1s + max_lease));
+}
+
+TEST_CASE_METHOD(Simulation, "shadow verdicts and an ignored agent change nothing") {
+  Verdict shadow = cut();
+  shadow.shadow = true;
+  policy.follow(shadow, at(0s));
+  CHECK(policy.clear());
+
+  policy.follow(cut(), at(0s));
+  policy.ignore_agent(true);
+  CHECK(ask(backed_read, 1ms));
+  CHECK(policy.wholly_cut().empty());
+  policy.ignore_agent(false);
+  CHECK_FALSE(ask(backed_read, 2ms));
+}
+
+TEST_CASE_METHOD(Simulation, "a call with no fallback is held while the cut may lift") {
+  policy.follow(cut(), at(0s));
+  CHECK(ask(backed_read, 1ms).action == Action::divert);
+  CHECK(ask(plain_write, 499ms).action == Action::hold);
+  CHECK(ask(plain_write, 500ms).action == Action::divert);
+  CHECK(policy.decide(plain_write, at(599ms), true, at(598ms)).action == Action::hold);
+  CHECK(policy.decide(plain_write, at(599ms), true, at(599ms)).action == Action::divert);
+
+  Verdict ending = cut();
+  ending.ends_in = 200ms;
+  policy.follow(ending, at(600ms));
+  CHECK(ask(plain_write, 690ms).action == Action::divert);
+  CHECK(ask(plain_write, 710ms).action == Action::hold);
+}
+
+TEST_CASE_METHOD(Simulation, "a forecast turns away only calls that can do without") {
+  policy.follow(forecast(), at(0s));
+  CHECK(share_sent(plain_read, 1ms) == 1);
+  CHECK(share_sent(backed_read, 1ms) == 0);
+  CHECK(share_sent({.sheddable = true}, 1ms) == 0);
+  CHECK(policy.wholly_cut().empty());
+}
+
+TEST_CASE_METHOD(Simulation, "overload sheds its share at once, trips nothing and needs no ramp") {
+  policy.follow(cut({Scope::reads}, 0.3), at(0s));
+  CHECK(share_sent(plain_read, 1ms) == Approx(0.7).margin(0.04));
+  for (int call = 0; call < 100; ++call) CHECK(ask(plain_read, 1ms).action != Action::hold);
+  record(Attempt::unanswered, 100, 1s);
+  policy.follow(ok(), at(1500ms));
+  CHECK(policy.clear());
+}
+
+TEST_CASE_METHOD(Simulation, "traffic returns at once after a short cut and gently after a long") {
+  SECTION("short") {
+    keep_cut(750ms);
+    policy.follow(ok(), at(999ms));
+    CHECK(policy.clear());
+  }
+  SECTION("long") {
+    keep_cut(1s);
+    policy.follow(ok(), at(1s));
+    CHECK(share_sent(plain_read, 1s) == 1);
+    CHECK(share_sent(backed_read, 1010ms) < 0.1);
+    CHECK(share_sent(backed_read, 1150ms) == Approx(0.45).margin(0.2));
+    CHECK(share_sent(backed_read, 1500ms) == 1);
+    CHECK(policy.clear());
+  }
+}
+
+TEST_CASE_METHOD(Simulation, "a trial read that succeeds overrules a long cut until a call fails") {
+  keep_cut(2s);
+  CHECK(ask(plain_write, 2s).action == Action::divert);
+  const Permit trial = ask(backed_read, 2s);
+  REQUIRE(trial.action == Action::trial);
+  CHECK(ask(backed_read, 2999ms).action == Action::divert);
+
+  policy.record(trial, Attempt::unanswered, at(3s));
+  CHECK_FALSE(ask(plain_write, 3s));
+  policy.record(trial, Attempt::answered, at(3s));
+  policy.follow(cut(), at(3100ms));
+  CHECK(ask(plain_write, 3100ms));
+  record(Attempt::unanswered, 1, 3200ms);
+  CHECK_FALSE(ask(plain_write, 3200ms));
+}
+
+TEST_CASE_METHOD(Simulation, "the breaker trips on a rate of failures, and no ok overrules it") {
+  record(Attempt::unanswered, 4, 0s);
+  record(Attempt::unanswered, 1, 2s);  // In a new window.
+  record(Attempt::answered, 10, 2s);
+  record(Attempt::withdrawn, 100, 2s);
+  record(Attempt::not_run, 8, 2s);
+  CHECK(policy.clear());
+  record(Attempt::not_run, 1, 2s);
+  policy.follow(ok(), at(2s));
+  CHECK(ask(plain_read, 2049ms).reason == Reason::breaker);
+  CHECK(ask(plain_write, 2049ms));
+
+  const Permit trial = ask(plain_read, 2100ms);
+  REQUIRE(trial.action == Action::trial);
+  CHECK_FALSE(ask(plain_read, 2100ms));
+  policy.record(trial, Attempt::unanswered, at(2200ms));
+  record(Attempt::answered, 1, 2200ms);  // Sent before the trip.
+  CHECK_FALSE(ask(plain_read, 2299ms));
+  policy.record(ask(plain_read, 2400ms), Attempt::answered, at(2400ms));
+  CHECK(policy.clear());
+}
+
+TEST_CASE_METHOD(Simulation, "retries keep to what is safe, to the deadline and to the budget") {
+  const auto retry = [&](Intent intent, Attempt last, int failures = 1, Duration left = 1s) {
+    return policy.retry_after(intent, last, failures, at(left), at(0s));
+  };
+  CHECK_FALSE(retry(plain_write, Attempt::unanswered));
+  CHECK_FALSE(retry(plain_read, Attempt::answered));
+  CHECK_FALSE(retry(plain_read, Attempt::not_run, 3));
+  CHECK_FALSE(retry(plain_read, Attempt::not_run, 1, 0s));
+  CHECK(retry(plain_write, Attempt::not_run).value() <= 10ms);
+  CHECK(retry({.scope = Scope::writes, .repeatable = true}, Attempt::unanswered));
+
+  for (int left = 8; left > 0; --left)
+    CHECK(retry(plain_read, Attempt::unanswered, 2).value() <= 20ms);
+  CHECK_FALSE(retry(plain_read, Attempt::unanswered));
+  record(Attempt::answered, 11, 0s);
+  CHECK(retry(plain_read, Attempt::unanswered));
+}
+
+TEST_CASE("whatever happens, the fast path is truthful and the gate recovers without an agent") {
+  CHECK(rc::check([](const std::vector<std::uint16_t>& steps) {
+    const std::array verdicts{ok(), cut(), forecast(), cut({Scope::reads}, 0.5),
+                              cut({Scope::growth})};
+    Simulation simulation;
+    Duration time{};
+    for (const std::uint16_t step : steps) {
+      time += 1ms * (step % 311);
+      if (step % 3 == 0) simulation.policy.follow(verdicts.at(step % 5), at(time));
+      const bool clear = simulation.policy.clear();
+      const Intent intent{.scope = all_scopes.at(step % 4), .has_fallback = step % 7 < 3};
+      const Permit permit = simulation.ask(intent, time);
+      RC_ASSERT(!clear || permit.action == Action::send);
+      RC_ASSERT(!intent.has_fallback || permit.action != Action::hold);
+      simulation.policy.record(permit, step % 11 < 3 ? Attempt::answered : Attempt::unanswered,
+                               at(time));
+    }
+    time += max_lease + 1s;
+    for (const Intent& intent : {plain_read, plain_write}) {
+      simulation.policy.record(simulation.ask(intent, time), Attempt::answered, at(time));
+    }
+    RC_ASSERT(simulation.policy.clear());
+  }));
+}
+
+TEST_CASE("only a share of the shards is cut on forecasts at once") {
+  ForecastCap cap{0.34, 6};
+  CHECK(cap.honours("a", forecast(), at(0s)));
+  CHECK(cap.honours("b", forecast(), at(0s)));
+  CHECK_FALSE(cap.honours("c", forecast(), at(0s)));
+  CHECK(cap.honours("d", cut(), at(0s)));
+  CHECK(cap.honours("a", forecast(), at(1s)));
+  CHECK(cap.honours("a", ok(), at(1s)));
+  CHECK(cap.honours("c", forecast(), at(1s)));
+  CHECK_FALSE(cap.honours("e", forecast(), at(max_lease - 1ms)));
+  CHECK(cap.honours("e", forecast(), at(max_lease)));
+  CHECK(ForecastCap{0.34, 1}.honours("a", forecast(), at(0s)));
+}
+
+TEST_CASE("the pool is patient with a burst, but not with a queue that stands") {
+  Pacer pacer{10};
+  const auto from = [](Duration began) { return Allowance{at(began), at(began + 90ms)}; };
+  pacer.note_wait(from(0ms), at(40ms));
+  CHECK(pacer.patience(from(100ms), at(130ms)) > at(185ms));
+  CHECK(pacer.patience(from(100ms), at(131ms)) <= at(130ms));
+
+  for (int call = 0; call < 100; ++call) pacer.note_latency(from(0ms), 10, 20ms);
+  CHECK(pacer.worth_sending(from(100ms), 5, at(145ms)));
+  CHECK_FALSE(pacer.worth_sending(from(100ms), 5, at(155ms)));
+  pacer.note_wait(from(150ms), at(155ms));
+  CHECK(pacer.worth_sending(from(100ms), 5, at(155ms)));
+}
+
+TEST_CASE("calls in flight are limited by queueing at the server, not by its distance") {
+  const Allowance allowance{at(0s), at(100ms)};
+  const auto settled_limit = [&](Duration round_trip, Duration service) {
+    Pacer pacer{200};
+    pacer.note_latency(allowance, 1, round_trip + service);
+    for (int call = 0; call < 1000; ++call) {
+      pacer.note_latency(allowance, pacer.limit(), round_trip + pacer.limit() * service);
+    }
+    return pacer.limit();
+  };
+  CHECK(settled_limit(0ms, 2ms) == Approx(20).margin(2));
+  CHECK(settled_limit(60ms, 10us) == 200);
+}
+
+TEST_CASE("a table keeps the newest verdict, and any verdict replaces a dead one") {
+  VerdictTable table;
+  CHECK(table.accept(about("a", cut(), 5), at(0s)));
+  CHECK_FALSE(table.accept(about("a", ok(), 5), at(0s)));
+  CHECK_FALSE(table.accept(about("a", ok(), 4), at(0s)));
+  Verdict restarted = about("a", ok(), 1);
+  restarted.epoch = 1;
+  CHECK(table.accept(restarted, at(0s)));
+  CHECK_FALSE(table.next_lapse());
+
+  CHECK(table.lose_agent().at(0).cause == "agent_lost");
+  CHECK(table.lose_agent().empty());
+  CHECK(table.accept(about("a", cut(), 1), at(1s)));
+}
+
+TEST_CASE("a table lets a cut lapse unless it is renewed, however long its lease claims to be") {
+  VerdictTable table;
+  Verdict verdict = about("a", cut(), 1);
+  verdict.lease = 1h;
+  table.accept(verdict, at(0s));
+  table.accept(about("b", cut(), 1), at(0s));
+  table.accept(about("b", cut(), 2), at(1s));
+  CHECK(table.next_lapse() == at(max_lease));
+  CHECK(table.lapse_leases(at(max_lease - 1ns)).empty());
+  CHECK(table.lapse_leases(at(max_lease)).size() == 1);
+  CHECK(table.find("a")->cause == "lease_lapsed");
+  CHECK(table.find("a")->state == State::blind);
+  CHECK(table.find("b")->state == State::cut);
+}
+
+TEST_CASE("a table finds a shard by an alias that was once unknown") {
+  VerdictTable table;
+  CHECK(table.mark_unknown("alias").cause == "unknown_shard");
+  Verdict verdict = about("a", ok());
+  verdict.aliases = {"alias"};
+  table.accept(verdict, at(0s));
+  CHECK(table.find("alias") == verdict);
+  CHECK(table.all().size() == 1);
+}

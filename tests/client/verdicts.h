@@ -1,0 +1,35 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <chrono>
+#include <string>
+
+namespace precog::test {
+
+using namespace std::chrono_literals;
+
+// Simulated time.
+inline std::chrono::steady_clock::time_point at(std::chrono::nanoseconds elapsed) {
+  return std::chrono::steady_clock::time_point{1h + elapsed};
+}
+
+inline Verdict cut(Scopes scopes = {Scope::reads, Scope::writes}, double fraction = 1) {
+  return {.state = State::cut, .scopes = scopes, .fraction = fraction, .lease = max_lease};
+}
+
+inline Verdict forecast(Scopes scopes = {Scope::reads, Scope::writes}) {
+  Verdict verdict = cut(scopes);
+  verdict.forecast = true;
+  return verdict;
+}
+
+inline Verdict ok() { return {.state = State::ok}; }
+
+inline Verdict about(const std::string& shard, Verdict verdict, std::uint64_t sequence = 0) {
+  verdict.shard = shard;
+  verdict.sequence = sequence;
+  return verdict;
+}
+
+}  // namespace precog::test
