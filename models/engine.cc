@@ -35,6 +35,22 @@ void Engine::wake() {
   if (const auto due = wake_at()) decide(*due);
 }
 
+Memory Engine::memory(Instant now) const {
+  Memory memory{.taken_at = now, .rhythms = schedule_.rhythms().memory()};
+  for (std::size_t kind = 0; kind < stall_kind_count; ++kind) {
+    memory.stalls[kind] = stalls_.histories()[kind].memory();
+  }
+  return memory;
+}
+
+void Engine::remember(Instant now, const Memory& memory) {
+  remembered_until_ = memory.taken_at;
+  schedule_.rhythms().remember(now, memory.rhythms);
+  for (std::size_t kind = 0; kind < stall_kind_count; ++kind) {
+    stalls_.histories()[kind].remember(memory.stalls[kind]);
+  }
+}
+
 void Engine::take(Instant now, const Tick& tick) {
   if (tick.answered && !probe_ && !last_probe_was_late_) overload_.observe_on_time(now);
   if (tick.answered && ++ticks_without_info_ == ticks_until_info_is_stale) forget_process();
@@ -113,6 +129,8 @@ void Engine::take(Instant now, const Report& report) {
     aftermath_.observe_report(now, report);
     note_wait(now, report.length);
   } else if (report.is_command || report.name == "fork") {
+    // It was learned as it happened. Reports are dated to the second.
+    if (now - *report.ago - 1s <= remembered_until_) return;
     for (const StallKind kind : {StallKind::running, StallKind::unknown}) {
       stalls_.learn(now - *report.ago, {kind, report.length});
     }

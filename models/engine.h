@@ -26,6 +26,8 @@ class Engine final : public Judge {
   const Verdict& verdict() const override { return verdict_; }
   std::optional<Instant> wake_at() const override { return schedule_.wake_at(); }
   void wake() override;
+  Memory memory(Instant now) const override;
+  void remember(Instant now, const Memory& memory) override;
 
  private:
   void take(Instant now, const Tick& tick);
@@ -51,6 +53,7 @@ class Engine final : public Judge {
   bool last_probe_was_late_ = false;
   int ticks_without_info_ = 0;
   RecentPeak waits_;
+  std::optional<Instant> remembered_until_;
 
   Finding contact_finding_;
   Finding write_finding_;

@@ -2,6 +2,7 @@
 
 #include <precog/verdict.h>
 
+#include "models/memory.h"
 #include "models/sample.h"
 
 namespace precog::models {
@@ -18,6 +19,10 @@ class Judge {
   // that time has come, and always before it passes on a later sample.
   virtual std::optional<Instant> wake_at() const { return std::nullopt; }
   virtual void wake() {}
+
+  // What it has learned so far. Another judge can take that up, before its first sample.
+  virtual Memory memory(Instant /*now*/) const { return {}; }
+  virtual void remember(Instant /*now*/, const Memory& /*memory*/) {}
 };
 
 // Wakes the judge for each time up to `now` that it asks for, and calls `after` with that time.

@@ -75,6 +75,15 @@ void Rhythms::skip_missed(Instant now) {
   std::erase_if(rhythms_, [](const Rhythm& rhythm) { return rhythm.misses > misses_allowed; });
 }
 
+// A rhythm whose turn went by unseen is found again by its next stalls.
+void Rhythms::remember(Instant now, const Memory& memory) {
+  stalls_ = memory.stalls;
+  rhythms_ = memory.rhythms;
+  stalls_.resize(std::min(stalls_.size(), remembered_stalls));
+  rhythms_.resize(std::min(rhythms_.size(), most_rhythms));
+  std::erase_if(rhythms_, [&](const Rhythm& rhythm) { return rhythm.next.closes() <= now; });
+}
+
 const Rhythms::Rhythm* Rhythms::next() const {
   const auto first =
       std::ranges::min_element(rhythms_, {}, [](const Rhythm& r) { return r.next.opens(); });

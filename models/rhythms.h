@@ -24,6 +24,14 @@ class Rhythms {
     Duration period{};
     int misses = 0;
   };
+  struct Stall {
+    Instant began;
+    Duration length;
+  };
+  struct Memory {
+    std::vector<Stall> stalls;
+    std::vector<Rhythm> rhythms;
+  };
 
   void observe_stall(Instant began, Duration length);
   // Moves on from the appointments that closed by `now` without their stall.
@@ -31,12 +39,10 @@ class Rhythms {
   // The one that opens first.
   const Rhythm* next() const;
 
- private:
-  struct Stall {
-    Instant began;
-    Duration length;
-  };
+  Memory memory() const { return {stalls_, rhythms_}; }
+  void remember(Instant now, const Memory& memory);
 
+ private:
   bool fit(Duration period_guess);
 
   std::vector<Stall> stalls_;  // The last few, oldest first.

@@ -22,6 +22,8 @@ class Schedule {
   std::optional<Instant> wake_at() const { return wake_at_; }
   // The length of the stall that is due now, or zero.
   Duration expected() const { return expected_; }
+  Rhythms& rhythms() { return rhythms_; }
+  const Rhythms& rhythms() const { return rhythms_; }
 
  private:
   // Whether the appointment is open and calls for a cut.

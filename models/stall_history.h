@@ -28,6 +28,9 @@ class StallHistory {
   // The longest recent stall that ended within the deadline, fading with time.
   Duration harmless_peak(Instant now, const Parameters& parameters) const;
 
+  const Memory& memory() const { return memory_; }
+  void remember(const Memory& memory) { memory_ = memory; }
+
  private:
   Memory memory_;
 };

@@ -21,6 +21,9 @@ class StallModel {
   const Finding& finding() const { return finding_; }
   double risk() const { return risk_; }
 
+  auto& histories() { return histories_; }
+  const auto& histories() const { return histories_; }
+
  private:
   Duration floor(Instant now, StallKind kind, Duration expected) const;
 
