@@ -15,4 +15,6 @@ precog_component(proto wire.cc ${stem}.pb.cc ${stem}.grpc.pb.cc)
 target_include_directories(precog_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(precog_proto PUBLIC precog_verdict protobuf::libprotobuf PkgConfig::grpc)
 
+add_subdirectory(formats)
+
 install(FILES precog/v1/verdicts.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/precog/proto/precog/v1)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace precog::formats {
+
+// For a model or state file. Throws std::runtime_error with the cause alone.
+std::string read_whole(const std::filesystem::path& path);
+
+// Leaves the old file or the new one, never a part. Throws std::runtime_error naming the file.
+void write_whole(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace precog::formats
