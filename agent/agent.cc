@@ -8,6 +8,7 @@
 #include <csignal>
 #include <set>
 
+#include "agent/journal.h"
 #include "agent/log.h"
 #include "agent/ticker.h"
 
@@ -107,6 +108,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
 
   SamplingContext context{
       .loop = loop, .file_reader = file_reader, .write_probe = options.write_probe};
+  Journal journal{loop, options};
   std::vector<std::unique_ptr<Shard>> shards;
   Ticker ticker{loop, shards};
   context.on_probe_end = [&] { ticker.on_probe_end(); };
@@ -116,11 +118,13 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
     Verdict identity{.shard = endpoint.name(),
                      .aliases = endpoint.aliases(),
                      .deadline = options.deadline,
+                     .shadow = options.shadow,
                      .epoch = epoch};
     // Spreads the shards' INFO over the period.
     const Instant phase =
         clock_now() + models::tick_interval * std::ssize(shards) / std::ssize(targets);
-    shards.push_back(std::make_unique<Shard>(context, std::move(target), phase, make_judge(),
+    auto judge = journal.attach(identity.shard, make_judge());
+    shards.push_back(std::make_unique<Shard>(context, std::move(target), phase, std::move(judge),
                                              std::move(identity), publisher));
   }
   publisher.open();
@@ -129,6 +133,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
   ticker.start();
   loop.run();
   log::info("stopping");
+  journal.close();
   return 0;
 }
 

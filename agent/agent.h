@@ -19,6 +19,13 @@ struct AgentOptions {
   bool insecure = false;  // Whether it may listen beyond this machine without TLS.
   std::chrono::milliseconds deadline{250};
   bool write_probe = true;
+  bool shadow = false;            // Whether cuts are marked as not to be enforced.
+  models::Parameters parameters;  // Those of the judges, for the record.
+
+  // Empty means off.
+  std::string record_directory;
+  std::uint64_t record_limit_bytes = 1 << 30;
+  std::string state_directory;
 
   // For the addresses that bring none of their own.
   std::string user;

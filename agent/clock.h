@@ -14,6 +14,12 @@ inline Instant clock_now() {
   return std::chrono::floor<Duration>(std::chrono::steady_clock::now());
 }
 
+// Unix time less that of clock_now().
+inline Duration wall_offset() {
+  const auto wall = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  return wall.time_since_epoch() - clock_now().time_since_epoch();
+}
+
 // Takes a sample at the moment that it is made.
 using SampleSink = std::function<void(const models::Sample&)>;
 

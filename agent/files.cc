@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <array>
+#include <filesystem>
 
 #include "transport/text.h"
 
@@ -18,6 +19,14 @@ std::optional<std::string> read_file(const Descriptor& file) {
   if (size < 0 && errno == ESPIPE) size = read(file.get(), buffer.data(), buffer.size());
   if (size < 0) return std::nullopt;
   return std::string(buffer.data(), size);
+}
+
+void prepare_directory(const std::string& flag, const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (!error && access(path.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
+  if (!error || error == std::errc::no_space_on_device) return;
+  throw std::system_error{error, flag + ": cannot write to " + path};
 }
 
 std::optional<std::int64_t> labelled_number(std::string_view text, std::string_view label) {

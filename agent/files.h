@@ -18,6 +18,10 @@ inline std::optional<std::string> read_file(const std::string& path) {
   return read_file(open_file(path));
 }
 
+// Makes the folder that `flag` names, and throws std::system_error if it cannot be written to. A
+// full disk is no error here: it may pass, and must not keep the agent from starting.
+void prepare_directory(const std::string& flag, const std::string& path);
+
 // The number after `label` on the line that begins with it, as in "MemAvailable:  123 kB".
 std::optional<std::int64_t> labelled_number(std::string_view text, std::string_view label);
 

@@ -1,0 +1,169 @@
+#include "agent/journal.h"
+
+#include <asio/post.hpp>
+#include <csignal>
+
+#include "models/facts.h"
+
+namespace precog::agent {
+namespace {
+
+using models::Sample;
+
+// This is what a kill -9 can lose, with room for the writer within one second.
+constexpr Duration batch_interval = 750ms;
+constexpr Duration save_interval = 30s;
+// Past this many unwritten batches the disk has hung, and further ones are dropped.
+constexpr int longest_backlog = 16;
+
+template <typename... Kinds>
+bool is_one_of(const Sample& sample) {
+  return (std::holds_alternative<Kinds>(sample) || ...);
+}
+
+}  // namespace
+
+// Stands in for a judge, and notes all that it is told.
+class Journal::Tap final : public models::Judge {
+ public:
+  Tap(Journal& journal, std::uint32_t shard, std::string name, std::unique_ptr<Judge> judge)
+      : journal_{journal}, shard_{shard}, name_{std::move(name)}, judge_{std::move(judge)} {
+    journal_.taps_[shard_] = this;
+  }
+  ~Tap() override { journal_.taps_.erase(shard_); }
+
+  void observe(Instant now, const Sample& sample) override {
+    judge_->observe(now, sample);
+    if (!journal_.recorder_) return;
+    journal_.batch_.events.push_back({shard_, now, sample});
+    using namespace models;
+    if (is_one_of<Contact, WriteProbe, Info, Settings, Host>(sample)) {
+      standing_[sample.index()] = sample;
+    }
+    const auto* contact = std::get_if<Contact>(&sample);
+    reached_ |= contact != nullptr && is_reply(contact->kind);
+  }
+  const Verdict& verdict() const override { return judge_->verdict(); }
+  std::optional<Instant> wake_at() const override { return judge_->wake_at(); }
+  void wake() override { judge_->wake(); }
+  models::Memory memory(Instant now) const override { return judge_->memory(now); }
+
+  const std::string& name() const { return name_; }
+
+  // Adds what a new judge needs to carry on from `now`.
+  void restate(Instant now, formats::Batch& opening) const {
+    opening.starts.push_back({shard_, name_, now, memory(now)});
+    if (reached_) opening.events.push_back({shard_, now, models::Contact{Kind::serving}});
+    // The contact goes last, since a lost one voids the readings.
+    for (const bool contacts : {false, true}) {
+      for (const auto& [index, sample] : standing_) {
+        if (is_one_of<models::Contact>(sample) != contacts) continue;
+        opening.events.push_back({shard_, now, sample});
+      }
+    }
+  }
+
+ private:
+  using Kind = models::Contact::Kind;
+
+  Journal& journal_;
+  std::uint32_t shard_;
+  std::string name_;
+  std::unique_ptr<Judge> judge_;
+  std::map<std::size_t, Sample> standing_;  // The latest of each kind that holds until the next.
+  bool reached_ = false;
+};
+
+template <typename Job>
+void Journal::Worker::post(Job job) {
+  ++backlog;
+  asio::post(thread, [this, job = std::move(job)] {
+    job();
+    --backlog;
+  });
+}
+
+Journal::Journal(asio::io_context& loop, const AgentOptions& options)
+    : deadline_{options.deadline},
+      timer_{loop},
+      save_pace_{save_interval, clock_now() + save_interval} {
+  // A limit on the size of files then fails the write, like a full disk, and ends nothing.
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (!options.state_directory.empty()) {
+    store_.emplace(options.state_directory);
+    state_worker_.emplace();
+  }
+  if (!options.record_directory.empty()) {
+    const auto started = (clock_now() + wall_offset()).time_since_epoch();
+    recorder_.emplace(options.record_directory, options.record_limit_bytes,
+                      formats::TraceHeader{.run = static_cast<std::uint64_t>(started.count()),
+                                           .deadline = deadline_,
+                                           .shadow = options.shadow,
+                                           .parameters = options.parameters});
+    recorder_->open(0, {});
+    trace_worker_.emplace();
+  }
+  if (store_ || recorder_) arm();
+}
+
+Journal::~Journal() = default;
+
+std::unique_ptr<models::Judge> Journal::attach(const std::string& shard,
+                                               std::unique_ptr<models::Judge> judge) {
+  if (!store_ && !recorder_) return judge;
+  const formats::ShardStart start{
+      .shard = next_shard_++,
+      .name = shard,
+      .at = clock_now(),
+      .memory = store_ ? store_->load(shard, deadline_) : models::Memory{}};
+  judge->remember(start.at, start.memory);
+  if (recorder_) batch_.starts.push_back(start);
+  return std::make_unique<Tap>(*this, start.shard, shard, std::move(judge));
+}
+
+void Journal::close() {
+  timer_.cancel();
+  if (recorder_) send_batch();
+  if (store_) send_states();
+  for (auto* worker : {&trace_worker_, &state_worker_}) {
+    if (*worker) (*worker)->thread.join();
+  }
+}
+
+void Journal::arm() {
+  timer_.expires_after(batch_interval);
+  timer_.async_wait([this](asio::error_code error) {
+    if (error) return;
+    if (recorder_) send_batch();
+    if (store_ && state_worker_->backlog == 0 && save_pace_.due(clock_now())) send_states();
+    arm();
+  });
+}
+
+void Journal::send_batch() {
+  formats::Batch batch = std::exchange(batch_, {});
+  batch_.events.reserve(batch.events.size() * 3 / 2);
+  const std::uint64_t number = batch_number_++;
+  if (trace_worker_->backlog >= longest_backlog) return;
+
+  std::optional<formats::Batch> opening;
+  if (recorder_->wants_opening()) {
+    opening.emplace();
+    const Instant now = clock_now();
+    for (const auto& [shard, tap] : taps_) tap->restate(now, *opening);
+  }
+  trace_worker_->post([this, number, batch = std::move(batch), opening = std::move(opening)] {
+    recorder_->write(number, batch);
+    if (opening) recorder_->open(number + 1, *opening);
+  });
+}
+
+void Journal::send_states() {
+  std::vector<formats::ShardState> states;
+  for (const auto& [shard, tap] : taps_) {
+    states.push_back({tap->name(), deadline_, tap->memory(clock_now())});
+  }
+  state_worker_->post([this, states = std::move(states)] { store_->save(states); });
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/thread_pool.hpp>
+#include <map>
+
+#include "agent/agent.h"
+#include "agent/clock.h"
+#include "agent/recorder.h"
+#include "agent/state_store.h"
+
+namespace precog::agent {
+
+// Connects the judges to the recorder and the state store, where those are asked for. It runs on
+// the event loop and, once the shards are attached, leaves the disk to other threads.
+class Journal {
+ public:
+  Journal(asio::io_context& loop, const AgentOptions& options);
+  Journal(const Journal&) = delete;
+  ~Journal();
+
+  // Gives the judge what the shard had learned. The result stands in for it, and must not outlive
+  // the journal.
+  std::unique_ptr<models::Judge> attach(const std::string& shard,
+                                        std::unique_ptr<models::Judge> judge);
+
+  // Writes all that is left, and waits for it.
+  void close();
+
+ private:
+  class Tap;
+
+  // A thread for one kind of file, so that neither waits for the other's disk.
+  struct Worker {
+    std::atomic<int> backlog = 0;
+    asio::thread_pool thread{1};
+
+    template <typename Job>
+    void post(Job job);
+  };
+
+  void arm();
+  void send_batch();
+  void send_states();
+
+  Duration deadline_;
+  std::map<std::uint32_t, const Tap*> taps_;
+  std::uint32_t next_shard_ = 0;
+  asio::steady_timer timer_;
+
+  std::optional<Recorder> recorder_;
+  formats::Batch batch_;
+  std::uint64_t batch_number_ = 0;
+  std::optional<Worker> trace_worker_;
+
+  std::optional<StateStore> store_;
+  Every save_pace_;
+  std::optional<Worker> state_worker_;
+};
+
+}  // namespace precog::agent

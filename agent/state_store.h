@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "proto/formats/state_file.h"
+
+namespace precog::agent {
+
+// What each shard has learned, in a file of its own. It blocks on the disk. Trouble there is
+// logged, and costs only some learning.
+class StateStore {
+ public:
+  // Throws std::runtime_error if the folder cannot be written to.
+  explicit StateStore(std::filesystem::path directory);
+
+  // Empty unless it was saved for this deadline. A file that cannot be read is set aside.
+  models::Memory load(const std::string& shard, models::Duration deadline) const;
+  void save(const std::vector<formats::ShardState>& states);
+
+ private:
+  std::filesystem::path path_of(const std::string& shard) const;
+
+  std::filesystem::path directory_;
+  bool failing_ = false;
+};
+
+}  // namespace precog::agent
