@@ -1,5 +1,6 @@
 add_subdirectory(cli)
 add_subdirectory(lab)
 add_subdirectory(report)
+add_subdirectory(tune)
 add_subdirectory(drill)
 add_subdirectory(bench)

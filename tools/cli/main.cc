@@ -5,6 +5,8 @@
 
 #include "agent/agent.h"
 #include "models/engine.h"
+#include "proto/formats/model_file.h"
+#include "tools/cli/offline.h"
 #include "tools/cli/watch.h"
 
 namespace precog::cli {
@@ -17,6 +19,8 @@ using std::chrono::milliseconds;
 struct Arguments {
   AgentOptions agent;
   SubscriptionOptions subscription;
+  OfflineOptions offline;
+  std::string model;
   bool json = false;
   std::function<int()> command;
 };
@@ -49,8 +53,9 @@ void add_agent(CLI::App& app, Arguments& arguments) {
   auto& agent = add_command(app, arguments, "agent", "Watch shards and serve their verdicts", [&] {
     // Never a flag, which any user of the machine could read.
     if (const char* password = std::getenv("PRECOG_PASSWORD")) options.password = password;
+    if (!arguments.model.empty()) options.parameters = formats::load_model(arguments.model);
     return run_agent(options, [&] {
-      return std::make_unique<models::Engine>(options.deadline, models::Parameters{});
+      return std::make_unique<models::Engine>(options.deadline, options.parameters);
     });
   });
   agent.add_option("--redis", options.redis, "The shards: URLs, host:port or socket paths")
@@ -77,6 +82,17 @@ void add_agent(CLI::App& app, Arguments& arguments) {
   agent.add_flag_callback(
       "--no-write-probe", [&] { options.write_probe = false; },
       "Send no SETRANGE; judge faults of writes from INFO alone");
+  agent.add_flag("--shadow", options.shadow, "Decide and report, but have no cut enforced");
+  add_file("--model", arguments.model, "Parameters from precog tune");
+  agent.add_option("--record", options.record_directory, "Write traces here, for replay and tune")
+      ->type_name("DIR");
+  agent.add_option("--record-limit", options.record_limit_bytes, "The most that traces may take")
+      ->transform(CLI::AsSizeValue{false}.description(""))
+      ->check(CLI::Range(std::uint64_t{1} << 16, std::uint64_t{1} << 50).description(""))
+      ->type_name("SIZE")
+      ->default_str("1GB");
+  agent.add_option("--state-dir", options.state_directory, "Keep what shards have learned here")
+      ->type_name("DIR");
 }
 
 void add_subscribers(CLI::App& app, Arguments& arguments) {
@@ -91,6 +107,32 @@ void add_subscribers(CLI::App& app, Arguments& arguments) {
     command->add_option("--shard", options.shards, "Only this shard; may be repeated")
         ->type_name("URL")
         ->allow_extra_args(false);
+  }
+}
+
+void add_offline(CLI::App& app, Arguments& arguments) {
+  OfflineOptions& options = arguments.offline;
+  auto& replay = add_command(app, arguments, "replay", "Judge traces again, and score the cuts",
+                             [&] { return run_replay(options); });
+  auto& tune = add_command(app, arguments, "tune", "Fit the model to traces",
+                           [&] { return run_tune(options); });
+  replay.add_flag("--json", options.json, "Verdicts as in watch; the score goes to stderr");
+  tune.add_option("--out", options.out, "The model file to write")->type_name("FILE")->required();
+  tune.add_option("--budget", options.budget, "Needless cuts to allow per shard-day")
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->type_name("N")
+      ->capture_default_str();
+  tune.add_option("--seed", options.seed, "Of the search and of the choice of held-out data")
+      ->type_name("N")
+      ->capture_default_str();
+  for (CLI::App* command : {&replay, &tune}) {
+    command->add_option("TRACES", options.traces, "Files or folders from --record")->required();
+    command->add_option("--model", options.model, "In place of the recorded parameters")
+        ->type_name("FILE");
+    add_duration(*command, "--deadline", options.deadline, 5ms, 1min,
+                 "In place of the recorded one")
+        ->default_str("");
+    command->add_option("--report", options.report, "Write an HTML page too")->type_name("FILE");
   }
 }
 
@@ -112,6 +154,7 @@ int run(int argc, char** argv) {
   Arguments arguments;
   add_agent(app, arguments);
   add_subscribers(app, arguments);
+  add_offline(app, arguments);
   try {
     app.parse(argc, argv);
     refuse_extras(app);

@@ -151,7 +151,7 @@ Markup as_svg(const Timeline& timeline) {
   };
 
   double end = 0;
-  double tallest = 0;
+  double tallest = timeline.least_top;
   for (const auto& lane : timeline.lanes) {
     for (const auto& layer : stacked(lane.layers)) {
       end = std::max(end, seconds(layer.size()));

@@ -57,6 +57,7 @@ struct Timeline {
   };
 
   double bar_seconds = 1;
+  double least_top = 0;     // The scale reaches this, or the tallest bar.
   std::vector<Key> layers;  // Of the bars, from the bottom.
   std::vector<Key> strips;  // Thin rows under the bars.
   std::vector<Lane> lanes;

@@ -1,0 +1,98 @@
+#include "tools/cli/offline.h"
+
+#include <fmt/core.h>
+
+#include "proto/formats/model_file.h"
+#include "proto/formats/whole_file.h"
+#include "tools/cli/print.h"
+#include "tools/tune/pages.h"
+#include "tools/tune/wording.h"
+
+namespace precog::cli {
+namespace {
+
+using namespace tune;
+
+void say(const std::string& line) { fmt::print(stderr, "precog: {}\n", printable(line)); }
+
+Variation variation_of(const OfflineOptions& options) {
+  Variation variation;
+  if (!options.model.empty()) variation.parameters = formats::load_model(options.model);
+  if (options.deadline > 0ms) variation.deadline = options.deadline;
+  return variation;
+}
+
+// Before the long work, so that a slip in the command costs neither time nor a trace.
+void check_output(const std::filesystem::path& path, const std::vector<Recording>& recordings) {
+  if (path.empty()) return;
+  const auto refuse = [&](const char* cause) {
+    throw std::runtime_error{fmt::format("cannot write {}: {}", path.string(), cause)};
+  };
+  if (is_directory(path)) refuse("it is a folder");
+  if (!is_directory(absolute(path).parent_path())) refuse("its folder does not exist");
+  for (const Recording& recording : recordings) {
+    for (const auto& file : recording.files) {
+      std::error_code absent;
+      if (equivalent(path, file, absent)) refuse("it is one of the traces");
+    }
+  }
+}
+
+}  // namespace
+
+int run_replay(const OfflineOptions& options) {
+  const Variation variation = variation_of(options);
+  const auto recordings = find_recordings(options.traces, say);
+  check_output(options.report, recordings);
+
+  ChangePrinter printer{options.json};
+  Commentary commentary{.notify = say};
+  commentary.on_headline = [&](const Verdict& verdict, Instant wall_time) {
+    printer.print(verdict, std::chrono::system_clock::time_point{wall_time.time_since_epoch()});
+  };
+  if (!options.json) {
+    commentary.on_episode = [](const Episode& episode) {
+      fmt::print("  => {}  {}  {}\n", time_of(episode), printable(episode.shard),
+                 describe(episode));
+    };
+  }
+  const Replay result = replay(recordings, variation, commentary);
+
+  std::FILE* const stream = options.json ? stderr : stdout;
+  fmt::print(stream, "\n{}\n", as_text(score_table({{"Replay", result.score}})));
+  if (!result.score.by_cause.empty()) {
+    fmt::print(stream, "{}\n", as_text(incident_table(result.score)));
+  }
+  fmt::print(stream, "{}\n", replay_caveat);
+  if (!options.report.empty()) {
+    formats::write_whole(options.report, replay_page(recordings, variation, result));
+  }
+  return 0;
+}
+
+int run_tune(const OfflineOptions& options) {
+  const auto [parameters, deadline] = variation_of(options);
+  const auto recordings = find_recordings(options.traces, say);
+  check_output(options.out, recordings);
+  check_output(options.report, recordings);
+
+  say("reading the traces");
+  const Excerpts excerpts{recordings, deadline, say};
+  const Split split = split_by_time(excerpts, recordings.size(), options.seed);
+  const Goal goal{.budget = options.budget, .seed = options.seed};
+  const Parameters current = parameters.value_or(recordings.back().header.parameters);
+  const Tuning tuning = tune::tune(recordings, excerpts, split, current, deadline, goal, say);
+  formats::write_whole(options.out, formats::model_text(tuning.chosen()));
+
+  fmt::print("\n{}\n", as_text(held_out_table(tuning)));
+  if (tuning.found != current) fmt::print("{}\n", as_text(parameter_table(tuning)));
+  fmt::print("{}\n{}\nWrote {}\n", conclusion(tuning, goal), replay_caveat, options.out);
+  if (!options.report.empty()) {
+    say("drawing the report");
+    formats::write_whole(options.report,
+                         tuning_page(recordings, excerpts, split, tuning, deadline, goal));
+  }
+  return 0;
+}
+
+}  // namespace precog::cli

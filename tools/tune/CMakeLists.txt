@@ -1,0 +1,14 @@
+# Replay, hindsight and the tuner.
+precog_component(tune
+  excerpts.cc
+  hindsight.cc
+  pages.cc
+  recordings.cc
+  replay.cc
+  score.cc
+  scorer.cc
+  search.cc
+  timelines.cc
+  tuner.cc
+  wording.cc)
+target_link_libraries(precog_tune PUBLIC precog_formats precog_report PkgConfig::grpc)

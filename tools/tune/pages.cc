@@ -1,0 +1,135 @@
+#include "tools/tune/pages.h"
+
+#include <fmt/core.h>
+
+#include "tools/report/page.h"
+#include "tools/tune/timelines.h"
+#include "tools/tune/wording.h"
+
+namespace precog::tune {
+namespace {
+
+using report::Page;
+using report::Plot;
+namespace colour = report::colour;
+
+// One set of parameters, as the charts show it.
+struct Model {
+  report::Key key;
+  Parameters parameters;
+  const Score& score;
+};
+
+Plot::Point point_of(const Score& score, const std::string& label) {
+  return {score.needless_per_day(), 100 * score.earliness(),
+          fmt::format("{}: {:.0f} needless cuts", label, score.needless_cuts)};
+}
+
+void add_trade_off(Page& page, const Excerpts& excerpts, const Selection& selection,
+                   const std::vector<Model>& models) {
+  page.heading("Earliness against needless cuts");
+  page.paragraph(
+      "Each dot is a model as it stands, and its line is what it would do with a lower or a higher "
+      "floor_ms. Up and to the left is better. Only cuts for stalls and overload count here.");
+  if (models.front().score.silences == 0) {
+    page.paragraph("No stall outlasted the deadline, so there is no earliness to measure.");
+  }
+  Plot plot{.x_title = "needless cuts per shard-day",
+            .y_title = "share of the deadline left at the cut, %"};
+  for (const auto& [key, parameters, score] : models) {
+    Plot::Series series{key, {point_of(excerpts.score(parameters, selection), key.name)}};
+    for (const auto& step : trade_off(excerpts, selection, parameters)) {
+      series.line.push_back(point_of(step.score, models::describe(step.floor)));
+    }
+    plot.series.push_back(series);
+  }
+  page.add(as_svg(plot));
+}
+
+void add_calibration(Page& page, const std::vector<Model>& models) {
+  page.heading("Stated risk against outcome");
+  page.paragraph(
+      "While a probe is late, the model states the chance that it will outlast the deadline. Each "
+      "dot gathers the statements in one tenth of the range. Below the diagonal, the model is "
+      "more fearful than it need be.");
+  Plot plot{.x_title = "stated risk, %",
+            .y_title = "outlasted the deadline, %",
+            .series = {{.key = {"perfect", colour::grey}, .line = {{0, 0}, {100, 100}}}}};
+  for (const Model& model : models) {
+    Plot::Series series{model.key};
+    for (const auto& [count, risk_sum, outlasted] : model.score.calibration) {
+      if (count == 0) continue;
+      series.dots.push_back({100 * risk_sum / count, 100 * outlasted / count,
+                             fmt::format("{:.0f} statements", count)});
+    }
+    plot.series.push_back(series);
+  }
+  page.add(as_svg(plot));
+}
+
+void add_episodes(Page& page, const std::vector<Recording>& recordings, const Variation& variation,
+                  const Replay& result) {
+  std::vector<Episode> episodes{result.incidents.begin(), result.incidents.end()};
+  episodes.insert(episodes.end(), result.needless_cuts.begin(), result.needless_cuts.end());
+  const auto timelines = draw_timelines(recordings, variation, episodes);
+
+  std::size_t next = 0;
+  const auto section = [&](const char* title, std::size_t shown, double total) {
+    page.heading(title);
+    if (shown == 0) page.paragraph("None.");
+    if (static_cast<double>(shown) < total) {
+      page.paragraph(
+          fmt::format("The latest {} of {:.0f}. precog replay prints them all.", shown, total));
+    }
+    for (; shown > 0; --shown, ++next) {
+      const Episode& episode = episodes[next];
+      page.paragraph(fmt::format("{}, {}: {}", time_of(episode), episode.shard, describe(episode)));
+      page.add(as_svg(timelines[next]));
+    }
+  };
+  section("Incidents", result.incidents.size(), result.score.incidents().count);
+  section("Needless cuts", result.needless_cuts.size(), result.score.needless_cuts);
+}
+
+}  // namespace
+
+std::string replay_page(const std::vector<Recording>& recordings, const Variation& variation,
+                        const Replay& result) {
+  Page page{"precog replay"};
+  page.paragraph(replay_caveat);
+  page.add(as_html(score_table({{"Replay", result.score}})));
+  if (!result.score.by_cause.empty()) page.add(as_html(incident_table(result.score)));
+  const std::vector<Model> models{
+      {{"replayed", colour::blue},
+       variation.parameters.value_or(recordings.back().header.parameters),
+       result.score}};
+  add_trade_off(page, Excerpts{recordings, variation.deadline},
+                Selection(recordings.size(), Weights::whole()), models);
+  add_calibration(page, models);
+  add_episodes(page, recordings, variation, result);
+  return page.html();
+}
+
+std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts& excerpts,
+                        const Split& split, const Tuning& tuning, std::optional<Duration> deadline,
+                        const Goal& goal) {
+  Page page{"precog tune"};
+  page.paragraph(conclusion(tuning, goal));
+  page.paragraph(replay_caveat);
+  page.add(as_html(held_out_table(tuning)));
+  std::vector<Model> models{{{"before", colour::amber}, tuning.current, tuning.before}};
+  if (tuning.found != tuning.current) {
+    page.add(as_html(parameter_table(tuning)));
+    models.push_back({{"after", colour::blue}, tuning.found, tuning.after});
+  }
+  page.paragraph(
+      "The two charts are of the held-out data. The timelines are of all the data, under the "
+      "parameters that were written.");
+  add_trade_off(page, excerpts, split.held_out, models);
+  add_calibration(page, models);
+  const Variation written{tuning.chosen(), deadline};
+  add_episodes(page, recordings, written, replay(recordings, written));
+  return page.html();
+}
+
+}  // namespace precog::tune

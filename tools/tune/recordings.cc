@@ -1,0 +1,130 @@
+#include "tools/tune/recordings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace precog::tune {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> files_under(const std::vector<std::string>& paths) {
+  std::vector<fs::path> files;
+  for (const std::string& path : paths) {
+    if (!fs::exists(path)) throw std::runtime_error{path + ": no such file or folder"};
+    if (!fs::is_directory(path)) {
+      files.emplace_back(path);
+      continue;
+    }
+    const auto options = fs::directory_options::skip_permission_denied;
+    for (const auto& entry : fs::recursive_directory_iterator{path, options}) {
+      // State files are often kept beside the traces.
+      if (!entry.is_directory() && entry.path().extension() != ".state") files.push_back(entry);
+    }
+  }
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  return files;
+}
+
+class Player {
+ public:
+  Player(const Follow& follow, const Notify& notify) : follow_{follow}, notify_{notify} {}
+
+  void play(const fs::path& path) {
+    bool began = false;
+    try {
+      formats::TraceReader reader{path};
+      const formats::TraceHeader& header = reader.header();
+      if (!reader.read(batch_)) throw std::runtime_error{"it holds no samples"};
+      if (header.batches_before < next_batch_) {
+        throw std::runtime_error{"another file holds the same samples"};
+      }
+      if (header.batches_before > next_batch_) resume(path, header);
+      began = true;
+      for (; reader.read(batch_); ++next_batch_) deliver(header);
+      if (!reader.finished()) {
+        notify_(path.string() + " is still open or was cut short, and is read as far as it goes");
+      }
+    } catch (const std::runtime_error& error) {
+      notify_(fmt::format("skipped {}{}: {}", began ? "the rest of " : "", path.string(),
+                          error.what()));
+    }
+  }
+
+  void end() {
+    for (const auto& [shard, follower] : followers_) follower->end();
+    followers_.clear();
+  }
+
+ private:
+  // Takes every shard up from the opening that was just read.
+  void resume(const fs::path& path, const formats::TraceHeader& header) {
+    notify_(
+        fmt::format("the samples before {} are missing, so its first verdicts may not be those "
+                    "given live",
+                    path.string()));
+    end();
+    next_batch_ = header.batches_before;
+    for (const auto& start : batch_.starts) {
+      Stretch stretch{header, start};
+      for (const auto& event : batch_.events) {
+        if (event.shard == start.shard) stretch.standing.push_back(event.sample);
+      }
+      followers_[start.shard] = follow_(stretch);
+    }
+  }
+
+  void deliver(const formats::TraceHeader& header) {
+    for (const auto& start : batch_.starts) followers_[start.shard] = follow_({header, start});
+    for (const auto& [shard, at, sample] : batch_.events) {
+      const auto follower = followers_.find(shard);
+      if (follower != followers_.end()) follower->second->observe(at, sample);
+    }
+  }
+
+  const Follow& follow_;
+  const Notify& notify_;
+  std::map<std::uint32_t, std::unique_ptr<Follower>> followers_;
+  formats::Batch batch_;
+  std::uint64_t next_batch_ = 0;
+};
+
+}  // namespace
+
+std::vector<Recording> find_recordings(const std::vector<std::string>& paths,
+                                       const Notify& notify) {
+  std::vector<std::pair<formats::TraceHeader, fs::path>> found;
+  for (const fs::path& path : files_under(paths)) {
+    try {
+      // Each is opened more than once, which a pipe would not survive.
+      if (!fs::is_regular_file(path)) throw std::runtime_error{"it is not a regular file"};
+      found.emplace_back(formats::TraceReader{path}.header(), path);
+    } catch (const std::runtime_error& error) {
+      notify(fmt::format("skipped {}: {}", path.string(), error.what()));
+    }
+  }
+  if (found.empty()) throw std::runtime_error{"found no trace; the agent's --record makes them"};
+  std::ranges::stable_sort(found, {}, [](const auto& file) {
+    return std::pair{file.first.run, file.first.batches_before};
+  });
+
+  std::vector<Recording> recordings;
+  for (const auto& [header, path] : found) {
+    if (recordings.empty() || recordings.back().header.run != header.run) {
+      recordings.push_back({header});
+    }
+    recordings.back().files.push_back(path);
+  }
+  return recordings;
+}
+
+void play(const Recording& recording, const Follow& follow, const Notify& notify) {
+  Player player{follow, notify};
+  for (const auto& path : recording.files) player.play(path);
+  player.end();
+}
+
+}  // namespace precog::tune

@@ -1,0 +1,77 @@
+#include "tools/tune/tuner.h"
+
+#include <random>
+
+#include "tools/tune/parallel.h"
+
+namespace precog::tune {
+namespace {
+
+// As a share of the deadline.
+constexpr double least_gain = 0.01;
+
+void score_held_out(const std::vector<Recording>& recordings, const Selection& held_out,
+                    std::optional<Duration> deadline, Tuning& tuning) {
+  const std::array models{tuning.current, tuning.found};
+  std::vector<Score> scores(recordings.size() * models.size());
+  in_parallel(scores.size(), [&](std::size_t i) {
+    const Weights& weights = held_out[i / 2];
+    if (weights.ranges.empty()) return;
+    play(recordings[i / 2], [&](const Stretch& stretch) {
+      return std::make_unique<Replayer>(stretch, Variation{models[i % 2], deadline}, weights,
+                                        scores[i]);
+    });
+  });
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    (i % 2 == 0 ? tuning.before : tuning.after).add(scores[i]);
+  }
+}
+
+bool is_gain(const Score& before, const Score& after, const Goal& goal) {
+  if (after.incidents().missed > before.incidents().missed) return false;
+  const double saved = goal.needless_over_budget(before) - goal.needless_over_budget(after);
+  return saved > 0 || (saved == 0 && after.earliness() >= before.earliness() + least_gain);
+}
+
+}  // namespace
+
+Split split_by_time(const Excerpts& excerpts, std::size_t recordings, std::uint64_t seed) {
+  constexpr int ranges = 9;
+  constexpr int one_in = 3;
+  std::mt19937_64 random{seed};
+  Split split{Selection(recordings), Selection(recordings)};
+  for (std::size_t i = 0; i < recordings; ++i) {
+    const auto extent = excerpts.extent(i);
+    const auto boundary = [&](int n) {
+      return extent.from + (extent.to - extent.from) * n / ranges;
+    };
+    for (int first = 0; first < ranges; first += one_in) {
+      const int held = first + static_cast<int>(random() % one_in);
+      for (int n = first; n < first + one_in; ++n) {
+        (n == held ? split.held_out : split.fitted)[i].ranges.push_back(
+            {boundary(n), boundary(n + 1)});
+      }
+    }
+  }
+  return split;
+}
+
+Tuning tune(const std::vector<Recording>& recordings, const Excerpts& excerpts, const Split& split,
+            const Parameters& current, std::optional<Duration> deadline, const Goal& goal,
+            const Notify& progress) {
+  Tuning tuning{.current = current, .found = current};
+  const auto enough = [&](const Selection& selection) {
+    return excerpts.score(current, selection).lessons >= fewest_lessons;
+  };
+  const bool can_tune = enough(split.fitted) && enough(split.held_out);
+  if (can_tune) tuning.found = search(excerpts, split.fitted, current, goal, progress);
+  progress("replaying the held-out data");
+  score_held_out(recordings, split.held_out, deadline, tuning);
+  if (can_tune) {
+    using enum Tuning::Result;
+    tuning.result = is_gain(tuning.before, tuning.after, goal) ? improved : no_gain;
+  }
+  return tuning;
+}
+
+}  // namespace precog::tune

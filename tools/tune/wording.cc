@@ -1,0 +1,127 @@
+#include "tools/tune/wording.h"
+
+#include <absl/time/time.h>
+#include <fmt/core.h>
+
+#include "proto/formats/model_file.h"
+
+namespace precog::tune {
+namespace {
+
+using models::describe;
+
+std::string figure(double value) {
+  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{}", rounded(value));
+}
+
+std::string median_lead(const Score::Incidents& incidents) {
+  const auto lead = incidents.median_lead();
+  return lead ? describe(*lead) : "-";
+}
+
+std::string response_to(const Incident& incident) {
+  const Instant fails_at = incident.fault.fails_at;
+  if (!incident.cut_at) return "missed: never cut";
+  if (incident.missed()) {
+    return fmt::format("missed: cut {} too late", describe(*incident.cut_at - fails_at));
+  }
+  if (incident.lead() == 0us) return "cut as soon as it showed";
+  return fmt::format("cut {} before the first call failed", describe(incident.lead()));
+}
+
+}  // namespace
+
+std::string describe(const Episode& episode) {
+  if (const auto* cut = std::get_if<Cut>(&episode.what)) {
+    return fmt::format("needless cut ({}) for {}", cut->cause, describe(cut->ended - cut->began));
+  }
+  const auto& incident = std::get<Incident>(episode.what);
+  const Fault& fault = incident.fault;
+  std::string text = fmt::format("incident ({}) for {}, {}", fault.cause,
+                                 describe(incident.ended - fault.began), response_to(incident));
+  if (incident.warned_at) {
+    text += fmt::format(", after {} of warning", describe(fault.fails_at - *incident.warned_at));
+  }
+  return text;
+}
+
+std::string time_of(const Episode& episode) {
+  const auto* cut = std::get_if<Cut>(&episode.what);
+  const Instant began = cut != nullptr ? cut->began : std::get<Incident>(episode.what).fault.began;
+  const auto time = absl::FromUnixMicros((began + episode.wall_offset).time_since_epoch().count());
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S %Z", time, absl::LocalTimeZone());
+}
+
+report::Table score_table(const std::vector<NamedScore>& scores) {
+  report::Table table{.header = {""},
+                      .rows = {{"Shard time"},
+                               {"Incidents"},
+                               {"Missed"},
+                               {"Median lead"},
+                               {"Right cuts"},
+                               {"Needless cuts"},
+                               {"Needless cuts per shard-day"},
+                               {"Seconds cut needlessly"}}};
+  for (const auto& [name, score] : scores) {
+    const auto incidents = score.incidents();
+    const std::array column{describe(models::scaled(24h, score.shard_days)),
+                            figure(incidents.count),
+                            figure(incidents.missed),
+                            median_lead(incidents),
+                            figure(score.right_cuts),
+                            figure(score.needless_cuts),
+                            figure(score.needless_per_day()),
+                            figure(score.needless_seconds)};
+    table.header.push_back(name);
+    for (std::size_t row = 0; row < column.size(); ++row) table.rows[row].push_back(column[row]);
+  }
+  return table;
+}
+
+report::Table incident_table(const Score& score) {
+  report::Table table{.header = {"Cause", "Incidents", "Missed", "Median lead"}};
+  for (const auto& [cause, kind] : score.by_cause) {
+    table.rows.push_back({cause, figure(kind.count), figure(kind.missed), median_lead(kind)});
+  }
+  return table;
+}
+
+report::Table held_out_table(const Tuning& tuning) {
+  std::vector<NamedScore> scores{{"Before", tuning.before}};
+  if (tuning.result != Tuning::Result::too_little_data) scores.push_back({"After", tuning.after});
+  report::Table table = score_table(scores);
+  table.header.front() = "Held-out data";
+  return table;
+}
+
+report::Table parameter_table(const Tuning& tuning) {
+  report::Table table{.header = {"Parameter", "Before", "After"}};
+  const auto add = [&](const std::string& name, double before, double after) {
+    if (before != after) table.rows.push_back({name, figure(before), figure(after)});
+  };
+  for (const auto& setting : formats::settings()) {
+    add(setting.name, setting.get(tuning.current), setting.get(tuning.found));
+  }
+  for (const auto& [kind, name] : formats::stall_kinds) {
+    const auto index = static_cast<std::size_t>(kind);
+    add(fmt::format("tail.{}", name), tuning.current.tail[index], tuning.found.tail[index]);
+  }
+  return table;
+}
+
+std::string conclusion(const Tuning& tuning, const Goal& goal) {
+  if (tuning.result == Tuning::Result::too_little_data) {
+    return fmt::format(
+        "Too little data: tuning needs {} stall incidents or needless cuts in the part that is "
+        "fitted, and as many in the part that is held out. The current parameters are kept.",
+        fewest_lessons);
+  }
+  const bool improved = tuning.result == Tuning::Result::improved;
+  const bool over = goal.needless_over_budget(improved ? tuning.after : tuning.before) > 0;
+  return fmt::format("{} They {} the budget of {} needless cut(s) per shard-day there.",
+                     improved ? "The tuned parameters do better on the held-out data."
+                              : "No gain on the held-out data, so the current parameters are kept.",
+                     over ? "are still over" : "are within", figure(goal.budget));
+}
+
+}  // namespace precog::tune
