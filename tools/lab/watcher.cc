@@ -1,0 +1,49 @@
+#include "tools/lab/watcher.h"
+
+#include <algorithm>
+
+namespace precog::lab {
+
+Watcher::Watcher(const SubscriptionOptions& options)
+    : subscription_{options, [this](const Verdict& verdict) { note(verdict); }} {}
+
+Watcher::Change Watcher::await(const Condition& condition, std::chrono::milliseconds timeout) {
+  std::unique_lock lock{mutex_};
+  const bool found = changed_.wait_for(lock, timeout, [&] {
+    while (awaited_ < changes_.size()) {
+      if (condition(changes_[awaited_++].verdict)) return true;
+    }
+    return false;
+  });
+  if (found) return changes_[awaited_ - 1];
+  std::string message = "the awaited verdict did not come, after these:";
+  for (const auto& [at, verdict] : changes_)
+    message += "\n" + verdict.shard + " " + summary(verdict);
+  throw std::runtime_error{message};
+}
+
+Watcher::Change Watcher::await(State state, std::string_view cause) {
+  return await([&](const Verdict& verdict) {
+    return verdict.state == state && (cause.empty() || verdict.cause == cause);
+  });
+}
+
+std::vector<Watcher::Change> Watcher::changes() const {
+  const std::lock_guard lock{mutex_};
+  return changes_;
+}
+
+void Watcher::note(const Verdict& verdict) {
+  const auto now = Clock::now();
+  const std::lock_guard lock{mutex_};
+  const auto last = std::find_if(changes_.rbegin(), changes_.rend(),
+                                 [&](const Change& c) { return c.verdict.shard == verdict.shard; });
+  if (last != changes_.rend() && same_headline(last->verdict, verdict) &&
+      last->verdict.forecast == verdict.forecast) {
+    return;
+  }
+  changes_.push_back({now, verdict});
+  changed_.notify_all();
+}
+
+}  // namespace precog::lab
