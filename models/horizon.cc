@@ -10,9 +10,11 @@ namespace {
 // Changes below this share of the limit are taken for noise.
 constexpr double resolution_share = 0.001;
 constexpr double significant_deviations = 2;
-// The oldest span must hold this share of the whole rise: little, so that growth may accelerate.
+// Each span must hold a share of the whole rise: the oldest little, so that growth may accelerate.
 constexpr double oldest_share = 0.02;
-// Bursts make spans uneven, so the rate may be this many times that of the slower recent span.
+constexpr double recent_share = 0.15;
+// Bursts make spans uneven, so the rate may be this many times that of the slower recent span, and
+// half as many times that of the latest.
 constexpr double unevenness = 3;
 // A climb has ended once it has paused for this long, and for twice as long as it usually does.
 constexpr Duration least_pause = 4s;
@@ -51,7 +53,8 @@ void Horizon::close_block(double resolution) {
 
 void Horizon::note_high(Instant now, Usage usage) {
   // Noise on a plateau also sets records, but by less than a climb would.
-  if (usage.level <= high_ + std::max(trend_.slope(), 0.0) / 4) return;
+  const double usual_rate = std::max(high_ - peaks_.front(), 0.0) / to_seconds(4 * span_);
+  if (usage.level <= high_ + usual_rate * to_seconds(std::max(now - high_at_, block())) / 2) return;
   high_ = usage.level;
   // The readings of one burst count as one high.
   if (now - high_at_ >= 1s) push(gaps_, now - std::exchange(high_at_, now));
@@ -70,10 +73,13 @@ std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
   }
   const std::array tops{peak_of_span(3), peak_of_span(2), peak_of_span(1), peak_of_span(0)};
   const double slower_rise = std::min(tops[2] - tops[1], tops[3] - tops[2]);
-  if (slower_rise <= 0 || tops[1] - tops[0] <= oldest_share * (tops[3] - tops[0])) {
+  const double rise = tops[3] - tops[0];
+  if (rise <= 0 || slower_rise < recent_share * rise || tops[1] - tops[0] < oldest_share * rise) {
     return std::nullopt;
   }
-  return at_rate(std::min(line->rate, unevenness * slower_rise / to_seconds(span_)), now, usage);
+  const double credible_rise =
+      std::min(unevenness * slower_rise, unevenness / 2 * (tops[3] - tops[2]));
+  return at_rate(std::min(line->rate, credible_rise / to_seconds(span_)), now, usage);
 }
 
 double Horizon::largest_burst() const {

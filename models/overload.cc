@@ -34,7 +34,11 @@ void Overload::observe_waiting(Instant now, const LateProbe& probe) {
 
 void Overload::observe_answered(Instant now, const LateProbe& probe) {
   const Duration delay = queueing(probe);
-  last_delay_ = probe.age();
+  // Only a thread that may have been serving others can have had a queue.
+  const auto [kind, stall] = probe.longest();
+  const bool may_be_queue =
+      (kind == StallKind::unknown || kind == StallKind::running) && stall < 2 * deadline_;
+  last_delay_ = may_be_queue ? probe.age() : delay;
   smooth(now, delay);
   steer(now, probe.confirmed() ? delay : Duration{});
 }

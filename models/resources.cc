@@ -145,7 +145,7 @@ constexpr std::array table{
     Resource{"disk", "disk in use, with the next dump", disk, describe_bytes},
     // Latency is far noisier than the rest, so it is trusted less far.
     Resource{"latency", "the longest waits, against the deadline", latency, print_time, Scopes{},
-             nothing, 6, 0.25},
+             nothing, 5, 0.25},
 };
 
 }  // namespace

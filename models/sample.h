@@ -41,6 +41,12 @@ struct Silence {
   bool operator==(const Silence&) const = default;
 };
 
+// Dense where cuts are made, and sparse enough later to keep a long stall cheap.
+inline Duration silence_age_after(Duration age) {
+  const Duration step = age < 4ms ? 1ms : age < 40ms ? 2ms : age < 250ms ? 5ms : 50ms;
+  return (age / step + 1) * step;
+}
+
 // A late probe was answered, or the first one on time after a late one.
 struct Answer {
   Duration delay{};

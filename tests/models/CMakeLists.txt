@@ -1,0 +1,4 @@
+precog_tests(models
+  SOURCES facts_test.cc forecast_test.cc overload_test.cc simulated_shard.cc stall_test.cc
+  LIBRARIES precog_models)
+set_source_files_properties(simulated_shard.cc PROPERTIES COMPILE_OPTIONS -O2)

@@ -1,0 +1,186 @@
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+
+#include "tests/models/simulated_shard.h"
+
+namespace precog::models {
+namespace {
+
+using Kind = Contact::Kind;
+
+struct ReplicaShard : SimulatedShard {
+  ReplicaShard() {
+    info[Field::is_replica] = info[Field::link_up] = info[Field::replication_id] = 1;
+    info[Field::replication_offset] = 100;
+    info[Field::keys] = 1000;
+    run(1s);
+  }
+  const Replica& replica() const { return verdict().replica.value(); }
+};
+
+Sample any_sample() {
+  const auto amount = [] {
+    return *rc::gen::inRange<std::int64_t>(0, std::int64_t{1} << *rc::gen::inRange(1, 53));
+  };
+  const Duration span{amount() % 5'000'000 + 1000};
+  Info info;
+  for (auto& value : info.values) {
+    if (*rc::gen::arbitrary<bool>()) value = amount();
+  }
+  const MainThread thread{static_cast<ThreadState>(amount() % 5), span, amount()};
+  const std::vector<Sample> samples{
+      Tick{true},
+      Silence{span, true, thread},
+      Answer{span},
+      info,
+      info,
+      Contact{amount() % 2 == 0 ? Kind::serving : static_cast<Kind>(amount() % 16)},
+      static_cast<WriteProbe>(amount() % 6),
+      Host{amount(), amount(), amount(), amount(), amount()},
+      Settings{{{amount(), amount()}}, amount(), amount(), amount(), amount(), amount(), amount()},
+      Report{true, "eval", span, span},
+      PrimaryOffset{amount()}};
+  return samples[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, samples.size()))];
+}
+
+}  // namespace
+
+TEST_CASE("a shard that was never reached is blind, and one that was is down") {
+  Engine engine{100ms, {}};
+  CHECK(engine.verdict().state == State::blind);
+  engine.observe({}, Contact{Kind::refused});
+  engine.observe({}, Silence{.age = 1s, .witnessed = true});
+  CHECK(engine.verdict().state == State::blind);
+  engine.observe({}, Contact{Kind::serving});
+  engine.observe({}, Contact{Kind::refused});
+  CHECK(engine.verdict().cause == "down");
+  CHECK(engine.verdict().cuts(Scope::reads));
+}
+
+TEST_CASE("the agent's own troubles never become cuts") {
+  SimulatedShard shard;
+  shard.feed(Contact{GENERATE(Kind::auth, Kind::denied, Kind::dns, Kind::tls, Kind::protocol,
+                              Kind::local, Kind::dropped)});
+  shard.stall({.length = 1s});
+  CHECK(shard.verdict().state == State::blind);
+  CHECK(shard.count(State::cut) == 0);
+}
+
+TEST_CASE("faults of different scopes are cut together, under a stall if there is one") {
+  SimulatedShard shard;
+  shard.info[Field::clients] = shard.info[Field::max_clients] = 10;
+  shard.run(1s);
+  shard.feed(WriteProbe::out_of_memory);
+  CHECK(shard.verdict().scopes == Scopes{Scope::growth, Scope::connects});
+  shard.feed(Silence{.age = 20ms, .witnessed = true});
+  CHECK(shard.verdict().scopes == all_calls);
+}
+
+TEST_CASE("a cut that rests on INFO ends when INFO does") {
+  SimulatedShard shard;
+  shard.info[Field::good_replicas] = 0;
+  shard.run(1s);
+  CHECK(shard.verdict().cause == "too_few_replicas");
+  for (int i = 0; i < 30; ++i) shard.feed(Tick{.answered = true});
+  CHECK(shard.verdict().state == State::ok);
+}
+
+TEST_CASE("lasting strain on the host is warned of, and a moment of it is not") {
+  const auto [host, cause] = GENERATE(table<Host, std::string>({
+      {{.major_faults_per_second = 500}, "swap"},
+      {{.throttled_percent = 40}, "cpu_throttled"},
+      {{.steal_percent = 60}, "cpu_steal"},
+  }));
+  SimulatedShard shard;
+  const auto strain = [&, &host = host](Duration duration) {
+    shard.feed(host);
+    shard.run(duration);
+    shard.feed(Host{});
+    shard.run(10s);
+  };
+  strain(2s);
+  CHECK(shard.changes().empty());
+  strain(10s);
+  CHECK(shard.first(State::warn).value().verdict.cause == cause);
+  CHECK(shard.verdict().state == State::ok);
+}
+
+TEST_CASE("a slow fsync is warned of, and a reset of the counters is not") {
+  SimulatedShard shard;
+  shard.info[Field::delayed_fsyncs] = shard.info[Field::full_syncs] = 50;
+  shard.run(1s);
+  shard.info[Field::delayed_fsyncs] = shard.info[Field::full_syncs] = 0;
+  shard.run(5s, [&](double t) { shard.info[Field::pending_fsyncs] = std::fmod(t, 1) < 0.3; });
+  CHECK(shard.changes().empty());
+  shard.info[Field::pending_fsyncs] = 1;
+  shard.run(1500ms);
+  CHECK(shard.verdict().cause == "slow_disk");
+}
+
+TEST_CASE("a replica is judged by its offset, not by its link") {
+  ReplicaShard shard;
+  SECTION("an idle link is fit, and as stale as it is quiet") {
+    shard.run(10s);
+    CHECK(shard.replica().fit);
+    CHECK(shard.replica().staleness >= 10s);
+    CHECK(shard.changes().empty());
+    shard.run(1min);
+    CHECK_FALSE(shard.replica().fit);
+  }
+  SECTION("in step with an idle primary, it is fresh") {
+    shard.run(1min, [&](double) { shard.feed(PrimaryOffset{100}); });
+    CHECK(shard.replica() == Replica{true, 500ms});
+  }
+  SECTION("behind a primary that moves on, it is unfit though its offset rises") {
+    shard.run(10s, [&](double t) {
+      shard.feed(PrimaryOffset{100 + std::llround(1000 * t)});
+      shard.info[Field::replication_offset] = 100 + std::llround(500 * t);
+    });
+    CHECK_FALSE(shard.replica().fit);
+    CHECK(shard.replica().staleness >= 5s);
+    CHECK(shard.verdict().cause == "replica_stale");
+  }
+  SECTION("having copied an empty primary, it says so") {
+    shard.info[Field::syncing] = 1;
+    shard.run(1s);
+    CHECK_FALSE(shard.replica().fit);
+    shard.info[Field::syncing] = shard.info[Field::keys] = 0;
+    shard.info[Field::replication_id] = 2;
+    shard.run(1s);
+    CHECK_FALSE(shard.replica().fit);
+    CHECK(shard.verdict().data_lost);
+    CHECK(shard.verdict().state == State::warn);
+  }
+}
+
+TEST_CASE("full syncs warn only when they keep coming") {
+  SimulatedShard shard;
+  shard.info[Field::replicas] = 2;
+  for (int syncs = 0; syncs <= 4; ++syncs) {
+    shard.info[Field::full_syncs] = syncs;
+    shard.run(10s);
+    CHECK((shard.verdict().cause == "resync_loop") == (syncs == 4));
+  }
+}
+
+TEST_CASE("whatever the samples, a verdict keeps to the contract") {
+  CHECK(rc::check([] {
+    SimulatedShard shard;
+    for (int step = 0; step < 60; ++step) {
+      const Sample sample = any_sample();
+      if (const auto* info = std::get_if<Info>(&sample)) shard.info = *info;
+      shard.feed(sample);
+      shard.run(1ms * *rc::gen::inRange(0, 400));
+      const Verdict& verdict = shard.verdict();
+      const bool is_cut = verdict.state == State::cut;
+      RC_ASSERT(is_cut == !verdict.scopes.empty());
+      RC_ASSERT(is_cut == (verdict.fraction > 0));
+      RC_ASSERT((verdict.fraction <= 1 && verdict.risk >= 0 && verdict.risk <= 1));
+      RC_ASSERT((verdict.state == State::ok || !verdict.cause.empty()));
+      RC_ASSERT((verdict.fault_in.value_or(0ms) >= 0ms));
+    }
+  }));
+}
+
+}  // namespace precog::models

@@ -1,0 +1,262 @@
+#include <catch2/catch.hpp>
+
+#include "tests/models/simulated_shard.h"
+
+namespace precog::models {
+namespace {
+
+constexpr std::int64_t megabyte = 1 << 20;
+
+// The share of the limit in use after so many seconds.
+using Curve = std::function<double(double)>;
+
+Curve bursts(std::mt19937& random, double unevenness) {
+  const double usual_gap = uniform(random, 0.3, 1.5);
+  const auto vary = [&] { return uniform(random, 1 - unevenness, 1 + unevenness); };
+  std::vector<std::pair<double, double>> steps;
+  for (double t = 0; t < 20;) steps.emplace_back(t += usual_gap * vary(), usual_gap / 15 * vary());
+  return [steps](double t) {
+    double share = 0;
+    for (const auto& [at, size] : steps) share += at <= t ? size : 0;
+    return share;
+  };
+}
+
+Curve fill_of_15_seconds(const std::string& shape, std::mt19937& random) {
+  if (shape == "even bursts") return bursts(random, 0);
+  if (shape == "uneven bursts") return bursts(random, 0.3);
+  const double power = shape == "linear" ? 1 : uniform(random, 1.5, 3);
+  const double scale = uniform(random, 3, 6);
+  if (shape == "exponential")
+    return [=](double t) { return std::expm1(t / scale) / std::expm1(15 / scale); };
+  return [=](double t) { return std::pow(t / 15, power); };
+}
+
+struct MemoryShard : SimulatedShard {
+  explicit MemoryShard(Eviction eviction = Eviction::none) {
+    info[Field::eviction] = static_cast<int>(eviction);
+    info[Field::max_memory] = 100 * megabyte;
+    set(0);
+  }
+  void set(double share) { info[Field::used_memory] = std::llround(share * 100 * megabyte); }
+  void follow(Duration duration, const Curve& curve) {
+    run(duration, [&](double t) { set(curve(t)); });
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a fill is warned of early and cut in its last moment") {
+  const std::string shape =
+      GENERATE("linear", "power", "exponential", "even bursts", "uneven bursts");
+  constexpr int fills = 100;
+  int cut_in_time = 0;
+  for (unsigned seed = 1; seed <= fills; ++seed) {
+    CAPTURE(shape, seed);
+    std::mt19937 random{seed};
+    const double base = uniform(random, 0.01, 0.5);
+    const Curve curve = fill_of_15_seconds(shape, random);
+    double seconds = 0;
+    while (curve(seconds) < 1) seconds += 0.001;
+
+    MemoryShard shard;
+    shard.follow(between(random, 1s, 20s), [&](double) { return base; });
+    shard.follow(from_seconds(seconds - 0.002), [&](double t) {
+      return base + (1 - base) * curve(t) - uniform(random, 0, 0.002);
+    });
+    REQUIRE(shard.first(State::warn));
+    CHECK(shard.now() - shard.first(State::warn)->at >= 5s);
+    CHECK(shard.count(State::warn) == 1);
+    if (const auto cut = shard.first(State::cut)) {
+      CHECK(cut->verdict.scopes == Scopes{Scope::growth});
+      CHECK(cut->verdict.forecast);
+      if (shard.now() - cut->at <= 2s) ++cut_in_time;
+    }
+  }
+  // Whether the next uneven burst is the last is a guess.
+  CHECK(cut_in_time >= (shape == "uneven bursts" ? 0.9 : 1) * fills);
+}
+
+TEST_CASE("a cut that clients obey holds until the level has really fallen") {
+  MemoryShard shard;
+  double share = 0;
+  const auto obey = [&](double) {
+    return share += shard.verdict().cuts(Scope::growth) ? -0.0002 : 0.007;
+  };
+  shard.follow(35s, obey);
+  CHECK(shard.count(State::cut) == 1);
+  CHECK(shard.verdict().state == State::cut);
+  shard.follow(1s, [](double) { return 0.5; });
+  CHECK(shard.verdict().state == State::ok);
+}
+
+TEST_CASE("a climb that stops short is never cut, and its warning clears") {
+  std::mt19937 random{GENERATE(range(1U, 41U))};
+  const double seconds = std::exp(uniform(random, std::log(0.1), std::log(600)));
+  CAPTURE(seconds);
+  SimulatedShard shard;
+  shard.info[Field::max_clients] = 1000;
+  const auto hold = [&](double clients) {
+    shard.info[Field::clients] = std::llround(clients + uniform(random, 0, 4));
+  };
+  shard.run(20s, [&](double) { hold(10); });
+  shard.run(from_seconds(seconds), [&](double t) { hold(10 + 790 * t / seconds); });
+  shard.run(10s, [&](double) { hold(800); });
+  CHECK(shard.verdict().state == State::ok);
+  const auto changes = shard.changes().size();
+  shard.run(5min, [&](double) { hold(800); });
+  CHECK(shard.changes().size() == changes);
+  CHECK(shard.count(State::cut) == 0);
+  if (seconds < 2) CHECK(changes == 0);
+}
+
+TEST_CASE("a slow leak is warned of hours ahead, with its time") {
+  MemoryShard shard;
+  const double hours = 4;
+  const Instant full_at = shard.now() + 4h;
+  shard.follow(2h, [&](double t) { return 0.2 + 0.8 * t / 3600 / hours; });
+  REQUIRE(shard.count(State::warn) == 1);
+  const double error = to_seconds(shard.now() + *shard.verdict().fault_in - full_at);
+  CHECK(std::abs(error) < 300);
+  CHECK(shard.verdict().fault_in_spread > 0ms);
+}
+
+TEST_CASE("steady noise and full caches raise nothing") {
+  std::mt19937 random{1};
+  MemoryShard steady;
+  steady.follow(1h, [&](double) { return uniform(random, 0.6, 0.7); });
+  CHECK(steady.changes().empty());
+
+  MemoryShard cache{GENERATE(Eviction::all_keys, Eviction::expiring_keys)};
+  cache.info[Field::keys] = cache.info[Field::expiring_keys] = cache.info[Field::largest_table] =
+      60'000;
+  cache.follow(1min, [&](double t) { return std::min(t / 15, 1.0) + uniform(random, 0, 0.002); });
+  CHECK(cache.changes().empty());
+}
+
+TEST_CASE("keys without a TTL are not evictable under a volatile policy") {
+  MemoryShard shard{Eviction::expiring_keys};
+  shard.info[Field::keys] = 1000;
+  shard.follow(14500ms, [](double t) { return t / 15; });
+  CHECK(shard.verdict().cuts(Scope::growth));
+}
+
+TEST_CASE("a missing field is unknown, not zero") {
+  MemoryShard shard;
+  shard.info[GENERATE(Field::max_memory, Field::eviction)].reset();
+  shard.follow(20s, [](double t) { return t / 15; });
+  CHECK(shard.changes().empty());
+}
+
+TEST_CASE("each resource warns under its own name, and cuts no more than it must") {
+  using Setup = std::function<void(SimulatedShard&, std::int64_t used)>;
+  constexpr std::int64_t limit = 1000 * megabyte;
+  const auto [cause, scopes, set] = GENERATE_COPY(table<std::string, Scopes, Setup>({
+      {"connections",
+       {Scope::connects},
+       [](auto& shard, auto used) {
+         shard.info[Field::max_clients] = 1000;
+         shard.info[Field::clients] = used / megabyte;
+       }},
+      {"host_memory",
+       {Scope::growth},
+       [](auto& shard, auto used) {
+         shard.feed(Host{.memory_free = limit - shard.info[Field::rss].value_or(0)});
+         shard.info[Field::rss] = used;
+       }},
+      {"replica_buffer",
+       {},
+       [](auto& shard, auto used) {
+         shard.feed(Settings{.replica_buffer_limit = limit});
+         shard.info[Field::replicas] = 1;
+         shard.info[Field::largest_output_buffer] = shard.info[Field::replica_buffers] = used;
+       }},
+      {"output_buffer",
+       {},
+       [](auto& shard, auto used) {
+         shard.feed(Settings{.pubsub_buffer_limit = limit});
+         shard.info[Field::channels] = 1;
+         shard.info[Field::largest_output_buffer] = shard.info[Field::client_buffers] = used;
+       }},
+      {"disk",
+       {},
+       [](auto& shard, auto used) {
+         shard.feed(Settings{.save_rules = {{3600, 1}}});
+         shard.feed(
+             Host{.disk_size = 2 * limit, .disk_free = 2 * limit - used, .dump_size = limit});
+       }},
+      {"table_doubling",
+       {},
+       [](auto& shard, auto used) {
+         const std::int64_t keys = (1 << 22) + used * (1 << 22) / limit;
+         shard.info[Field::eviction] = static_cast<int>(Eviction::all_keys);
+         shard.info[Field::keys] = shard.info[Field::largest_table] = keys;
+         shard.info[Field::used_memory] = 100 * keys;
+         shard.info[Field::max_memory] = 105 << 23;
+       }},
+  }));
+  CAPTURE(cause);
+  SimulatedShard shard;
+  shard.run(14800ms, [&, &set = set](double t) { set(shard, std::llround(t / 15 * limit)); });
+  REQUIRE(shard.first(State::warn));
+  CHECK(shard.first(State::warn)->verdict.cause == cause);
+  CHECK(shard.verdict().scopes == scopes);
+}
+
+TEST_CASE("the host must also have room for a save and the next table doubling") {
+  SimulatedShard shard;
+  shard.info[Field::rss] = 1000 * megabyte;
+  shard.run(1s);
+  shard.feed(Host{.memory_free = 100 * megabyte});
+  shard.run(1s);
+  CHECK(shard.changes().empty());
+  SECTION("a save") {
+    shard.feed(Settings{.save_rules = {{3600, 1}}});
+    shard.info[Field::last_copy_on_write] = 200 * megabyte;
+  }
+  SECTION("a doubling") { shard.info[Field::largest_table] = 8'000'000; }
+  shard.run(1min);
+  CHECK(shard.verdict().cause == "host_memory");
+  CHECK(shard.count(State::cut) == 0);
+}
+
+TEST_CASE("latency that drifts up is warned of before a deadline is missed") {
+  std::mt19937 random{GENERATE(range(1U, 31U))};
+  const double power = uniform(random, 1, 2);
+  const Duration gap = between(random, 50ms, 1s);
+  CAPTURE(power, gap.count());
+  SimulatedShard shard;
+  shard.run(5s);
+  const Instant missed_at = shard.now() + 20s;
+  while (shard.now() < missed_at - 5s) {
+    const double share = std::pow(1 - to_seconds(missed_at - shard.now()) / 20, power);
+    const Duration seen = scaled(SimulatedShard::deadline, share) - between(random, 0ms, 5ms);
+    if (seen > late_after) shard.stall({.length = seen, .state = std::nullopt});
+    shard.run(gap);
+  }
+  REQUIRE(shard.first(State::warn));
+  CHECK(shard.first(State::warn)->verdict.cause == "latency");
+}
+
+TEST_CASE("latency that is high but level raises no warning, once it is seen to be level") {
+  int warned_at_onset = 0;
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    std::mt19937 random{seed};
+    SimulatedShard shard;
+    shard.run(10s);
+    const auto run_stalls = [&](int count) {
+      for (int i = 0; i < count; ++i) {
+        shard.stall({.length = between(random, 15ms, 40ms)});
+        shard.run(between(random, 100ms, 1s));
+      }
+      return shard.count(State::warn);
+    };
+    // The first few may happen to come in rising order.
+    const int warnings = run_stalls(20);
+    warned_at_onset += warnings;
+    CHECK(run_stalls(300) == warnings);
+  }
+  CHECK(warned_at_onset <= 1);
+}
+
+}  // namespace precog::models

@@ -1,0 +1,72 @@
+#include "tests/models/simulated_shard.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace precog::models {
+
+SimulatedShard::SimulatedShard() {
+  info[Field::run_id] = 1;
+  info[Field::is_replica] = 0;
+  feed(Contact{Contact::Kind::serving});
+}
+
+void SimulatedShard::feed(const Sample& sample) {
+  engine_.observe(now_, sample);
+  note(now_);
+}
+
+void SimulatedShard::run(Duration duration, const std::function<void(double)>& before_info) {
+  const Instant start = now_;
+  if (duration >= 5ms && std::exchange(was_late_, false)) feed(Answer{});
+  for (next_tick_ = std::max(next_tick_, now_); next_tick_ < start + duration;
+       next_tick_ += tick_interval) {
+    pass_to(next_tick_);
+    if (before_info) before_info(to_seconds(now_ - start));
+    feed(Tick{.answered = true});
+    feed(info);
+  }
+  pass_to(start + duration);
+}
+
+std::optional<Duration> SimulatedShard::stall(const Stall& stall) {
+  const Instant start = now_;
+  std::optional<Duration> cut_at;
+  for (Duration age = late_after; age < stall.length; age = silence_age_after(age)) {
+    pass_to(start + age);
+    Silence silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
+    if (stall.state) {
+      silence.thread = {.state = *stall.state,
+                        .cpu_time = scaled(age - late_after, stall.cpu_share),
+                        .io_calls = stall.serves_others ? age / 1ms : 0};
+    }
+    feed(silence);
+    if (!cut_at && verdict().state == State::cut && !verdict().forecast) cut_at = age;
+  }
+  pass_to(start + stall.length);
+  feed(Answer{stall.length});
+  was_late_ = true;
+  return cut_at;
+}
+
+std::optional<SimulatedShard::Change> SimulatedShard::first(State state) const {
+  const auto found = std::ranges::find(changes_, state, [](auto& c) { return c.verdict.state; });
+  return found == changes_.end() ? std::nullopt : std::optional{*found};
+}
+
+int SimulatedShard::count(State state) const {
+  return static_cast<int>(
+      std::ranges::count(changes_, state, [](auto& c) { return c.verdict.state; }));
+}
+
+void SimulatedShard::pass_to(Instant time) {
+  wake_until(engine_, time, [this](Instant at) { note(at); });
+  now_ = time;
+}
+
+void SimulatedShard::note(Instant at) {
+  if (!same_headline(verdict(), last_)) changes_.push_back({at, verdict()});
+  last_ = verdict();
+}
+
+}  // namespace precog::models

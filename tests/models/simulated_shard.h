@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <random>
+#include <vector>
+
+#include "models/engine.h"
+
+namespace precog::models {
+
+// An engine with a deadline of 100 ms, fed as the agent would feed it, in invented time.
+class SimulatedShard {
+ public:
+  static constexpr Duration deadline = 100ms;
+
+  struct Stall {
+    Duration length;
+    std::optional<ThreadState> state = ThreadState::runnable;  // Nothing when there is no /proc.
+    double cpu_share = 1;
+    bool serves_others = false;
+    bool witnessed = true;
+  };
+
+  struct Change {
+    Instant at;
+    Verdict verdict;
+  };
+
+  SimulatedShard();
+
+  void feed(const Sample& sample);
+  // Lets time pass in health. `before_info` gets the seconds since this call, and may change
+  // `info`.
+  void run(Duration duration, const std::function<void(double)>& before_info = {});
+  // Returns the age at which the stall was cut, if it was.
+  std::optional<Duration> stall(const Stall& stall);
+
+  Instant now() const { return now_; }
+  const Verdict& verdict() const { return engine_.verdict(); }
+  // Each change of headline since the shard was first ok.
+  const std::vector<Change>& changes() const { return changes_; }
+  std::optional<Change> first(State state) const;
+  int count(State state) const;
+
+  Info info;
+
+ private:
+  void pass_to(Instant time);
+  void note(Instant at);
+
+  Engine engine_{deadline, Parameters{}};
+  Instant now_{24h};
+  Instant next_tick_ = now_;
+  bool was_late_ = false;
+  Verdict last_{.state = State::ok};
+  std::vector<Change> changes_;
+};
+
+inline double uniform(std::mt19937& random, double low, double high) {
+  return std::uniform_real_distribution{low, high}(random);
+}
+
+inline Duration between(std::mt19937& random, Duration low, Duration high) {
+  return from_seconds(uniform(random, to_seconds(low), to_seconds(high)));
+}
+
+}  // namespace precog::models

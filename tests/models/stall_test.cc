@@ -1,0 +1,191 @@
+#include <catch2/catch.hpp>
+
+#include "tests/models/simulated_shard.h"
+
+namespace precog::models {
+namespace {
+
+using Stall = SimulatedShard::Stall;
+using enum ThreadState;
+
+// Pauses of uneven length, so that stalls form no rhythm.
+void rest(SimulatedShard& shard, std::mt19937& random) { shard.run(between(random, 200ms, 600ms)); }
+
+}  // namespace
+
+TEST_CASE("on a quiet shard a stall is cut at the floor, and a stopped process at once") {
+  const auto [state, age] =
+      GENERATE(table<std::optional<ThreadState>, Duration>({{runnable, 12ms},
+                                                            {sleeping, 12ms},
+                                                            {disk_wait, 12ms},
+                                                            {std::nullopt, 12ms},
+                                                            {stopped, 1ms},
+                                                            {exiting, 1ms}}));
+  SimulatedShard shard;
+  CHECK(shard.stall({.length = 300ms, .state = state}) == age);
+  CHECK(shard.first(State::cut)->verdict.scopes == all_calls);
+  CHECK(shard.verdict().state == State::ok);
+}
+
+TEST_CASE("stalls that a shard has all the time are not cut, and long ones still are") {
+  std::mt19937 random{GENERATE(range(1U, 21U))};
+  const auto state = GENERATE(std::optional{runnable}, std::optional<ThreadState>{});
+  SimulatedShard shard;
+  int needless = 0;
+  for (int i = 0; i < 120; ++i) {
+    const auto cut_at = shard.stall({.length = between(random, 20ms, 40ms), .state = state});
+    if (cut_at && i >= 40) ++needless;
+    rest(shard, random);
+  }
+  CHECK(needless == 0);
+  CHECK(shard.stall({.length = 1s, .state = state}).value() <= 65ms);
+  if (state) CHECK(shard.stall({.length = 1s, .state = stopped}) == 1ms);
+  shard.run(3h);
+  CHECK(shard.stall({.length = 1s, .state = state}) == 12ms);
+}
+
+TEST_CASE("history spares stalls above the highest floor") {
+  std::mt19937 random{1};
+  SimulatedShard shard;
+  for (int i = 0; i < 10; ++i) {
+    shard.stall({.length = 75ms});
+    rest(shard, random);
+  }
+  CHECK_FALSE(shard.stall({.length = 75ms}));
+  rest(shard, random);
+  CHECK(shard.stall({.length = 1s}).value() <= 85ms);
+}
+
+TEST_CASE("real stalls do not make a shard jumpy about short ones") {
+  std::mt19937 random{GENERATE(range(1U, 6U))};
+  SimulatedShard shard;
+  for (int i = 0; i < 5; ++i) {
+    CHECK(shard.stall({.length = 500ms}));
+    rest(shard, random);
+  }
+  for (int i = 0; i < 2000; ++i) {
+    shard.stall({.length = between(random, 1ms, 10ms)});
+    shard.run(5ms);
+  }
+  CHECK(shard.count(State::cut) == 5);
+}
+
+TEST_CASE("a thread that waits for a CPU is given longer") {
+  SimulatedShard shard;
+  CHECK_FALSE(shard.stall({.length = 35ms, .cpu_share = 0}));
+  CHECK(shard.stall({.length = 1s, .cpu_share = 0}).value() < SimulatedShard::deadline);
+}
+
+TEST_CASE("silence on one socket is no evidence against a server that sleeps or serves") {
+  SimulatedShard shard;
+  CHECK_FALSE(shard.stall({.length = 1s, .state = sleeping, .witnessed = false}));
+  CHECK_FALSE(shard.stall({.length = 1s, .state = std::nullopt, .witnessed = false}));
+  CHECK_FALSE(shard.stall({.length = 1s, .serves_others = true, .witnessed = false}));
+  CHECK(shard.stall({.length = 1s, .witnessed = false}));
+}
+
+TEST_CASE("the slow log seeds the history") {
+  SimulatedShard shard;
+  shard.feed(Report{.is_command = true, .name = "eval", .length = 35ms, .ago = 5s});
+  CHECK_FALSE(shard.stall({.length = 35ms}));
+}
+
+TEST_CASE("a stall that was cut is named afterwards, for a while") {
+  const auto [report, cause] = GENERATE(table<Report, std::string>({
+      {{.is_command = true, .name = "keys", .length = 298ms}, "slow_command"},
+      {{.name = "fork", .length = 298ms}, "fork"},
+      {{.name = "aof-fsync-always", .length = 298ms}, "slow_disk"},
+      {{.name = "eviction-cycle", .length = 298ms}, "eviction"},
+      {{.is_command = true, .name = "get", .length = 11ms}, ""},
+  }));
+  SimulatedShard shard;
+  shard.stall({.length = 300ms});
+  shard.feed(report);
+  CHECK(shard.verdict().state == State::ok);
+  CHECK(shard.verdict().cause == cause);
+  shard.run(6s);
+  CHECK(shard.verdict().cause.empty());
+}
+
+TEST_CASE("a recurring stall is cut just ahead, until it stops recurring") {
+  std::mt19937 random{GENERATE(range(1U, 41U))};
+  const Duration period = between(random, 1500ms, 60s);
+  const Duration jitter = between(random, 0ms, 20ms);
+  SimulatedShard shard;
+  const Instant start = shard.now();
+  for (int turn = 1; turn <= 12; ++turn) {
+    CAPTURE(period.count(), jitter.count(), turn);
+    if (turn % 3 == 0) {  // Another stall, off the beat.
+      shard.run(between(random, period / 4, period / 2));
+      shard.stall({.length = 150ms});
+    }
+    shard.run(start + turn * period + between(random, -jitter, jitter) - shard.now());
+    if (turn >= 7) {
+      REQUIRE(shard.verdict().cause == "periodic_stall");
+      CHECK(shard.verdict().forecast);
+      CHECK(shard.now() - shard.changes().back().at < 250ms);
+    }
+    shard.stall({.length = 250ms});
+    CHECK(shard.verdict().state == State::ok);
+  }
+  const int cuts = shard.count(State::cut);
+  shard.run(6 * period);
+  CHECK(shard.count(State::cut) - cuts <= 2);
+  CHECK(shard.verdict().state == State::ok);
+}
+
+TEST_CASE("stalls at random times, and short ones on a period, are rarely or never forecast") {
+  std::mt19937 random{GENERATE(range(1U, 6U))};
+  const auto forecasts = [](const SimulatedShard& shard) {
+    return std::ranges::count(shard.changes(), "periodic_stall",
+                              [](auto& c) { return c.verdict.cause; });
+  };
+  SimulatedShard irregular;
+  SimulatedShard harmless;
+  for (int i = 0; i < 100; ++i) {
+    irregular.run(from_seconds(std::exponential_distribution{0.2}(random)));
+    irregular.stall({.length = 200ms});
+    harmless.run(2s);
+    harmless.stall({.length = 80ms});
+  }
+  CHECK(forecasts(irregular) <= 4);
+  CHECK(forecasts(harmless) == 0);
+}
+
+TEST_CASE("a fork is cut ahead only if it will outlast the deadline") {
+  const std::int64_t gigabytes = GENERATE(2, 20);
+  SimulatedShard shard;
+  shard.feed(Settings{.save_rules = {{.seconds = 60, .changes = 100}}});
+  shard.info[Field::rss] = gigabytes << 30;
+  shard.info[Field::unsaved_changes] = 100;
+  shard.info[Field::last_save_seconds] = 1000;
+  shard.run(61040ms, [&](double t) {
+    shard.info[Field::server_time_ms] = 1'000'000 + std::llround(t * 1000);
+  });
+  const Duration length = gigabytes * 12ms;
+  if (length < SimulatedShard::deadline) {
+    CHECK_FALSE(shard.stall({.length = length}));
+    CHECK(shard.changes().empty());
+  } else {
+    CHECK(shard.verdict().cause == "fork");
+    CHECK(shard.now() - shard.first(State::cut)->at < 100ms);
+    shard.stall({.length = length});
+    CHECK(shard.verdict().state == State::ok);
+  }
+}
+
+TEST_CASE("an AOF rewrite is foreseen from the file's growth, and given up if it does not come") {
+  SimulatedShard shard;
+  shard.feed(Settings{.rewrite_percentage = 100, .rewrite_min_size = 1000});
+  shard.info[Field::rss] = std::int64_t{20} << 30;
+  shard.info[Field::aof_enabled] = 1;
+  shard.info[Field::aof_base_size] = 1'000'000;
+  const Instant due = shard.now() + 10s;
+  shard.run(15s, [&](double t) { shard.info[Field::aof_size] = std::llround(1e6 + t * 1e5); });
+  REQUIRE(shard.changes().size() == 2);
+  CHECK(shard.changes()[0].verdict.cause == "fork");
+  CHECK(shard.changes()[0].at <= due);
+  CHECK(shard.changes()[1].at < due + 250ms);
+}
+
+}  // namespace precog::models
