@@ -19,12 +19,6 @@ constexpr Duration dead_after = 1s;
 constexpr Duration longest_reconnect_gap = 8s;
 constexpr Duration retry_when_denied = 5s;
 
-// Dense where cuts are made, and sparse enough later to keep a long stall cheap.
-Duration age_after(Duration age) {
-  const Duration step = age < 4ms ? 1ms : age < 40ms ? 2ms : age < 250ms ? 5ms : 50ms;
-  return (age / step + 1) * step;
-}
-
 models::Contact contact_of(const Reply& reply) {
   if (!reply.is_error()) return {Kind::serving};
   const auto code = reply.error_code();
@@ -80,7 +74,7 @@ void Heartbeat::check() {
   if (overdue < 0us) return;
   if (overdue > timer_slack) probe_->origin += overdue - timer_slack;
   const Duration age = now - probe_->origin;
-  probe_->next_age = age_after(age);
+  probe_->next_age = models::silence_age_after(age);
 
   // In this order, the reading is known to be from within the silence.
   const auto thread = read_main_thread();

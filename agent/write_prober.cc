@@ -43,7 +43,8 @@ void WriteProber::tick(Instant now, bool is_primary, bool send) {
   const bool held =
       answers_at_pong_ && heartbeat_.answers() >= *answers_at_pong_ + answers_to_confirm_pause;
   if (held && outcome_ != WriteProbe::paused && !link_.has_input()) report(WriteProbe::paused);
-  if (now - *since > reconnect_after && !heartbeat_.next_check()) {
+  const bool overtaken = heartbeat_.answers() >= answers_at_send_ + answers_to_confirm_pause;
+  if (overtaken && now - *since > reconnect_after) {
     if (!held) report(WriteProbe::unavailable);
     link_.close();
   }
@@ -51,6 +52,7 @@ void WriteProber::tick(Instant now, bool is_primary, bool send) {
 
 // Both commands travel together, so a PONG alone shows that the socket works and the write is held.
 void WriteProber::probe() {
+  answers_at_send_ = heartbeat_.answers();
   answers_at_pong_.reset();
   link_.queue({"PING"}, [this](const Reply&) { answers_at_pong_ = heartbeat_.answers(); });
   link_.queue({"SETRANGE", fmt::format("precog:probe:{:x}", key_number_), "0", ""},

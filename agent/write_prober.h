@@ -24,7 +24,9 @@ class WriteProber {
   std::string shard_;
   std::uint32_t key_number_;
   bool permitted_ = true;
-  // The heartbeat's count when the PING ahead of the write was answered.
+  // The heartbeat's count when the probe was sent, and when the PING ahead of the write was
+  // answered.
+  std::uint64_t answers_at_send_ = 0;
   std::optional<std::uint64_t> answers_at_pong_;
   models::WriteProbe outcome_ = models::WriteProbe::unavailable;
 };

@@ -18,3 +18,5 @@ target_link_libraries(precog_test_main PUBLIC Catch2::Catch2)
 
 add_subdirectory(transport)
 add_subdirectory(client)
+add_subdirectory(models)
+add_subdirectory(agent)

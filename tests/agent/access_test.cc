@@ -1,0 +1,123 @@
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "tests/agent/watched_redis.h"
+
+namespace precog {
+namespace {
+
+// A self-signed certificate for localhost, which serves as its own authority.
+std::pair<std::string, std::string> make_certificate(const lab::ScratchDirectory& folder) {
+  const std::string certificate = folder.path() / "certificate.pem";
+  const std::string key = folder.path() / "key.pem";
+  lab::Process openssl{
+      {"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext",
+       "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key},
+      {}};
+  REQUIRE(openssl.wait(30s) == 0);
+  return {certificate, key};
+}
+
+}  // namespace
+
+TEST_CASE("the password may come from the URL, a file or the environment, and is never logged") {
+  const lab::RedisServer redis{{"--requirepass", "a+b/c#d"}};
+  const std::string file = redis.directory().write("password", "a+b/c#d\r\n");
+  using Words = std::vector<std::string>;
+  const std::vector<std::pair<Words, Words>> ways{
+      {{"--redis", "redis://:a+b/c#d@" + redis.address() + "/3\n"}, {}},
+      {{"--redis", redis.address(), "--password-file", file}, {}},
+      {{}, {"PRECOG_REDIS=" + redis.address(), "PRECOG_PASSWORD=a+b/c#d\n"}},
+  };
+  for (const auto& [arguments, environment] : ways) {
+    Watch watch{arguments, "100ms", environment};
+    CHECK(watch.watcher.await(State::ok).verdict.shard == redis.address());
+    CHECK_THAT(watch.agent.log(), !Catch::Contains("a+b"));
+  }
+}
+
+TEST_CASE("a wrong or missing password is blind, until the file has the right one") {
+  const lab::RedisServer redis{{"--requirepass", "right"}};
+  const std::string file = redis.directory().write("password", GENERATE("wrong", ""));
+  Watch watch{{"--redis", redis.address(), "--password-file", file}};
+  CHECK_THAT(watch.watcher.await(State::blind, "auth").verdict.evidence,
+             Catch::Contains("password"));
+  redis.directory().write("password", "right");
+  watch.watcher.await(State::ok);
+}
+
+TEST_CASE("with the least ACL, the agent works and says what it lacks") {
+  const lab::RedisServer redis;
+  redis.call({"ACL", "SETUSER", "watcher", "on", ">secret", "-@all", "+ping", "+info"});
+  Watch watch{
+      {"--redis", redis.address(), "--user", "watcher"}, "100ms", {"PRECOG_PASSWORD=secret"}};
+  for (const auto* lack : {"SLOWLOG GET", "LATENCY LATEST", "CONFIG GET", "the write probe"}) {
+    CHECK(lab::eventually([&] { return watch.agent.log().find(lack) != std::string::npos; }));
+  }
+  const auto denials = [&] { return redis.call({"INFO", "errorstats"}).text; };
+  const std::string before = denials();
+  REQUIRE(probes_pass(redis, 100));
+  CHECK(denials() == before);
+
+  redis.call({"CONFIG", "SET", "min-replicas-to-write", "1"});
+  watch.watcher.await(State::cut, "too_few_replicas");
+  redis.call({"DEBUG", "SLEEP", "0.5"});
+  watch.watcher.await(State::cut, "stall");
+  redis.call({"ACL", "SETUSER", "watcher", "-ping"});
+  watch.watcher.await(State::blind, "denied");
+}
+
+TEST_CASE("a shard is watched over a unix socket, and its verdicts served on one") {
+  const lab::ScratchDirectory folder;
+  const std::string socket = folder.path() / "redis.sock";
+  const std::string listen = "unix:" + (folder.path() / "agent.sock").string();
+  const lab::RedisServer redis{{"--unixsocket", socket}};
+  const std::vector<std::string> command{
+      lab::sibling_program("precog"), "agent", "--redis", "unix://" + socket, "--listen", listen};
+  const lab::Process agent{command, {}};
+  CHECK(lab::Watcher{{.agent = listen}}.await(State::ok).verdict.shard == "unix:" + socket);
+  CHECK(lab::Process{command, {}}.wait(20s) == 1);
+}
+
+TEST_CASE("TLS checks the server's authority and name") {
+  const lab::ScratchDirectory folder;
+  const auto [certificate, key] = make_certificate(folder);
+  const lab::ReservedPort tls_port;
+  const std::string port = std::to_string(tls_port.number());
+  lab::RedisServer redis{{"--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key,
+                          "--tls-ca-cert-file", certificate}};
+  const auto watch_with = [&, &certificate = certificate, &key = key](const std::string& url) {
+    return Watch{{"--redis", url + port, "--redis-ca", certificate, "--redis-cert", certificate,
+                  "--redis-key", key}};
+  };
+
+  CHECK_THAT(Watch({"--redis", "rediss://localhost:" + port})
+                 .watcher.await(State::blind, "tls")
+                 .verdict.evidence,
+             Catch::Contains("certificate"));
+  watch_with("rediss://127.0.0.1:").watcher.await(State::blind, "tls");
+  watch_with("redis://localhost:").watcher.await(State::blind, "dropped");
+
+  auto watch = watch_with("rediss://localhost:");
+  watch.watcher.await(State::ok);
+  redis.process().signal(SIGSTOP);
+  watch.watcher.await(State::cut);
+}
+
+TEST_CASE("a dead, frozen or foreign shard does not hold up the others") {
+  const lab::ReservedPort dead;
+  lab::RedisServer frozen;
+  frozen.process().signal(SIGSTOP);
+  const lab::AgentProcess not_redis{{"--redis", dead.address()}};
+  const lab::RedisServer healthy;
+  Watch watch{
+      {"--redis", dead.address(), frozen.address(), not_redis.address(), healthy.address()}};
+  watch.watcher.await(State::blind, "protocol");
+  healthy.call({"DEBUG", "SLEEP", "0.5"});
+  CHECK(watch.watcher.await(State::cut).verdict.shard == healthy.address());
+  for (const auto& address : {dead.address(), frozen.address()}) {
+    CHECK(watch.watcher.subscription().verdict(address).value().cause == "unreached");
+  }
+}
+
+}  // namespace precog

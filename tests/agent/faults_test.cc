@@ -1,0 +1,193 @@
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "tests/agent/watched_redis.h"
+#include "tools/lab/tcp_relay.h"
+
+namespace precog {
+namespace {
+
+constexpr Scopes everything{Scope::reads, Scope::writes};
+
+bool mentions(const Verdict& verdict, std::string_view words) {
+  return verdict.evidence.find(words) != std::string::npos;
+}
+
+}  // namespace
+
+TEST_CASE("a frozen server is cut until it thaws, on the evidence of /proc") {
+  WatchedRedis shard;
+  REQUIRE(probes_pass(shard.redis, 200));
+  shard.redis.process().signal(SIGSTOP);
+  const auto& subscription = shard.watch.watcher.subscription();
+  const auto now = [&] { return subscription.verdict(shard.redis.address()).value(); };
+  REQUIRE(lab::eventually([&] { return mentions(now(), "stopped"); }));
+  CHECK(now().scopes == everything);
+  CHECK(now().cause == "stall");
+  // Well past one lease.
+  const auto sequence = now().sequence;
+  CHECK(
+      lab::eventually([&] { return now().sequence > sequence + 8 && now().state == State::cut; }));
+  shard.redis.process().signal(SIGCONT);
+  CHECK(lab::eventually([&] { return now().state == State::ok; }));
+}
+
+TEST_CASE("a slow command is cut, and named afterwards without its arguments") {
+  WatchedRedis shard;
+  REQUIRE(probes_pass(shard.redis, 10));
+  shard.redis.call({"EVAL", lab::busy_script, "0", "600000", "private-argument"});
+  CHECK(shard.await(State::cut, "stall").scopes == everything);
+  CHECK(mentions(shard.await(State::ok, "slow_command"), "eval took"));
+  CHECK_THAT(shard.watch.agent.log(), !Catch::Contains("private-argument"));
+}
+
+TEST_CASE("a paused server is cut") {
+  WatchedRedis shard;
+  shard.redis.call({"CLIENT", "PAUSE", "600", "ALL"});
+  CHECK(shard.await(State::cut, "stall").scopes == everything);
+  shard.await(State::ok);
+}
+
+TEST_CASE("a script past the busy threshold stays cut until it is killed") {
+  WatchedRedis shard{{"--busy-reply-threshold", "200"}};
+  auto caller = shard.redis.connect();
+  caller.queue(std::array<std::string_view, 3>{"EVAL", "while true do end", "0"});
+  caller.receive({});
+  CHECK(shard.await(State::cut, "busy").scopes == everything);
+  shard.redis.call({"SCRIPT", "KILL"});
+  shard.await(State::ok);
+}
+
+TEST_CASE("a crashed server is cut while it is down and while it loads") {
+  WatchedRedis shard{
+      {"--key-load-delay", "1000", "--loading-process-events-interval-bytes", "1024"}};
+  shard.redis.call({"DEBUG", "POPULATE", "1500"});
+  shard.redis.call({"SAVE"});
+  shard.redis.process().signal(SIGKILL);
+  shard.await(State::cut, "down");
+  shard.redis.restart();
+  CHECK(shard.watch.watcher.await([](auto& v) { return v.cause != "down"; }).verdict.cause ==
+        "loading");
+  CHECK_FALSE(shard.await(State::ok).data_lost);
+}
+
+TEST_CASE("a primary that restarts empty, and the replica that copies it, say so") {
+  lab::RedisServer primary{{"--repl-diskless-sync-delay", "0"}};
+  primary.call({"DEBUG", "POPULATE", "100"});
+  const lab::RedisServer replica{{"--replicaof", "127.0.0.1", std::to_string(primary.port())}};
+  Watch watch{{"--redis", primary.address(), replica.address()}};
+  const auto of = [&](const lab::RedisServer& redis) {
+    return watch.watcher.subscription().verdict(redis.address()).value_or(Verdict{});
+  };
+  REQUIRE(lab::eventually([&] { return of(replica).replica == Replica{true, 500ms}; }));
+  CHECK(of(primary).role == Role::primary);
+  primary.restart();
+  REQUIRE(lab::eventually([&] { return of(primary).data_lost && of(replica).data_lost; }));
+  CHECK_FALSE(of(replica).replica.value().fit);
+}
+
+TEST_CASE("a replica cut off from a primary that takes writes is unfit, though its link is up") {
+  const lab::RedisServer primary{{"--repl-diskless-sync-delay", "0"}};
+  lab::TcpRelay link{primary.port()};
+  const std::string port = link.address().substr(link.address().find(':') + 1);
+  const lab::RedisServer replica{{"--replicaof", "127.0.0.1", port}};
+  Watch watch{{"--redis", primary.address(), replica.address()}};
+  REQUIRE(lab::eventually([&] {
+    const auto verdict = watch.watcher.subscription().verdict(replica.address());
+    return verdict && verdict->replica && verdict->replica->fit;
+  }));
+  link.silence(link.accepted() - 1);
+  primary.call({"SET", "key", "value"});
+  CHECK_FALSE(watch.watcher.await(State::warn, "replica_stale").verdict.replica.value().fit);
+  CHECK_THAT(replica.call({"INFO"}).text, Catch::Contains("master_link_status:up"));
+}
+
+TEST_CASE("a fault of writes is cut for writes alone, until it is mended") {
+  WatchedRedis shard{{}, patient_deadline};
+  const auto& redis = shard.redis;
+  redis.call({"SET", "key", "value"});
+  SECTION("a pause") {
+    redis.call({"CLIENT", "PAUSE", "60000", "WRITE"});
+    CHECK(shard.await(State::cut, "write_pause").scopes == Scopes{Scope::writes});
+    redis.call({"CLIENT", "UNPAUSE"});
+  }
+  SECTION("too few replicas") {
+    redis.call({"CONFIG", "SET", "min-replicas-to-write", "1"});
+    CHECK(shard.await(State::cut, "too_few_replicas").scopes == Scopes{Scope::writes});
+    redis.call({"CONFIG", "SET", "min-replicas-to-write", "0"});
+  }
+  SECTION("no memory") {
+    redis.call({"CONFIG", "SET", "maxmemory", "1"});
+    CHECK(shard.await(State::cut, "memory").scopes == Scopes{Scope::growth});
+    redis.call({"CONFIG", "SET", "maxmemory", "0"});
+  }
+  SECTION("a failed save, whose status stays after saving is turned off") {
+    redis.call({"CONFIG", "SET", "save", "3600 1"});
+    std::filesystem::remove_all(redis.directory().path());
+    redis.call({"BGSAVE"});
+    CHECK(shard.await(State::cut, "save_failed").scopes == Scopes{Scope::writes});
+    redis.call({"CONFIG", "SET", "save", ""});
+  }
+  shard.await(State::ok);
+  CHECK(redis.call({"DBSIZE"}).integer == 1);
+}
+
+TEST_CASE("a connection leak is warned of, then cut for new connections") {
+  WatchedRedis shard{{"--maxclients", "200"}, patient_deadline};
+  std::vector<BlockingConnection> leaked;
+  const auto& subscription = shard.watch.watcher.subscription();
+  while (leaked.size() < 197 &&
+         !subscription.verdict(shard.redis.address())->cuts(Scope::connects)) {
+    leaked.push_back(shard.redis.connect());
+    std::this_thread::sleep_for(45ms);
+  }
+  CHECK(shard.await(State::warn, "connections").fault_in.has_value());
+  CHECK(shard.await(State::cut, "connections").scopes == Scopes{Scope::connects});
+  leaked.clear();
+  shard.await(State::ok);
+}
+
+TEST_CASE("harmless look-alikes are not cut") {
+  WatchedRedis shard{{}, patient_deadline};
+  const auto& redis = shard.redis;
+  std::vector<BlockingConnection> workers;
+  for (int i = 0; i < 300; ++i) {
+    workers.push_back(redis.connect());
+    workers.back().queue(std::array<std::string_view, 3>{"BRPOP", "jobs", "0"});
+    workers.back().receive({});
+  }
+  REQUIRE(probes_pass(redis, 50));
+
+  redis.call({"CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "maxmemory", "16mb"});
+  auto writer = redis.connect();
+  const std::string value(10'000, 'v');
+  for (int i = 0; i < 3000; ++i) writer.call({"SET", std::to_string(i), value});
+  redis.call({"CONFIG", "RESETSTAT"});
+  REQUIRE(probes_pass(redis, 50));
+
+  shard.watch.agent.process().signal(SIGSTOP);
+  std::this_thread::sleep_for(1500ms);
+  shard.watch.agent.process().signal(SIGCONT);
+  REQUIRE(probes_pass(redis, 50));
+
+  redis.call({"CLIENT", "KILL", "TYPE", "normal"});
+  REQUIRE(probes_pass(redis, 50));
+  writer = redis.connect();
+  writer.call({"CONFIG", "SET", "requirepass", "rotated"});
+  std::this_thread::sleep_for(300ms);
+  CHECK_FALSE(shard.watch.was_ever_cut());
+}
+
+TEST_CASE("one dead socket to a healthy server is replaced, and nothing is cut") {
+  const lab::RedisServer redis;
+  lab::TcpRelay relay{redis.port()};
+  // Long enough to ride out noise, and well short of the second for which the socket stays dead.
+  Watch watch{{"--redis", relay.address()}, "800ms"};
+  REQUIRE(lab::eventually([&] { return relay.accepted() == 3; }));
+  REQUIRE(probes_pass(redis, 20));
+  relay.silence(GENERATE(0, 1, 2));
+  CHECK(lab::eventually([&] { return relay.accepted() == 4; }));
+  for (const auto& change : watch.watcher.changes()) CHECK(change.verdict.risk < 1);
+}
+
+}  // namespace precog

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <catch2/catch.hpp>
+
+#include "agent/host_reader.h"
+#include "agent/info_parser.h"
+#include "agent/local_process.h"
+#include "agent/reports.h"
+#include "tools/lab/eventually.h"
+#include "tools/lab/redis_server.h"
+
+namespace precog::agent {
+
+using models::Field;
+
+TEST_CASE("a bad line of INFO loses that line only") {
+  const auto info = parse_info(
+                        "# Server\r\nexecutable:/a:b,c\r\nrole:active-replica\r\nmaxmemory:-1\r\n"
+                        "used_memory:18446744073709551615\r\nno colon\r\nconnected_clients:7\n"
+                        "connected_clients:x\r\nmax_clients:64\r\n# Keyspace\r\n"
+                        "db0:keys=5,expires=2,avg_ttl=0,subexpiry=0\r\ndb12:keys=9,expires=0\r\n")
+                        .info;
+  CHECK(info[Field::is_replica] == 0);
+  CHECK(info[Field::clients] == 7);
+  CHECK(info[Field::max_clients] == 64);
+  CHECK(info[Field::keys] == 14);
+  CHECK(info[Field::expiring_keys] == 2);
+  CHECK(info[Field::largest_table] == 9);
+  CHECK_FALSE(info[Field::max_memory]);
+  CHECK_FALSE(info[Field::used_memory]);
+  CHECK_FALSE(parse_info("role:replica").info[Field::keys]);
+}
+
+TEST_CASE("reports and settings are read from a real server, each report once") {
+  const lab::RedisServer redis{{"--latency-monitor-threshold", "100", "--slowlog-log-slower-than",
+                                "100000", "--save", "60 5", "--client-output-buffer-limit",
+                                "pubsub 1g 0 0"}};
+  Reports reports;
+  const auto seconds = std::stoll(redis.call({"TIME"}).elements[0].text);
+  const auto slow_log = [&] {
+    return reports.from_slow_log(redis.call({"SLOWLOG", "GET"}), seconds);
+  };
+  const auto latency = [&] {
+    return reports.from_latency(redis.call({"LATENCY", "LATEST"}), seconds);
+  };
+  CHECK(latency().empty());
+  redis.call({"DEBUG", "SLEEP", "0.11"});
+  const auto old = slow_log();
+  REQUIRE(old.size() == 1);
+  CHECK(old[0].name == "debug");
+  CHECK(old[0].length >= 110ms);
+  CHECK(old[0].ago.has_value());
+  CHECK(latency().at(0).name == "command");
+  CHECK(slow_log().empty());
+  CHECK(latency().empty());
+
+  models::Settings settings;
+  for (const auto name : config_names) apply_config(redis.call({"CONFIG", "GET", name}), settings);
+  CHECK(settings.save_rules == std::vector<models::Settings::SaveRule>{{60, 5}});
+  CHECK(settings.pubsub_buffer_limit == 1'000'000'000);
+  CHECK(settings.rewrite_percentage == 100);
+}
+
+TEST_CASE("a PID is believed only if it is that server's") {
+  lab::RedisServer redis;
+  lab::RedisServer twin;
+  const auto believes = [&](pid_t claimed) {
+    LocalProcess process;
+    auto connection = redis.connect();
+    for (int i = 0; i < 30 && !process.pid(); ++i) {
+      process.before_info();
+      process.after_info(claimed, parse_info(connection.call({"INFO"}).text).cpu_time);
+      std::this_thread::sleep_for(10ms);
+    }
+    return process.read_main_thread().has_value();
+  };
+  CHECK(believes(redis.process().pid()));
+  CHECK_FALSE(believes(twin.process().pid()));
+  CHECK_FALSE(believes(getpid()));
+}
+
+TEST_CASE("a thread's state is read past any name") {
+  const auto state = [](const char* letter, int flags) {
+    const auto stat = fmt::format("7 (a) R (b) {} 1 7 7 0 -1 {} 0 0 0", letter, flags);
+    return parse_main_thread(stat, "5000 1 1\n", "").value().state;
+  };
+  CHECK(state("D", 0x400000) == models::ThreadState::disk_wait);
+  CHECK(state("T", 0) == models::ThreadState::stopped);
+  CHECK(state("R", 0x400004) == models::ThreadState::exiting);
+  CHECK_FALSE(parse_main_thread("", "", ""));
+}
+
+TEST_CASE("the host's limits and strain are read under either cgroup version") {
+  const bool v2 = GENERATE(false, true);
+  const lab::ScratchDirectory root;
+  const std::string memory = v2 ? "sys/fs/cgroup/pod" : "sys/fs/cgroup/memory/pod";
+  const std::string cpu = v2 ? memory : "sys/fs/cgroup/cpu/pod";
+  root.write("proc/7/cgroup",
+             v2 ? "0::/pod/redis\n" : "4:memory:/pod/redis\n3:cpu,cpuacct:/pod/redis\n0::/\n");
+  root.write("proc/meminfo", "MemTotal:  9000 kB\nMemAvailable:    8000 kB\n");
+  root.write(memory + "/redis/cgroup.procs", "7\n");
+  root.write(cpu + "/redis/cgroup.procs", "7\n");
+  root.write(memory + (v2 ? "/redis/memory.max" : "/redis/memory.limit_in_bytes"),
+             v2 ? "max\n" : "9223372036854771712\n");
+  root.write(memory + (v2 ? "/memory.max" : "/memory.limit_in_bytes"), "5000\n");
+  root.write(memory + (v2 ? "/memory.current" : "/memory.usage_in_bytes"), "4500\n");
+  root.write(memory + "/memory.stat",
+             v2 ? "inactive_file 200\n" : "inactive_file 1\ntotal_inactive_file 200\n");
+  HostReader reader{7, root.path()};
+  const auto read_at = [&](int second) {
+    root.write("proc/7/task/7/stat", fmt::format("7 (redis) S 1 7 7 0 -1 0 0 0 {} 0", 50 * second));
+    root.write("proc/stat",
+               fmt::format("cpu  {0} 0 {0} {0} 0 0 0 {0} 0 0\ncpu0 1\n", 100 * second));
+    root.write(cpu + "/redis/cpu.stat",
+               v2 ? fmt::format("throttled_usec {}00000\n", 3 * second)
+                  : fmt::format("throttled_time {}00000000\n", 3 * second));
+    return reader.read(Instant{1s * second});
+  };
+  CHECK(read_at(1) == models::Host{.memory_free = 700});
+  CHECK(read_at(2) == models::Host{.memory_free = 700,
+                                   .major_faults_per_second = 50,
+                                   .throttled_percent = 30,
+                                   .steal_percent = 25});
+
+  // A cgroup that does not hold the server is the agent's own.
+  root.write(memory + "/redis/cgroup.procs", "8\n");
+  CHECK(read_at(3).memory_free == 8000 * 1024);
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,166 @@
+#include <grpc/health/v1/health.pb.h>
+#include <grpcpp/impl/codegen/client_unary_call.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <precog/v1/verdicts.grpc.pb.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "agent/board.h"
+#include "tests/agent/watched_redis.h"
+#include "transport/channel.h"
+
+namespace precog {
+namespace {
+
+struct Outcome {
+  std::optional<int> status;
+  std::string output;
+  std::string errors;
+};
+
+Outcome run_precog(std::vector<std::string> arguments) {
+  const lab::ScratchDirectory folder;
+  arguments.insert(arguments.begin(), lab::sibling_program("precog"));
+  lab::Process process{arguments,
+                       {.output = folder.path() / "out", .errors = folder.path() / "err"}};
+  const auto status = process.wait(30s);
+  return {status, folder.read("out"), folder.read("err")};
+}
+
+bool is_serving(const std::string& agent, const std::string& shard) {
+  using grpc::health::v1::HealthCheckResponse;
+  grpc::health::v1::HealthCheckRequest request;
+  request.set_service(shard);
+  HealthCheckResponse response;
+  grpc::ClientContext context;
+  const grpc::internal::RpcMethod method{"/grpc.health.v1.Health/Check",
+                                         grpc::internal::RpcMethod::NORMAL_RPC};
+  REQUIRE(BlockingUnaryCall(open_channel(parse_agent_address(agent)).get(), method, &context,
+                            request, &response)
+              .ok());
+  return response.status() == HealthCheckResponse::SERVING;
+}
+
+}  // namespace
+
+TEST_CASE("a stream starts with a filtered snapshot, and goes on with heartbeats") {
+  const lab::ReservedPort wanted;
+  const lab::ReservedPort other;
+  Watch watch{{"--redis", wanted.address(), other.address()}};
+  REQUIRE(watch.watcher.subscription().wait_for_snapshot(20s));
+
+  v1::SubscribeRequest request;
+  request.add_shards("localhost:" + std::to_string(wanted.number()));
+  request.add_shards("elsewhere:1");
+  request.set_heartbeat_ms(1);
+  grpc::ClientContext context;
+  const auto stub = v1::Verdicts::NewStub(open_channel(parse_agent_address(watch.agent.address())));
+  const auto stream = stub->Subscribe(&context, request);
+  v1::Update update;
+  REQUIRE(stream->Read(&update));
+  CHECK(update.snapshot());
+  CHECK(update.heartbeat_ms() == 10);
+  REQUIRE(update.verdicts_size() == 1);
+  CHECK(update.verdicts(0).shard() == wanted.address());
+  REQUIRE(update.unknown_shards_size() == 1);
+  CHECK(update.unknown_shards(0) == "elsewhere:1");
+  do {
+    REQUIRE(stream->Read(&update));
+    CHECK_FALSE(update.snapshot());
+  } while (update.verdicts_size() > 0);
+
+  watch.agent.process().signal(SIGTERM);
+  CHECK(watch.agent.process().wait(20s) == 0);
+}
+
+TEST_CASE("a slow subscriber is given the latest verdict, with what is left of its lease") {
+  agent::Board board;
+  agent::Backlog backlog{{}, board};
+  const agent::Board::Instant start{};
+  for (std::uint64_t i = 1; i <= 1000; ++i) {
+    backlog.note(
+        board.post({.state = State::cut, .shard = "a:1", .lease = 1s, .sequence = i}, start));
+  }
+  const auto update = backlog.take(start + 300ms);
+  REQUIRE(update.verdicts_size() == 1);
+  CHECK(update.verdicts(0).sequence() == 1000);
+  CHECK(update.verdicts(0).lease_ms() == 700);
+  CHECK(backlog.empty());
+}
+
+TEST_CASE("health follows cuts of reads only") {
+  WatchedRedis shard;
+  const auto serving = [&] {
+    return is_serving(shard.watch.agent.address(), shard.redis.address());
+  };
+  shard.redis.call({"CONFIG", "SET", "maxmemory", "1"});
+  shard.await(State::cut, "memory");
+  CHECK(lab::eventually(serving));
+  shard.redis.process().signal(SIGSTOP);
+  CHECK(lab::eventually([&] { return !serving(); }));
+}
+
+TEST_CASE("a subscriber goes blind when the agent is lost during a cut, and finds it again") {
+  WatchedRedis shard;
+  shard.redis.process().signal(SIGSTOP);
+  shard.await(State::cut);
+  shard.watch.agent.process().signal(GENERATE(SIGKILL, SIGSTOP));
+  shard.await(State::blind);
+  shard.redis.process().signal(SIGCONT);
+  shard.watch.agent.restart();
+  CHECK(shard.await(State::ok).shard == shard.redis.address());
+}
+
+TEST_CASE("watch prints a line for each change, and status a table") {
+  WatchedRedis shard;
+  const auto status = run_precog({"status", shard.watch.agent.address()});
+  CHECK(status.status == 0);
+  CHECK_THAT(status.output, Catch::StartsWith("SHARD") && Catch::Contains(shard.redis.address()));
+
+  const lab::ScratchDirectory folder;
+  lab::Process watch{
+      {lab::sibling_program("precog"), "watch", shard.watch.agent.address(), "--json"},
+      {.output = folder.path() / "out"}};
+  const auto prints = [&](const std::string& rest) {
+    const std::string line = R"({"shard":")" + shard.redis.address() + R"(","state":)" + rest;
+    return lab::eventually([&] { return folder.read("out").find(line) != std::string::npos; });
+  };
+  CHECK(prints(R"("ok","scopes":[],"cause":"")"));
+  shard.redis.process().signal(SIGSTOP);
+  CHECK(prints(R"("cut","scopes":["reads","writes"],"cause":"stall")"));
+  shard.watch.agent.process().signal(SIGKILL);
+  CHECK(prints(R"("blind","scopes":[],"cause":"agent_lost")"));
+  watch.signal(SIGINT);
+  CHECK(watch.wait(20s) == 0);
+}
+
+TEST_CASE("a mistake on the command line gives one line and a failure") {
+  const lab::ReservedPort busy;
+  listen(busy.fd(), 1);
+  const lab::ReservedPort unused;
+  const std::string redis = unused.address();
+  using Words = std::vector<std::string>;
+  const std::vector<std::pair<Words, std::string>> mistakes{
+      {{}, "command"},
+      {{"agent"}, "--redis"},
+      {{"agent", "--redis", redis, "--colour=hunter2"}, "--colour"},
+      {{"agent", "redis://:hunter2@" + redis, "--redis", redis}, "unexpected"},
+      {{"agent", "--redis", redis, "redis://:hunter2@localhost:0"}, "address 2: the port"},
+      {{"agent", "--redis", redis, "--deadline", "100"}, "unit"},
+      {{"agent", "--redis", redis, "--password-file", "/no/such/file"}, "/no/such/file"},
+      {{"agent", "--redis", "rediss://" + redis, "--redis-ca", "/no/such/file"}, "/no/such/file"},
+      {{"agent", "--redis", redis, "--listen", busy.address()}, "in use"},
+      {{"agent", "--redis", redis, "--listen", "0.0.0.0:1"}, "--insecure"},
+      {{"watch", "localhost:port"}, "port"},
+      {{"status", unused.address()}, "no agent"},
+  };
+  for (const auto& [arguments, words] : mistakes) {
+    const auto outcome = run_precog(arguments);
+    CHECK(outcome.status > 0);
+    CHECK_THAT(outcome.errors, Catch::Contains(words) && !Catch::Contains("hunter2"));
+    CHECK(std::ranges::count(outcome.errors, '\n') == 1);
+  }
+}
+
+}  // namespace precog

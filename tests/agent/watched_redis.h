@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+
+#include "tools/lab/agent_process.h"
+#include "tools/lab/eventually.h"
+#include "tools/lab/redis_server.h"
+#include "tools/lab/watcher.h"
+
+namespace precog {
+
+using namespace std::chrono_literals;
+
+// An agent and a subscriber to it. A noisy machine does stall Redis now and then, so a test that
+// expects no cut sets a deadline that such stalls come nowhere near.
+struct Watch {
+  explicit Watch(std::vector<std::string> arguments, const std::string& deadline = "100ms",
+                 std::vector<std::string> environment = {})
+      : agent{(arguments.insert(arguments.end(), {"--deadline", deadline}), arguments),
+              std::move(environment)} {}
+
+  bool was_ever_cut() const {
+    return std::ranges::any_of(
+        watcher.changes(), [](const auto& change) { return change.verdict.state == State::cut; });
+  }
+
+  lab::AgentProcess agent;
+  lab::Watcher watcher{{.agent = agent.address()}};
+};
+
+inline const std::string patient_deadline = "30s";
+
+// How many times the server has run the command.
+inline int calls_of(const lab::RedisServer& redis, const std::string& command) {
+  const std::string text = redis.call({"INFO", "commandstats"}).text;
+  const std::string label = "cmdstat_" + command + ":calls=";
+  const auto at = text.find(label);
+  return at == std::string::npos ? 0 : std::stoi(text.substr(at + label.size()));
+}
+
+// Whether the agent goes on to send this many more probes.
+inline bool probes_pass(const lab::RedisServer& redis, int count) {
+  const int start = calls_of(redis, "ping");
+  return lab::eventually([&] { return calls_of(redis, "ping") >= start + count; });
+}
+
+// A server, watched until it is ok.
+struct WatchedRedis {
+  explicit WatchedRedis(std::vector<std::string> redis_arguments = {},
+                        const std::string& deadline = "100ms")
+      : redis{std::move(redis_arguments)}, watch{{"--redis", redis.address()}, deadline} {
+    await(State::ok);
+  }
+
+  Verdict await(State state, std::string_view cause = {}) {
+    return watch.watcher.await(state, cause).verdict;
+  }
+
+  lab::RedisServer redis;
+  Watch watch;
+};
+
+}  // namespace precog
