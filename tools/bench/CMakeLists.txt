@@ -1,2 +1,11 @@
 add_executable(client_bench EXCLUDE_FROM_ALL client_bench.cc)
 target_link_libraries(client_bench PRIVATE precog_client precog_lab PkgConfig::hiredis)
+
+add_executable(agent_bench EXCLUDE_FROM_ALL
+  agent_bench.cc
+  calm.cc
+  detection.cc
+  foresight.cc
+  line_feed.cc
+  rig.cc)
+target_link_libraries(agent_bench PRIVATE precog_agent precog_lab)

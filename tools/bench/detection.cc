@@ -1,0 +1,185 @@
+// How soon a sudden fault reaches `precog watch --json`, and what the watching costs.
+#include <fmt/core.h>
+
+#include <csignal>
+#include <list>
+
+#include "agent/files.h"
+#include "tools/bench/rig.h"
+
+namespace precog::bench {
+namespace {
+
+constexpr int repeats = 9;
+
+void freeze(lab::RedisServer& redis, std::chrono::milliseconds length) {
+  redis.process().signal(SIGSTOP);
+  std::this_thread::sleep_for(length);
+  redis.process().signal(SIGCONT);
+}
+
+// The fault returns when the server answers again.
+void time_fault(const char* name, const lab::RedisServer& redis,
+                const std::function<void()>& fault) {
+  const Rig rig{{redis.address()}};
+  std::vector<double> cuts;
+  std::vector<double> lifts;
+  for (int i = 0; i < repeats; ++i) {
+    sleep_between(50, 250);
+    const auto start = Clock::now();
+    fault();
+    const auto end = Clock::now();
+    cuts.push_back(rig.delay(is_cut, start));
+    lifts.push_back(rig.delay(is_ok, start) - ms_between(start, end));
+  }
+  print_row(fmt::format("{}: ms to the cut; to its lifting", name),
+            spread(cuts) + "; " + spread(lifts));
+}
+
+void time_kills() {
+  std::vector<double> cuts;
+  for (int i = 0; i < 5; ++i) {
+    lab::RedisServer redis;
+    redis.call({"DEBUG", "POPULATE", "1000", "key", "1000000"});
+    const Rig rig{{redis.address()}};
+    sleep_between(0, 5);
+    const auto start = Clock::now();
+    redis.process().signal(SIGKILL);
+    cuts.push_back(rig.delay(is_cut, start));
+  }
+  print_row("kill -9 of a 1 GB server: ms to the cut", spread(cuts));
+}
+
+void time_write_fault(const char* name, const char* scopes,
+                      const std::function<void(const lab::RedisServer&)>& fault) {
+  std::vector<double> cuts;
+  for (int i = 0; i < 3; ++i) {
+    const lab::RedisServer redis;
+    const Rig rig{{redis.address()}};
+    sleep_between(0, 100);
+    const auto start = Clock::now();
+    fault(redis);
+    cuts.push_back(rig.delay(fmt::format(R"("scopes":["{}"])", scopes), start));
+  }
+  print_row(fmt::format("{}: ms to a cut of {} alone", name, scopes), spread(cuts));
+}
+
+// Percent of one core, for each process, over the same few seconds.
+std::vector<double> cpu_shares(const std::vector<lab::Process*>& processes) {
+  constexpr auto period = 5s;
+  std::vector<double> shares(processes.size());
+  for (const double sign : {-1, 1}) {
+    for (std::size_t i = 0; i < shares.size(); ++i)
+      shares[i] += sign * 100 * processes[i]->cpu_time() / period;
+    if (sign < 0) std::this_thread::sleep_for(period);
+  }
+  return shares;
+}
+
+}  // namespace
+
+void detect() {
+  lab::RedisServer redis;
+  auto caller = redis.connect();
+  time_fault("freeze", redis, [&] { freeze(redis, 200ms); });
+  time_fault("long script", redis, [&] { run_script(caller, 200); });
+  time_fault("DEBUG SLEEP", redis, [&] { caller.call({"DEBUG", "SLEEP", "0.2"}); });
+  time_fault("CLIENT PAUSE", redis, [&] {
+    caller.call({"CLIENT", "PAUSE", "200", "ALL"});
+    caller.call({"PING"});
+  });
+  caller.call({"DEBUG", "POPULATE", "2000000"});
+  time_fault("KEYS over 2 million", redis, [&] { caller.call({"KEYS", "*none*"}); });
+  time_kills();
+
+  time_write_fault("write pause", "writes",
+                   [](auto& r) { r.call({"CLIENT", "PAUSE", "9000", "WRITE"}); });
+  time_write_fault("NOREPLICAS", "writes",
+                   [](auto& r) { r.call({"CONFIG", "SET", "min-replicas-to-write", "1"}); });
+  time_write_fault("OOM", "growth", [](auto& r) { r.call({"CONFIG", "SET", "maxmemory", "1"}); });
+  time_write_fault("MISCONF", "writes", [](auto& r) {
+    r.call({"CONFIG", "SET", "save", "3600 1"});
+    std::filesystem::remove_all(r.directory().path());
+    r.call({"BGSAVE"});
+  });
+
+  const Rig rig{{redis.address()}};
+  const auto start = Clock::now();
+  redis.process().signal(SIGSTOP);
+  rig.delay(is_cut, start);
+  const auto killed = Clock::now();
+  rig.agent.signal(SIGKILL);
+  print_row("agent killed during a cut: ms to blind",
+            fmt::format("{:.1f}", rig.delay("blind", killed)));
+}
+
+void race() {
+  lab::RedisServer redis;
+  Rig rig{{redis.address()}};
+  const lab::ReservedPort front;
+  const std::string configuration =
+      redis.directory().write("haproxy.cfg", fmt::format(R"(
+global
+  nbthread 1
+  log stdout format raw daemon
+listen redis
+  log global
+  bind {}
+  timeout connect 5ms
+  timeout check 5ms
+  timeout client 1m
+  timeout server 1m
+  option redis-check
+  server shard {} check inter 5ms fall 1 rise 1
+)",
+                                                         front.address(), redis.address()));
+  LineFeed haproxy{{"haproxy", "-f", configuration}};
+  constexpr std::string_view is_down = "is DOWN";
+  std::this_thread::sleep_for(1s);
+  const auto shares = cpu_shares({&rig.agent, &haproxy.process()});
+
+  std::vector<double> ours;
+  std::vector<double> theirs;
+  for (int i = 0; i < 61; ++i) {
+    sleep_between(50, 300);
+    const auto start = Clock::now();
+    freeze(redis, 120ms);
+    ours.push_back(rig.delay(is_cut, start));
+    theirs.push_back(ms_between(start, haproxy.find(is_down, start, 5s).value().at));
+  }
+  auto caller = redis.connect();
+  int our_cuts = 0;
+  int their_cuts = 0;
+  constexpr int scripts = 40;
+  for (int i = 0; i < scripts; ++i) {
+    sleep_between(50, 150);
+    const auto start = Clock::now();
+    run_script(caller, uniform(20, 40));
+    our_cuts += rig.watch.find(is_cut, start) ? 1 : 0;
+    their_cuts += haproxy.find(is_down, start) ? 1 : 0;
+  }
+  print_row("freeze, ms to the verdict: precog; HAProxy", spread(ours) + "; " + spread(theirs));
+  print_row("percent of a core: precog; HAProxy",
+            fmt::format("{:.2f}; {:.2f}", shares[0], shares[1]));
+  print_row(fmt::format("cuts on the first {} harmless scripts: precog; HAProxy", scripts),
+            fmt::format("{}; {}", our_cuts, their_cuts));
+}
+
+void cost() {
+  for (const int count : {1, 12, 100}) {
+    std::list<lab::RedisServer> servers(count);
+    std::vector<std::string> addresses;
+    for (const auto& server : servers) addresses.push_back(server.address());
+    const double idle = cpu_shares({&servers.front().process()}).front();
+    Rig rig{addresses};
+    const auto shares = cpu_shares({&rig.agent, &servers.front().process()});
+    const auto status = agent::read_file(fmt::format("/proc/{}/smaps_rollup", rig.agent.pid()));
+    print_row(
+        fmt::format("{} shard(s): percent of a core; RSS in MB; percent added to each", count),
+        fmt::format("{:.2f}; {}; {:.2f}", shares[0],
+                    agent::labelled_number(status.value(), "Rss:").value() / 1024,
+                    shares[1] - idle));
+  }
+}
+
+}  // namespace precog::bench

@@ -1,0 +1,175 @@
+// How far ahead the faults that can be forecast are.
+#include <fmt/core.h>
+
+#include <csignal>
+#include <future>
+
+#include "tools/bench/rig.h"
+
+namespace precog::bench {
+namespace {
+
+double seconds_since(Clock::time_point start) { return ms_between(start, Clock::now()) / 1000; }
+
+double lead(const Rig& rig, std::string_view words, Clock::time_point fault) {
+  const auto line = rig.watch.find(words, {});
+  return line ? ms_between(line->at, fault) / 1000 : -std::numeric_limits<double>::infinity();
+}
+
+// The share of the way to the limit, over about 15 s.
+std::function<double(double)> draw_curve(bool bursty) {
+  if (!bursty) return [power = uniform(1.5, 3)](double t) { return std::pow(t / 15, power); };
+  return [gap = uniform(0.4, 1.5), phase = uniform(0, 1)](double t) {
+    return std::floor(t / gap + phase) * gap / 15;
+  };
+}
+
+struct Leads {
+  double warning;
+  double cut;
+};
+
+// Takes memory or connections along the curve, whatever the verdict, until the first refusal.
+Leads use_up(bool memory, bool bursty) {
+  constexpr int steps = 400;
+  const lab::RedisServer redis{{"--maxmemory", "40mb", "--maxclients", memory ? "1000" : "405"}};
+  const Rig rig{{redis.address()}};
+  auto writer = redis.connect();
+  const std::string value(98'000, 'v');
+  std::vector<BlockingConnection> leaked;
+  const auto take = [&](int step) {
+    if (memory) return !writer.call({"SET", std::to_string(step), value}).is_error();
+    try {
+      leaked.push_back(redis.connect());
+      return !leaked.back().call({"PING"}).is_error();
+    } catch (const ConnectionError&) {
+      return false;
+    }
+  };
+  const auto curve = draw_curve(bursty);
+  const auto start = Clock::now();
+  for (int step = 0; take(step); ++step) {
+    while (step + 1 >= steps * curve(seconds_since(start))) std::this_thread::sleep_for(5ms);
+  }
+  const auto refused = Clock::now();
+  return {lead(rig, is_warn, refused),
+          lead(rig, memory ? R"(["growth"])" : R"(["connects"])", refused)};
+}
+
+double warning_after_plateau() {
+  const lab::RedisServer redis{{"--maxclients", "200"}};
+  const Rig rig{{redis.address()}};
+  std::vector<BlockingConnection> pool;
+  while (pool.size() < 157) {
+    pool.push_back(redis.connect());
+    std::this_thread::sleep_for(60ms);
+  }
+  const auto plateau = Clock::now();
+  const auto cleared = rig.watch.find(is_ok, plateau, 15s);
+  if (!cleared || rig.watch.find(is_cut, {})) return std::numeric_limits<double>::infinity();
+  return ms_between(plateau, cleared->at) / 1000;
+}
+
+void drifting_latency() {
+  const lab::RedisServer redis;
+  const Rig rig{{redis.address()}, true};
+  auto caller = redis.connect();
+  const auto start = Clock::now();
+  while (seconds_since(start) < 20) {
+    run_script(caller, 100 * seconds_since(start) / 20);
+    sleep_between(100, 500);
+  }
+  print_row("latency drifting for 20 s, no /proc: s from warning to first miss",
+            fmt::format("{:.1f}", lead(rig, is_warn, start + 20s)));
+}
+
+void recurring_stall() {
+  const lab::RedisServer redis;
+  const Rig rig{{redis.address()}};
+  auto caller = redis.connect();
+  const auto period = std::chrono::duration_cast<Clock::duration>(1s * uniform(2, 3));
+  const auto start = Clock::now();
+  std::vector<double> leads;
+  for (int turn = 1; turn <= 10; ++turn) {
+    std::this_thread::sleep_until(start + turn * period);
+    sleep_between(0, 10);
+    const auto began = Clock::now();
+    run_script(caller, 250);
+    if (turn >= 7) leads.push_back(1000 - rig.delay(is_cut, began - 1s));
+  }
+  const auto stopped = Clock::now();
+  std::this_thread::sleep_for(4 * period);
+  print_row("recurring stall, from its 7th time: ms cut ahead; cuts after it ends",
+            fmt::format("{}; {}", spread(leads), rig.watch.lines(is_cut, stopped).size()));
+}
+
+void habitual_scripts() {
+  lab::RedisServer redis;
+  const Rig rig{{redis.address()}};
+  auto caller = redis.connect();
+  const auto harmless = [&](int count) {
+    const auto start = Clock::now();
+    for (int i = 0; i < count; ++i) {
+      run_script(caller, uniform(20, 40));
+      sleep_between(20, 200);
+    }
+    return rig.watch.lines(is_cut, start).size();
+  };
+  harmless(40);
+  const auto needless = harmless(80);
+  std::vector<double> freezes;
+  std::vector<double> scripts;
+  for (int i = 0; i < 5; ++i) {
+    auto start = Clock::now();
+    redis.process().signal(SIGSTOP);
+    sleep_between(150, 200);
+    redis.process().signal(SIGCONT);
+    freezes.push_back(rig.delay(is_cut, start));
+    harmless(2);
+    start = Clock::now();
+    run_script(caller, 200);
+    scripts.push_back(rig.delay(is_cut, start));
+    harmless(2);
+  }
+  print_row("after 40 harmless scripts: cuts of 80 more", std::to_string(needless));
+  print_row("  ms to cut a freeze; a long script", spread(freezes) + "; " + spread(scripts));
+}
+
+}  // namespace
+
+// These cost little CPU, so they run side by side.
+void exhaust() {
+  constexpr int repeats = 3;
+  auto plateau = std::async(std::launch::async, warning_after_plateau);
+  std::vector<std::pair<std::string, std::vector<std::future<Leads>>>> cases;
+  for (const bool memory : {true, false}) {
+    for (const bool bursty : {true, false}) {
+      auto& [label, runs] = cases.emplace_back();
+      label = fmt::format("{} {}", bursty ? "bursty" : "accelerating", memory ? "fill" : "leak");
+      for (int i = 0; i < repeats; ++i)
+        runs.push_back(std::async(std::launch::async, use_up, memory, bursty));
+    }
+  }
+  for (auto& [label, runs] : cases) {
+    std::vector<double> warnings;
+    std::vector<double> cuts;
+    for (auto& run : runs) {
+      const Leads leads = run.get();
+      warnings.push_back(leads.warning);
+      cuts.push_back(leads.cut);
+    }
+    print_row(label + ": s before the first refusal, warning; cut",
+              spread(warnings) + "; " + spread(cuts));
+  }
+  print_row("pool that stops at 80%: s until its warning clears",
+            fmt::format("{:.1f}", plateau.get()));
+}
+
+void anticipate() {
+  auto recurring = std::async(std::launch::async, recurring_stall);
+  drifting_latency();
+  habitual_scripts();
+  recurring.get();
+}
+
+}  // namespace precog::bench

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "tools/lab/process.h"
+#include "tools/lab/scratch.h"
+
+namespace precog::bench {
+
+using Clock = std::chrono::steady_clock;
+
+// Runs a program and notes when each line of its output arrives through a pipe.
+class LineFeed {
+ public:
+  struct Line {
+    Clock::time_point at;
+    std::string text;
+  };
+
+  explicit LineFeed(const std::vector<std::string>& command);
+  ~LineFeed();
+
+  // The first line since `since` that holds `words`, waiting for it up to `timeout`.
+  std::optional<Line> find(std::string_view words, Clock::time_point since,
+                           Clock::duration timeout = {}) const;
+  std::vector<Line> lines(std::string_view words, Clock::time_point since) const;
+  lab::Process& process() { return *process_; }
+
+ private:
+  lab::ScratchDirectory folder_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable arrived_;
+  std::vector<Line> lines_;
+  std::thread reader_;
+  std::optional<lab::Process> process_;
+};
+
+}  // namespace precog::bench

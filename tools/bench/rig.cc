@@ -1,0 +1,66 @@
+#include "tools/bench/rig.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace precog::bench {
+namespace {
+
+std::vector<std::string> agent_command(const std::vector<std::string>& shards,
+                                       const std::string& listen, bool hide_proc) {
+  std::vector<std::string> command;
+  if (hide_proc) command = {"unshare", "--map-root-user", "--pid", "--kill-child"};
+  command.insert(command.end(), {lab::sibling_program("precog"), "agent", "--deadline", "100ms"});
+  command.insert(command.end(), {"--listen", listen, "--redis"});
+  command.insert(command.end(), shards.begin(), shards.end());
+  return command;
+}
+
+}  // namespace
+
+Rig::Rig(const std::vector<std::string>& shards, bool hide_proc)
+    : agent{agent_command(shards, port.address(), hide_proc), {}},
+      watch{{lab::sibling_program("precog"), "watch", port.address(), "--json"}} {
+  if (!watch.find(is_ok, {}, 10s)) throw std::runtime_error{"the agent did not start"};
+  std::this_thread::sleep_for(1s);
+}
+
+double Rig::delay(std::string_view words, Clock::time_point since) const {
+  const auto line = watch.find(words, since, 5s);
+  return line ? ms_between(since, line->at) : std::numeric_limits<double>::infinity();
+}
+
+double ms_between(Clock::time_point from, Clock::time_point to) {
+  return std::chrono::duration<double, std::milli>{to - from}.count();
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values.at(values.size() / 2);
+}
+
+std::string spread(const std::vector<double>& values) {
+  const auto [least, greatest] = std::ranges::minmax(values);
+  return fmt::format("{:.1f} ({:.1f} to {:.1f})", median(values), least, greatest);
+}
+
+void print_row(std::string_view label, std::string_view figure) {
+  fmt::print("{:<66} {}\n", label, figure);
+  std::fflush(stdout);
+}
+
+double uniform(double low, double high) {
+  thread_local std::mt19937 random{std::random_device{}()};
+  return std::uniform_real_distribution{low, high}(random);
+}
+
+void sleep_between(double low_ms, double high_ms) {
+  std::this_thread::sleep_for(1ms * uniform(low_ms, high_ms));
+}
+
+void run_script(BlockingConnection& connection, double ms) {
+  connection.call({"EVAL", lab::busy_script, "0", std::to_string(1000 * ms)});
+}
+
+}  // namespace precog::bench
