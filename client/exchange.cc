@@ -12,6 +12,9 @@ using Kind = ConnectionError::Kind;
 constexpr double trial_share = 1.0 / 6;
 // A connection that was used more recently is not worth a system call to check.
 constexpr Duration trusted_idleness = 1ms;
+// Watching for a cut costs a round trip 5%. A connection reused this soon is working flat out, so
+// it starts to watch only once its reply is a few milliseconds late.
+constexpr Duration back_to_back = 20us;
 
 }  // namespace
 
@@ -91,6 +94,9 @@ void Exchange::converse(Pool::Lease& lease, std::span<const Command> commands,
   lease.sent_at = began_;
   outcome_ = {.attempt = Attempt::answered, .sent = true};
 
+  if (interrupt_ < 0 || began_ - lease.link->returned_at < back_to_back) {
+    lease.link->connection.expect_prompt_reply(give_up_);
+  }
   for (Result& result : results) {
     auto reply = lease.link->connection.receive(give_up_, interrupt_);
     if (!reply) {

@@ -23,7 +23,10 @@ void mark_failed(std::span<Result> results, const Exchange::Outcome& outcome) {
 }  // namespace
 
 Allowance Node::share_of(const Allowance& whole) const {
-  return {whole.began, attempt_timeout_ ? whole.ends : whole.at(share_before_fallback)};
+  const auto now = Clock::now();
+  const Duration share = scaled(whole.ends - now, share_before_fallback);
+  return {whole.began,
+          std::min(whole.ends, now + std::max(share, attempt_timeout_.value_or(share)))};
 }
 
 Result Node::run(Command command, const Terms& terms) const {

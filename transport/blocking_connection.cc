@@ -9,6 +9,8 @@ namespace {
 
 using Kind = ConnectionError::Kind;
 
+constexpr std::chrono::milliseconds longest_tick{20};
+
 [[noreturn]] void time_out() { throw ConnectionError{Kind::unreachable, "no answer in time"}; }
 
 }  // namespace
@@ -32,6 +34,11 @@ BlockingConnection::BlockingConnection(const ConnectionSettings& settings,
       if (&peer == &peers.back() || !elsewhere_may_work) throw;
     }
   }
+}
+
+void BlockingConnection::expect_prompt_reply(Clock::time_point deadline) {
+  connection_->flush();
+  if (deadline > Clock::now() + longest_tick) connection_->read_within_a_tick();
 }
 
 std::optional<Reply> BlockingConnection::receive(Clock::time_point deadline, int interrupt) {

@@ -22,6 +22,10 @@ class BlockingConnection {
 
   void queue(Command command) { connection_->queue(command); }
 
+  // Optional before receive(), and faster: sends what is queued and waits for the reply's first
+  // bytes, for a tick or two of the kernel's clock in which nothing can interrupt it.
+  void expect_prompt_reply(Clock::time_point deadline);
+
   // Sends what is queued and waits for one reply. Gives up, leaving the reply still to come, at
   // `deadline` or when the descriptor `interrupt` is readable.
   std::optional<Reply> receive(Clock::time_point deadline, int interrupt = -1);

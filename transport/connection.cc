@@ -1,5 +1,6 @@
 #include "transport/connection.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -80,7 +81,7 @@ void Connection::flush() {
   if (ready()) release(queued_);
   if (tls_) tls_->take_output(wire_);
   while (sent_ < wire_.size()) {
-    const auto size = send(fd(), &wire_[sent_], wire_.size() - sent_, MSG_NOSIGNAL);
+    const auto size = send(fd(), &wire_[sent_], wire_.size() - sent_, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN) return;
     if (size < 0) fail(errno);
     sent_ += size;
@@ -100,7 +101,7 @@ void Connection::advance() {
       release(login_);
     }
   } else {
-    read();
+    read(MSG_DONTWAIT);
   }
   if (phase_ == Phase::logging_in) check_login();
   flush();
@@ -124,16 +125,26 @@ bool Connection::connected() const {
   return true;
 }
 
-void Connection::read() {
+void Connection::read_within_a_tick() {
+  if (tls_ || !ready() || wants_to_write()) return;
+  if (!std::exchange(may_block_, true)) {
+    const timeval tick{.tv_usec = 1};
+    if (setsockopt(fd(), SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof tick) != 0) fail(errno);
+    fcntl(fd(), F_SETFL, 0);
+  }
+  read(0);
+}
+
+void Connection::read(int flags) {
   // A whole TLS record fits, so nothing stays inside OpenSSL where poll() cannot see it.
   std::array<char, 16384> buffer;
   if (tls_) {
     reader_.feed({buffer.data(), tls_->read(buffer)});
     return;
   }
-  const auto size = recv(fd(), buffer.data(), buffer.size(), 0);
+  const auto size = recv(fd(), buffer.data(), buffer.size(), flags);
   if (size == 0) throw ConnectionError{Kind::closed, "the server closed the connection"};
-  if (size < 0 && errno != EAGAIN) fail(errno);
+  if (size < 0 && errno != EAGAIN && errno != EINTR) fail(errno);
   if (size > 0) reader_.feed({buffer.data(), static_cast<std::size_t>(size)});
 }
 

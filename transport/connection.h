@@ -32,6 +32,9 @@ class Connection {
   void flush();
   // Call when fd() is ready: reads once, so that a flood cannot hold the caller, and flushes.
   void advance();
+  // The one call that blocks: until input comes or the kernel's clock ticks, 20 ms at worst. It
+  // spares a prompt reply the cost of poll(). Does nothing under TLS or with output unsent.
+  void read_within_a_tick();
   // The next whole reply among those read.
   std::optional<Reply> take_reply();
 
@@ -45,7 +48,7 @@ class Connection {
   enum class Phase { connecting, securing, logging_in, ready };
 
   bool connected() const;
-  void read();
+  void read(int flags);
   void check_login();
   void release(std::string& commands);
 
@@ -56,6 +59,7 @@ class Connection {
   std::string login_;
   bool awaits_auth_ = false;
   bool awaits_select_ = false;
+  bool may_block_ = false;
   std::string queued_;
   std::string wire_;
   std::size_t sent_ = 0;  // Of `wire_`.

@@ -80,7 +80,9 @@ void hiredis_round(redisContext* context, int depth) {
 }
 
 // The two take short turns, so that the machine's moods fall on both alike.
-void compare(const lab::RedisServer& redis, int threads, int depth) {
+void compare(const lab::RedisServer& redis, int threads, int depth, bool with_fallback) {
+  CallOptions options;
+  if (with_fallback) options.fallback = [](Deadline) { return Reply{}; };
   Store store{{.shards = {{redis.address()}}, .deadline = 1s, .gate = {.agent = ""}}};
   const std::vector<std::vector<std::string_view>> batch(depth, {"GET", "key"});
   std::vector<std::unique_ptr<redisContext, void (*)(redisContext*)>> contexts;
@@ -94,22 +96,26 @@ void compare(const lab::RedisServer& redis, int threads, int depth) {
   for (int turn = 0; turn < 61; ++turn) {
     plain.push_back(rate_of(threads, [&](int i) { hiredis_round(contexts[i].get(), depth); }));
     ours.push_back(rate_of(threads, [&](int) {
-      check(depth == 1 ? store.get("key").answered() : store.pipeline(batch).back().answered());
+      check(depth == 1 ? store.get("key", options).answered()
+                       : store.pipeline(batch).back().answered());
     }));
     ratios.push_back(100 * ours.back() / plain.back());
   }
-  fmt::print("|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|\n", threads, depth,
-             depth * quantile(plain, 0.5), depth * quantile(ours, 0.5), quantile(ratios, 0.5),
-             quantile(ratios, 0.25), quantile(ratios, 0.75));
+  fmt::print("|{}|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|\n", threads, depth,
+             with_fallback ? "yes" : "no", depth * quantile(plain, 0.5),
+             depth * quantile(ours, 0.5), quantile(ratios, 0.5), quantile(ratios, 0.25),
+             quantile(ratios, 0.75));
 }
 
 void bench_store(const lab::RedisServer& redis) {
   redis.call({"SET", "key", std::string(100, 'v')});
   fmt::print(
-      "|Threads|Pipeline|hiredis, GET/s|Store, GET/s|Store against hiredis (quartiles)|\n"
-      "|---|---|---|---|---|\n");
+      "|Threads|Pipeline|Fallback|hiredis, GET/s|Store, GET/s|Store against hiredis (quartiles)|\n"
+      "|---|---|---|---|---|---|\n");
   for (const int threads : {1, 8}) {
-    for (const int depth : {1, 100}) compare(redis, threads, depth);
+    compare(redis, threads, 1, false);
+    compare(redis, threads, 1, true);
+    compare(redis, threads, 100, false);
   }
 }
 

@@ -28,7 +28,7 @@ struct Result {
   Status status = Status::not_sent;
   Source source = Source::none;
   Reason reason = Reason::none;  // Why the primary did not serve it, even if something else did.
-  // It may lack recent writes: it came from a replica, or from a primary that lost its data.
+  // It may lack recent writes: it came from a replica, or a primary that lost data or is behind.
   bool stale = false;
   std::optional<std::chrono::milliseconds> staleness;  // By how much at most, when that is known.
   Reply reply;
@@ -84,8 +84,8 @@ struct StoreOptions {
 
   // How long a call may take in all, holding, retries and the fallback included.
   std::chrono::microseconds deadline = std::chrono::milliseconds{250};
-  // How long one attempt waits for Redis. By default a call with a fallback gives Redis 60% of its
-  // deadline, and any other call gives it all.
+  // How long one attempt waits for Redis. By default a call with a fallback gives Redis 60% of the
+  // time that it has left, and any other call gives it all.
   std::optional<std::chrono::microseconds> attempt_timeout;
 
   int connections = 16;  // At most, to each server.
