@@ -12,7 +12,7 @@ import time
 from typing import Any
 
 import grpc
-import redis
+import redis  # type: ignore[import]
 from precog.v1 import verdicts_pb2 as contract
 from precog.v1 import verdicts_pb2_grpc as service
 
