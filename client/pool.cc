@@ -12,7 +12,7 @@ constexpr Duration longest_debt = 1s;
 constexpr Duration full_server_pause = 500ms;
 
 template <typename Links>
-auto take(Links& links, typename Links::iterator position) {
+auto take(Links& links, const typename Links::iterator& position) {
   auto link = std::move(*position);
   links.erase(position);
   return link;

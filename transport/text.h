@@ -22,8 +22,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
+  const char* begin = text.data();
+  const char* end = begin + text.size();
+  const auto result = std::from_chars(begin, end, number);
   if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
   return number;
 }
