@@ -77,8 +77,8 @@ std::optional<Duration> first_reaction(const History& history, Interval fault) {
       diverted_since.erase(record.call.kind);
       continue;
     }
-    const Duration since =
-        diverted_since.try_emplace(record.call.kind, *record.diverted).first->second;
+    Duration& since = diverted_since.try_emplace(record.call.kind, Duration::max()).first->second;
+    since = std::min(since, *record.diverted);
     if (*record.diverted >= fault.from) first = std::min(first.value_or(since), since);
   }
   return first;
@@ -121,6 +121,7 @@ void score_verdicts(const History& history, Result& result) {
     told.set_state(std::string{name(verdict.state)});
     for (const auto scope : names(verdict.scopes)) told.add_scopes(std::string{scope});
     told.set_cause(verdict.cause);
+    told.set_evidence(verdict.evidence);
 
     if (std::exchange(before, verdict.state) == verdict.state) continue;
     if (verdict.state == State::cut) result.set_cuts(result.cuts() + 1);

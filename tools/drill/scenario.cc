@@ -174,6 +174,9 @@ const std::vector<Scenario>& scenarios() {
        [](Dice& dice) { return overload(Kind::report, {.workers = 10}, dice); }},
       {"overload-200", Use::extra, "The overload with no fallback, from 200 workers.",
        [](Dice& dice) { return overload(Kind::report, {.workers = 200}, dice); }},
+      {"overload-fleet", Use::extra,
+       "The overload with no fallback, from 100 clients with 2 workers.",
+       [](Dice& dice) { return overload(Kind::report, {.clients = 100, .workers = 2}, dice); }},
       {"demo", Use::extra, "A slow command, then a connection leak.", demo},
   };
   return all;

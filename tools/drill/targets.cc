@@ -165,8 +165,13 @@ std::vector<Target> judge_targets(const Results& contest, const Results& sweep) 
   judge_harmless(contest, targets);
   judge_model(whole, targets);
   for (const Result& ours : contest) {
-    if (ours.arm() != "precog" || ours.story().faults().empty()) continue;
+    if (ours.arm() != "precog") continue;
     const std::string& name = ours.scenario();
+    if (name == "harmless-cache") {
+      targets.push_back(
+          {name + ": no warning", fmt::format("{:.0f}", ours.warnings()), ours.warnings() == 0});
+    }
+    if (ours.story().faults().empty()) continue;
     if (ours.has_capacity_share()) targets.push_back(judge_overload(ours));
     if (name == "memory-fill" || name == "connection-leak")
       targets.push_back(judge_exhaustion(ours));
