@@ -136,7 +136,7 @@ Mirror::Copy Mirror::read(std::string_view key, Deadline deadline) const {
 Result Mirror::apply(std::string_view key, const Copy& copy, const Allowance& allowance) const {
   const Route& route = router_.route(key);
   const auto& [value, version] = copy.record;
-  if (version == 0) return run_optional(route, {"DEL", key}, Scope::writes, allowance);
+  if (version == 0) return {.status = Result::Status::ok};
 
   const std::string version_key = std::string{own_prefix} + "v1:" + std::string{key};
   const std::array arguments{padded(version), unix_ms(copy.taken_at + copy_lifetime),
@@ -163,15 +163,18 @@ void Mirror::note_miss(std::string_view key, Instant when) {
 }
 
 void Mirror::run() {
+  const auto attempt = [](const auto& task) {
+    try {
+      task();
+    } catch (const std::exception&) {
+      return;  // The second store is away. What is pending stays so, and doubts stay too.
+    }
+  };
   Chance chance{std::random_device{}()};
   do {
-    try {
-      resync_pending();
-      for (std::size_t index = 0; index < shards_.size(); ++index) {
-        audit(router_.routes()[index], shards_[index]);
-      }
-    } catch (const std::exception&) {
-      continue;  // The second store is away. What is pending stays so, and doubts stay too.
+    attempt([&] { resync_pending(); });
+    for (std::size_t index = 0; index < shards_.size(); ++index) {
+      attempt([&] { audit(router_.routes()[index], shards_[index]); });
     }
   } while (rest(chance.between(options_.resync_interval / 2, options_.resync_interval)));
 }
@@ -196,24 +199,27 @@ void Mirror::resync_pending() {
 }
 
 // A server that restarts from a snapshot, or a promoted replica, may lack writes that were settled.
-// It gives itself away by holding another run's id.
+// It gives itself away by holding another run's id, or none if its data predates the mirror.
 void Mirror::audit(const Route& route, Shard& shard) {
   const Result info = run_optional(route, {"INFO", "server"}, Scope::reads, step());
   const std::string_view run = run_id(info.reply.text);
   if (run.empty()) return;
   const Result noted = run_optional(route, {"GET", run_key}, Scope::reads, step());
   if (!noted.answered()) return;
-  const bool current = noted.reply.text == run;
-  shard.auditing = noted.status == Result::Status::ok && !current;
-  if (current) return;
-  if (std::exchange(shard.audited_run, run) != run) shard.audit_cursor = "0";
-  // It gives way now and then, so that pending writes on other shards are not kept waiting.
-  const auto pause_at = Clock::now() + 4 * options_.resync_interval;
-  while (shard.auditing) {
-    if (Clock::now() >= pause_at || !audit_page(route, shard)) return;
-    if (shard.audit_cursor == "0") shard.auditing = false;
+  const bool unmarked = noted.status == Result::Status::no_such_key;
+  if (noted.reply.text != run && !(unmarked && shard.checked_run == run)) {
+    // A server that is new to mirroring is checked too, but its readers stay with it meanwhile.
+    shard.auditing = !unmarked || !shard.checked_run.empty();
+    if (std::exchange(shard.audited_run, run) != run) shard.audit_cursor = "0";
+    // It gives way now and then, so that pending writes on other shards are not kept waiting.
+    const auto pause_at = Clock::now() + 4 * options_.resync_interval;
+    do {
+      if (Clock::now() >= pause_at || !audit_page(route, shard)) return;
+    } while (shard.audit_cursor != "0");
   }
-  run_optional(route, {"SET", run_key, run}, Scope::writes, step());
+  shard.auditing = false;
+  shard.checked_run = run;
+  if (noted.reply.text != run) run_optional(route, {"SET", run_key, run}, Scope::writes, step());
 }
 
 bool Mirror::audit_page(const Route& route, Shard& shard) {

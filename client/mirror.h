@@ -43,10 +43,11 @@ class Mirror {
   struct Shard {
     // Keys missed before this time have all been repaired.
     std::atomic<Instant> repaired_until{Instant::min()};
-    // Whether all of its keys are being checked, because the server may have gone back in time.
+    // Whether all of its keys are in doubt, because the server may have gone back in time.
     std::atomic<bool> auditing{false};
     std::string audit_cursor = "0";
-    std::string audited_run;
+    std::string audited_run;  // The run that the cursor belongs to.
+    std::string checked_run;  // The last that was known to lack nothing.
   };
 
   std::size_t index_of(std::string_view key) const;

@@ -61,16 +61,21 @@ Result Store::Impl::get(std::string_view key, const CallOptions& options) {
 Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
                                  const CallOptions& options) {
   const Deadline deadline = terms.allowance.ends;
-  const bool doubted = mirror_->doubts(key);
+  bool doubted = mirror_->doubts(key);
   if (doubted) {
     Result loaded = after({.reason = Reason::resyncing}, load_mirrored(key, deadline, false));
-    if (loaded.answered() || !options.allow_stale || options.max_staleness) return loaded;
+    doubted = !loaded.stale;  // Redis cannot be behind on a key that has no record.
+    if (doubted && (loaded.answered() || !options.allow_stale || options.max_staleness)) {
+      return loaded;
+    }
   }
   Result result =
       run(fleet_.router().route(key), std::array<std::string_view, 2>{"GET", key}, terms, options,
           [this, &key](Deadline by) { return load_mirrored(key, by, false); });
   if (is_redis_miss(result)) {
-    return after(result, load_mirrored(key, deadline, result.reason == Reason::none));
+    Result loaded = after(result, load_mirrored(key, deadline, result.reason == Reason::none));
+    loaded.stale &= result.stale;
+    return loaded;
   }
   if (doubted && result.source != Source::second_store) {
     result.stale = true;
@@ -79,7 +84,8 @@ Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
   return result;
 }
 
-// Never coalesced: a load already in progress may predate a write that this caller knows of.
+// Never coalesced: a load already in progress may predate a write that this caller knows of. A key
+// with no record is `stale`, because Redis may have had it since before it was mirrored.
 Result Store::Impl::load_mirrored(std::string_view key, Deadline deadline, bool fill) {
   Mirror::Copy copy;
   Result result = budget_.spend(Source::second_store, deadline, [&] {
@@ -87,6 +93,7 @@ Result Store::Impl::load_mirrored(std::string_view key, Deadline deadline, bool 
     return reply_of(copy.record.value);
   });
   if (fill && result.status == Status::ok) mirror_->apply(key, copy, time_to_fill(deadline));
+  result.stale = result.answered() && copy.record.version == 0;
   return result;
 }
 

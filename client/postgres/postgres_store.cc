@@ -24,8 +24,10 @@ constexpr std::string_view create_sql = R"(DO $$ BEGIN
     value bytea,
     version bigint NOT NULL,
     pending boolean NOT NULL,
-    format smallint NOT NULL);
+    format smallint NOT NULL,
+    written_at timestamptz NOT NULL DEFAULT now());
   CREATE INDEX IF NOT EXISTS "{0}_pending" ON "{0}" (key) WHERE pending;
+  CREATE INDEX IF NOT EXISTS "{0}_deleted" ON "{0}" (written_at) WHERE value IS NULL;
 END $$)";
 
 constexpr std::string_view get_sql =
@@ -40,19 +42,22 @@ WITH turn AS MATERIALIZED (
 INSERT INTO "{0}" AS held (key, value, version, pending, format)
 SELECT $1::bytea, $2::bytea, nextval('"{0}_version"'), true, 1 FROM turn
 WHERE clock_timestamp() < now() + $3::text::interval
-ON CONFLICT (key) DO UPDATE SET value = excluded.value, version = excluded.version, pending = true
+ON CONFLICT (key) DO UPDATE
+SET value = excluded.value, version = excluded.version, pending = true, written_at = now()
 WHERE held.format = 1
 RETURNING version::text)";
 
-// It need not wait for the disk: a settlement that is lost is only repeated.
+// It need not wait for the disk: a settlement that is lost is only repeated. Each drops up to two
+// old records of deletes, so they go faster than they come.
 constexpr std::string_view settle_sql = R"(
 WITH dropped AS (
-  DELETE FROM "{0}"
-  WHERE key = $1::bytea AND version = $2::text::bigint AND format = 1 AND value IS NULL),
-kept AS (
+  DELETE FROM "{0}" WHERE key = ANY (ARRAY(
+    SELECT key FROM "{0}"
+    WHERE value IS NULL AND written_at < now() - interval '7 days' AND NOT pending AND format = 1
+    ORDER BY written_at LIMIT 2 FOR UPDATE SKIP LOCKED))),
+settled AS (
   UPDATE "{0}" SET pending = false
-  WHERE key = $1::bytea AND version = $2::text::bigint AND format = 1 AND value IS NOT NULL
-    AND pending)
+  WHERE key = $1::bytea AND version = $2::text::bigint AND format = 1 AND pending)
 SELECT set_config('synchronous_commit', 'off', true))";
 
 constexpr std::string_view pending_sql = R"(

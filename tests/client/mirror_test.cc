@@ -32,6 +32,9 @@ struct Mirrored {
   std::string in_postgres(const std::string& key) const {
     return second->get(key, soon()).value.value_or("-");
   }
+  bool is_audited() const {
+    return eventually([&] { return in_redis("precog:mirror:run") == info_field(redis, "run_id"); });
+  }
   bool settles() const {
     return eventually([&] { return second->pending("", 1, soon()).empty(); });
   }
@@ -69,7 +72,12 @@ TEST_CASE_METHOD(Mirrored, "PostgreSQL keeps versions, pending writes and later 
   CHECK(second->pending("", 10, soon()) == std::vector{key});
   CHECK(second->pending(key + '\0', 10, soon()).empty());
   second->settle(key, deleted, soon());
-  CHECK(postgres.sql("SELECT count(*) FROM precog_mirror") == "0");
+  for (const auto& [age, rows] : {std::pair{"6 days", "1"}, {"8 days", "0"}}) {
+    postgres.sql(std::string{"UPDATE precog_mirror SET written_at = now() - interval '"} + age +
+                 "'");
+    second->settle("another", 1, soon());
+    CHECK(postgres.sql("SELECT count(*) FROM precog_mirror") == rows);
+  }
   CHECK(second->put(key, "again", soon()) > deleted);
 
   postgres.sql("UPDATE precog_mirror SET format = 2");
@@ -97,8 +105,8 @@ TEST_CASE_METHOD(Mirrored, "mirrored keys go to both stores and outlast the fail
   CHECK(store.call({"LPUSH", "queue", "m:k"}).answered());
 
   redis.call({"DEL", "m:k"});
-  CHECK(store.get("m:k").source == Source::second_store);
-  CHECK(in_redis("m:k") == "1");
+  CHECK(store.get("m:k").reply.text == "1");
+  CHECK(eventually([&] { return store.get("m:k").source == Source::primary; }));
 
   store.gate().apply(about(redis.address(), cut({Scope::writes})));
   CHECK(store.set("m:k", "2").source == Source::second_store);
@@ -148,17 +156,49 @@ TEST_CASE_METHOD(Mirrored, "a Redis that restarts from an old snapshot is brough
   store.set("m:changed", "old");
   store.set("m:deleted", "old");
   store.set("unmirrored", "kept");
-  REQUIRE(eventually([&] { return in_redis("precog:mirror:run") != "-"; }));
+  REQUIRE(is_audited());
   redis.call({"SAVE"});
   store.set("m:changed", "new");
   store.del("m:deleted");
   REQUIRE(settles());
 
+  postgres.stop();
   redis.restart();
-  REQUIRE(eventually([&] { return in_redis("precog:mirror:run") == info_field(redis, "run_id"); }));
+  CHECK(eventually([&] { return store.get("m:changed", {.allow_stale = true}).stale; }));
+  postgres.start();
+  REQUIRE(is_audited());
   CHECK(in_redis("m:changed") == "new");
   CHECK(in_redis("m:deleted") == "-");
   CHECK(in_redis("unmirrored") == "kept");
+}
+
+TEST_CASE_METHOD(Mirrored, "what Redis held before it was mirrored is neither lost nor denied") {
+  redis.call({"MSET", "m:kept", "old", "m:changed", "old", "m:deleted", "old"});
+  redis.call({"HSET", "m:hash", "field", "old"});
+  redis.call({"SAVE"});
+  Store store{options()};
+  REQUIRE(is_audited());
+  store.set("m:changed", "new");
+  store.del("m:deleted");
+  REQUIRE(settles());
+  SECTION("the snapshot is older than the mirror") {}
+  SECTION("the snapshot is newer") { redis.call({"SAVE"}); }
+
+  redis.restart();
+  REQUIRE(is_audited());
+  REQUIRE(eventually([&] { return store.get("m:kept").source == Source::primary; }));
+  CHECK(in_redis("m:kept") == "old");
+  CHECK(in_redis("m:changed") == "new");
+  CHECK(in_redis("m:deleted") == "-");
+  CHECK(redis.call({"HGET", "m:hash", "field"}).text == "old");
+  CHECK_FALSE(store.get("m:never").stale);
+
+  const auto read_in_cut = [&](std::string_view key) {
+    store.gate().apply(about(redis.address(), forecast()));
+    return store.get(key);
+  };
+  CHECK(read_in_cut("m:kept").stale);
+  CHECK_FALSE(read_in_cut("m:deleted").stale);
 }
 
 TEST_CASE_METHOD(Mirrored,

@@ -35,8 +35,9 @@ class SecondStore {
   virtual std::int64_t put(std::string_view key, std::optional<std::string_view> value,
                            Deadline deadline) = 0;
 
-  // Redis has this version. If it is still the latest, the key stops being pending, and the record
-  // of a deleted key may be dropped.
+  // Redis has this version. If it is still the latest, the key stops being pending. Keep the record
+  // of a deleted key while an older snapshot of Redis may come back: a key with no record is left
+  // as Redis has it.
   virtual void settle(std::string_view key, std::int64_t version, Deadline deadline) = 0;
 
   // Up to `limit` pending keys that are not before `from`, in the order of their bytes.

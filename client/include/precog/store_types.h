@@ -28,7 +28,8 @@ struct Result {
   Status status = Status::not_sent;
   Source source = Source::none;
   Reason reason = Reason::none;  // Why the primary did not serve it, even if something else did.
-  // It may lack recent writes: it came from a replica, or a primary that lost data or is behind.
+  // It may lack writes: it came from a replica, from a primary that lost data or is behind, or from
+  // a second store that has no record of the key.
   bool stale = false;
   std::optional<std::chrono::milliseconds> staleness;  // By how much at most, when that is known.
   Reply reply;
