@@ -8,40 +8,38 @@ namespace precog::client {
 namespace {
 
 using namespace std::chrono_literals;
-using Words = std::initializer_list<std::string_view>;
+using Words = std::vector<std::string_view>;
 
 constexpr std::string_view own_prefix = "precog:mirror:";
 constexpr std::string_view run_key = "precog:mirror:run";
 constexpr int page_size = 256;
 constexpr Duration step_timeout = 1s;  // For each call that the background thread makes.
 
-// A copy may be applied for this long after it was taken, and its version is remembered for twice
-// as long, both by Redis's clock. So however late an old copy arrives, it either meets the newer
-// version or has expired, and no tombstone stays for ever.
-constexpr std::chrono::milliseconds copy_lifetime = 5min;
-
-// KEYS: the key, its version. ARGV: version, expiry of the copy, expiry of the version, [value].
-// Versions are compared as padded text, because Lua's numbers hold only 53 bits. When a copy cannot
-// be applied the old value goes too: a miss is read from the second store, so it is always safe.
+// KEYS: the key, its version. ARGV: the record's version, a claim, [the record's value].
+//
+// A version that is absent may have expired or been evicted, so it does not show that a record is
+// the newest. The script then leaves a claim in its place and returns that. Only a record that was
+// read after the claim was seen may replace it, and such a record is at least as new as any that
+// was applied before. So a late write never wins, whatever Redis forgets.
+//
+// Versions are compared as padded text, because Lua's numbers hold only 53 bits. A delete, and a
+// record that there is no room for, remove the value without proof: a miss is read from the second
+// store, so it is always safe.
 constexpr std::string_view apply_script = R"(
 local known = redis.call('GET', KEYS[2])
-if known and known > ARGV[1] then return 0 end
-if redis.call('TIME')[1] * 1000 > tonumber(ARGV[2]) then
-  redis.call('DEL', KEYS[1])
-  return redis.error_reply('EXPIRED the copy is too old, or the clocks disagree')
-end
-if not ARGV[4] then redis.call('DEL', KEYS[1]) end
-local noted = redis.pcall('SET', KEYS[2], ARGV[1], 'PXAT', ARGV[3])
+local claimed = known and known:sub(1, 1) == '#'
+if known and not claimed and known > ARGV[1] then return 0 end
+if not ARGV[3] then redis.call('DEL', KEYS[1]) end
+if claimed and known ~= ARGV[2] then return known end
+local note = known and ARGV[1] or '#' .. table.concat(redis.call('TIME'), '.')
+local noted = redis.pcall('SET', KEYS[2], note, 'EX', 600)
 if noted.err then
   redis.call('DEL', KEYS[1])
   return noted
 end
-if ARGV[4] then redis.call('SET', KEYS[1], ARGV[4]) end
+if not known then return note end
+if ARGV[3] then redis.call('SET', KEYS[1], ARGV[3]) end
 return 1)";
-
-std::string unix_ms(std::chrono::system_clock::time_point time) {
-  return std::to_string(time.time_since_epoch() / 1ms);
-}
 
 std::string padded(std::int64_t version) {
   const auto digits = std::to_string(version);
@@ -49,8 +47,18 @@ std::string padded(std::int64_t version) {
 }
 
 // The second store has the data, so these calls are never held and give way to any cut.
-Result run_optional(const Route& route, Words command, Scope scope, const Allowance& allowance) {
+Result run_optional(const Route& route, const Words& command, Scope scope,
+                    const Allowance& allowance) {
   return route.primary->run(command, {{.scope = scope, .has_fallback = true}, allowance});
+}
+
+Result offer(const Route& route, std::string_view key, const SecondStore::Record& record,
+             std::string_view claim, const Allowance& allowance) {
+  const std::string version_key = std::string{own_prefix} + "v1:" + std::string{key};
+  const std::string version = padded(record.version);
+  Words command{"EVAL", apply_script, "2", key, version_key, version, claim};
+  if (record.value) command.emplace_back(*record.value);
+  return run_optional(route, command, record.value ? Scope::growth : Scope::writes, allowance);
 }
 
 Allowance step() {
@@ -95,10 +103,9 @@ bool Mirror::doubts(std::string_view key) const {
 
 Result Mirror::write(std::string_view key, std::optional<std::string_view> value,
                      const Allowance& allowance) {
-  Copy copy{.record = {.value = std::optional<std::string>{value}},
-            .taken_at = std::chrono::system_clock::now()};
+  Record record{.value = std::optional<std::string>{value}};
   try {
-    copy.record.version = options_.store->put(key, value, allowance.ends);
+    record.version = options_.store->put(key, value, allowance.ends);
   } catch (const SecondStore::NotRun& error) {
     return {.reason = Reason::second_store, .detail = error.what()};
   } catch (const std::exception& error) {
@@ -112,7 +119,7 @@ Result Mirror::write(std::string_view key, std::optional<std::string_view> value
                 .source = Result::Source::primary,
                 .reply = {.type = Reply::Type::status, .text = "OK"}};
   const Node& primary = *router_.route(key).primary;
-  const Result applied = apply(key, copy, primary.share_of({Clock::now(), allowance.ends}));
+  const Result applied = apply(key, record, primary.share_of({Clock::now(), allowance.ends}));
   if (!applied.answered()) {
     note_miss(key, Clock::now());
     result.source = Result::Source::second_store;
@@ -121,31 +128,36 @@ Result Mirror::write(std::string_view key, std::optional<std::string_view> value
     return result;
   }
   try {
-    options_.store->settle(key, copy.record.version, allowance.ends);
+    options_.store->settle(key, record.version, allowance.ends);
   } catch (const std::exception& error) {
     result.detail = error.what();  // It stays pending, and is applied again harmlessly.
   }
   return result;
 }
 
-Mirror::Copy Mirror::read(std::string_view key, Deadline deadline) const {
-  const auto now = std::chrono::system_clock::now();
-  return {options_.store->get(key, deadline), now};
+Mirror::Record Mirror::read(std::string_view key, Deadline deadline) const {
+  return options_.store->get(key, deadline);
 }
 
-Result Mirror::apply(std::string_view key, const Copy& copy, const Allowance& allowance) const {
+Result Mirror::apply(std::string_view key, const Record& record, const Allowance& allowance) const {
+  if (record.version == 0) return {.status = Result::Status::ok};
+  const auto is_claim = [](const Result& result) {
+    return result.reply.type == Reply::Type::string;
+  };
   const Route& route = router_.route(key);
-  const auto& [value, version] = copy.record;
-  if (version == 0) return {.status = Result::Status::ok};
+  Result first = offer(route, key, record, "", allowance);
+  if (!is_claim(first)) return first;
 
-  const std::string version_key = std::string{own_prefix} + "v1:" + std::string{key};
-  const std::array arguments{padded(version), unix_ms(copy.taken_at + copy_lifetime),
-                             unix_ms(copy.taken_at + 2 * copy_lifetime)};
-  std::vector<std::string_view> command{"EVAL", apply_script, "2", key, version_key};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  if (value) command.emplace_back(*value);
-  const Scope scope = value ? Scope::growth : Scope::writes;
-  return route.primary->run(command, {{.scope = scope, .has_fallback = true}, allowance});
+  Record latest;
+  try {
+    latest = read(key, allowance.ends);
+  } catch (const std::exception& error) {
+    return {.reason = Reason::second_store, .detail = error.what()};
+  }
+  if (latest.version == 0) return {.status = Result::Status::ok};
+  Result second = offer(route, key, latest, first.reply.text, allowance);
+  if (!is_claim(second)) return second;
+  return {.reason = Reason::unavailable, .detail = "Redis evicts the key's version at once"};
 }
 
 std::size_t Mirror::index_of(std::string_view key) const {
@@ -237,9 +249,9 @@ bool Mirror::audit_page(const Route& route, Shard& shard) {
 // Takes at least one key's share of a second.
 bool Mirror::repair(std::string_view key) {
   const auto next_turn = Clock::now() + Duration{1s} / options_.resync_keys_per_second;
-  const Copy copy = read(key, step().ends);
-  if (!apply(key, copy, step()).answered()) return false;
-  options_.store->settle(key, copy.record.version, step().ends);
+  const Record record = read(key, step().ends);
+  if (!apply(key, record, step()).answered()) return false;
+  options_.store->settle(key, record.version, step().ends);
   return rest(next_turn - Clock::now());
 }
 

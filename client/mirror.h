@@ -18,11 +18,7 @@ namespace precog::client {
 // thread of this class finishes the writes that any process left pending. Thread-safe.
 class Mirror {
  public:
-  // A record, and a time not later than any write that replaced it.
-  struct Copy {
-    SecondStore::Record record;
-    std::chrono::system_clock::time_point taken_at;
-  };
+  using Record = SecondStore::Record;
 
   Mirror(MirrorOptions options, const Router& router);
   ~Mirror();
@@ -35,9 +31,9 @@ class Mirror {
   Result write(std::string_view key, std::optional<std::string_view> value,
                const Allowance& allowance);
   // Throws what the second store throws.
-  Copy read(std::string_view key, Deadline deadline) const;
-  // Puts the copy in Redis, unless Redis has had a newer one.
-  Result apply(std::string_view key, const Copy& copy, const Allowance& allowance) const;
+  Record read(std::string_view key, Deadline deadline) const;
+  // Leaves Redis with this record or a newer one. A key that has no record is left alone.
+  Result apply(std::string_view key, const Record& record, const Allowance& allowance) const;
 
  private:
   struct Shard {

@@ -87,13 +87,14 @@ Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
 // Never coalesced: a load already in progress may predate a write that this caller knows of. A key
 // with no record is `stale`, because Redis may have had it since before it was mirrored.
 Result Store::Impl::load_mirrored(std::string_view key, Deadline deadline, bool fill) {
-  Mirror::Copy copy;
+  Mirror::Record record;
   Result result = budget_.spend(Source::second_store, deadline, [&] {
-    copy = mirror_->read(key, deadline);
-    return reply_of(copy.record.value);
+    record = mirror_->read(key, deadline);
+    // Within the budget, because it may read the second store again.
+    if (fill && record.value) mirror_->apply(key, record, time_to_fill(deadline));
+    return reply_of(record.value);
   });
-  if (fill && result.status == Status::ok) mirror_->apply(key, copy, time_to_fill(deadline));
-  result.stale = result.answered() && copy.record.version == 0;
+  result.stale = result.answered() && record.version == 0;
   return result;
 }
 

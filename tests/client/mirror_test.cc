@@ -133,22 +133,26 @@ TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurr
   client::Mirror mirror{options().mirror, fleet.router()};
   const client::Allowance time{std::chrono::steady_clock::now(), soon()};
   mirror.write("m:k", "old", time);
-  auto late = mirror.read("m:k", soon());
+  const auto late = mirror.read("m:k", soon());
 
-  mirror.write("m:k", "new", time);
-  CHECK(mirror.apply("m:k", late, time).answered());
-  CHECK(in_redis("m:k") == "new");
-  mirror.write("m:k", std::nullopt, time);
-  CHECK(mirror.apply("m:k", late, time).answered());
-  CHECK(in_redis("m:k") == "-");
+  for (const bool evicted : {false, true}) {
+    for (const auto& value : {std::optional<std::string>{"new"}, std::optional<std::string>{}}) {
+      CAPTURE(evicted);
+      CHECK(mirror.write("m:k", value, time).source == Source::primary);
+      CHECK(redis.call({"TTL", "precog:mirror:v1:m:k"}).integer > 0);
+      if (evicted) redis.call({"DEL", "precog:mirror:v1:m:k"});
+      CHECK(mirror.apply("m:k", late, time).answered());
+      CHECK(in_redis("m:k") == value.value_or("-"));
+    }
+  }
 
-  // As if so much time had passed that the tombstone expired.
-  const std::chrono::milliseconds life{redis.call({"PTTL", "precog:mirror:v1:m:k"}).integer};
-  REQUIRE(life > 0ms);
+  // An abandoned write has nobody to follow it up. The second meets the claim of the first.
+  postgres.stop();
   redis.call({"DEL", "precog:mirror:v1:m:k"});
-  late.taken_at -= life;
-  CHECK_FALSE(mirror.apply("m:k", late, time).answered());
-  CHECK(in_redis("m:k") == "-");
+  for (int write = 0; write < 2; ++write) {
+    mirror.apply("m:k", late, time);
+    CHECK(in_redis("m:k") == "-");
+  }
 }
 
 TEST_CASE_METHOD(Mirrored, "a Redis that restarts from an old snapshot is brought up to date") {
