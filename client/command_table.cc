@@ -25,7 +25,7 @@ bool lists(const Reply& row, Column column, std::string_view word) {
 
 Scope scope_of(const Reply& row, std::string_view name) {
   // Redis flags these denyoom, but they are how reliable queues are consumed.
-  constexpr std::array consumers{"lmove", "blmove", "rpoplpush", "brpoplpush"};
+  constexpr std::array consumers{"lmove", "rpoplpush"};
   if (std::ranges::count(consumers, name) > 0) return Scope::writes;
   if (lists(row, flags_column, "denyoom")) return Scope::growth;
   // What has neither flag, such as PUBLISH, may have effects and must not be repeated.
@@ -46,6 +46,12 @@ CommandTable::CommandTable() {
   // Locks are renewed by script, so a script passes a memory cut unless its caller says otherwise.
   add("eval evalsha fcall", {.traits = {.scope = Scope::writes}, .count_at = 2});
   add("eval_ro evalsha_ro fcall_ro", {.traits = {.scope = Scope::reads}, .count_at = 2});
+  // Even where COMMAND is forbidden, an abandoned pop must be known for one, or it swallows data.
+  const CommandTraits pop{.scope = Scope::writes, .blocks = true, .first_key = 1};
+  add("blpop brpop bzpopmin bzpopmax", {.traits = pop, .last_key = -2});
+  add("blmove brpoplpush", {.traits = pop, .last_key = 2});
+  add("blmpop bzmpop", {.traits = pop, .count_at = 2});
+  add("xreadgroup", {.traits = {.scope = Scope::writes, .blocks = true, .hidden_keys = true}});
   add("multi exec discard watch unwatch select auth hello reset quit client monitor sync psync "
       "replconf readonly readwrite asking wait waitaof subscribe psubscribe ssubscribe unsubscribe "
       "punsubscribe sunsubscribe",

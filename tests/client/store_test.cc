@@ -129,6 +129,15 @@ TEST_CASE("abandoned calls do not clog the pool or swallow data") {
   }
 }
 
+TEST_CASE("an abandoned pop swallows nothing where COMMAND is forbidden") {
+  const lab::RedisServer redis;
+  redis.call({"ACL", "SETUSER", "default", "-command"});
+  Store store{options_for({{redis.address()}})};
+  REQUIRE(store.call({"LLEN", "jobs"}).answered());
+  CHECK(store.call({"BRPOP", "jobs", "0"}, {.deadline = 200ms}).status == Status::unknown);
+  CHECK(eventually([&] { return info_field(redis, "blocked_clients") == "0"; }));
+}
+
 TEST_CASE("a connection that the server closed while it was idle fails no write") {
   const lab::RedisServer redis;
   Store store{options_for({{redis.address()}})};

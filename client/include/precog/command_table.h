@@ -27,7 +27,7 @@ struct CommandTraits {
 // Classes commands as reads, writes or growth. Immutable, so any thread may use it.
 class CommandTable {
  public:
-  // Knows only GET, SET, DEL, scripts and the commands that change a connection.
+  // Knows only GET, SET, DEL, scripts, blocking pops and the commands that change a connection.
   CommandTable();
   // Knows also what a server said in reply to COMMAND. Malformed rows are skipped.
   explicit CommandTable(const Reply& reply_to_command);
