@@ -107,7 +107,10 @@ std::pair<std::string, std::string_view> split_scheme(std::string_view text) {
 // cut off at the last '@' before anything else is read. Returns what follows them.
 std::string_view take_credentials(std::string_view text, bool is_unix, RedisAddress& address) {
   if (is_unix && text.starts_with('/')) return text;
-  const auto at = text.rfind(is_unix ? "@/" : "@");
+  // An '@' in the query's own credentials ends nothing.
+  const auto query = std::min({text.find("?password="), text.find("&password="),
+                               text.find("?username="), text.find("&username=")});
+  const auto at = text.substr(0, query).rfind(is_unix ? "@/" : "@");
   if (at == npos) return text;
   const auto credentials = text.substr(0, at);
   const auto [user, password] = split_once(credentials, ':');

@@ -58,8 +58,12 @@ void read_log(const std::string& log, std::map<std::string, std::set<std::string
 }  // namespace
 
 TEST_CASE("a bad PostgreSQL option is refused without quoting the password") {
-  CHECK_THROWS_WITH(PostgresStore({.address = "postgresql://u:secret%zz@127.0.0.1/db"}),
-                    !Catch::Contains("secret"));
+  for (const std::string rest : {"u:secret%zz@127.0.0.1/db", "u:a@secret@127.0.0.1/db",
+                                 "u:secret/a@127.0.0.1/db", "127.0.0.1?password=a@secret"}) {
+    CHECK_THROWS_WITH(PostgresStore({.address = "postgresql://" + rest}),
+                      !Catch::Contains("secret"));
+  }
+  CHECK_NOTHROW(PostgresStore({.address = "postgresql://u:a%40b@127.0.0.1/db?user=a@b"}));
   CHECK_THROWS_AS(PostgresStore({.table = "a\"; DROP"}), std::invalid_argument);
 }
 

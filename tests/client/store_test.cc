@@ -41,6 +41,22 @@ TEST_CASE("results tell a value, a missing key and an error apart") {
   CHECK_THROWS_AS(Store{options_for({})}, std::invalid_argument);
 }
 
+TEST_CASE("a password in a URL reaches no name and no result") {
+  const lab::RedisServer guarded{{"--requirepass", "a@hunter2"}};
+  const lab::RedisServer without_auth{{"--rename-command", "AUTH", ""}};
+  const auto set = [](const lab::RedisServer& redis, const std::string& url) {
+    Store store{options_for({{url}})};
+    REQUIRE(store.shard_of("k") == redis.address());
+    const Result result = store.set("k", "v");
+    CHECK_THAT(result.detail + result.reply.text, !Catch::Contains("hunter2"));
+    return result.status;
+  };
+  CHECK(set(guarded, "redis://:a@hunter2@" + guarded.address()) == Status::ok);
+  CHECK(set(guarded, "redis://" + guarded.address() + "?db=0&password=a@hunter2") == Status::ok);
+  CHECK(set(guarded, "redis://:wrong-hunter2@" + guarded.address()) == Status::not_sent);
+  set(without_auth, "redis://:hunter2@" + without_auth.address());  // Its error quotes arguments.
+}
+
 TEST_CASE("a write that the server refuses is an error, and reads and deletes go on") {
   const lab::RedisServer redis;
   Store store{options_for({{redis.address()}})};
