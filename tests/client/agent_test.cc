@@ -131,7 +131,7 @@ TEST_CASE_METHOD(Watched, "without its agent a store does what the breaker alone
   auto with_origin = options();
   with_origin.origin = origin_of;
   with_origin.attempt_timeout = 100ms;
-  with_origin.gate.breaker = {.window = 600ms, .min_failures = 2};
+  with_origin.gate.breaker = {.window = 600ms, .min_failures = 2, .first_pause = 1s};
   std::optional<Store> store{with_origin};
   REQUIRE(store->gate().wait_for_agent(20s));
   std::optional<Freeze> frozen_agent;

@@ -210,7 +210,7 @@ TEST_CASE("with no agent, a timeout leaves the fallback time, and the breaker tr
   auto options = options_for({{redis.address()}});
   options.deadline = 300ms;
   options.origin = origin_of;
-  options.gate.breaker.min_failures = 2;
+  options.gate.breaker = {.min_failures = 2, .first_pause = 1s};  // So the third call is no trial.
   options.gate.on_breaker = [&](const BreakerEvent& event) { trips.push_back(event.tripped); };
   Store store{options};
   {
