@@ -20,20 +20,21 @@ const std::uint8_t* data_of(std::string_view bytes) {
   return reinterpret_cast<const std::uint8_t*>(bytes.data());
 }
 
-std::uint32_t checksum(std::string_view message) {
-  return crc32_z(0, data_of(message), message.size());
+std::uint32_t checksum(std::uint32_t place, std::string_view message) {
+  return crc32_z(place, data_of(message), message.size());
 }
 
 }  // namespace
 
-void append_record(std::string& bytes, std::string_view message) {
+void append_record(std::string& bytes, std::uint32_t place, std::string_view message) {
   std::uint8_t prefix[prefix_size];
   CodedOutputStream::WriteLittleEndian32ToArray(
-      checksum(message), CodedOutputStream::WriteLittleEndian32ToArray(message.size(), prefix));
+      checksum(place, message),
+      CodedOutputStream::WriteLittleEndian32ToArray(message.size(), prefix));
   bytes.append(std::begin(prefix), std::end(prefix)).append(message);
 }
 
-std::optional<std::string_view> take_record(std::string_view& bytes) {
+std::optional<std::string_view> take_record(std::string_view& bytes, std::uint32_t place) {
   if (bytes.size() < prefix_size) return std::nullopt;
   std::uint32_t size = 0;
   std::uint32_t sum = 0;
@@ -42,7 +43,7 @@ std::optional<std::string_view> take_record(std::string_view& bytes) {
   expect(size <= largest_message);
   if (bytes.size() < prefix_size + size) return std::nullopt;
   const auto message = bytes.substr(prefix_size, size);
-  expect(checksum(message) == sum);
+  expect(checksum(place, message) == sum);
   bytes.remove_prefix(prefix_size + size);
   return message;
 }

@@ -12,11 +12,12 @@ namespace precog::formats {
 
 inline constexpr std::uint32_t format_version = 1;
 
-// Adds `message` behind its length and checksum.
-void append_record(std::string& bytes, std::string_view message);
+// Adds `message` behind its length and checksum. The checksum covers the record's place in its
+// file, because damage to compressed data can repeat whole records.
+void append_record(std::string& bytes, std::uint32_t place, std::string_view message);
 
 // Takes the message off the front of `bytes`, if it is all there.
-std::optional<std::string_view> take_record(std::string_view& bytes);
+std::optional<std::string_view> take_record(std::string_view& bytes, std::uint32_t place);
 
 void check_version(std::uint32_t version);
 // Throws unless `sound`.

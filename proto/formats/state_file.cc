@@ -17,14 +17,14 @@ std::string state_bytes(const ShardState& state, models::Duration wall_offset) {
   wire.set_deadline_us(state.deadline.count());
   *wire.mutable_memory() = encode(state.memory, wall_offset);
   std::string bytes{magic};
-  append_record(bytes, wire.SerializeAsString());
+  append_record(bytes, 0, wire.SerializeAsString());
   return bytes;
 }
 
 ShardState parse_state(std::string_view bytes, models::Duration wall_offset) {
   if (!bytes.starts_with(magic)) throw std::runtime_error{"it is not a precog state file"};
   bytes.remove_prefix(magic.size());
-  const auto message = take_record(bytes);
+  const auto message = take_record(bytes, 0);
   v1::stored::ShardState wire;
   expect(message && wire.ParseFromString(std::string{*message}));
   check_version(wire.version());

@@ -12,6 +12,7 @@ namespace precog::formats {
 namespace {
 
 constexpr std::size_t chunk_size = 64 << 10;
+constexpr std::size_t block_header_size = 3;
 
 }  // namespace
 
@@ -37,12 +38,13 @@ class TraceReader::Stream {
   }
 
   bool read(google::protobuf::MessageLite& message) {
-    auto bytes = take_record(unread_);
-    for (; !bytes; bytes = take_record(unread_)) {
+    auto bytes = take_record(unread_, records_);
+    for (; !bytes; bytes = take_record(unread_, records_)) {
       if (unpack_more()) continue;
       expect(!broken_ && (!finished || unread_.empty()));
       return false;
     }
+    ++records_;
     expect(message.ParseFromArray(bytes->data(), static_cast<int>(bytes->size())));
     return true;
   }
@@ -70,7 +72,8 @@ class TraceReader::Stream {
       broken_ = ZSTD_isError(next) != 0 || file_.bad();
       if (broken_ || (in_.size == 0 && out.pos == before)) break;
       finished = next == 0;
-      wanted_ = std::clamp<std::size_t>(next, 1, packed_.size());
+      // The hint takes in the next block's header, which may be the damaged part.
+      wanted_ = std::clamp(next - std::min(next, block_header_size), std::size_t{1}, chunk_size);
     }
     unpacked_.resize(out.pos);
     unread_ = unpacked_;
@@ -85,6 +88,7 @@ class TraceReader::Stream {
   bool broken_ = false;
   std::string unpacked_;
   std::string_view unread_;
+  std::uint32_t records_ = 0;
 };
 
 TraceReader::TraceReader(const std::filesystem::path& path)

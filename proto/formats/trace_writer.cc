@@ -36,7 +36,7 @@ class TraceWriter::Stream {
   }
 
   void write(const google::protobuf::MessageLite& message) {
-    append_record(unwritten_, message.SerializeAsString());
+    append_record(unwritten_, records_++, message.SerializeAsString());
     if (!put(ZSTD_e_flush)) fail();
   }
 
@@ -64,6 +64,7 @@ class TraceWriter::Stream {
   std::unique_ptr<std::FILE, Close> file_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> packer_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string unwritten_{trace_magic};
+  std::uint32_t records_ = 0;
 };
 
 TraceWriter::TraceWriter(const std::filesystem::path& path, const TraceHeader& header)
