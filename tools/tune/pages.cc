@@ -20,26 +20,26 @@ struct Model {
   const Score& score;
 };
 
-Plot::Point point_of(const Score& score, const std::string& label) {
+Plot::Point point_of(const Score& score) {
   return {score.needless_per_day(), 100 * score.earliness(),
-          fmt::format("{}: {:.0f} needless cuts", label, score.needless_cuts)};
+          fmt::format("{:.0f} needless cuts", score.needless_cuts)};
 }
 
 void add_trade_off(Page& page, const Excerpts& excerpts, const Selection& selection,
                    const std::vector<Model>& models) {
   page.heading("Earliness against needless cuts");
   page.paragraph(
-      "Each dot is a model as it stands, and its line is what it would do with a lower or a higher "
-      "floor_ms. Up and to the left is better. Only cuts for stalls and overload count here.");
+      "Each dot is a model as it stands, and its line is what it would do with rasher or more "
+      "patient thresholds. Up and to the left is better. Only stalls and overload are charted.");
   if (models.front().score.silences == 0) {
     page.paragraph("No stall outlasted the deadline, so there is no earliness to measure.");
   }
   Plot plot{.x_title = "needless cuts per shard-day",
             .y_title = "share of the deadline left at the cut, %"};
-  for (const auto& [key, parameters, score] : models) {
-    Plot::Series series{key, {point_of(excerpts.score(parameters, selection), key.name)}};
-    for (const auto& step : trade_off(excerpts, selection, parameters)) {
-      series.line.push_back(point_of(step.score, models::describe(step.floor)));
+  for (const Model& model : models) {
+    Plot::Series series{model.key, {point_of(excerpts.score(model.parameters, selection))}};
+    for (const Score& step : trade_off(excerpts, selection, model.parameters)) {
+      series.line.push_back(point_of(step));
     }
     plot.series.push_back(series);
   }

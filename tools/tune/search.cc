@@ -117,16 +117,26 @@ Parameters search(const Excerpts& excerpts, const Selection& selection, const Pa
   return std::isinf(found.cost[0]) ? current : found.parameters;
 }
 
-std::vector<CurvePoint> trade_off(const Excerpts& excerpts, const Selection& selection,
-                                  const Parameters& parameters) {
-  constexpr int steps = 12;
-  const Duration lowest = std::max(2 * models::late_after, excerpts.complete_from());
-  const double ratio = to_seconds(excerpts.longest_deadline()) / to_seconds(lowest);
-  std::vector<CurvePoint> curve(steps + 1);
+std::vector<Score> trade_off(const Excerpts& excerpts, const Selection& selection,
+                             const Parameters& parameters) {
+  constexpr int steps_each_way = 10;
+  Parameters rash = parameters;
+  rash.cut_risk = rash.peak_margin = 0;
+  rash.floor =
+      std::min(parameters.floor, std::max(4 * models::late_after, excerpts.complete_from()));
+  Parameters timid = parameters;
+  timid.cut_risk = 1;
+  timid.floor = excerpts.longest_deadline();
+
+  std::vector<Score> curve(2 * steps_each_way + 1);
   in_parallel(curve.size(), [&](std::size_t i) {
+    const double way = static_cast<double>(i) / steps_each_way - 1;
     Parameters varied = parameters;
-    varied.floor = models::scaled(lowest, std::pow(ratio, static_cast<double>(i) / steps));
-    curve[i] = {varied.floor, excerpts.score(varied, selection)};
+    for (const Setting& setting : formats::settings()) {
+      const double end = setting.get(way < 0 ? rash : timid);
+      setting.set(varied, std::lerp(setting.get(parameters), end, std::abs(way)));
+    }
+    curve[i] = excerpts.score(varied, selection);
   });
   return curve;
 }

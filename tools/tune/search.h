@@ -25,12 +25,8 @@ Parameters fit_tails(const Excerpts& excerpts, const Selection& selection, Param
 Parameters search(const Excerpts& excerpts, const Selection& selection, const Parameters& current,
                   const Goal& goal, const Notify& progress);
 
-// The scores of `parameters` as their floor is raised from very low to very high.
-struct CurvePoint {
-  Duration floor;
-  Score score;
-};
-std::vector<CurvePoint> trade_off(const Excerpts& excerpts, const Selection& selection,
-                                  const Parameters& parameters);
+// The scores on the way from cutting every late probe, through `parameters`, to the latest cuts.
+std::vector<Score> trade_off(const Excerpts& excerpts, const Selection& selection,
+                             const Parameters& parameters);
 
 }  // namespace precog::tune

@@ -59,7 +59,7 @@ class Window {
       const auto usage = resource.measure(truth.readings());
       if (usage) draw_bars(resource.cause, usage->level / usage->limit);
     }
-    if (truth.any_fault()) draw_strip(failing);
+    if (truth.any_fault() && !truth.ending()) draw_strip(failing);
     if (verdict.state == State::cut) draw_strip(cut);
     if (verdict.state == State::warn) draw_strip(warned);
   }
