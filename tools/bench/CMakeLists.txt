@@ -9,3 +9,10 @@ add_executable(agent_bench EXCLUDE_FROM_ALL
   line_feed.cc
   rig.cc)
 target_link_libraries(agent_bench PRIVATE precog_agent precog_lab)
+
+foreach(name tuning defaults)
+  add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cc workload.cc)
+  target_link_libraries(${name}_bench PRIVATE precog_lab precog_tune)
+endforeach()
+target_compile_definitions(defaults_bench
+  PRIVATE PRECOG_DEFAULTS_FILE="${PROJECT_SOURCE_DIR}/models/defaults.h")

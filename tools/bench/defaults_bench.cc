@@ -1,0 +1,196 @@
+// Remakes models/defaults.h. It records the scenarios that DIR lacks, and fits the parameters to
+// them from the present defaults.
+#include <fmt/core.h>
+
+#include "proto/formats/model_file.h"
+#include "proto/formats/whole_file.h"
+#include "tools/bench/workload.h"
+#include "tools/lab/sample_script.h"
+#include "tools/tune/wording.h"
+
+namespace precog::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace tune;
+using enum models::ThreadState;
+using lab::SampleScript;
+
+constexpr Duration deadline = 100ms;
+constexpr auto recording_length = 12s;
+// An assumption, and on the high side, so that it does not favour late cuts.
+constexpr double faults_per_shard_day = 10;
+
+struct Scenario {
+  const char* name;
+  bool held_out;
+  bool is_fault;
+  Workload workload;
+};
+
+// Without INFO the agent learns no PID, as on a managed service.
+const std::vector<std::string> no_proc{"--rename-command", "INFO", ""};
+
+Workload stalls(void (Stage::*stall)(double, double), double least, double most,
+                const std::vector<std::string>& server_arguments = {}) {
+  const auto step = [=](Stage& stage) {
+    stage.rest(150, 650);
+    (stage.*stall)(least, most);
+  };
+  return {step, server_arguments};
+}
+
+Workload loaded(const char* pipeline, int shards = 1) {
+  return {
+      [=](Stage& stage) { stage.load({"-t", "set,get,lpush,lpop", "-P", pipeline}); }, {}, shards};
+}
+
+void save_often(Stage& stage) {
+  stage.redis.call({"DEBUG", "POPULATE", "100000"});
+  stage.redis.call({"BGSAVE"});
+  stage.rest(1000, 2000);
+}
+
+std::vector<Scenario> scenarios() {
+  return {{"load", false, false, loaded("1")},
+          {"crowded-host", false, false, loaded("16", 3)},
+          {"short-scripts", false, false, stalls(&Stage::script, 2, 12)},
+          {"harmless-scripts", false, false, stalls(&Stage::script, 20, 40)},
+          {"harmless-sleeps", false, false, stalls(&Stage::sleep, 5, 30)},
+          {"long-scripts", false, true, stalls(&Stage::script, 120, 400)},
+          {"freezes", false, true, stalls(&Stage::freeze, 120, 400)},
+          {"deep-pipelines", true, false, loaded("128")},
+          {"snapshots", true, false, {save_often}},
+          {"managed-scripts", true, false, stalls(&Stage::script, 5, 50, no_proc)},
+          {"long-sleeps", true, true, stalls(&Stage::sleep, 120, 400)},
+          {"managed-freezes", true, true, stalls(&Stage::freeze, 120, 400, no_proc)}};
+}
+
+// Tries parameters on invented stalls.
+class Trial {
+ public:
+  explicit Trial(const Parameters& parameters) : engine_{deadline, parameters} {}
+
+  // The silence at which it was cut, or the deadline.
+  Duration cut_age(const SampleScript::Stall& stall) {
+    const Instant began = script_.now;
+    script_.stall(stall);
+    script_.rest(200ms + 1ms * (random_() % 400));
+    Duration age = deadline;
+    for (const auto& [at, sample] : std::exchange(script_.samples, {})) {
+      engine_.observe(at, sample);
+      if (engine_.verdict().state == State::cut) age = std::min(age, at - began);
+    }
+    return age;
+  }
+
+  int cuts_among(int count, Duration least, Duration most, SampleScript::Stall stall) {
+    int cuts = 0;
+    for (int i = 0; i < count; ++i) {
+      stall.length = least + 1us * (random_() % (most - least).count());
+      cuts += static_cast<int>(cut_age(stall) < deadline);
+    }
+    return cuts;
+  }
+
+  void rest(Duration length) { script_.rest(length); }
+
+ private:
+  models::Engine engine_;
+  SampleScript script_;
+  std::mt19937 random_{1};
+};
+
+// What precog promises with its defaults, at this deadline.
+bool keeps_promises(const Parameters& parameters) {
+  constexpr Duration prompt = 14ms;
+  for (const auto state : {std::optional{runnable}, {sleeping}, {stopped}, {}}) {
+    const SampleScript::Stall fault{150ms, state};
+    const Duration limit = state == stopped ? 1ms : prompt;
+    if (Trial{parameters}.cut_age(fault) > limit) return false;
+
+    // A noisy spell: a busy server, and where it can be told apart, a wait for a CPU.
+    Trial noisy{parameters};
+    noisy.cuts_among(200, 1ms, 8ms, {{}, state == stopped ? runnable : state});
+    if (state) noisy.cuts_among(20, 5ms, 30ms, {{}, runnable, 0});
+    noisy.rest(1min);
+    if (noisy.cut_age(fault) > limit) return false;
+  }
+  for (const auto state : {std::optional{runnable}, {}}) {
+    Trial trial{parameters};
+    trial.cuts_among(40, 20ms, 40ms, {{}, state});
+    if (trial.cuts_among(40, 20ms, 40ms, {{}, state}) > 4) return false;
+    if (trial.cut_age({150ms, state}) > 65ms) return false;
+  }
+  // Replay cannot see the control loop that shedding starts, so that is left as it is.
+  return Trial{parameters}.cut_age({35ms, runnable, 0}) == deadline &&
+         parameters.overload_share == Parameters{}.overload_share;
+}
+
+// Healthy time counts as recorded, and faults are scaled down to their rate in production.
+Selection select(const std::vector<Recording>& recordings, bool held_out) {
+  const auto all = scenarios();
+  double healthy_days = 0;
+  double faults = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].held_out != held_out) continue;
+    const Score score = replay({recordings[i]}, {}).score;
+    if (all[i].is_fault) faults += score.incidents().count;
+    if (!all[i].is_fault) healthy_days += score.shard_days;
+  }
+  Selection selection(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].held_out != held_out) continue;
+    selection[i] =
+        Weights::whole(all[i].is_fault ? faults_per_shard_day * healthy_days / faults : 1);
+  }
+  return selection;
+}
+
+std::string header_text(const Parameters& parameters) {
+  std::string text =
+      "#pragma once\n\n// Written by `./dev bench defaults DIR`. docs/tuning.md says how they are "
+      "fitted.\nnamespace precog::models::defaults {\n\n";
+  for (const auto& setting : formats::settings()) {
+    text +=
+        fmt::format("inline constexpr double {} = {};\n", setting.name, setting.get(parameters));
+  }
+  for (const auto& [kind, name] : formats::stall_kinds) {
+    text += fmt::format("inline constexpr double tail_{} = {};\n", name,
+                        parameters.tail[static_cast<std::size_t>(kind)]);
+  }
+  return text + "\n}  // namespace precog::models::defaults\n";
+}
+
+void remake(const fs::path& folder) {
+  if (!keeps_promises({})) throw std::runtime_error{"the present defaults break a promise"};
+  const auto say = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  std::vector<Recording> recordings;
+  for (const Scenario& scenario : scenarios()) {
+    const fs::path traces = folder / scenario.name;
+    if (!fs::exists(traces)) {
+      say(fmt::format("recording {}", scenario.name));
+      run(scenario.workload, recording_length,
+          {{"--shadow", "--deadline", "100ms", "--record", traces}}, recordings.size());
+    }
+    recordings.push_back(find_recordings({traces}, say).at(0));
+  }
+  const Split split{select(recordings, false), select(recordings, true)};
+  const Goal goal{.admits = keeps_promises};
+  const Tuning tuning =
+      tune::tune(recordings, Excerpts{recordings, deadline}, split, {}, deadline, goal, say);
+  fmt::print("{}\n{}\n{}\n", as_markdown(held_out_table(tuning)),
+             as_markdown(parameter_table(tuning)), conclusion(tuning, goal));
+  formats::write_whole(PRECOG_DEFAULTS_FILE, header_text(tuning.chosen()));
+}
+
+}  // namespace
+}  // namespace precog::bench
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument{"usage: defaults_bench DIR"};
+  precog::bench::remake(argv[1]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,167 @@
+// Measures recording, replay and tuning. Each step leaves its traces in DIR for the later ones.
+#include <fmt/core.h>
+
+#include <fstream>
+#include <map>
+
+#include "tools/bench/workload.h"
+#include "tools/tune/parallel.h"
+#include "tools/tune/wording.h"
+
+namespace precog::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace tune;
+using Clock = std::chrono::steady_clock;
+
+fs::path emptied(const fs::path& folder) {
+  fs::remove_all(folder);
+  fs::create_directories(folder);
+  return folder;
+}
+
+// Runs the precog command, and returns its time, CPU time and peak memory as table cells.
+std::string run_precog(std::vector<std::string> arguments, const fs::path& output) {
+  arguments.insert(arguments.begin(), lab::sibling_program("precog"));
+  fs::remove(output);
+  const auto began = Clock::now();
+  lab::Process process{arguments, {.output = output}};
+  double peak_kb = 0;
+  std::chrono::duration<double> cpu_time{};
+  std::optional<int> status;
+  while (!(status = process.wait(20ms))) {
+    cpu_time = std::max<decltype(cpu_time)>(cpu_time, process.cpu_time());
+    std::ifstream file{fmt::format("/proc/{}/status", process.pid())};
+    for (std::string word; file >> word;) {
+      if (word == "VmHWM:") file >> peak_kb;
+    }
+  }
+  if (status != 0) throw std::runtime_error{"precog failed; see " + output.string()};
+  const std::chrono::duration<double> took = Clock::now() - began;
+  return fmt::format("{:.1f} s|{:.1f} s|{:.0f} MB", took.count(), cpu_time.count(), peak_kb / 1024);
+}
+
+void size(const fs::path& folder) {
+  const std::string tests = "set,get,incr,lpush,lpop";
+  const std::map<std::string, Workload> workloads{
+      {"idle", {[](Stage& stage) { stage.rest(100, 100); }}},
+      {"loaded", {[&](Stage& stage) { stage.load({"-t", tests}); }}},
+      {"pipelined", {[&](Stage& stage) { stage.load({"-t", tests, "-P", "16"}); }}}};
+  fmt::print("|Shard|MB of trace per day|\n|---|---|\n");
+  for (const auto& [name, workload] : workloads) {
+    run(workload, 20s, {{"--record", emptied(folder / name)}}, 1);
+    const auto recordings = find_recordings({folder / name}, ignore);
+    const auto bytes = static_cast<double>(fs::file_size(recordings.at(0).files.at(0)));
+    fmt::print("|{}|{:.1f}|\n", name, bytes / 1e6 / replay(recordings, {}).score.shard_days);
+  }
+}
+
+// A host that pauses its guests, and a reporting job. One in four of either outlasts the deadline.
+void restless_host(Stage& stage) {
+  stage.rest(200, 600);
+  const bool is_fault = stage.chance(0.25);
+  if (stage.chance(0.5)) return is_fault ? stage.freeze(300, 450) : stage.freeze(5, 60);
+  is_fault ? stage.sleep(300, 450) : stage.sleep(20, 190);
+}
+
+void unlike(const fs::path& folder) {
+  const Workload workload{.step = restless_host, .shards = 6};
+  const std::uint32_t seed = std::random_device{}();
+  run(workload, 45s, {{"--shadow", "--record", emptied(folder / "restless")}}, seed);
+  run_precog({"tune", folder / "restless", "--out", folder / "tuned.toml", "--report",
+              folder / "tuned.html"},
+             folder / "tune.txt");
+  for (std::ifstream printed{folder / "tune.txt"}; printed.peek() != EOF;) {
+    std::putchar(printed.get());
+  }
+
+  // Two agents then watch the same new stalls.
+  const auto logs =
+      run(workload, 30s,
+          {{"--record", emptied(folder / "live-default")},
+           {"--record", emptied(folder / "live-tuned"), "--model", folder / "tuned.toml"}},
+          seed + workload.shards);
+  const Score before = replay(find_recordings({folder / "live-default"}, ignore), {}).score;
+  const Score after = replay(find_recordings({folder / "live-tuned"}, ignore), {}).score;
+  auto table = score_table({{"Live, default", before}, {"Live, tuned", after}});
+  table.rows.push_back({"Cuts in the agent's log"});
+  for (const std::string& log : logs) {
+    int cuts = 0;
+    for (std::size_t at = 0; (at = log.find(" cut ", at + 1)) != std::string::npos;) ++cuts;
+    table.rows.back().push_back(std::to_string(cuts));
+  }
+  fmt::print("\n{}", as_markdown(table));
+}
+
+// The batches of a recording's first shard, with times that count from its start.
+std::vector<formats::Batch> first_shard(const fs::path& folder) {
+  formats::TraceReader reader{find_recordings({folder}, ignore).at(0).files.at(0)};
+  std::vector<formats::Batch> batches;
+  std::optional<Duration> origin;
+  for (formats::Batch batch; reader.read(batch);) {
+    std::erase_if(batch.events, [](const auto& event) { return event.shard != 0; });
+    if (batch.events.empty()) continue;
+    origin = origin.value_or(batch.events.front().at.time_since_epoch());
+    for (auto& event : batch.events) event.at -= *origin;
+    batches.push_back({.events = batch.events});
+  }
+  return batches;
+}
+
+// Repeats `usual` for `length`, with `rare`, if there is one, once in each half hour.
+void write_trace(const fs::path& path, std::uint64_t run, Duration length,
+                 const std::vector<formats::Batch>& usual,
+                 const std::vector<formats::Batch>& rare = {}) {
+  formats::TraceWriter writer{path, {.run = run, .deadline = 250ms}};
+  writer.write({});
+  writer.write({.starts = {{.name = fmt::format("shard-{}", run)}}});
+  Duration next_rare = rare.empty() ? length : 0s;
+  for (Duration now{}; now < length;) {
+    const auto& part = now >= next_rare ? rare : usual;
+    if (&part == &rare) next_rare += 30min;
+    for (formats::Batch batch : part) {
+      for (auto& event : batch.events) event.at += now;
+      writer.write(batch);
+    }
+    now += part.back().events.back().at.time_since_epoch() + 50ms;
+  }
+}
+
+void speed(const fs::path& folder) {
+  const fs::path long_traces = emptied(folder / "long");
+  fmt::print("|Replay of|Time|CPU|Peak memory|\n|---|---|---|---|\n");
+  for (const auto& [name, hours] : {std::pair{"loaded", 1h}, {"loaded", 24h}, {"pipelined", 24h}}) {
+    const fs::path trace = long_traces / fmt::format("{}-{}.trace", name, hours.count());
+    write_trace(trace, 1, hours, first_shard(folder / name));
+    fmt::print("|{} h, {}|{}|\n", hours.count(), name,
+               run_precog({"replay", trace}, folder / "replay.txt"));
+  }
+}
+
+void scale(const fs::path& folder) {
+  const fs::path days = emptied(folder / "days");
+  const auto rare = first_shard(folder / "restless");
+  in_parallel(12, [&](std::size_t day) {
+    write_trace(days / fmt::format("{}.trace", day), day, 24h,
+                first_shard(folder / (day % 2 == 0 ? "loaded" : "pipelined")), rare);
+  });
+  fmt::print("|Tuning of|Time|CPU|Peak memory|\n|---|---|---|---|\n|12 shard-days|{}|\n",
+             run_precog({"tune", days, "--out", folder / "days.toml"}, folder / "days.txt"));
+}
+
+}  // namespace
+}  // namespace precog::bench
+
+int main(int argc, char** argv) try {
+  using namespace precog::bench;
+  const std::map<std::string, void (*)(const fs::path&)> steps{
+      {"size", size}, {"unlike", unlike}, {"speed", speed}, {"scale", scale}};
+  if (argc != 3 || !steps.contains(argv[1])) {
+    throw std::invalid_argument{"usage: tuning_bench size|unlike|speed|scale DIR, in that order"};
+  }
+  steps.at(argv[1])(argv[2]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,77 @@
+#include "tools/bench/workload.h"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+namespace precog::bench {
+
+using namespace std::chrono_literals;
+
+Stage::Stage(const std::vector<std::string>& server_arguments, std::uint32_t seed)
+    : redis{server_arguments}, random_{seed} {}
+
+double Stage::draw(double least, double most) {
+  return std::uniform_real_distribution{least, most}(random_);
+}
+
+void Stage::rest(double least, double most) {
+  std::this_thread::sleep_for(1ms * draw(least, most));
+}
+
+void Stage::script(double least, double most) {
+  redis.call({"EVAL", lab::busy_script, "0", std::to_string(1000 * draw(least, most))});
+}
+
+void Stage::sleep(double least, double most) {
+  redis.call({"DEBUG", "SLEEP", std::to_string(draw(least, most) / 1000)});
+}
+
+void Stage::freeze(double least, double most) {
+  redis.process().signal(SIGSTOP);
+  rest(least, most);
+  redis.process().signal(SIGCONT);
+}
+
+void Stage::load(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"redis-benchmark", "-p", std::to_string(redis.port()), "-l",
+                                       "-q", "-r", "100000"});
+  if (!load_) load_.emplace(arguments, lab::Process::Options{});
+  rest(100, 100);
+}
+
+std::vector<std::string> run(const Workload& workload, std::chrono::seconds duration,
+                             const std::vector<std::vector<std::string>>& agents,
+                             std::uint32_t seed) {
+  std::deque<Stage> stages;
+  for (int i = 0; i < workload.shards; ++i)
+    stages.emplace_back(workload.server_arguments, seed + i);
+  std::deque<lab::AgentProcess> processes;
+  for (auto arguments : agents) {
+    for (const Stage& stage : stages) {
+      arguments.insert(arguments.end(), {"--redis", stage.redis.address()});
+    }
+    processes.emplace_back(arguments);
+  }
+  std::this_thread::sleep_for(500ms);
+
+  const auto end = std::chrono::steady_clock::now() + duration;
+  std::vector<std::thread> threads;
+  threads.reserve(stages.size());
+  for (Stage& stage : stages) {
+    threads.emplace_back([&] {
+      while (std::chrono::steady_clock::now() < end) workload.step(stage);
+    });
+  }
+  for (auto& thread : threads) thread.join();
+
+  std::vector<std::string> logs;
+  for (auto& agent : processes) {
+    agent.process().signal(SIGTERM);
+    if (agent.process().wait(10s) != 0) throw std::runtime_error{"an agent failed: " + agent.log()};
+    logs.push_back(agent.log());
+  }
+  return logs;
+}
+
+}  // namespace precog::bench
