@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "models/defaults.h"
 #include "models/time.h"
 
 namespace precog::models {
@@ -20,20 +21,22 @@ inline constexpr std::size_t stall_kind_count = 6;
 // The settings that trade early cuts against needless ones. docs/model.md explains each.
 struct Parameters {
   // Cut when the chance that the stall outlasts the deadline reaches this.
-  double cut_risk = 0.4;
+  double cut_risk = defaults::cut_risk;
   // Before any history, a stall of age t outlasts the deadline d with chance (t / d) ^ tail.
-  std::array<double, stall_kind_count> tail{0.25, 0.25, 1.3, 0.25, 0.3, 0.05};
+  std::array<double, stall_kind_count> tail{defaults::tail_unknown,   defaults::tail_running,
+                                            defaults::tail_starved,   defaults::tail_sleeping,
+                                            defaults::tail_disk_wait, defaults::tail_stopped};
   // How many observed stalls that prior is worth.
-  double prior_weight = 3;
+  double prior_weight = defaults::prior_weight;
 
   // No silence is cut before it has lasted `floor`, and `peak_margin` times the recent peak of the
   // harmless ones of its kind.
-  Duration floor = 12ms;
-  double peak_margin = 1.5;
-  Duration peak_half_life = 60s;
+  Duration floor = from_seconds(defaults::floor_ms / 1000);
+  double peak_margin = defaults::peak_margin;
+  Duration peak_half_life = from_seconds(defaults::peak_half_life_s);
 
   // Shedding starts when the queueing delay reaches this share of the deadline.
-  double overload_share = 0.65;
+  double overload_share = defaults::overload_share;
 
   bool operator==(const Parameters&) const = default;
 };
