@@ -33,11 +33,13 @@ class Journal {
 
   // A thread for one kind of file, so that neither waits for the other's disk.
   struct Worker {
-    std::atomic<int> backlog = 0;
-    asio::thread_pool thread{1};
+    Worker() : backlog{0}, thread{1} {}
 
     template <typename Job>
     void post(Job job);
+
+    std::atomic<int> backlog;
+    asio::thread_pool thread;
   };
 
   void arm();

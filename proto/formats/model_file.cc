@@ -87,7 +87,9 @@ void check_version(const toml::node* version) {
     throw std::runtime_error{fmt::format("line 1: \"version = {}\" is missing", model_version)};
   }
   if (version->value<int>() == model_version) return;
-  refuse(version->source(), fmt::format("this precog reads version {} only", model_version));
+  refuse(version->source(),
+         fmt::format("version must be the number {}, the only one that this precog reads",
+                     model_version));
 }
 
 }  // namespace

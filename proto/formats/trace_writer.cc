@@ -23,7 +23,7 @@ class TraceWriter::Stream {
  public:
   explicit Stream(const std::filesystem::path& path) : file_{std::fopen(path.c_str(), "wxe")} {
     if (!file_) fail();
-    std::setbuf(file_.get(), nullptr);
+    std::setvbuf(file_.get(), nullptr, _IONBF, 0);
     ZSTD_CCtx_setParameter(packer_.get(), ZSTD_c_compressionLevel, compression_level);
     for (const auto size : {ZSTD_c_windowLog, ZSTD_c_hashLog, ZSTD_c_chainLog}) {
       ZSTD_CCtx_setParameter(packer_.get(), size, window_log);

@@ -210,7 +210,7 @@ TEST_CASE("a model file reads the same however it was saved") {
 TEST_CASE("a bad model file is refused with the line and the cause") {
   const auto [text, message] = GENERATE(table<std::string, std::string>({
       {"", "line 1: \"version = 1\" is missing"},
-      {"\nversion = 2", "line 2: this precog reads version 1"},
+      {"\nversion = 2", "line 2: version must be the number 1"},
       {"version = 1\ncut_risk = 40", "line 2: cut_risk must be a number from 0 to 1"},
       {"version = 1\ncut_risk = nan", "line 2: cut_risk must be a number"},
       {"version = 1\nfloor_ms = \"12ms\"", "line 2: floor_ms must be a number"},

@@ -187,7 +187,7 @@ TEST_CASE("a full disk stops the recording, is reported, and leaves the verdicts
   Watch watch{{"--redis", redis.address(), "--record", traces.path()}, patient_deadline};
   watch.watcher.await(State::ok);
   // Above the size of the agent's log, which this limits too.
-  const rlimit full{2000, 2000};
+  const rlimit full{1300, 1300};
   REQUIRE(prlimit(watch.agent.process().pid(), RLIMIT_FSIZE, &full, nullptr) == 0);
   REQUIRE(lab::eventually([&] { return Contains("has stopped").match(watch.agent.log()); }));
   redis.process().signal(SIGKILL);

@@ -71,6 +71,7 @@ int run_replay(const OfflineOptions& options) {
 }
 
 int run_tune(const OfflineOptions& options) {
+  if (std::isnan(options.budget)) throw std::runtime_error{"--budget: give a number"};
   const auto [parameters, deadline] = variation_of(options);
   const auto recordings = find_recordings(options.traces, say);
   check_output(options.out, recordings);

@@ -107,8 +107,8 @@ std::vector<Recording> find_recordings(const std::vector<std::string>& paths,
     }
   }
   if (found.empty()) throw std::runtime_error{"found no trace; the agent's --record makes them"};
-  std::ranges::stable_sort(found, {}, [](const auto& file) {
-    return std::pair{file.first.run, file.first.batches_before};
+  std::ranges::sort(found, {}, [](const auto& file) {
+    return std::tie(file.first.run, file.first.batches_before, file.second);
   });
 
   std::vector<Recording> recordings;

@@ -80,24 +80,26 @@ void Scorer::note_risks(Instant now, const Sample& sample, const Verdict& verdic
 }
 
 void Scorer::follow_faults(Instant now) {
-  for (const Scope scope : all_scopes) {
-    Track& own = track(scope);
-    const Fault* fault = hindsight_.fault(scope);
-    const bool was_failing = std::exchange(own.failing, fault != nullptr);
-    if (fault == nullptr) {
-      if (!own.incident) continue;
-      // A silence ends with its answer, and any other fault with the sample that shows it gone.
-      if (was_failing && !own.incident->fault.is_silence) own.incident->ended = now;
-      const Duration respite = scope == Scope::reads ? deadline_ : limit_respite;
-      if (now - own.incident->ended >= respite) close_incident(own);
-      continue;
-    }
-    if (!own.incident) own.incident = Incident{.fault = *fault, .warned_at = warned_since_};
-    own.incident->ended = now;
-    if (!own.incident->cut_at) own.incident->cut_at = own.covered_since;
-    for (const Scope cut : all_scopes) {
-      if (track(cut).cut && covers({cut}, scope)) track(cut).cut->right = true;
-    }
+  for (const Scope scope : all_scopes) follow_fault(now, scope);
+}
+
+void Scorer::follow_fault(Instant now, Scope scope) {
+  Track& own = track(scope);
+  const Fault* fault = hindsight_.fault(scope);
+  const bool was_failing = std::exchange(own.failing, fault != nullptr);
+  if (fault == nullptr) {
+    if (!own.incident) return;
+    // A silence ends with its answer, and any other fault with the sample that shows it gone.
+    if (was_failing && !own.incident->fault.is_silence) own.incident->ended = now;
+    const Duration respite = scope == Scope::reads ? deadline_ : limit_respite;
+    if (now - own.incident->ended >= respite) close_incident(own);
+    return;
+  }
+  if (!own.incident) own.incident = Incident{.fault = *fault, .warned_at = warned_since_};
+  own.incident->ended = now;
+  if (!own.incident->cut_at) own.incident->cut_at = own.covered_since;
+  for (const Scope cut : all_scopes) {
+    if (track(cut).cut && covers({cut}, scope)) track(cut).cut->right = true;
   }
 }
 

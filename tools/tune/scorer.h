@@ -38,6 +38,7 @@ class Scorer {
 
   void note_risks(Instant now, const Sample& sample, const Verdict& verdict);
   void follow_faults(Instant now);
+  void follow_fault(Instant now, Scope scope);
   void follow_cut(Instant now, Scope scope, const Verdict& verdict);
   void close_incident(Track& track);
   void close_cut(Instant now, Track& track);
