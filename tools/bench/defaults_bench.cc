@@ -93,8 +93,6 @@ class Trial {
     return cuts;
   }
 
-  void rest(Duration length) { script_.rest(length); }
-
  private:
   models::Engine engine_;
   SampleScript script_;
@@ -113,7 +111,6 @@ bool keeps_promises(const Parameters& parameters) {
     Trial noisy{parameters};
     noisy.cuts_among(200, 1ms, 8ms, {{}, state == stopped ? runnable : state});
     if (state) noisy.cuts_among(20, 5ms, 30ms, {{}, runnable, 0});
-    noisy.rest(1min);
     if (noisy.cut_age(fault) > limit) return false;
   }
   for (const auto state : {std::optional{runnable}, {}}) {

@@ -30,7 +30,10 @@ void score_held_out(const std::vector<Recording>& recordings, const Selection& h
 bool is_gain(const Score& before, const Score& after, const Goal& goal) {
   if (after.incidents().missed > before.incidents().missed) return false;
   const double saved = goal.needless_over_budget(before) - goal.needless_over_budget(after);
-  return saved > 0 || (saved == 0 && after.earliness() >= before.earliness() + least_gain);
+  if (saved == 0) return after.earliness() >= before.earliness() + least_gain;
+  // Two counts of rare events differ by about this much through chance alone.
+  const double chance = std::sqrt(before.needless_cuts + after.needless_cuts);
+  return saved > 0 && before.needless_cuts - after.needless_cuts > chance;
 }
 
 }  // namespace
