@@ -42,7 +42,8 @@ Exchange::Outcome Exchange::run(std::span<const Command> commands, std::span<Res
                     {.allowance = allowance_,
                      .writes = terms_.intent.scope != Scope::reads,
                      .blocks = terms_.blocks,
-                     .may_connect = static_cast<bool>(to_connect)}};
+                     .may_connect = static_cast<bool>(to_connect),
+                     .has_way_out = terms_.intent.has_fallback || terms_.intent.sheddable}};
   if (lease.refusal != Reason::none) {
     return {.reason = lease.refusal == Reason::connection ? to_connect.reason : lease.refusal,
             .ask_again = lease.refusal == Reason::cut};

@@ -5,48 +5,64 @@
 namespace precog::client {
 namespace {
 
-// Shares of a call's allowance. The patience in a standing queue and the target leave a quarter
-// spare between them.
+// Shares of a call's allowance. Once the queue stands there is always another call to send, so a
+// shorter queue at the server loses no throughput.
 constexpr double short_wait = 1.0 / 6;
+constexpr double least_patience = 0.05;
 constexpr double standing_patience = 1.0 / 3;
 constexpr double full_patience = 0.98;
 constexpr double target_latency = 0.4;
+constexpr double standing_latency = 0.2;
+
+// Refusals keep the waits short, so a queue stands until there have been none for this long.
+constexpr int calm_allowances = 3;
 
 // A few calls in flight keep a server busy, and a stall must not strangle the pool.
 constexpr double least_limit = 4;
 
 }  // namespace
 
-// A burst or a stall leaves a queue that drains. Only one that outlasts a whole deadline stands.
-bool Pacer::queue_stands(const Allowance& allowance, Instant now) const {
-  return behind_since_ && now - *behind_since_ > allowance.length();
+// A burst or a stall leaves a queue that drains. Only one that outlasts a whole deadline stands,
+// though a call with a way out loses little by assuming so sooner.
+bool Pacer::queue_stands(const Allowance& allowance, bool has_way_out, Instant now) const {
+  return behind_since_ && now - *behind_since_ > allowance.length() / (has_way_out ? 3 : 1);
 }
 
-Instant Pacer::patience(const Allowance& allowance, Instant now) const {
-  return allowance.at(queue_stands(allowance, now) ? standing_patience : full_patience);
+Instant Pacer::patience(const Allowance& allowance, bool has_way_out, Instant now) const {
+  if (!queue_stands(allowance, has_way_out, now)) return allowance.at(full_patience);
+  return allowance.at(has_way_out ? least_patience : standing_patience);
 }
 
-// This catches calls that waited in their caller's own queue, for a worker.
-bool Pacer::worth_sending(const Allowance& allowance, int in_flight, Instant now) const {
+// This also catches calls that waited in their caller's own queue, for a worker.
+bool Pacer::worth_sending(const Allowance& allowance, bool has_way_out, int in_flight,
+                          Instant now) const {
   if (now >= allowance.at(full_patience)) return false;
-  return in_flight == 0 || now <= patience(allowance, now) ||
-         allowance.ends - now >= 2 * usual_latency_;
+  const Instant sure_until =
+      has_way_out ? allowance.at(short_wait) : patience(allowance, false, now);
+  return in_flight == 0 || now <= sure_until || allowance.ends - now >= 2 * usual_latency_;
 }
 
 void Pacer::note_wait(const Allowance& allowance, Instant now) {
-  if (now < allowance.at(short_wait)) {
+  if (now >= allowance.at(short_wait)) {
+    if (!behind_since_) behind_since_ = now;
+  } else if (now - refused_at_ > calm_allowances * allowance.length()) {
     behind_since_.reset();
-  } else if (!behind_since_) {
-    behind_since_ = now;
   }
 }
 
-void Pacer::note_latency(const Allowance& allowance, int in_flight, Duration latency) {
+void Pacer::note_refusal(const Allowance& allowance, Instant now) {
+  if (queue_stands(allowance, true, now)) refused_at_ = now;
+  note_wait(allowance, now);
+}
+
+void Pacer::note_latency(const Allowance& allowance, int in_flight, Duration latency, Instant now) {
   usual_latency_ += (latency - usual_latency_) / 16;
   // Distance is not queueing, and fewer calls would not shorten it.
   least_latency_ = std::min(least_latency_, latency);
   const Duration queueing = latency - least_latency_;
-  const Duration target = scaled(std::max(allowance.length() - least_latency_, {}), target_latency);
+  const Duration target =
+      scaled(std::max(allowance.length() - least_latency_, {}),
+             queue_stands(allowance, false, now) ? standing_latency : target_latency);
   if (queueing > target) {
     // Queueing grows in proportion to the calls in flight.
     const double fitting =

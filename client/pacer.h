@@ -26,24 +26,28 @@ class Pacer {
 
   // How many calls may be in flight.
   int limit() const { return static_cast<int>(limit_); }
-  // When a call that finds no connection is refused.
-  Instant patience(const Allowance& allowance, Instant now) const;
+  // When a call that finds no connection is refused. One that has a fallback, or may be dropped,
+  // gains nothing by joining a queue that stands.
+  Instant patience(const Allowance& allowance, bool has_way_out, Instant now) const;
   // Whether a call that could be sent now, beside `in_flight` others, should be.
-  bool worth_sending(const Allowance& allowance, int in_flight, Instant now) const;
+  bool worth_sending(const Allowance& allowance, bool has_way_out, int in_flight,
+                     Instant now) const;
 
-  // A call has come to the head of the queue.
+  // A call has come to the head of the queue, or has run out of patience in it.
   void note_wait(const Allowance& allowance, Instant now);
+  void note_refusal(const Allowance& allowance, Instant now);
   // A call that was one of `in_flight` when sent was answered, or given up, after `latency`.
-  void note_latency(const Allowance& allowance, int in_flight, Duration latency);
+  void note_latency(const Allowance& allowance, int in_flight, Duration latency, Instant now);
 
  private:
-  bool queue_stands(const Allowance& allowance, Instant now) const;
+  bool queue_stands(const Allowance& allowance, bool has_way_out, Instant now) const;
 
   double most_;
   double limit_;
   Duration least_latency_ = Duration::max();
   Duration usual_latency_{};
   std::optional<Instant> behind_since_;
+  Instant refused_at_{};
 };
 
 }  // namespace precog::client

@@ -45,11 +45,13 @@ void Pool::acquire(Lease& lease) {
   lease.turn_ = &turn;
   const auto position = waiters_.insert(waiters_.end(), &lease);
   serve_waiters(now);
-  if (turn.wait_until(lock, pacer_.patience(allowance, now), [&] { return !lease.turn_; })) return;
+  if (turn.wait_until(lock, pacer_.patience(allowance, lease.request_.has_way_out, now),
+                      [&] { return !lease.turn_; }))
+    return;
   waiters_.erase(position);
   lease.turn_ = nullptr;
   lease.refusal = Reason::queue;
-  pacer_.note_wait(allowance, Clock::now());
+  pacer_.note_refusal(allowance, Clock::now());
 }
 
 void Pool::give_back(Lease& lease) {
@@ -59,7 +61,7 @@ void Pool::give_back(Lease& lease) {
   if (!lease.request_.blocks) {
     --in_flight_;
     if (lease.sent_at) {
-      pacer_.note_latency(lease.request_.allowance, lease.in_flight_, now - *lease.sent_at);
+      pacer_.note_latency(lease.request_.allowance, lease.in_flight_, now - *lease.sent_at, now);
     }
   }
   if (lease.link && lease.link->owed == 0) {
@@ -76,7 +78,7 @@ void Pool::give_back(Lease& lease) {
 bool Pool::try_to_place(Lease& lease, Instant now) {
   const Request& request = lease.request_;
   if (!request.blocks && in_flight_ >= pacer_.limit()) return false;
-  if (!pacer_.worth_sending(request.allowance, in_flight_, now)) {
+  if (!pacer_.worth_sending(request.allowance, request.has_way_out, in_flight_, now)) {
     lease.refusal = Reason::queue;
   } else if (find_link(lease, now)) {
     lease.placed_ = true;

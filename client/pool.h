@@ -31,6 +31,7 @@ class Pool {
     bool writes = false;
     bool blocks = false;  // It may wait at the server for data, which is no load on it.
     bool may_connect = true;
+    bool has_way_out = false;  // A fallback, or leave to be dropped.
   };
 
   // A place in the pool, given back on destruction with the link that it then holds.

@@ -216,23 +216,36 @@ TEST_CASE("the pool is patient with a burst, but not with a queue that stands") 
   Pacer pacer{10};
   const auto from = [](Duration began) { return Allowance{at(began), at(began + 90ms)}; };
   pacer.note_wait(from(0ms), at(40ms));
-  CHECK(pacer.patience(from(100ms), at(130ms)) > at(185ms));
-  CHECK(pacer.patience(from(100ms), at(131ms)) <= at(130ms));
+  CHECK(pacer.patience(from(100ms), false, at(130ms)) > at(185ms));
+  CHECK(pacer.patience(from(100ms), false, at(131ms)) <= at(130ms));
 
-  for (int call = 0; call < 100; ++call) pacer.note_latency(from(0ms), 10, 20ms);
-  CHECK(pacer.worth_sending(from(100ms), 5, at(145ms)));
-  CHECK_FALSE(pacer.worth_sending(from(100ms), 5, at(155ms)));
+  for (int call = 0; call < 100; ++call) pacer.note_latency(from(0ms), 10, 20ms, at(0ms));
+  CHECK(pacer.worth_sending(from(100ms), false, 5, at(145ms)));
+  CHECK_FALSE(pacer.worth_sending(from(100ms), false, 5, at(155ms)));
   pacer.note_wait(from(150ms), at(155ms));
-  CHECK(pacer.worth_sending(from(100ms), 5, at(155ms)));
+  CHECK(pacer.worth_sending(from(100ms), false, 5, at(155ms)));
+}
+
+TEST_CASE(
+    "a call with a way out does not join a standing queue, which stands while any are refused") {
+  Pacer pacer{10};
+  const auto from = [](Duration began) { return Allowance{at(began), at(began + 100ms)}; };
+  pacer.note_wait(from(0ms), at(40ms));
+  CHECK(pacer.patience(from(70ms), true, at(70ms)) > at(160ms));
+  pacer.note_refusal(from(200ms), at(205ms));
+  pacer.note_wait(from(300ms), at(300ms));
+  CHECK(pacer.patience(from(300ms), true, at(300ms)) == at(305ms));
+  pacer.note_wait(from(510ms), at(510ms));
+  CHECK(pacer.patience(from(510ms), true, at(510ms)) > at(600ms));
 }
 
 TEST_CASE("calls in flight are limited by queueing at the server, not by its distance") {
   const Allowance allowance{at(0s), at(100ms)};
   const auto settled_limit = [&](Duration round_trip, Duration service) {
     Pacer pacer{200};
-    pacer.note_latency(allowance, 1, round_trip + service);
+    pacer.note_latency(allowance, 1, round_trip + service, at(0ms));
     for (int call = 0; call < 1000; ++call) {
-      pacer.note_latency(allowance, pacer.limit(), round_trip + pacer.limit() * service);
+      pacer.note_latency(allowance, pacer.limit(), round_trip + pacer.limit() * service, at(0ms));
     }
     return pacer.limit();
   };
