@@ -42,8 +42,8 @@ std::vector<Target> make_targets(const AgentOptions& options) {
     address.database = 0;
     if (!names.insert(address.endpoint.name()).second) continue;
     for (const auto& alias : address.endpoint.aliases()) names.insert(alias);
+    if (address.user.empty()) address.user = options.user;
     if (address.password.empty()) {
-      if (address.user.empty()) address.user = options.user;
       address.password = password;
       target.password_file = options.password_file;
     }
@@ -132,6 +132,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
                         shards.size(), options.deadline.count(), listen.name()));
   ticker.start();
   loop.run();
+  signals.clear();  // Should a hung disk hold up the rest, a second signal ends it.
   log::info("stopping");
   journal.close();
   return 0;

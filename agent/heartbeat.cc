@@ -80,10 +80,11 @@ void Heartbeat::check() {
   const auto thread = read_main_thread();
   if (std::ranges::any_of(links_, &Link::has_input)) return;
   probe_->age = age;
-  sink_(models::Silence{.age = age, .witnessed = witnessed(), .thread = thread});
+  probe_->witnessed |= witnessed();
+  sink_(models::Silence{.age = age, .witnessed = probe_->witnessed, .thread = thread});
 
   // Both sockets may have been lost on the way, with the server none the worse.
-  if (age >= probe_->reconnect_at_age) {
+  if (age >= probe_->reconnect_at_age && links_[1]->ready()) {
     probe_->reconnect_at_age += std::min(age, longest_reconnect_gap);
     links_[1]->close();
   }
@@ -103,7 +104,7 @@ void Heartbeat::begin() {
   const std::size_t link = links_[0]->idle() || !links_[1]->ready() ? 0 : 1;
   if (!links_[link]->ready()) return;
   ++probe_number_;
-  probe_ = Probe{.reconnect_at_age = dead_after};
+  probe_ = Probe{.asked_at = clock_now(), .reconnect_at_age = dead_after};
   ask(link);
   probe_->origin = clock_now() + fastest_.value_or(0us);
 }
@@ -150,18 +151,25 @@ void Heartbeat::on_reply(std::uint64_t number, const Reply& reply) {
   last_was_late_ = late;
   if (delay > dead_after / 2) answering_since_ = now;
 
-  const Duration round_trip = std::max(now - probe.origin + fastest_.value_or(0us), 0us);
+  note_round_trip(now, now - probe.asked_at);
+  on_probe_end_();
+}
+
+void Heartbeat::note_round_trip(Instant now, Duration round_trip) {
   fastest_lately_ = std::min(fastest_lately_, round_trip);
   fastest_ = std::min(fastest_.value_or(round_trip), round_trip);
-  if (fastest_period_.due(now)) fastest_ = std::exchange(fastest_lately_, Duration::max());
-  on_probe_end_();
+  // Slowly, so that a standing queue does not pass for a longer route.
+  if (fastest_period_.due(now)) {
+    fastest_ = std::min(std::exchange(fastest_lately_, Duration::max()), 2 * *fastest_);
+  }
 }
 
 void Heartbeat::on_failure(std::size_t link, const ConnectionError& error) {
   Link& other = *links_[1 - link];
   const bool other_is_silent = probe_ && probe_->age >= dead_after;
-  // A frozen server cannot finish a login either, and that is already being judged as silence.
-  const bool is_news = error.kind() != ConnectionError::Kind::unreachable;
+  // A frozen server cannot finish a login either, which is news only if nothing else has shown it.
+  const bool is_news =
+      error.kind() != ConnectionError::Kind::unreachable || (probe_ && !probe_->witnessed);
   if (other.proven() && !(other_is_silent && is_news)) return;
   if (other_is_silent) other.close();
   probe_.reset();

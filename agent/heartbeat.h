@@ -25,10 +25,12 @@ class Heartbeat {
 
  private:
   struct Probe {
+    Instant asked_at;
     Instant origin;  // When it would have been answered at the fastest.
     Duration age{};  // At the last check.
     Duration next_age = models::late_after;
     Duration reconnect_at_age;
+    bool witnessed = false;
     // For each link: the connection that it was sent on, and the probe's age then.
     std::array<std::optional<std::uint64_t>, 2> sent_on;
     std::array<Duration, 2> sent_at_age{};
@@ -41,6 +43,7 @@ class Heartbeat {
   bool witnessed() const;
   std::optional<models::MainThread> read_main_thread();
   void on_reply(std::uint64_t number, const Reply& reply);
+  void note_round_trip(Instant now, Duration round_trip);
   void on_failure(std::size_t link, const ConnectionError& error);
   void replace_dead_link(Instant now);
   void report(models::Contact contact);

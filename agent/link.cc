@@ -2,14 +2,13 @@
 
 #include <utility>
 
-#include "agent/files.h"
-
 namespace precog::agent {
 namespace {
 
 using Kind = ConnectionError::Kind;
 
 constexpr Duration connect_timeout = 2s;
+constexpr Duration resolution_lifetime = 1s;
 // A refused attempt costs the server nothing, and a cut stands until one succeeds.
 constexpr Duration longest_wait_when_refused = 50ms;
 // A dying server closes a fresh connection or two; a proxy with no backend closes them all.
@@ -18,17 +17,12 @@ constexpr int bare_closes_to_report = 3;
 }  // namespace
 
 void Link::maintain(Instant now) {
+  const bool was_held_up = now - std::exchange(maintained_at_, now) > connect_timeout / 4;
   if (!connection_) {
     if (now >= retry_at_) connect(now);
-  } else if (!ready() && now - progress_at_ > connect_timeout) {
-    // The delay may have been the agent's own.
-    const auto generation = generation_;
-    const bool moved = has_input() || now - progress_at_ > 2 * connect_timeout;
-    progress_at_ = now;
-    pump();
-    if (generation == generation_ && !ready() && !moved) {
-      fail({Kind::unreachable, "no answer in time"});
-    }
+  } else if (!ready()) {
+    if (was_held_up) progress_at_ = now;
+    if (now - progress_at_ > connect_timeout) fail({Kind::unreachable, "no answer in time"});
   }
 }
 
@@ -62,7 +56,10 @@ std::optional<Instant> Link::waiting_since() const {
 
 void Link::connect(Instant now) {
   try {
-    if (!resolution_.valid()) resolution_ = resolve(target_.settings.address.endpoint);
+    if (!resolution_.valid()) {
+      resolution_ = resolve(target_.settings.address.endpoint);
+      resolved_at_ = now;
+    }
     if (resolution_.wait_for(0s) != std::future_status::ready) return;
     const auto& peers = resolution_.get();
     connection_ = std::make_unique<Connection>(target_.settings, peers[peer_ % peers.size()]);
@@ -101,6 +98,7 @@ void Link::pump() {
       if (!std::exchange(proven_, true)) {
         backoff_.reset();
         peers_failed_ = bare_closes_ = 0;
+        round_error_.reset();
       }
       if (!handlers_.empty()) progress_at_ = clock_now();
       handler(*reply);
@@ -121,6 +119,9 @@ void Link::fail(const ConnectionError& error) {
     connect(now);
     return;
   }
+  // One address of a name may be of no use here, such as IPv6 in a container, and that must not
+  // hide what the others said.
+  if (!round_error_ || kind != Kind::local) round_error_ = error;
   if (kind == Kind::refused || kind == Kind::unreachable || kind == Kind::local) {
     ++peer_;
     if (resolution_.valid() && ++peers_failed_ < resolution_.get().size()) {
@@ -129,14 +130,15 @@ void Link::fail(const ConnectionError& error) {
     }
   }
   peers_failed_ = 0;
-  resolution_ = {};
+  give_up_round(*std::exchange(round_error_, std::nullopt), now);
+}
+
+void Link::give_up_round(const ConnectionError& error, Instant now) {
+  const Kind kind = error.kind();
+  if (kind == Kind::dns || now - resolved_at_ > resolution_lifetime) resolution_ = {};
   const Duration pause = backoff_.next();
   retry_at_ = now + (kind == Kind::refused ? std::min(pause, longest_wait_when_refused) : pause);
-  if (kind == Kind::auth && !target_.password_file.empty()) {
-    if (const auto text = read_file(target_.password_file); text && !text->empty()) {
-      target_.settings.address.password = without_newline(*text);
-    }
-  }
+  if (kind == Kind::auth) target_.reload_password();
   if (kind != Kind::closed || ++bare_closes_ >= bare_closes_to_report) on_failure_(error);
 }
 

@@ -50,6 +50,7 @@ class Link {
   void wait(asio::posix::descriptor_base::wait_type type, bool& waiting);
   void pump();
   void fail(const ConnectionError& error);
+  void give_up_round(const ConnectionError& error, Instant now);
 
   Target& target_;
   FailureHandler on_failure_;
@@ -62,7 +63,11 @@ class Link {
   bool proven_ = false;
   Instant progress_at_{};
 
+  Instant maintained_at_{};
+
   Resolution resolution_;
+  Instant resolved_at_{};
+  std::optional<ConnectionError> round_error_;
   std::size_t peer_ = 0;          // Which of the host's addresses to try.
   std::size_t peers_failed_ = 0;  // In this round.
   int bare_closes_ = 0;

@@ -76,9 +76,8 @@ std::optional<models::MainThread> parse_main_thread(std::string_view stat,
   // Without its CPU time, a running thread would pass for a starved one.
   if (!cpu_ns && thread.state == ThreadState::runnable) return std::nullopt;
   thread.cpu_time = std::chrono::floor<Duration>(1ns * cpu_ns.value_or(0));
-  const auto reads = labelled_number(io, "syscr:");
-  const auto writes = labelled_number(io, "syscw:");
-  if (reads && writes) thread.io_calls = *reads + *writes;
+  // Writes do not count: a SAVE makes many, and serves nobody.
+  thread.io_calls = labelled_number(io, "syscr:");
   return thread;
 }
 

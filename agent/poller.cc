@@ -17,19 +17,26 @@ constexpr Duration retry_when_refused = 10min;
 
 }  // namespace
 
-Poller::Poller(Link& link, LocalProcess& process, std::string shard, SampleSink sink)
-    : link_{link}, process_{process}, shard_{std::move(shard)}, sink_{std::move(sink)} {}
+Poller::Poller(LocalProcess& process, std::string shard, SampleSink sink)
+    : process_{process}, shard_{std::move(shard)}, sink_{std::move(sink)} {}
 
-void Poller::tick(Instant now, bool info_due) {
+void Poller::tick(Instant now, Link& link, bool info_due) {
   info_wanted_ |= info_due;
-  if (!link_.idle()) return;
+  if (!link.ready() || pending_.use_count() > 1) return;
+  link_ = &link;
   if (std::exchange(info_wanted_, false) && info_.pace.due(now)) ask_info();
   // The first INFO dates the reports that were there before.
-  if (link_.proven()) {
+  if (link.proven()) {
     ask_reports(now);
     if (config_.pace.due(now)) ask_settings();
   }
-  if (!link_.idle()) link_.flush();
+  if (pending_.use_count() > 1) link.flush();
+}
+
+void Poller::ask(std::initializer_list<std::string_view> command, Link::ReplyHandler handler) {
+  link_->queue(command, [pending = pending_, take = std::move(handler)](const Reply& reply) {
+    take(reply);
+  });
 }
 
 void Poller::read_reports_soon() {
@@ -40,7 +47,7 @@ void Poller::read_reports_soon() {
 
 void Poller::ask_info() {
   process_.before_info();
-  link_.queue({"INFO"}, [this](const Reply& reply) {
+  ask({"INFO"}, [this](const Reply& reply) {
     if (!answered(info_, reply)) return;
     const auto [info, pid, cpu_time] = parse_info(reply.text);
     if (std::exchange(run_id_, info[Field::run_id]) != info[Field::run_id]) {
@@ -56,14 +63,12 @@ void Poller::ask_info() {
 void Poller::ask_reports(Instant now) {
   if (slow_log_.pace.due(now)) {
     // Entries carry their arguments, so only the first reading takes many.
-    link_.queue({"SLOWLOG", "GET", reports_.has_read_slow_log() ? "4" : "64"},
-                [this](const Reply& reply) {
-                  if (answered(slow_log_, reply))
-                    emit(reports_.from_slow_log(reply, server_seconds_));
-                });
+    ask({"SLOWLOG", "GET", reports_.has_read_slow_log() ? "4" : "64"}, [this](const Reply& reply) {
+      if (answered(slow_log_, reply)) emit(reports_.from_slow_log(reply, server_seconds_));
+    });
   }
   if (latency_.pace.due(now)) {
-    link_.queue({"LATENCY", "LATEST"}, [this](const Reply& reply) {
+    ask({"LATENCY", "LATEST"}, [this](const Reply& reply) {
       if (answered(latency_, reply)) emit(reports_.from_latency(reply, server_seconds_));
     });
   }
@@ -73,7 +78,7 @@ void Poller::ask_reports(Instant now) {
 void Poller::ask_settings() {
   gathered_ = settings_;
   for (const auto& name : config_names) {
-    link_.queue({"CONFIG", "GET", name}, [this, &name](const Reply& reply) {
+    ask({"CONFIG", "GET", name}, [this, &name](const Reply& reply) {
       if (answered(config_, reply)) apply_config(reply, gathered_);
       if (&name != &config_names.back() || gathered_ == settings_) return;
       settings_ = gathered_;

@@ -10,10 +10,10 @@ namespace precog::agent {
 // optional; one that is refused is logged once and tried again rarely.
 class Poller {
  public:
-  Poller(Link& link, LocalProcess& process, std::string shard, SampleSink sink);
+  Poller(LocalProcess& process, std::string shard, SampleSink sink);
 
   // `info_due` says that it is time for the next INFO.
-  void tick(Instant now, bool info_due);
+  void tick(Instant now, Link& link, bool info_due);
   // After a stall, to learn its cause.
   void read_reports_soon();
 
@@ -25,13 +25,16 @@ class Poller {
     bool refused = false;
   };
 
+  void ask(std::initializer_list<std::string_view> command, Link::ReplyHandler handler);
   void ask_info();
   void ask_reports(Instant now);
   void ask_settings();
   bool answered(Question& question, const Reply& reply);
   void emit(const std::vector<models::Report>& reports) const;
 
-  Link& link_;
+  Link* link_ = nullptr;
+  // Each handler holds a copy until it is answered or dropped.
+  std::shared_ptr<void> pending_ = std::make_shared<char>();
   LocalProcess& process_;
   std::string shard_;
   SampleSink sink_;

@@ -21,7 +21,7 @@ Sampler::Sampler(SamplingContext& context, Target target, Instant phase, SampleS
       poll_link_{context.loop, target_},
       heartbeat_{probe_link_, poll_link_, process_,
                  [this](const auto& sample) { on_heartbeat(sample); }, context.on_probe_end},
-      poller_{poll_link_, process_, target_.settings.address.endpoint.name(),
+      poller_{process_, target_.settings.address.endpoint.name(),
               [this](const auto& sample) { on_polled(sample); }},
       write_prober_{context.loop, target_, heartbeat_, sink_},
       tick_pace_{models::tick_interval, phase},
@@ -33,7 +33,9 @@ Sampler::~Sampler() {
 
 void Sampler::poll(Instant now) {
   const bool due = tick_pace_.due(now);
-  poller_.tick(now, due);
+  // At maxclients, or after a password was rotated, a lost link may stay lost.
+  const bool must_share = !poll_link_.ready() && probe_link_.proven();
+  poller_.tick(now, must_share ? probe_link_ : poll_link_, due);
   if (context_.write_probe) write_prober_.tick(now, is_primary_, due);
   if (!due) return;
   const auto answers = heartbeat_.answers();

@@ -9,7 +9,10 @@ namespace precog::agent {
 // A server to watch, and how to log in to it.
 struct Target {
   ConnectionSettings settings;
-  std::string password_file;  // Read again after a rejection, so that a password can be rotated.
+  std::string password_file;
+
+  // After a rejection, so that a password can be rotated.
+  void reload_password();
 };
 
 // Without the newline that secrets often end in. Throws std::invalid_argument.

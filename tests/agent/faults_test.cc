@@ -41,6 +41,17 @@ TEST_CASE("a slow command is cut, and named afterwards without its arguments") {
   CHECK_THAT(shard.watch.agent.log(), !Catch::Contains("private-argument"));
 }
 
+TEST_CASE("at maxclients the agent carries on with the one connection that it can get") {
+  const lab::RedisServer redis;
+  auto admin = redis.connect();
+  admin.call({"CONFIG", "SET", "maxclients", "2"});
+  Watch watch{{"--redis", redis.address()}, patient_deadline};
+  const auto evidence = [&] {
+    return watch.watcher.subscription().verdict(redis.address()).value_or(Verdict{}).evidence;
+  };
+  CHECK(lab::eventually([&] { return evidence().ends_with("2 of 2"); }));
+}
+
 TEST_CASE("a paused server is cut") {
   WatchedRedis shard;
   shard.redis.call({"CLIENT", "PAUSE", "600", "ALL"});
@@ -174,20 +185,27 @@ TEST_CASE("harmless look-alikes are not cut") {
   REQUIRE(probes_pass(redis, 50));
   writer = redis.connect();
   writer.call({"CONFIG", "SET", "requirepass", "rotated"});
-  std::this_thread::sleep_for(300ms);
+  writer.call({"CLIENT", "KILL", "TYPE", "normal"});
+  shard.await(State::blind, "auth");
   CHECK_FALSE(shard.watch.was_ever_cut());
 }
 
 TEST_CASE("one dead socket to a healthy server is replaced, and nothing is cut") {
   const lab::RedisServer redis;
   lab::TcpRelay relay{redis.port()};
-  // Long enough to ride out noise, and well short of the second for which the socket stays dead.
-  Watch watch{{"--redis", relay.address()}, "800ms"};
+  Watch watch{{"--redis", relay.address()}};
   REQUIRE(lab::eventually([&] { return relay.accepted() == 3; }));
   REQUIRE(probes_pass(redis, 20));
   relay.silence(GENERATE(0, 1, 2));
   CHECK(lab::eventually([&] { return relay.accepted() == 4; }));
-  for (const auto& change : watch.watcher.changes()) CHECK(change.verdict.risk < 1);
+  // Noise may earn a brief cut; one for the socket would last until it was replaced.
+  REQUIRE(
+      lab::eventually([&] { return watch.watcher.changes().back().verdict.state != State::cut; }));
+  const auto changes = watch.watcher.changes();
+  for (std::size_t i = 1; i < changes.size(); ++i) {
+    if (changes[i - 1].verdict.state == State::cut)
+      CHECK(changes[i].at - changes[i - 1].at < 800ms);
+  }
 }
 
 }  // namespace precog

@@ -88,6 +88,8 @@ TEST_CASE("a thread's state is read past any name") {
   CHECK(state("T", 0) == models::ThreadState::stopped);
   CHECK(state("R", 0x400004) == models::ThreadState::exiting);
   CHECK_FALSE(parse_main_thread("", "", ""));
+  // Only reads show that others are being served.
+  CHECK(parse_main_thread("7 (a) R 1 7 7 0 -1 0", "1 1 1", "syscr: 3\nsyscw: 40\n")->io_calls == 3);
 }
 
 TEST_CASE("the host's limits and strain are read under either cgroup version") {
