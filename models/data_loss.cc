@@ -28,8 +28,12 @@ void DataLoss::observe(Instant now, const Info& info) {
                                                "missing key is no evidence",
                                                keys, keys_before_)};
   }
-  if (keys >= restored_at * keys_before_ || now - lost_at_ >= remembered_for) finding_.reset();
+  if (keys >= restored_at * keys_before_) finding_.reset();
   settled_ = info;
+}
+
+void DataLoss::advance(Instant now) {
+  if (now - lost_at_ >= remembered_for) finding_.reset();
 }
 
 }  // namespace precog::models

@@ -9,6 +9,7 @@ namespace precog::models {
 class DataLoss {
  public:
   void observe(Instant now, const Info& info);
+  void advance(Instant now);
   const Finding& finding() const { return finding_; }
 
  private:

@@ -55,13 +55,16 @@ void Engine::take(Instant now, const Tick& tick) {
   if (tick.answered && !probe_ && !last_probe_was_late_) overload_.observe_on_time(now);
   if (tick.answered && ++ticks_without_info_ == ticks_until_info_is_stale) forget_process();
   aftermath_.advance(now);
+  data_loss_.advance(now);
 }
 
 void Engine::take(Instant now, const Silence& silence) {
   if (!is_serving(contact_.kind)) return;
   if (!probe_) probe_.emplace();
   probe_->observe(silence);
-  stalls_.judge(now, *probe_, schedule_.expected());
+  const bool likely_queue =
+      overload_.finding() && probe_->ambiguous() && probe_->age() < hopeless * readings_.deadline;
+  if (!likely_queue) stalls_.judge(now, *probe_, schedule_.expected());
   if (!stalls_.finding()) overload_.observe_waiting(now, *probe_);
 }
 
@@ -85,13 +88,13 @@ void Engine::take(Instant now, const Answer& answer) {
   probe_.reset();
 }
 
-void Engine::take(Instant now, const Contact& contact) {
+void Engine::take(Instant /*now*/, const Contact& contact) {
   contact_ = contact;
   reached_ |= is_reply(contact.kind);
   if (is_serving(contact.kind)) return;
   stalls_.clear();
   probe_.reset();
-  overload_.observe_on_time(now);
+  overload_.release();
   // A server that is out of reach may well be another process when it returns.
   if (!is_reply(contact.kind) || contact.kind == Contact::Kind::full) forget_process();
 }
@@ -103,6 +106,10 @@ void Engine::take(Instant now, const Info& info) {
   ticks_without_info_ = 0;
   const Info earlier = std::exchange(readings_.info, info);
   readings_.wait_share = to_seconds(waits_.at(now)) / to_seconds(readings_.deadline);
+  if (info.changed(Field::forks, earlier)) {  // Known even with the latency monitor off.
+    aftermath_.observe_report(
+        now, {.name = "fork", .length = Duration{info[Field::last_fork_us].value_or(0)}});
+  }
   replication_.observe(now, info, earlier);
   data_loss_.observe(now, info);
   // Loading looks like a fill, and stops by itself.
@@ -115,14 +122,7 @@ void Engine::take(Instant now, const Info& info) {
 
 void Engine::take(Instant /*now*/, const Settings& settings) { readings_.settings = settings; }
 
-void Engine::take(Instant /*now*/, const Host& host) {
-  readings_.host = host;
-  readings_.memory_ceiling.reset();
-  if (const Info& info = readings_.info; host.memory_free && info[Field::rss]) {
-    readings_.memory_ceiling = info.or_zero(Field::rss) + info.or_zero(Field::copy_on_write) +
-                               static_cast<double>(*host.memory_free);
-  }
-}
+void Engine::take(Instant /*now*/, const Host& host) { readings_.update(host); }
 
 void Engine::take(Instant now, const Report& report) {
   if (!report.ago) {
@@ -150,9 +150,9 @@ void Engine::forget_process() {
   replication_ = {};
 }
 
-// Waits past the deadline are the stall model's, and would only hide a drift below it.
+// Waits past the deadline, and those of an overload, are cut already and would only hide a drift.
 void Engine::note_wait(Instant now, Duration wait) {
-  if (wait < readings_.deadline) waits_.note(now, wait);
+  if (wait < readings_.deadline && !overload_.finding()) waits_.note(now, wait);
 }
 
 void Engine::decide(Instant now) {

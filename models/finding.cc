@@ -11,12 +11,13 @@ using std::chrono::milliseconds;
 
 auto rank(const Verdict& verdict) {
   const bool is_cut = verdict.state == State::cut;
+  const bool stops_all_writes =
+      !verdict.forecast && verdict.fraction == 1 && verdict.scopes.has(Scope::writes);
   return std::tuple{verdict.state == State::blind,
                     is_cut,
-                    is_cut && !verdict.forecast,
+                    stops_all_writes,
                     verdict.scopes.has(Scope::reads),
-                    verdict.fraction,
-                    verdict.scopes.has(Scope::writes),
+                    is_cut && !verdict.forecast,
                     verdict.state == State::warn,
                     is_cut ? 0ms : -verdict.fault_in.value_or(0ms)};
 }

@@ -23,9 +23,10 @@ Verdict blind(std::string cause, std::string evidence);
 // Marks a cut or a warning as speaking of a fault to come.
 Verdict ahead(Verdict verdict, Duration fault_in, Duration spread);
 
-// The policy: one verdict from many findings. A fault that is here outranks a forecast, a cut of
-// more calls outranks one of fewer, and a nearer warning outranks a later one. Other cuts add their
-// scopes when they are of the same strength. Ties go to the earlier finding.
+// The policy: one verdict from many findings. First come the faults that can leave calls hanging:
+// stalls, then faults of all writes, then overload, then stalls that are due. Those that fail calls
+// quickly follow, and add their scopes when of the same strength. Among warnings the nearest wins.
+// Ties go to the earlier finding.
 Verdict merge(std::span<const Finding* const> findings);
 
 // For evidence: "40 ms", "2.5 s", "3 min"; "512 MB".

@@ -13,6 +13,8 @@ constexpr double near_after_climb = 0.9;
 constexpr double near_after_surge = 0.95;
 constexpr Duration cut_lead = 1s;
 constexpr Duration burst_lead = 1500ms;
+// Fewer rising readings may be the edges of one instant jump.
+constexpr int rises_in_a_burst = 3;
 
 constexpr double release_share = 0.1;
 constexpr double renewal_share = 0.005;
@@ -31,11 +33,13 @@ void Forecaster::observe(Instant now, const Readings& readings) {
   measured_ = true;
   for (Horizon& horizon : horizons_) horizon.observe(now, *usage);
 
+  rises_in_a_row_ =
+      usage->level > last_level_ ? std::min(rises_in_a_row_ + 1, rises_in_a_burst) : 0;
+  last_level_ = usage->level;
   const bool full = usage->level >= usage->limit;
   const bool refusing = full && resource_->at_limit == Resource::AtLimit::refuses;
   const auto last_moment = resource_->scopes.empty() ? std::nullopt : imminent(now, *usage);
   update_latch(now, *usage, refusing || last_moment);
-  last_level_ = usage->level;
 
   if (refusing) {
     finding_ = cut(resource_->scopes, resource_->cause, evidence(*usage, {}));
@@ -71,11 +75,13 @@ std::optional<Forecast> Forecaster::imminent(Instant now, Usage usage) const {
   const Horizon& shortest = horizons_.front();
   const double share = usage.level / usage.limit;
   if (const auto climb = shortest.forecast(now, usage)) {
+    const bool resting =
+        rises_in_a_row_ < rises_in_a_burst && shortest.pause_left(now) > burst_lead;
     const bool within_a_burst = usage.level + shortest.largest_burst() >= usage.limit;
-    if (share >= near_after_climb && climb->time_left <= cut_lead) return climb;
-    if (within_a_burst && climb->time_left <= burst_lead) return climb;
+    if (share >= near_after_climb && climb->time_left <= cut_lead && !resting) return climb;
+    if (within_a_burst && climb->time_left <= burst_lead && !resting) return climb;
   }
-  if (share < near_after_surge || usage.level <= last_level_) return std::nullopt;
+  if (share < near_after_surge || rises_in_a_row_ < rises_in_a_burst) return std::nullopt;
   const auto surge = shortest.extrapolate(now, usage);
   return surge && surge->time_left <= cut_lead ? surge : std::nullopt;
 }
@@ -88,6 +94,7 @@ void Forecaster::update_latch(Instant now, Usage usage, bool triggered) {
     *this = Forecaster{*resource_};
     return;
   }
+  if (latch_ && now >= latch_->cuts_until && share < near_after_climb) latch_.reset();
   if (triggered && !latch_) latch_ = Latch{.released_below = std::min(share, 1.0) - release_share};
   if (latch_ && (triggered || share > latch_->renewed_above)) {
     latch_->renewed_above = share + renewal_share;

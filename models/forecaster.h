@@ -29,6 +29,7 @@ class Forecaster {
   std::array<Horizon, 3> horizons_{Horizon{2500ms}, Horizon{30s}, Horizon{10min}};
   bool measured_ = false;
   double last_level_ = 0;
+  int rises_in_a_row_ = 0;
   std::optional<Latch> latch_;
   Instant warns_until_{};
   Finding finding_;

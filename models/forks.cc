@@ -57,7 +57,7 @@ void Forks::dismiss() {
 std::optional<Duration> Forks::time_to_fork(const Readings& readings) const {
   const Info& info = readings.info;
   const Settings& settings = readings.settings;
-  if (info.is(Field::save_running) || info.is(Field::aof_rewrite_running)) return std::nullopt;
+  if (readings.forked()) return std::nullopt;
   double soonest = info.is(Field::aof_rewrite_scheduled) ? 0 : look_ahead_seconds;
 
   if (info[Field::server_time_ms] && info[Field::last_save_seconds] &&

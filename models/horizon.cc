@@ -48,7 +48,8 @@ void Horizon::observe(Instant now, Usage usage) {
 void Horizon::close_block(double resolution) {
   push(peaks_, block_peak_);
   trend_.observe(block_peak_, resolution);
-  high_ = std::min(high_, *std::ranges::max_element(peaks_));
+  high_ =
+      std::min(high_, std::ranges::max(std::span{peaks_}.last<2 * std::size_t{blocks_per_span}>()));
 }
 
 void Horizon::note_high(Instant now, Usage usage) {
@@ -71,14 +72,15 @@ std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
   if (now - high_at_ > std::max(least_pause, 2 * *std::ranges::max_element(gaps_))) {
     return std::nullopt;
   }
-  const std::array tops{peak_of_span(3), peak_of_span(2), peak_of_span(1), peak_of_span(0)};
-  const double slower_rise = std::min(tops[2] - tops[1], tops[3] - tops[2]);
-  const double rise = tops[3] - tops[0];
-  if (rise <= 0 || slower_rise < recent_share * rise || tops[1] - tops[0] < oldest_share * rise) {
+  const std::array levels{level_of_span(3), level_of_span(2), level_of_span(1), level_of_span(0)};
+  const double slower_rise = std::min(levels[2] - levels[1], levels[3] - levels[2]);
+  const double rise = levels[3] - levels[0];
+  if (rise <= 0 || slower_rise < recent_share * rise ||
+      levels[1] - levels[0] < oldest_share * rise) {
     return std::nullopt;
   }
   const double credible_rise =
-      std::min(unevenness * slower_rise, unevenness / 2 * (tops[3] - tops[2]));
+      std::min(unevenness * slower_rise, unevenness / 2 * (levels[3] - levels[2]));
   return at_rate(std::min(line->rate, credible_rise / to_seconds(span_)), now, usage);
 }
 
@@ -90,9 +92,17 @@ double Horizon::largest_burst() const {
   return largest;
 }
 
-double Horizon::peak_of_span(int spans_ago) const {
-  const auto blocks = std::span{peaks_}.last(std::size_t{blocks_per_span} * (spans_ago + 1));
-  return std::ranges::max(blocks.first(blocks_per_span));
+Duration Horizon::pause_left(Instant now) const {
+  return *std::min_element(gaps_.end() - 2, gaps_.end()) - (now - high_at_);
+}
+
+// The median, so that one spike cannot hide a climb.
+double Horizon::level_of_span(int spans_ago) const {
+  std::array<double, blocks_per_span> blocks{};
+  std::ranges::copy(std::span{peaks_}.last(blocks.size() * (spans_ago + 1)).first(blocks.size()),
+                    blocks.begin());
+  std::ranges::nth_element(blocks, blocks.begin() + blocks_per_span / 2);
+  return blocks[blocks_per_span / 2];
 }
 
 Forecast Horizon::at_rate(double rate, Instant now, Usage usage) const {

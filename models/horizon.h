@@ -35,6 +35,8 @@ class Horizon {
 
   // The most that the level has lately jumped at once.
   double largest_burst() const;
+  // Until the next burst, if they keep their pace.
+  Duration pause_left(Instant now) const;
 
   Duration span() const { return span_; }
 
@@ -44,7 +46,7 @@ class Horizon {
   Duration block() const { return span_ / blocks_per_span; }
   void close_block(double resolution);
   void note_high(Instant now, Usage usage);
-  double peak_of_span(int spans_ago) const;
+  double level_of_span(int spans_ago) const;
   Forecast at_rate(double rate, Instant now, Usage usage) const;
 
   Duration span_;

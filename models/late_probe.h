@@ -23,6 +23,10 @@ class LateProbe {
   Duration queueing() const { return age_ - longest_.length; }
   const Stall& current() const { return current_; }
   const Stall& longest() const { return longest_; }
+  // Whether a queue and a stall look the same, for want of /proc.
+  bool ambiguous() const {
+    return current_.kind != StallKind::stopped && !(last_ && last_->io_calls);
+  }
   bool exiting() const { return last_ && last_->state == ThreadState::exiting; }
 
   // Whether the server is to blame, and not the probe's own socket.

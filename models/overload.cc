@@ -11,10 +11,13 @@ namespace {
 // The fraction shed rises from none to all between these shares of the deadline.
 constexpr double none_at = 0.1;
 constexpr double all_at = 0.8;
+// The delay is known only after it has been suffered, so following it fully would overshoot. This
+// share of the fraction is its own recent average.
+constexpr double carried = 0.5;
 // Some calls always pass, and a cut never has a fraction of zero.
 constexpr double least_fraction = 0.01;
 constexpr double greatest_fraction = 0.95;
-constexpr Duration delay_half_life = 50ms;
+constexpr Duration delay_half_life = 25ms;
 
 // Shedding ends once it has averaged less than this.
 constexpr double negligible_fraction = 0.04;
@@ -58,6 +61,11 @@ void Overload::observe_connections(Instant now, const Info& info, const Info& ea
   if (!finding_) usual_churn_ = blend(usual_churn_, churn, decay(elapsed, 30s));
 }
 
+void Overload::release() {
+  finding_.reset();
+  storm_ = false;
+}
+
 // One long stall is no queue. Where /proc cannot show that the server kept working, it takes two
 // late probes in a row.
 Duration Overload::queueing(const LateProbe& probe) const {
@@ -74,13 +82,14 @@ void Overload::steer(Instant now, Duration delay) {
   if (!finding_ && delay < starts_at_) return;
   delay = std::max(delay, smoothed_delay_);
   const double share = to_seconds(delay) / to_seconds(deadline_);
+  const double wanted = (share - none_at) / (all_at - none_at);
+  if (!finding_) usual_fraction_ = std::min(wanted, 1.0) / 2;
   const double fraction =
-      std::clamp((share - none_at) / (all_at - none_at), least_fraction, greatest_fraction);
+      std::clamp(blend(usual_fraction_, wanted, carried), least_fraction, greatest_fraction);
   const double kept = decay(now - std::exchange(steered_at_, now), fraction_half_life);
-  usual_fraction_ = finding_ ? blend(usual_fraction_, fraction, kept) : fraction;
+  if (finding_) usual_fraction_ = blend(usual_fraction_, fraction, kept);
   if (usual_fraction_ < negligible_fraction) {
-    finding_.reset();
-    storm_ = false;
+    release();
     return;
   }
 

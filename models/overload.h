@@ -7,7 +7,7 @@ namespace precog::models {
 
 // Sheds the share of calls that keeps the server's queue well inside the deadline. It stays off
 // until the queue nears the deadline, so that the ordinary queues of a busy server shed nothing.
-// Once on, it is a proportional controller: an integral term would wind up against callers that
+// Once on, the fraction follows the delay: a true integral term would wind up against callers that
 // do not obey it, and starve those that do.
 class Overload {
  public:
@@ -18,6 +18,8 @@ class Overload {
   void observe_answered(Instant now, const LateProbe& probe);
   void observe_on_time(Instant now);
   void observe_connections(Instant now, const Info& info, const Info& earlier);
+
+  void release();
 
   const Finding& finding() const { return finding_; }
 

@@ -10,9 +10,9 @@ namespace {
 
 using MaybeUsage = std::optional<Usage>;
 
+constexpr double nearly_full = 0.9;
 // A full hash table doubles at once, at this cost for each key that it holds.
 constexpr double doubling_bytes_per_key = 16;
-constexpr double nearly_full_table = 0.9;
 constexpr double evictions_per_second = 1e6;
 // RSS may exceed the allocator's count by this much without anything being wrong.
 constexpr double fragmentation = 1.25;
@@ -44,8 +44,13 @@ MaybeUsage unevictable_memory(const Readings& readings) {
   if (!info[Field::used_memory] || info.is(Field::is_replica)) return std::nullopt;
   double used = info.or_zero(Field::used_memory) - info.or_zero(Field::memory_not_counted);
   if (evicts(info, Eviction::expiring_keys) && info[Field::keys]) {
-    // Sizes by key are unknown, but this becomes exact as the keys with a TTL run out.
-    used *= 1 - info.or_zero(Field::expiring_keys) / std::max(info.or_zero(Field::keys), 1.0);
+    // Sizes by key are unknown, but this becomes exact as the keys with a TTL run out. Until the
+    // cache is full, a mixed one says nothing of that.
+    const double evictable =
+        info.or_zero(Field::expiring_keys) / std::max(info.or_zero(Field::keys), 1.0);
+    const bool filling = used < nearly_full * info.or_zero(Field::max_memory);
+    if (filling && evictable > 1 - nearly_full) return std::nullopt;
+    used *= 1 - evictable;
   } else if (!evicts(info, Eviction::none)) {
     return std::nullopt;
   }
@@ -63,10 +68,12 @@ MaybeUsage host_memory(const Readings& readings) {
     const bool obeys_limit = level < 2 * info.or_zero(Field::max_memory);
     if (stops_first && obeys_limit) return std::nullopt;
   }
-  if (info.or_zero(Field::largest_table) >= nearly_full_table * table_capacity(info)) {
+  if (info.or_zero(Field::largest_table) >= nearly_full * table_capacity(info)) {
     level += doubling_bytes_per_key * table_capacity(info);
   }
-  return limited(level, *readings.memory_ceiling);
+  // What its neighbours have taken counts as used, since shards on one host grow together.
+  return limited(level + readings.highest_ceiling - *readings.memory_ceiling,
+                 readings.highest_ceiling);
 }
 
 // Counts only where the doubling would push an evicting cache over its limit, by more keys than it
@@ -111,11 +118,6 @@ MaybeUsage disk(const Readings& readings) {
   // The old dump is deleted only once the new one is whole. A first one is about half the data.
   const double dump = host.dump_size ? static_cast<double>(*host.dump_size)
                                      : readings.info.or_zero(Field::used_memory) / 2;
-  // While it is being written, the free space already shows part of it.
-  if (readings.info.is(Field::save_running) || readings.info.is(Field::aof_rewrite_running)) {
-    return limited(static_cast<double>(*host.disk_size - *host.disk_free),
-                   static_cast<double>(*host.disk_size));
-  }
   return limited(static_cast<double>(*host.disk_size - *host.disk_free) + dump,
                  static_cast<double>(*host.disk_size));
 }
@@ -135,7 +137,7 @@ constexpr std::array table{
              Scopes{Scope::connects}, refuses},
     Resource{"memory", "memory that cannot be evicted", unevictable_memory, describe_bytes,
              Scopes{Scope::growth}, refuses},
-    Resource{"host_memory", "RSS with a save and a table doubling, against the host or cgroup",
+    Resource{"host_memory", "memory of the host or cgroup, with a save and a table doubling",
              host_memory, describe_bytes, Scopes{Scope::growth}},
     Resource{"table_doubling", "keys before a table doubling that forces mass eviction",
              keys_before_doubling, print_count, Scopes{}, nothing},

@@ -26,6 +26,7 @@ int bucket_of(Duration age) {
 
 void StallHistory::learn(Instant now, Duration length, Duration deadline,
                          const Parameters& parameters) {
+  now = std::max(now, memory_.as_of);  // Old reports do not come in order.
   const bool harmless = length < deadline;
   Table reached{memory_.reached.data()};
   Table outlasted{memory_.outlasted.data()};

@@ -39,7 +39,9 @@ void StallModel::judge(Instant now, const LateProbe& probe, Duration expected) {
 
   const bool likely = length >= floor(now, kind, expected) && risk_ >= parameters_.cut_risk;
   // Once made, a cut stands until the probe is answered.
-  if (finding_ || likely || probe.exiting() || length >= scaled(deadline_, latest_cut)) {
+  const bool too_late =
+      length >= scaled(deadline_, latest_cut) || probe.age() >= hopeless * deadline_;
+  if (finding_ || likely || too_late || probe.exiting()) {
     finding_ = cut(all_calls, probe.exiting() ? "down" : "stall",
                    fmt::format("no answer for {}{}", describe(probe.age()), activity(probe)));
     finding_->risk = risk_;

@@ -6,6 +6,9 @@
 
 namespace precog::models {
 
+// A probe that is this many deadlines old is cut, even if the server is working through a queue.
+inline constexpr int hopeless = 2;
+
 // Decides whether the stall under way will outlast the deadline, from those that came before.
 class StallModel {
  public:

@@ -77,6 +77,13 @@ TEST_CASE("a fill is warned of early and cut in its last moment") {
   CHECK(cut_in_time >= (shape == "uneven bursts" ? 0.9 : 1) * fills);
 }
 
+TEST_CASE("a spike just before a fill does not delay its warning") {
+  MemoryShard shard;
+  shard.follow(3s, [](double t) { return t > 1 && t < 1.3 ? 0.6 : 0.0; });
+  shard.follow(10s, [](double t) { return t / 15; });
+  CHECK(shard.verdict().state == State::warn);
+}
+
 TEST_CASE("a cut that clients obey holds until the level has really fallen") {
   MemoryShard shard;
   double share = 0;
@@ -139,6 +146,31 @@ TEST_CASE("keys without a TTL are not evictable under a volatile policy") {
   shard.info[Field::keys] = 1000;
   shard.follow(14500ms, [](double t) { return t / 15; });
   CHECK(shard.verdict().cuts(Scope::growth));
+}
+
+TEST_CASE("a cache whose keys without a TTL are small raises nothing as it fills") {
+  MemoryShard shard{Eviction::expiring_keys};
+  shard.follow(30s, [&](double t) {
+    const double share = std::min(t / 15, 1.0);
+    shard.info[Field::expiring_keys] = std::llround(3000 * share);
+    shard.info[Field::keys] = 1000 + std::llround(3000 * share);
+    return share;
+  });
+  CHECK(shard.changes().empty());
+}
+
+TEST_CASE(
+    "neighbours that use up the host's memory are warned of, and a dump being written is not") {
+  SimulatedShard shard;
+  shard.info[Field::rss] = 100 * megabyte;
+  shard.info[Field::save_running] = 1;
+  shard.feed(Settings{.save_rules = {{3600, 1}}});
+  const auto left = [](double t) { return std::llround((1000 - 50 * t) * megabyte); };
+  shard.run(
+      15s, [&](double t) { shard.feed(Host{.disk_size = 2000 * megabyte, .disk_free = left(t)}); });
+  CHECK(shard.changes().empty());
+  shard.run(15s, [&](double t) { shard.feed(Host{.memory_free = left(t)}); });
+  CHECK(shard.verdict().cause == "host_memory");
 }
 
 TEST_CASE("a missing field is unknown, not zero") {

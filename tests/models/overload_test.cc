@@ -1,46 +1,69 @@
 #include <catch2/catch.hpp>
+#include <utility>
 
 #include "tests/models/simulated_shard.h"
 
 namespace precog::models {
 namespace {
 
-// One server with a first-come queue, and clients that obey the verdict.
+// A server that, like Redis, takes all the calls that are waiting and answers them together when it
+// has run the last. Its clients obey the verdict, which reaches them every 20 ms.
 class Queue {
  public:
   Queue(unsigned seed, std::optional<ThreadState> state) : random_{seed}, state_{state} {}
 
   // Returns the answers within the deadline, as a share of capacity.
   double offer(double load, Duration duration) {
-    const Instant start = shard.now();
-    std::exponential_distribution gap{load / to_seconds(service)};
-    Instant arrival = start;
-    int in_time = 0;
-    while (shard.now() < start + duration) {
-      const Duration delay = free_at_ - shard.now();
-      const Verdict obeyed = shard.verdict();
-      if (delay > late_after) {
-        shard.stall({.length = delay, .state = state_, .serves_others = true});
-      } else {
-        shard.feed(Answer{});
+    std::poisson_distribution arrivals{load * to_seconds(step) / to_seconds(service)};
+    in_time_ = 0;
+    for (Duration elapsed{}; elapsed < duration; elapsed += step) {
+      shard.run(step);
+      if (elapsed % 20ms == 0ms) fraction_ = shard.verdict().fraction;
+      if (elapsed % 5ms == 0ms && !probe_sent_) probe_sent_ = shard.now();
+      for (int count = arrivals(random_); count > 0; --count) {
+        if (uniform(random_, 0, 1) >= fraction_) waiting_.push_back(shard.now());
       }
-      shard.run(2500us);
-      for (; arrival < shard.now(); arrival += from_seconds(gap(random_))) {
-        if (uniform(random_, 0, 1) < obeyed.fraction) continue;
-        free_at_ = std::max(free_at_, arrival) + service;
-        if (free_at_ - arrival <= SimulatedShard::deadline) ++in_time;
-      }
+      if (shard.now() >= batch_ends_) next_batch();
+      if (probe_sent_) report_silence(shard.now() - *probe_sent_);
     }
-    return in_time * to_seconds(service) / to_seconds(duration);
+    return in_time_ * to_seconds(service) / to_seconds(duration);
   }
 
   SimulatedShard shard;
 
  private:
+  static constexpr Duration step = 1ms;
   static constexpr Duration service = 2ms;
+
+  void next_batch() {
+    for (const Instant sent : batch_) in_time_ += shard.now() - sent <= SimulatedShard::deadline;
+    batch_ = std::exchange(waiting_, {});
+    batch_ends_ = shard.now() + service * std::ssize(batch_);
+    if (probe_sent_ && (probe_in_batch_ || batch_.empty())) {
+      shard.feed(Answer{shard.now() - *std::exchange(probe_sent_, std::nullopt)});
+      next_age_ = late_after;
+    }
+    probe_in_batch_ = probe_sent_.has_value();
+  }
+
+  void report_silence(Duration age) {
+    if (age < next_age_) return;
+    next_age_ = silence_age_after(age);
+    Silence silence{.age = age, .witnessed = age >= 6ms};
+    if (state_) silence.thread = {.state = *state_, .cpu_time = age, .io_calls = age / service};
+    shard.feed(silence);
+  }
+
   std::mt19937 random_;
   std::optional<ThreadState> state_;
-  Instant free_at_{};
+  double fraction_ = 0;
+  std::vector<Instant> waiting_;
+  std::vector<Instant> batch_;
+  Instant batch_ends_{};
+  int in_time_ = 0;
+  std::optional<Instant> probe_sent_;
+  bool probe_in_batch_ = false;
+  Duration next_age_ = late_after;
 };
 
 }  // namespace
@@ -53,6 +76,9 @@ TEST_CASE("overload is shed until the rest is in time, and no longer") {
   CHECK(queue.offer(load, 10s) > 0.85);
   CHECK(queue.shard.verdict().cause == "overload");
   CHECK(queue.shard.verdict().fraction < 1);
+  const auto changes = queue.shard.changes().size();
+  CHECK(queue.offer(load, 10s) > 0.9);
+  CHECK(queue.shard.changes().size() == changes);
   queue.offer(0.5, 2s);
   CHECK(queue.shard.verdict().state != State::cut);
 }
@@ -61,6 +87,17 @@ TEST_CASE("a busy server below its capacity sheds nothing") {
   Queue queue{GENERATE(range(1U, 6U)), ThreadState::runnable};
   queue.offer(0.8, 60s);
   CHECK(queue.shard.count(State::cut) == 0);
+}
+
+TEST_CASE("shedding gives way to a write pause, and ends when the agent is locked out") {
+  Queue queue{1, ThreadState::runnable};
+  queue.offer(1.5, 1s);
+  REQUIRE(queue.shard.verdict().cause == "overload");
+  queue.shard.feed(WriteProbe::paused);
+  CHECK(queue.shard.verdict().cause == "write_pause");
+  queue.shard.feed(WriteProbe::unavailable);
+  queue.shard.feed(Contact{Contact::Kind::full});
+  CHECK(queue.shard.verdict().scopes == Scopes{Scope::connects});
 }
 
 TEST_CASE("reconnecting is cut too when it rises with overload, but not when it is a habit") {
