@@ -160,6 +160,7 @@ void Journal::send_batch() {
 
 void Journal::send_states() {
   std::vector<formats::ShardState> states;
+  states.reserve(taps_.size());
   for (const auto& [shard, tap] : taps_) {
     states.push_back({tap->name(), deadline_, tap->memory(clock_now())});
   }
