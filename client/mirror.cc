@@ -20,7 +20,9 @@ constexpr Duration step_timeout = 1s;  // For each call that the background thre
 // A version that is absent may have expired or been evicted, so it does not show that a record is
 // the newest. The script then leaves a claim in its place and returns that. Only a record that was
 // read after the claim was seen may replace it, and such a record is at least as new as any that
-// was applied before. So a late write never wins, whatever Redis forgets.
+// was applied before. So a late write never wins, whatever Redis forgets. A version that is
+// newer than the record's is doubted in the same way, since the second store may have been
+// restored.
 //
 // Versions are compared as padded text, because Lua's numbers hold only 53 bits. A delete, and a
 // record that there is no room for, remove the value without proof: a miss is read from the second
@@ -28,8 +30,12 @@ constexpr Duration step_timeout = 1s;  // For each call that the background thre
 constexpr std::string_view apply_script = R"(
 local known = redis.call('GET', KEYS[2])
 local claimed = known and known:sub(1, 1) == '#'
-if known and not claimed and known > ARGV[1] then return 0 end
-if not ARGV[3] then redis.call('DEL', KEYS[1]) end
+if known and not claimed and known > ARGV[1] then
+  if ARGV[2] ~= '' then return 0 end
+  known = false
+elseif not ARGV[3] then
+  redis.call('DEL', KEYS[1])
+end
 if claimed and known ~= ARGV[2] then return known end
 local note = known and ARGV[1] or '#' .. table.concat(redis.call('TIME'), '.')
 local noted = redis.pcall('SET', KEYS[2], note, 'EX', 600)

@@ -257,3 +257,14 @@ TEST_CASE_METHOD(Mirrored,
     CHECK(in_redis(key) == in_postgres(key));
   }
 }
+
+TEST_CASE_METHOD(Mirrored,
+                 "a write reaches Redis after the second store's versions were set back") {
+  Store store{options()};
+  for (const char* value : {"one", "two", "three"}) REQUIRE(store.set("m:key", value).answered());
+  REQUIRE(settles());
+  postgres.sql("ALTER SEQUENCE precog_mirror_version RESTART");
+  REQUIRE(store.set("m:key", "after the restore").answered());
+  REQUIRE(settles());
+  CHECK(in_redis("m:key") == "after the restore");
+}
