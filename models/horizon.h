@@ -51,7 +51,7 @@ class Horizon {
 
   Duration span_;
   Trend trend_;
-  std::array<double, 4 * blocks_per_span> peaks_{};  // Of each block, oldest first.
+  std::array<double, std::size_t{4} * blocks_per_span> peaks_{};  // Of each block, oldest first.
   std::optional<Instant> block_began_;
   double block_peak_ = 0;
 

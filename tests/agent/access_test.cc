@@ -86,7 +86,7 @@ TEST_CASE("TLS checks the server's authority and name") {
   const std::string port = std::to_string(tls_port.number());
   lab::RedisServer redis{{"--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key,
                           "--tls-ca-cert-file", certificate}};
-  const auto watch_with = [&, &certificate = certificate, &key = key](const std::string& url) {
+  const auto watch_with = [&](const std::string& url) {
     return Watch{{"--redis", url + port, "--redis-ca", certificate, "--redis-cert", certificate,
                   "--redis-key", key}};
   };

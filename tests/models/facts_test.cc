@@ -44,6 +44,23 @@ Sample any_sample() {
   return samples[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, samples.size()))];
 }
 
+void feed_anything() {
+  SimulatedShard shard;
+  for (int step = 0; step < 60; ++step) {
+    const Sample sample = any_sample();
+    if (const auto* info = std::get_if<Info>(&sample)) shard.info = *info;
+    shard.feed(sample);
+    shard.run(1ms * *rc::gen::inRange(0, 400));
+    const Verdict& verdict = shard.verdict();
+    const bool is_cut = verdict.state == State::cut;
+    RC_ASSERT(is_cut == !verdict.scopes.empty());
+    RC_ASSERT(is_cut == (verdict.fraction > 0));
+    RC_ASSERT((verdict.fraction <= 1 && verdict.risk >= 0 && verdict.risk <= 1));
+    RC_ASSERT((verdict.state == State::ok || !verdict.cause.empty()));
+    RC_ASSERT((verdict.fault_in.value_or(0ms) >= 0ms));
+  }
+}
+
 }  // namespace
 
 TEST_CASE("a shard that was never reached is blind, and one that was is down") {
@@ -93,7 +110,7 @@ TEST_CASE("lasting strain on the host is warned of, and a moment of it is not") 
       {{.steal_percent = 60}, "cpu_steal"},
   }));
   SimulatedShard shard;
-  const auto strain = [&, &host = host](Duration duration) {
+  const auto strain = [&](Duration duration) {
     shard.feed(host);
     shard.run(duration);
     shard.feed(Host{});
@@ -165,22 +182,7 @@ TEST_CASE("full syncs warn only when they keep coming") {
 }
 
 TEST_CASE("whatever the samples, a verdict keeps to the contract") {
-  CHECK(rc::check([] {
-    SimulatedShard shard;
-    for (int step = 0; step < 60; ++step) {
-      const Sample sample = any_sample();
-      if (const auto* info = std::get_if<Info>(&sample)) shard.info = *info;
-      shard.feed(sample);
-      shard.run(1ms * *rc::gen::inRange(0, 400));
-      const Verdict& verdict = shard.verdict();
-      const bool is_cut = verdict.state == State::cut;
-      RC_ASSERT(is_cut == !verdict.scopes.empty());
-      RC_ASSERT(is_cut == (verdict.fraction > 0));
-      RC_ASSERT((verdict.fraction <= 1 && verdict.risk >= 0 && verdict.risk <= 1));
-      RC_ASSERT((verdict.state == State::ok || !verdict.cause.empty()));
-      RC_ASSERT((verdict.fault_in.value_or(0ms) >= 0ms));
-    }
-  }));
+  CHECK(rc::check(feed_anything));
 }
 
 }  // namespace precog::models

@@ -182,8 +182,8 @@ TEST_CASE("a missing field is unknown, not zero") {
 
 TEST_CASE("each resource warns under its own name, and cuts no more than it must") {
   using Setup = std::function<void(SimulatedShard&, std::int64_t used)>;
-  constexpr std::int64_t limit = 1000 * megabyte;
-  const auto [cause, scopes, set] = GENERATE_COPY(table<std::string, Scopes, Setup>({
+  static constexpr std::int64_t limit = 1000 * megabyte;
+  const auto [cause, scopes, set] = GENERATE(table<std::string, Scopes, Setup>({
       {"connections",
        {Scope::connects},
        [](auto& shard, auto used) {
@@ -229,7 +229,7 @@ TEST_CASE("each resource warns under its own name, and cuts no more than it must
   }));
   CAPTURE(cause);
   SimulatedShard shard;
-  shard.run(14800ms, [&, &set = set](double t) { set(shard, std::llround(t / 15 * limit)); });
+  shard.run(14800ms, [&](double t) { set(shard, std::llround(t / 15 * limit)); });
   REQUIRE(shard.first(State::warn));
   CHECK(shard.first(State::warn)->verdict.cause == cause);
   CHECK(shard.verdict().scopes == scopes);
