@@ -112,11 +112,16 @@ TEST_CASE("a dead, frozen or foreign shard does not hold up the others") {
   const lab::RedisServer healthy;
   Watch watch{
       {"--redis", dead.address(), frozen.address(), not_redis.address(), healthy.address()}};
-  watch.watcher.await(State::blind, "protocol");
+  const auto of = [&](const std::string& address) {
+    return watch.watcher.subscription().verdict(address).value_or(Verdict{});
+  };
+  REQUIRE(lab::eventually([&] {
+    return of(not_redis.address()).cause == "protocol" && of(healthy.address()).state == State::ok;
+  }));
   healthy.call({"DEBUG", "SLEEP", "0.5"});
   CHECK(watch.watcher.await(State::cut).verdict.shard == healthy.address());
   for (const auto& address : {dead.address(), frozen.address()}) {
-    CHECK(watch.watcher.subscription().verdict(address).value().cause == "unreached");
+    CHECK(of(address).cause == "unreached");
   }
 }
 

@@ -107,7 +107,7 @@ TEST_CASE("a replica cut off from a primary that takes writes is unfit, though i
     const auto verdict = watch.watcher.subscription().verdict(replica.address());
     return verdict && verdict->replica && verdict->replica->fit;
   }));
-  link.silence(link.accepted() - 1);
+  for (int connection = 0; connection < link.accepted(); ++connection) link.silence(connection);
   primary.call({"SET", "key", "value"});
   CHECK_FALSE(watch.watcher.await(State::warn, "replica_stale").verdict.replica.value().fit);
   CHECK_THAT(replica.call({"INFO"}).text, Catch::Contains("master_link_status:up"));

@@ -32,6 +32,8 @@ class SimulatedShard {
   // Lets time pass in health. `before_info` gets the seconds since this call, and may change
   // `info`.
   void run(Duration duration, const std::function<void(double)>& before_info = {});
+  // Lets time pass with no samples.
+  void pass_to(Instant time);
   // Returns the age at which the stall was cut, if it was.
   std::optional<Duration> stall(const Stall& stall);
 
@@ -45,7 +47,6 @@ class SimulatedShard {
   Info info;
 
  private:
-  void pass_to(Instant time);
   void note(Instant at);
 
   Engine engine_{deadline, Parameters{}};

@@ -40,7 +40,8 @@ TEST_CASE("stalls that a shard has all the time are not cut, and long ones still
   CHECK(needless == 0);
   CHECK(shard.stall({.length = 1s, .state = state}).value() <= 65ms);
   if (state) CHECK(shard.stall({.length = 1s, .state = stopped}) == 1ms);
-  shard.run(3h);
+  shard.run(1s);
+  shard.pass_to(shard.now() + 3h);
   CHECK(shard.stall({.length = 1s, .state = state}) == 12ms);
 }
 

@@ -77,8 +77,12 @@ std::multimap<Duration, std::string> news(const Plan& plan, const History& with_
                                 ? "a buggy program starts to leak connections"
                                 : "the buggy program is stopped");
   }
-  for (const auto& [at, verdict] : with_precog.announcements)
-    items.emplace(at, tell_verdict(verdict));
+  State last = State::blind;
+  for (const auto& [at, verdict] : with_precog.announcements) {
+    const bool still_ok =
+        std::exchange(last, verdict.state) == State::ok && verdict.state == State::ok;
+    if (!still_ok) items.emplace(at, tell_verdict(verdict));
+  }
   return items;
 }
 

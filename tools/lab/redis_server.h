@@ -40,9 +40,15 @@ class RedisServer {
   std::optional<Process> process_;
 };
 
-// For EVAL: keeps the main thread busy for ARGV[1] microseconds.
+// For EVAL: keeps the main thread busy for ARGV[1] microseconds. Newer servers hold TIME still
+// during a script, and offer os.clock instead.
 inline constexpr std::string_view busy_script = R"(
-local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end
+local clock = rawget(_G, 'os')
+local function now()
+  if clock then return clock.clock() * 1e6 end
+  local t = redis.call('TIME')
+  return t[1] * 1e6 + t[2]
+end
 local stop = now() + ARGV[1]
 while now() < stop do for _ = 1, 1000 do end end
 return 1)";
