@@ -38,7 +38,7 @@ const std::vector<Entrant::Recipe>& recipes() {
         "inter=5,check=45,rise=1,recall=0,timeout=70"}},
       {"static",
        static_arm,
-       "silence=2,limit=98",
+       "silence=45,limit=98",
        {"silence=2", "silence=5", "silence=12", "silence=25", "silence=45"}},
       {"precog", precog_arm, "", {""}},
   };
