@@ -53,7 +53,9 @@ int status(const SubscriptionOptions& options) {
   const Subscription subscription{options};
   if (!subscription.wait_for_snapshot(patience)) throw std::runtime_error{no_agent(options)};
   auto verdicts = subscription.verdicts();
-  std::ranges::stable_sort(verdicts, std::greater{}, urgency);
+  std::ranges::sort(verdicts, {}, [](const Verdict& verdict) {
+    return std::pair<int, std::string_view>{-urgency(verdict), verdict.shard};
+  });
   report::Table table{.header = {"SHARD", "ROLE", "STATE", "CAUSE", "EVIDENCE"},
                       .label_columns = 5};
   for (const Verdict& verdict : verdicts) {

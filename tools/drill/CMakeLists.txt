@@ -1,10 +1,3 @@
-set(stem ${PROJECT_BINARY_DIR}/generated/tools/drill/results)
-add_custom_command(
-  OUTPUT ${stem}.pb.cc ${stem}.pb.h
-  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out=${PROJECT_BINARY_DIR}/generated
-          tools/drill/results.proto
-  DEPENDS results.proto)
-
 precog_component(drill
   call.cc
   contest.cc
@@ -26,8 +19,8 @@ precog_component(drill
   targets.cc
   timing.cc
   trial.cc
-  views.cc
-  ${stem}.pb.cc)
+  views.cc)
+precog_add_messages(precog_drill ${PROJECT_SOURCE_DIR} tools/drill/results.proto)
 target_link_libraries(precog_drill PUBLIC precog_client precog_lab precog_models precog_proto precog_report)
 
 add_executable(precog-drill main.cc)
