@@ -10,15 +10,13 @@
 
 #include "agent/journal.h"
 #include "agent/log.h"
+#include "agent/publisher.h"
 #include "agent/ticker.h"
 
 namespace precog {
 namespace {
 
 using namespace agent;
-
-// Far above any INFO or slow log, and small enough that a hostile server takes little memory.
-constexpr std::size_t reply_limit = 1 << 20;
 
 RedisAddress parse_numbered(const AgentOptions& options, std::size_t index) {
   try {
@@ -29,27 +27,16 @@ RedisAddress parse_numbered(const AgentOptions& options, std::size_t index) {
 }
 
 std::vector<Target> make_targets(const AgentOptions& options) {
-  const std::string password = options.password_file.empty()
-                                   ? without_newline(options.password)
-                                   : read_password_file(options.password_file);
-  std::optional<TlsContext> tls;
+  TargetMaker make_target{options.credentials};
   std::vector<Target> targets;
   std::set<std::string> names;
   for (std::size_t i = 0; i < options.redis.size(); ++i) {
-    Target target{.settings = {.address = parse_numbered(options, i), .reply_limit = reply_limit}};
-    RedisAddress& address = target.settings.address;
+    RedisAddress address = parse_numbered(options, i);
     // Several databases of one server are one shard.
     address.database = 0;
     if (!names.insert(address.endpoint.name()).second) continue;
     for (const auto& alias : address.endpoint.aliases()) names.insert(alias);
-    if (address.user.empty()) address.user = options.user;
-    if (address.password.empty()) {
-      address.password = password;
-      target.password_file = options.password_file;
-    }
-    if (address.tls && !tls) tls.emplace(options.redis_tls);
-    target.settings.tls = tls;
-    targets.push_back(std::move(target));
+    targets.push_back(make_target(std::move(address)));
   }
   return targets;
 }
@@ -105,6 +92,8 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
   signals.async_wait([&](asio::error_code, int) { loop.stop(); });
   asio::thread_pool file_reader{1};
   Publisher publisher{listen};
+  Outlets outlets;
+  outlets.add(publisher);
 
   SamplingContext context{
       .loop = loop, .file_reader = file_reader, .write_probe = options.write_probe};
@@ -125,7 +114,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
         clock_now() + models::tick_interval * std::ssize(shards) / std::ssize(targets);
     auto judge = journal.attach(identity.shard, make_judge());
     shards.push_back(std::make_unique<Shard>(context, std::move(target), phase, std::move(judge),
-                                             std::move(identity), publisher));
+                                             std::move(identity), outlets));
   }
   publisher.open();
   log::info(fmt::format("watching {} shard(s) with a deadline of {} ms; verdicts are on {}",

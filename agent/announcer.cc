@@ -21,6 +21,7 @@ const Verdict* Announcer::consider(Instant now, const Verdict& verdict) {
   Verdict identity = std::exchange(last_, verdict);
   last_.shard = std::move(identity.shard);
   last_.aliases = std::move(identity.aliases);
+  last_.cluster = std::move(identity.cluster);
   last_.deadline = identity.deadline;
   last_.shadow = identity.shadow;
   last_.epoch = identity.epoch;

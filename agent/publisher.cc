@@ -205,5 +205,8 @@ Publisher::Publisher(const Endpoint& listen) : impl_{std::make_unique<Impl>(list
 Publisher::~Publisher() = default;
 void Publisher::open() { impl_->open(); }
 void Publisher::publish(const Verdict& verdict) { impl_->publish(verdict); }
+void Publisher::withdraw(const std::string& shard) {
+  publish({.cause = "unknown_shard", .evidence = "the agent no longer watches it", .shard = shard});
+}
 
 }  // namespace precog::agent

@@ -7,10 +7,10 @@
 namespace precog::agent {
 
 Shard::Shard(SamplingContext& context, Target target, Instant phase,
-             std::unique_ptr<models::Judge> judge, Verdict identity, Publisher& publisher)
+             std::unique_ptr<models::Judge> judge, Verdict identity, Outlet& outlet)
     : judge_{std::move(judge)},
       announcer_{std::move(identity)},
-      publisher_{publisher},
+      outlet_{outlet},
       logged_{judge_->verdict()},
       sampler_{context, std::move(target), phase, [this](const auto& sample) { observe(sample); }} {
   announce(clock_now());
@@ -24,13 +24,14 @@ void Shard::observe(const models::Sample& sample) {
   const Instant now = clock_now();
   advance(now);
   judge_->observe(now, sample);
+  outlet_.observe(announcer_.last().shard, now, sample);
   announce(now);
 }
 
 void Shard::announce(Instant now) {
   const Verdict* verdict = announcer_.consider(now, judge_->verdict());
   if (verdict == nullptr) return;
-  publisher_.publish(*verdict);
+  outlet_.publish(*verdict);
   if (same_headline(*verdict, logged_) && verdict->state != State::blind) return;
   if (verdict->evidence == logged_.evidence && verdict->state == State::blind) return;
   logged_ = *verdict;

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "agent/announcer.h"
-#include "agent/publisher.h"
+#include "agent/outlet.h"
 #include "agent/sampler.h"
 #include "models/judge.h"
 
 namespace precog::agent {
 
-// One watched server: its samples go to its judge, and the verdicts to the publisher.
+// One watched server: its samples go to its judge, and the verdicts to the outlet.
 class Shard {
  public:
   Shard(SamplingContext& context, Target target, Instant phase,
-        std::unique_ptr<models::Judge> judge, Verdict identity, Publisher& publisher);
+        std::unique_ptr<models::Judge> judge, Verdict identity, Outlet& outlet);
 
   Sampler& sampler() { return sampler_; }
   // Lets the judge act on any time that it was waiting for.
@@ -23,7 +23,7 @@ class Shard {
 
   std::unique_ptr<models::Judge> judge_;
   Announcer announcer_;
-  Publisher& publisher_;
+  Outlet& outlet_;
   Verdict logged_;
   Sampler sampler_;
 };

@@ -6,6 +6,26 @@
 
 namespace precog::agent {
 
+// Far above any INFO or slow log, and small enough that a hostile server takes little memory.
+constexpr std::size_t reply_limit = 1 << 20;
+
+TargetMaker::TargetMaker(Credentials credentials) : credentials_{std::move(credentials)} {
+  credentials_.password = credentials_.password_file.empty()
+                              ? without_newline(credentials_.password)
+                              : read_password_file(credentials_.password_file);
+}
+
+Target TargetMaker::operator()(RedisAddress address) {
+  std::string password_file;
+  if (address.user.empty()) address.user = credentials_.user;
+  if (address.password.empty()) {
+    address.password = credentials_.password;
+    password_file = credentials_.password_file;
+  }
+  if (address.tls && !tls_) tls_.emplace(credentials_.tls);
+  return {{.address = std::move(address), .tls = tls_, .reply_limit = reply_limit}, password_file};
+}
+
 void Target::reload_password() {
   // A pipe would block.
   struct stat file{};

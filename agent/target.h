@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "agent/credentials.h"
 #include "transport/connection.h"
 
 namespace precog::agent {
@@ -13,6 +14,17 @@ struct Target {
 
   // After a rejection, so that a password can be rotated.
   void reload_password();
+};
+
+// Completes addresses with the credentials. Throws std::invalid_argument for a bad file.
+class TargetMaker {
+ public:
+  explicit TargetMaker(Credentials credentials);
+  Target operator()(RedisAddress address);
+
+ private:
+  Credentials credentials_;
+  std::optional<TlsContext> tls_;
 };
 
 // Without the newline that secrets often end in. Throws std::invalid_argument.

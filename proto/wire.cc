@@ -42,6 +42,7 @@ v1::Verdict to_wire(const Verdict& verdict) {
   wire.set_epoch(verdict.epoch);
   wire.set_sequence(verdict.sequence);
   for (const auto& alias : verdict.aliases) wire.add_aliases(alias);
+  wire.set_cluster(verdict.cluster);
   wire.set_role(static_cast<v1::Role>(verdict.role));
   if (const auto& replica = verdict.replica) {
     wire.mutable_replica()->set_fit(replica->fit);
@@ -76,6 +77,7 @@ Verdict from_wire(const v1::Verdict& wire) {
   verdict.epoch = wire.epoch();
   verdict.sequence = wire.sequence();
   verdict.aliases.assign(wire.aliases().begin(), wire.aliases().end());
+  verdict.cluster = wire.cluster();
   if (v1::Role_IsValid(wire.role())) verdict.role = static_cast<Role>(wire.role());
   if (wire.has_replica()) {
     auto& replica = verdict.replica.emplace(Replica{.fit = wire.replica().fit()});

@@ -11,6 +11,22 @@
 namespace precog::cli {
 namespace {
 
+using namespace std::chrono_literals;
+
+// An empty path or a deadline of zero means none was given.
+struct OfflineOptions {
+  std::vector<std::string> traces;
+  std::string model;
+  std::chrono::milliseconds deadline{};
+  std::string report;
+
+  bool json = false;
+
+  std::string out;
+  double budget = 1;
+  std::uint64_t seed = 1;
+};
+
 using namespace tune;
 
 void say(const std::string& line) { fmt::print(stderr, "precog: {}\n", printable(line)); }
@@ -37,8 +53,6 @@ void check_output(const std::filesystem::path& path, const std::vector<Recording
     }
   }
 }
-
-}  // namespace
 
 int run_replay(const OfflineOptions& options) {
   const Variation variation = variation_of(options);
@@ -94,6 +108,35 @@ int run_tune(const OfflineOptions& options) {
                          tuning_page(recordings, excerpts, split, tuning, deadline, goal));
   }
   return 0;
+}
+
+std::vector<Option> with_trace_options(OfflineOptions& given, std::vector<Option> options) {
+  options.insert(options.end(),
+                 {list("TRACES", "PATH", given.traces, "Files or folders from --record").required(),
+                  text("--model", "FILE", given.model, "In place of the recorded parameters"),
+                  duration("--deadline", given.deadline, 5ms, 1min, "In place of the recorded one"),
+                  text("--report", "FILE", given.report, "Write an HTML page too")});
+  return options;
+}
+
+}  // namespace
+
+Command replay_command() {
+  const auto given = std::make_shared<OfflineOptions>();
+  std::vector options{
+      toggle("--json", given->json, "Verdicts as in watch; the score goes to stderr")};
+  return {"replay", "Judge traces again, and score the cuts",
+          with_trace_options(*given, std::move(options)), [given] { return run_replay(*given); }};
+}
+
+Command tune_command() {
+  const auto given = std::make_shared<OfflineOptions>();
+  std::vector options{
+      text("--out", "FILE", given->out, "The model file to write").required(),
+      number("--budget", given->budget, 0, 1e6, "Needless cuts to allow per shard-day"),
+      count("--seed", given->seed, "Of the search and of the choice of held-out data")};
+  return {"tune", "Fit the model to traces", with_trace_options(*given, std::move(options)),
+          [given] { return run_tune(*given); }};
 }
 
 }  // namespace precog::cli

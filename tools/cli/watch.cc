@@ -1,6 +1,7 @@
 #include "tools/cli/watch.h"
 
 #include <fmt/core.h>
+#include <precog/subscription.h>
 
 #include <algorithm>
 #include <csignal>
@@ -26,8 +27,6 @@ std::string role_of(const Verdict& verdict) {
   const bool unfit = verdict.replica && !verdict.replica->fit;
   return fmt::format("{}{}", name(verdict.role), unfit ? " (unfit)" : "");
 }
-
-}  // namespace
 
 int watch(const SubscriptionOptions& options, bool json) {
   sigset_t stops;
@@ -64,6 +63,32 @@ int status(const SubscriptionOptions& options) {
   }
   fmt::print("{}", as_text(table));
   return 0;
+}
+
+struct Arguments {
+  SubscriptionOptions subscription;
+  bool json = false;
+};
+
+std::vector<Option> subscriber_options(SubscriptionOptions& subscription) {
+  return {text("ADDR", "ADDR", subscription.agent, "The agent"),
+          list("--shard", "URL", subscription.shards, "Only this shard; may be repeated")};
+}
+
+}  // namespace
+
+Command watch_command() {
+  const auto given = std::make_shared<Arguments>();
+  auto options = subscriber_options(given->subscription);
+  options.push_back(toggle("--json", given->json, "One JSON object a line"));
+  return {"watch", "Print verdicts as they change", std::move(options),
+          [given] { return watch(given->subscription, given->json); }};
+}
+
+Command status_command() {
+  const auto given = std::make_shared<SubscriptionOptions>();
+  return {"status", "Print one table of verdicts", subscriber_options(*given),
+          [given] { return status(*given); }};
 }
 
 }  // namespace precog::cli

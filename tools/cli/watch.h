@@ -1,14 +1,14 @@
 #pragma once
 
-#include <precog/subscription.h>
+#include "tools/cli/command.h"
 
-// The commands that subscribe. Each returns its exit status.
+// The commands that subscribe.
 namespace precog::cli {
 
 // Prints changes until SIGINT or SIGTERM, waiting for the agent if need be.
-int watch(const SubscriptionOptions& options, bool json);
+Command watch_command();
 
 // Prints one table, worst first.
-int status(const SubscriptionOptions& options);
+Command status_command();
 
 }  // namespace precog::cli

@@ -69,6 +69,7 @@ struct Verdict {
   // What the agent adds when it publishes.
   std::string shard;
   std::vector<std::string> aliases;
+  std::string cluster;
   std::chrono::milliseconds deadline{};
   bool shadow = false;
   std::chrono::milliseconds lease{};

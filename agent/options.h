@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "agent/credentials.h"
+#include "models/parameters.h"
+#include "transport/address.h"
+
+namespace precog {
+
+struct AgentOptions {
+  std::vector<std::string> redis;  // Addresses or URLs.
+  Credentials credentials;
+  std::string listen{default_agent_address};
+  bool insecure = false;  // Whether it may listen beyond this machine without TLS.
+  std::chrono::milliseconds deadline{250};
+  bool write_probe = true;
+  bool shadow = false;  // Whether cuts are marked as not to be enforced.
+  std::string model_file;
+  models::Parameters parameters;  // From that file.
+
+  // Empty means off.
+  std::string record_directory;
+  std::uint64_t record_limit_bytes = 1 << 30;
+  std::string state_directory;
+};
+
+}  // namespace precog
