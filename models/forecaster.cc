@@ -24,8 +24,7 @@ constexpr Duration warning_hold = 3s;
 
 }  // namespace
 
-void Forecaster::observe(Instant now, const Readings& readings) {
-  const auto usage = resource_->measure(readings);
+void Forecaster::observe(Instant now, std::optional<Usage> usage) {
   if (!usage) {
     if (measured_) *this = Forecaster{*resource_};
     return;

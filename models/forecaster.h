@@ -9,7 +9,11 @@ class Forecaster {
  public:
   explicit Forecaster(const Resource& resource) : resource_{&resource} {}
 
-  void observe(Instant now, const Readings& readings);
+  void observe(Instant now, const Readings& readings) {
+    observe(now, resource_->measure(readings));
+  }
+  // For a resource that is not a shard's, and so is measured by the caller.
+  void observe(Instant now, std::optional<Usage> usage);
   const Finding& finding() const { return finding_; }
 
  private:

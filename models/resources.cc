@@ -80,17 +80,12 @@ MaybeUsage host_memory(const Readings& readings) {
 // can evict within the deadline.
 MaybeUsage keys_before_doubling(const Readings& readings) {
   const Info& info = readings.info;
-  const double keys = info.or_zero(Field::largest_table);
-  if (!info.is(Field::eviction) || keys < 1) return std::nullopt;
-  const double capacity = table_capacity(info);
-  const double bytes_per_key = info.or_zero(Field::used_memory) / info.or_zero(Field::keys);
-  const double room_then = info.or_zero(Field::max_memory) - info.or_zero(Field::used_memory) -
-                           (capacity - keys) * bytes_per_key;
-  const double evictions = (doubling_bytes_per_key * capacity - room_then) / bytes_per_key;
-  if (room_then < 0 || !(evictions > evictions_per_second * to_seconds(readings.deadline))) {
+  const auto doubling = doubling_past_limit(info);
+  if (!info.is(Field::eviction) || !doubling ||
+      !(doubling->keys_displaced > evictions_per_second * to_seconds(readings.deadline))) {
     return std::nullopt;
   }
-  return Usage{keys, capacity};
+  return doubling->keys;
 }
 
 // INFO gives the largest buffer without its owner's class, and each class's total.
@@ -127,9 +122,6 @@ MaybeUsage latency(const Readings& readings) {
   return Usage{readings.wait_share * deadline, deadline};
 }
 
-std::string print_count(double amount) { return fmt::format("{:.0f}", amount); }
-std::string print_time(double seconds) { return describe(from_seconds(seconds)); }
-
 using enum Resource::AtLimit;
 
 constexpr std::array table{
@@ -153,5 +145,20 @@ constexpr std::array table{
 }  // namespace
 
 std::span<const Resource> resources() { return table; }
+
+std::optional<Doubling> doubling_past_limit(const Info& info) {
+  const double keys = info.or_zero(Field::largest_table);
+  if (keys < 1) return std::nullopt;
+  const double capacity = table_capacity(info);
+  const double bytes = doubling_bytes_per_key * capacity;
+  const double bytes_per_key = info.or_zero(Field::used_memory) / info.or_zero(Field::keys);
+  const double room_then = info.or_zero(Field::max_memory) - info.or_zero(Field::used_memory) -
+                           (capacity - keys) * bytes_per_key;
+  if (room_then < 0 || bytes <= room_then) return std::nullopt;
+  return Doubling{{keys, capacity}, bytes, room_then, (bytes - room_then) / bytes_per_key};
+}
+
+std::string print_count(double amount) { return fmt::format("{:.0f}", amount); }
+std::string print_time(double seconds) { return describe(from_seconds(seconds)); }
 
 }  // namespace precog::models

@@ -27,4 +27,18 @@ struct Resource {
 
 std::span<const Resource> resources();
 
+// The next doubling of the fullest database's hash table.
+struct Doubling {
+  Usage keys;  // Against the number at which it comes.
+  double bytes = 0;
+  double room_then = 0;  // Under maxmemory.
+  double keys_displaced = 0;
+};
+
+// Nothing if the larger table will fit, or if memory fills before it is needed.
+std::optional<Doubling> doubling_past_limit(const Info& info);
+
+std::string print_count(double amount);
+std::string print_time(double seconds);
+
 }  // namespace precog::models
