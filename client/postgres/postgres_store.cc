@@ -64,28 +64,9 @@ constexpr std::string_view pending_sql = R"(
 SELECT key FROM "{0}" WHERE pending AND format = 1 AND key >= $1::bytea
 ORDER BY key LIMIT $2::text::integer)";
 
-// libpq ends a URL's credentials at the first '@' or '/'. It takes the rest of such a password for
-// the host, port or database, which its errors quote.
-bool splits_password(std::string_view address) {
-  if (!address.starts_with("postgres")) return false;
-  std::string_view rest = split_once(address, '/').second;
-  if (rest.starts_with('/')) rest.remove_prefix(1);
-  if (const auto end = rest.find_first_of("@/");
-      end != std::string_view::npos && rest[end] == '@') {
-    if (rest.substr(0, end).find("password=") != std::string_view::npos) return true;
-    rest.remove_prefix(end + 1);
-  }
-  return split_once(rest, '?').first.find('@') != std::string_view::npos;
-}
-
 PostgresOptions checked(PostgresOptions options) {
   options.address = trimmed(options.address);
-  // libpq's own complaint could quote the password.
-  PQconninfoOption* parsed = PQconninfoParse(options.address.c_str(), nullptr);
-  require(parsed != nullptr, "the PostgreSQL address is neither a URL nor a connection string");
-  PQconninfoFree(parsed);
-  require(!splits_password(options.address),
-          "in a PostgreSQL URL, write the '@' or '/' of a name or password as %40 or %2F");
+  check_postgres_address(options.address);
   const std::string& table = options.table;
   require(!table.empty() && table.size() <= 55 &&
               table.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos,

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "client/chance.h"
+#include "client/require.h"
 #include "transport/text.h"
 
 namespace precog::client {
@@ -41,7 +42,30 @@ void append_rows(const PGresult* result, PostgresSession::Rows& rows) {
   }
 }
 
+// libpq ends a URL's credentials at the first '@' or '/'. It takes the rest of such a password for
+// the host, port or database, which its errors quote.
+bool splits_password(std::string_view address) {
+  if (!address.starts_with("postgres")) return false;
+  std::string_view rest = split_once(address, '/').second;
+  if (rest.starts_with('/')) rest.remove_prefix(1);
+  if (const auto end = rest.find_first_of("@/");
+      end != std::string_view::npos && rest[end] == '@') {
+    if (rest.substr(0, end).find("password=") != std::string_view::npos) return true;
+    rest.remove_prefix(end + 1);
+  }
+  return split_once(rest, '?').first.find('@') != std::string_view::npos;
+}
+
 }  // namespace
+
+void check_postgres_address(const std::string& address) {
+  // libpq's own complaint could quote the password.
+  PQconninfoOption* parsed = PQconninfoParse(address.c_str(), nullptr);
+  require(parsed != nullptr, "the PostgreSQL address is neither a URL nor a connection string");
+  PQconninfoFree(parsed);
+  require(!splits_password(address),
+          "in a PostgreSQL URL, write the '@' or '/' of a name or password as %40 or %2F");
+}
 
 PostgresSession::PostgresSession(const std::string& address, Deadline deadline) {
   connection_.reset(PQconnectStart(address.c_str()));

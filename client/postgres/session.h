@@ -8,6 +8,9 @@
 
 namespace precog::client {
 
+// Throws std::invalid_argument, without quoting it, for an address that libpq would misread.
+void check_postgres_address(const std::string& address);
+
 // One connection to PostgreSQL, on which every wait has a deadline. It throws SecondStore::NotRun
 // when a statement certainly had no effect, and std::runtime_error when it may have.
 class PostgresSession {

@@ -1,5 +1,5 @@
 precog_tests(client
-  SOURCES agent_test.cc mirror_test.cc policy_test.cc postgres_server.cc store_test.cc
+  SOURCES agent_test.cc mirror_test.cc policy_test.cc store_test.cc
   LIBRARIES precog_postgres precog_lab)
 
 add_executable(mirror_writer mirror_writer.cc)
@@ -15,10 +15,7 @@ add_custom_command(
   DEPENDS ${proto}/precog/v1/verdicts.proto)
 add_custom_target(python_modules DEPENDS precog/v1/verdicts_pb2.py)
 
-execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_programs
-                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 target_compile_definitions(client_tests PRIVATE
-  POSTGRES_PROGRAMS="${postgres_programs}"
   PYTHON_EXAMPLE="${PROJECT_SOURCE_DIR}/examples/python/guard.py"
   PYTHON_MODULES="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(client_tests precog example-gate example-store mirror_writer python_modules)

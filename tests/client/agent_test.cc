@@ -2,8 +2,8 @@
 #include <precog/subscription.h>
 
 #include "tests/client/fixtures.h"
-#include "tests/client/postgres_server.h"
 #include "tools/lab/agent_process.h"
+#include "tools/lab/postgres_server.h"
 
 using namespace precog;
 using namespace precog::test;

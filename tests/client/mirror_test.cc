@@ -9,7 +9,7 @@
 #include "client/fleet.h"
 #include "client/mirror.h"
 #include "tests/client/fixtures.h"
-#include "tests/client/postgres_server.h"
+#include "tools/lab/postgres_server.h"
 
 using namespace precog;
 using namespace precog::test;

@@ -1,9 +1,15 @@
 # Real servers to break, for the drill and the tests.
 precog_component(lab
   agent_process.cc
+  postgres_server.cc
   process.cc
   redis_server.cc
   scratch.cc
   tcp_relay.cc
   watcher.cc)
 target_link_libraries(precog_lab PUBLIC precog_client precog_transport)
+
+execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_programs
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set_source_files_properties(postgres_server.cc
+  PROPERTIES COMPILE_DEFINITIONS POSTGRES_PROGRAMS="${postgres_programs}")

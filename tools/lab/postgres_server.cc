@@ -1,4 +1,4 @@
-#include "tests/client/postgres_server.h"
+#include "tools/lab/postgres_server.h"
 
 #include <csignal>
 #include <stdexcept>
