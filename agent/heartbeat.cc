@@ -141,6 +141,7 @@ void Heartbeat::on_reply(std::uint64_t number, const Reply& reply) {
   const Instant now = clock_now();
   const Probe probe = *std::exchange(probe_, std::nullopt);
   ++answers_;
+  tick_.answered = true;
   report(contact_of(reply));
   if (contact_.kind == Kind::denied) quiet_until_ = now + retry_when_denied;
 
@@ -152,6 +153,10 @@ void Heartbeat::on_reply(std::uint64_t number, const Reply& reply) {
   if (delay > dead_after / 2) answering_since_ = now;
 
   note_round_trip(now, now - probe.asked_at);
+  if (!late) {
+    ++tick_.on_time;
+    tick_.round_trip_sum += std::min(now - probe.asked_at, *fastest_ + models::late_after);
+  }
   on_probe_end_();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "agent/link.h"
 #include "agent/local_process.h"
@@ -21,6 +22,8 @@ class Heartbeat {
 
   // Rises with each answered probe.
   std::uint64_t answers() const { return answers_; }
+  // Sums up the probes since the last call.
+  models::Tick take_tick() { return std::exchange(tick_, {}); }
   bool serving() const;
 
  private:
@@ -56,6 +59,7 @@ class Heartbeat {
   std::optional<Probe> probe_;
   std::uint64_t probe_number_ = 0;
   std::uint64_t answers_ = 0;
+  models::Tick tick_;
   bool last_was_late_ = false;
   Instant quiet_until_{};
   Instant answering_since_{};

@@ -38,8 +38,7 @@ void Sampler::poll(Instant now) {
   poller_.tick(now, must_share ? probe_link_ : poll_link_, due);
   if (context_.write_probe) write_prober_.tick(now, is_primary_, due);
   if (!due) return;
-  const auto answers = heartbeat_.answers();
-  sink_(models::Tick{.answered = std::exchange(answers_at_tick_, answers) != answers});
+  sink_(heartbeat_.take_tick());
   if (host_pace_.due(now)) read_host(now);
 }
 

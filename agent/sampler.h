@@ -57,7 +57,6 @@ class Sampler {
   WriteProber write_prober_;
 
   Every tick_pace_;
-  std::uint64_t answers_at_tick_ = 0;
   bool is_primary_ = false;
   std::optional<std::int64_t> listed_as_;  // In the context's primaries.
   Instant primary_seen_at_{};

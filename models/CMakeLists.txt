@@ -6,6 +6,7 @@ precog_component(models
   finding.cc
   forecaster.cc
   forks.cc
+  hindsight.cc
   horizon.cc
   late_probe.cc
   overload.cc

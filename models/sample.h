@@ -19,6 +19,9 @@ inline constexpr Duration late_after = 1ms;
 // Comes every tick_interval, whatever state the shard is in.
 struct Tick {
   bool answered = false;  // Whether any probe was, since the last Tick.
+  // Of those that were on time. These two are only shown: no model or trace takes them.
+  int on_time = 0;
+  Duration round_trip_sum{};
   bool operator==(const Tick&) const = default;
 };
 

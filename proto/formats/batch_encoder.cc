@@ -16,7 +16,7 @@ struct Columns {
   Baseline::Shard& last;
 
   Wire::Kind operator()(const Tick& tick) const {
-    const auto& [answered] = tick;
+    [[maybe_unused]] const auto& [answered, only_shown, also_only_shown] = tick;
     return answered ? Wire::TICK_ANSWERED : Wire::TICK_UNANSWERED;
   }
 

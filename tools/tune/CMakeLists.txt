@@ -1,7 +1,6 @@
 # Replay, hindsight and the tuner.
 precog_component(tune
   excerpts.cc
-  hindsight.cc
   pages.cc
   recordings.cc
   replay.cc

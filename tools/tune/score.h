@@ -2,9 +2,13 @@
 
 #include <map>
 
-#include "tools/tune/hindsight.h"
+#include "models/hindsight.h"
+#include "tools/tune/recordings.h"
 
 namespace precog::tune {
+
+using models::Fault;
+using models::Hindsight;
 
 // A fault, with those that followed hard on it, and how it was met.
 struct Incident {

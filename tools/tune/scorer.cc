@@ -9,7 +9,8 @@ namespace {
 // A server at its limit refuses and accepts by turns, and that is one incident.
 constexpr Duration limit_respite = 1s;
 
-bool covers(Scopes cut, Scope fault) { return cut.has(Scope::reads) || cut.covers(fault); }
+using models::covers;
+using models::is_listed;
 
 }  // namespace
 

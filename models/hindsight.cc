@@ -1,11 +1,9 @@
-#include "tools/tune/hindsight.h"
+#include "models/hindsight.h"
 
 #include "models/facts.h"
 #include "models/resources.h"
 
-namespace precog::tune {
-
-using namespace models;
+namespace precog::models {
 
 void Hindsight::observe(Instant now, const Sample& sample) {
   ending_.reset();
@@ -100,4 +98,4 @@ void Hindsight::judge_statements(Instant now) {
   stated_scopes_ = found;
 }
 
-}  // namespace precog::tune
+}  // namespace precog::models

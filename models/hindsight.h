@@ -3,9 +3,8 @@
 #include "models/finding.h"
 #include "models/late_probe.h"
 #include "models/readings.h"
-#include "tools/tune/recordings.h"
 
-namespace precog::tune {
+namespace precog::models {
 
 // Calls are failing, or missing the deadline.
 struct Fault {
@@ -20,7 +19,7 @@ class Hindsight {
  public:
   // A late probe that has just ended.
   struct Ending {
-    models::LateProbe::Stall stall;
+    LateProbe::Stall stall;
     bool confirmed = false;
     // Unset when the contact was lost, or the agent was held up and did not see.
     std::optional<bool> outlasted;
@@ -33,23 +32,23 @@ class Hindsight {
   // Each fault is listed under the widest scope that it takes, where reads stand for all calls.
   const Fault* fault(Scope scope) const;
   bool any_fault() const { return silence_ || !stated_scopes_.empty(); }
-  const std::optional<models::LateProbe>& probe() const { return probe_; }
+  const std::optional<LateProbe>& probe() const { return probe_; }
   const std::optional<Ending>& ending() const { return ending_; }
-  const models::Readings& readings() const { return readings_; }
+  const Readings& readings() const { return readings_; }
 
  private:
-  void take(Instant now, const models::Silence& silence);
-  void take(Instant now, const models::Answer& answer);
-  void take(Instant now, const models::Contact& contact);
+  void take(Instant now, const Silence& silence);
+  void take(Instant now, const Answer& answer);
+  void take(Instant now, const Contact& contact);
   void judge_silence(Instant now);
   void judge_statements(Instant now);
 
-  models::Readings readings_;
-  models::Contact contact_;
+  Readings readings_;
+  Contact contact_;
   bool reached_ = false;
-  models::WriteProbe write_probe_ = models::WriteProbe::unavailable;
+  WriteProbe write_probe_ = WriteProbe::unavailable;
 
-  std::optional<models::LateProbe> probe_;
+  std::optional<LateProbe> probe_;
   Instant probe_sent_at_;
   std::optional<Instant> confirmed_at_;
   std::optional<Ending> ending_;
@@ -65,4 +64,7 @@ inline bool is_listed(Scopes scopes, Scope scope) {
   return scopes.has(Scope::reads) ? scope == Scope::reads : scopes.has(scope);
 }
 
-}  // namespace precog::tune
+// A cut proves right if a fault that it covers comes while it stands.
+inline bool covers(Scopes cut, Scope fault) { return cut.has(Scope::reads) || cut.covers(fault); }
+
+}  // namespace precog::models
