@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "transport/info.h"
 #include "transport/text.h"
 
 namespace precog::agent {
@@ -125,8 +126,7 @@ void add_database(std::string_view counts, models::Info& info) {
 ParsedInfo parse_info(std::string_view text) {
   ParsedInfo parsed;
   models::Info& info = parsed.info;
-  for (const auto line : split(text, '\n')) {
-    const auto [key, value] = split_once(trimmed(line), ':');
+  for (const auto& [key, value] : info_fields(text)) {
     if (const auto source = sources().find(key); source != sources().end()) {
       // Where a field has several sources, or a key repeats, the greatest value stands.
       Value& field = info[source->second.field];

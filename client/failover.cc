@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "transport/info.h"
 #include "transport/text.h"
 
 namespace precog::client {
@@ -114,8 +115,7 @@ void run_with_failover(const Route& route, std::span<const Command> commands, co
 }
 
 bool claims_to_be_fit(std::string_view info) {
-  for (const auto line : split(info, '\n')) {
-    const auto [field, value] = split_once(trimmed(line), ':');
+  for (const auto& [field, value] : info_fields(info)) {
     // A replica that was promoted holds the newest data there is.
     if (field == "role" && value == "master") return true;
     if (field == "master_link_status" && value == "up") return true;

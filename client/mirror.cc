@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "transport/text.h"
+#include "transport/info.h"
 
 namespace precog::client {
 namespace {
@@ -70,14 +70,6 @@ Result offer(const Route& route, std::string_view key, const SecondStore::Record
 Allowance step() {
   const auto now = Clock::now();
   return {now, now + step_timeout};
-}
-
-std::string_view run_id(std::string_view info) {
-  for (const auto line : split(info, '\n')) {
-    const auto [field, value] = split_once(trimmed(line), ':');
-    if (field == "run_id") return value;
-  }
-  return {};
 }
 
 }  // namespace
@@ -220,7 +212,7 @@ void Mirror::resync_pending() {
 // It gives itself away by holding another run's id, or none if its data predates the mirror.
 void Mirror::audit(const Route& route, Shard& shard) {
   const Result info = run_optional(route, {"INFO", "server"}, Scope::reads, step());
-  const std::string_view run = run_id(info.reply.text);
+  const std::string_view run = info_field(info.reply.text, "run_id");
   if (run.empty()) return;
   const Result noted = run_optional(route, {"GET", run_key}, Scope::reads, step());
   if (!noted.answered()) return;

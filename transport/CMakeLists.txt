@@ -3,10 +3,14 @@ precog_component(transport
   blocking_connection.cc
   channel.cc
   connection.cc
+  info.cc
+  informant.cc
   resolve.cc
   resp.cc
   text.cc
-  tls.cc)
+  tls.cc
+  topology.cc
+  topology_watcher.cc)
 target_link_libraries(precog_transport
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::SSL PkgConfig::grpc PkgConfig::hiredis PkgConfig::uriparser)

@@ -22,6 +22,8 @@ struct Endpoint {
   std::string name() const;
   // Other names that are sure to mean the same.
   std::vector<std::string> aliases() const;
+
+  bool operator==(const Endpoint&) const = default;
 };
 
 struct RedisAddress {

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "transport/wakeup.h"
+
 namespace precog {
 namespace {
 
@@ -18,8 +20,11 @@ constexpr std::chrono::milliseconds longest_tick{20};
 BlockingConnection::BlockingConnection(const ConnectionSettings& settings,
                                        Clock::time_point deadline, int interrupt) {
   const Resolution resolution = resolve(settings.address.endpoint);
-  if (resolution.wait_until(deadline) != std::future_status::ready) {
-    throw ConnectionError{Kind::dns, "the host's name did not resolve in time"};
+  while (resolution.wait_until(std::min(deadline, Clock::now() + longest_tick)) !=
+         std::future_status::ready) {
+    if (Clock::now() >= deadline || await_readable(interrupt, {})) {
+      throw ConnectionError{Kind::dns, "the host's name did not resolve in time"};
+    }
   }
   const auto& peers = resolution.get();
   for (const SocketAddress& peer : peers) {

@@ -5,6 +5,8 @@
 #include <sys/un.h>
 
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <thread>
 
 #include "transport/connection_error.h"
@@ -47,6 +49,26 @@ std::vector<SocketAddress> look_up_name(const Endpoint& endpoint) {
 
 }  // namespace
 
+Resolution share_lookup(const Endpoint& endpoint, Lookup lookup) {
+  static std::mutex mutex;
+  static std::map<std::string, Resolution> in_flight;
+  const std::lock_guard lock{mutex};
+  std::erase_if(in_flight, [](const auto& entry) {
+    return entry.second.wait_for(std::chrono::seconds{}) == std::future_status::ready;
+  });
+  if (const auto found = in_flight.find(endpoint.name()); found != in_flight.end()) {
+    return found->second;
+  }
+  std::packaged_task task{[endpoint, lookup = std::move(lookup)] { return lookup(endpoint); }};
+  const Resolution resolution = task.get_future();
+  try {
+    std::thread{std::move(task)}.detach();
+  } catch (const std::system_error& error) {
+    throw ConnectionError{ConnectionError::Kind::local, error.what()};
+  }
+  return in_flight[endpoint.name()] = resolution;
+}
+
 Resolution resolve(const Endpoint& endpoint) {
   std::vector<SocketAddress> addresses;
   if (endpoint.is_unix()) addresses.push_back(unix_address(endpoint.socket_path));
@@ -55,14 +77,7 @@ Resolution resolve(const Endpoint& endpoint) {
     known.set_value(std::move(addresses));
     return known.get_future();
   }
-  std::packaged_task task{[endpoint] { return look_up_name(endpoint); }};
-  Resolution resolution = task.get_future();
-  try {
-    std::thread{std::move(task)}.detach();
-  } catch (const std::system_error& error) {
-    throw ConnectionError{ConnectionError::Kind::local, error.what()};
-  }
-  return resolution;
+  return share_lookup(endpoint, look_up_name);
 }
 
 }  // namespace precog

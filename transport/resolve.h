@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <vector>
 
@@ -23,5 +24,10 @@ using Resolution = std::shared_future<std::vector<SocketAddress>>;
 // Ready at once for a numeric host or a unix socket. A name is looked up on a thread of its own,
 // because getaddrinfo has no deadline and a shared thread would let one slow name delay the rest.
 Resolution resolve(const Endpoint& endpoint);
+
+// Starts `lookup` on a thread, unless one for this endpoint is still running, whose answer is then
+// shared. So a name server that hangs costs one thread for each endpoint.
+using Lookup = std::function<std::vector<SocketAddress>(const Endpoint&)>;
+Resolution share_lookup(const Endpoint& endpoint, Lookup lookup);
 
 }  // namespace precog

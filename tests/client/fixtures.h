@@ -10,6 +10,7 @@
 #include "tests/client/verdicts.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
+#include "transport/info.h"
 
 namespace precog::test {
 
@@ -23,9 +24,7 @@ inline StoreOptions options_for(std::vector<ShardAddresses> shards) {
 }
 
 inline std::string info_field(const lab::RedisServer& redis, const std::string& field) {
-  const std::string info = redis.call({"INFO"}).text;
-  const auto start = info.find('\n' + field + ':') + field.size() + 2;
-  return info.substr(start, info.find('\r', start) - start);
+  return std::string{precog::info_field(redis.call({"INFO"}).text, field)};
 }
 
 // Stops a process for as long as this lives.

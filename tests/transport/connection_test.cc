@@ -59,6 +59,23 @@ TEST_CASE("replies past the limits of size and nesting are refused") {
   CHECK(failure_of_reading("HTTP/1.1 400 Bad Request\r\n") == Kind::protocol);
 }
 
+TEST_CASE("callers share a lookup that hangs, and look again once it has ended") {
+  std::promise<void> release;
+  std::atomic<int> lookups = 0;
+  const Lookup hung = [&lookups, released = release.get_future().share()](const Endpoint&) {
+    ++lookups;
+    released.wait();
+    return std::vector<SocketAddress>(1);
+  };
+  const std::array waiting{share_lookup({"a", 1}, hung), share_lookup({"a", 1}, hung),
+                           share_lookup({"b", 1}, hung)};
+  release.set_value();
+  for (const Resolution& resolution : waiting) CHECK(resolution.get().size() == 1);
+  CHECK(lookups == 2);
+  share_lookup({"a", 1}, hung).wait();
+  CHECK(lookups == 3);
+}
+
 TEST_CASE("a connection logs in and selects its database") {
   const lab::RedisServer redis{{"--requirepass", "a+b/c"}};
   const std::string value(3 << 20, 'v');

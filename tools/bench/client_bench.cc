@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "tools/lab/redis_server.h"
+#include "transport/info.h"
 
 namespace precog {
 namespace {
@@ -121,7 +122,7 @@ void bench_store(const lab::RedisServer& redis) {
 
 std::int64_t connections_received(const lab::RedisServer& redis) {
   const std::string info = redis.call({"INFO", "stats"}).text;
-  return std::stoll(info.substr(info.find(':', info.find("total_connections_received")) + 1));
+  return std::stoll(std::string{info_field(info, "total_connections_received")});
 }
 
 // Open loop: each call's deadline runs from when it was due, however long it waited for a worker.

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "transport/info.h"
 #include "transport/text.h"
 
 namespace precog::drill {
@@ -123,10 +124,7 @@ bool Injector::leak_to(double level) {
 }
 
 double info_field(const Reply& info, std::string_view field) {
-  for (const auto line : split(info.text, '\n')) {
-    const auto [name, value] = split_once(line, ':');
-    if (name == field) return parse_number<double>(trimmed(value)).value();
-  }
+  if (const auto value = parse_number<double>(precog::info_field(info.text, field))) return *value;
   throw std::runtime_error{"Redis's INFO lacks " + std::string{field}};
 }
 

@@ -7,47 +7,24 @@
 
 #include "tools/drill/figures.h"
 #include "tools/drill/scenario.h"
-#include "tools/lab/eventually.h"
-#include "tools/lab/redis_server.h"
+#include "tools/lab/sentinel_set.h"
 
 namespace precog::drill {
-namespace {
-
-BlockingConnection connect_when_up(const lab::ReservedPort& port) {
-  const ConnectionSettings settings{.address = parse_redis_address(port.address())};
-  std::optional<BlockingConnection> connection;
-  lab::eventually([&] {
-    try {
-      connection.emplace(settings, Clock::now() + 1s);
-    } catch (const ConnectionError&) {
-      pause_until({});
-    }
-    return connection.has_value();
-  });
-  if (!connection) throw std::runtime_error{"Sentinel did not start"};
-  return *std::move(connection);
-}
-
-}  // namespace
 
 Result time_sentinel(int down_after_ms, std::uint32_t seed) {
   constexpr std::size_t freezes = 7;
-  lab::RedisServer shard;
-  const lab::ScratchDirectory directory;
-  const lab::ReservedPort port;
   // A quorum of two, which one Sentinel never reaches, keeps it from starting failovers.
-  const auto config =
-      directory.write("sentinel.conf",
-                      fmt::format("bind 127.0.0.1\nport {}\nsentinel monitor shard 127.0.0.1 {} 2\n"
-                                  "sentinel down-after-milliseconds shard {}\n",
-                                  port.number(), shard.port(), down_after_ms));
-  const lab::Process sentinel{{lab::redis_program(), config, "--sentinel"}, {}};
+  lab::SentinelSet set{{.replicas = 0,
+                        .sentinels = 1,
+                        .quorum = 2,
+                        .down_after = std::chrono::milliseconds{down_after_ms}}};
+  lab::RedisServer& shard = set.primary();
 
   Dice dice{seed};
   std::vector<Result> repeats;
   for (std::size_t tried = 0; repeats.size() < freezes && tried < 4 * freezes; ++tried) {
     pause_until(Clock::now() + dice.between(400ms, 600ms));
-    auto events = connect_when_up(port);
+    auto events = set.sentinel().connect();
     events.call({"SUBSCRIBE", "+sdown"});
     const Instant frozen = Clock::now();
     shard.process().signal(SIGSTOP);

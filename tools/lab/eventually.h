@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <stdexcept>
+#include <string>
 #include <thread>
 
 namespace precog::lab {
@@ -14,6 +16,14 @@ bool eventually(Condition condition, std::chrono::milliseconds timeout = std::ch
     std::this_thread::sleep_for(std::chrono::milliseconds{2});
   }
   return true;
+}
+
+// For setting up, where nothing can go on without it.
+template <typename Condition>
+void await(const std::string& what, Condition condition) {
+  if (!eventually(condition, std::chrono::seconds{60})) {
+    throw std::runtime_error{"gave up waiting for " + what};
+  }
 }
 
 }  // namespace precog::lab

@@ -26,6 +26,10 @@ RedisServer::RedisServer(std::vector<std::string> arguments) : arguments_{std::m
 
 void RedisServer::restart() {
   std::vector<std::string> command{redis_program()};
+  if (!arguments_.empty() && arguments_.back() == "--sentinel") {
+    const std::string file = "sentinel.conf";  // Where it keeps its state.
+    command.push_back(directory_.write(file, directory_.read(file)));
+  }
   command.insert(command.end(), {"--port", std::to_string(port()), "--bind", "127.0.0.1"});
   command.insert(command.end(), {"--dir", directory_.path(), "--save", ""});
   command.insert(command.end(), {"--enable-debug-command", "local"});
@@ -54,6 +58,15 @@ Reply RedisServer::call(std::initializer_list<std::string_view> command) const {
   Reply reply = connect().call(command);
   if (reply.is_error()) throw std::runtime_error{"Redis said: " + reply.text};
   return reply;
+}
+
+bool RedisServer::says(std::initializer_list<std::string_view> command,
+                       std::string_view words) const {
+  return call(command).text.find(words) != std::string::npos;
+}
+
+void RedisServer::await_sync() const {
+  await("a replica to sync", [&] { return says({"INFO", "replication"}, "link_status:up"); });
 }
 
 }  // namespace precog::lab

@@ -16,7 +16,8 @@ std::string redis_program();
 // A real server on loopback, with DEBUG on and saving off.
 class RedisServer {
  public:
-  // `arguments` are the server's own, such as {"--maxclients", "50"}.
+  // `arguments` are the server's own, such as {"--maxclients", "50"}. With "--sentinel" as the
+  // last of them, it is a Sentinel.
   explicit RedisServer(std::vector<std::string> arguments = {});
 
   // Ends any running process and starts another on the same port and directory. Returns once it
@@ -32,6 +33,10 @@ class RedisServer {
   BlockingConnection connect() const;
   // On a connection of its own. Throws std::runtime_error if the reply is an error.
   Reply call(std::initializer_list<std::string_view> command) const;
+  // Whether the reply's text holds `words`.
+  bool says(std::initializer_list<std::string_view> command, std::string_view words) const;
+  // Waits until this replica has a copy and follows its primary.
+  void await_sync() const;
 
  private:
   std::vector<std::string> arguments_;
