@@ -17,6 +17,8 @@ precog_component(agent
   recorder.cc
   reports.cc
   sampler.cc
+  security.cc
+  server_credentials.cc
   shard.cc
   state_store.cc
   target.cc

@@ -48,9 +48,11 @@ Endpoint listen_address(const AgentOptions& options) {
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument{fmt::format("--listen: {}", error.what())};
   }
-  if (!listen.is_local() && !options.insecure) {
+  check(options.security);
+  if (!listen.is_local() && !options.security.serves_tls() && !options.insecure) {
     throw std::invalid_argument{
-        "--listen: beyond this machine, verdicts could be forged; add --insecure to allow that"};
+        "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
+        "or --insecure"};
   }
   return listen;
 }
@@ -91,7 +93,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
   asio::signal_set signals{loop, SIGTERM, SIGINT};
   signals.async_wait([&](asio::error_code, int) { loop.stop(); });
   asio::thread_pool file_reader{1};
-  Publisher publisher{listen};
+  Publisher publisher{listen, options.security};
   Outlets outlets;
   outlets.add(publisher);
 

@@ -3,13 +3,15 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include "agent/security.h"
 #include "transport/address.h"
 
 namespace precog::agent {
 
 // Adds the agent's limits to `builder`, and starts it on `listen`.
-// Throws std::runtime_error with the reason if it cannot listen there.
-std::unique_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
-                                                const Endpoint& listen);
+// Throws std::exception with the reason if it cannot listen there.
+std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
+                                                const Endpoint& listen,
+                                                const SecurityOptions& security = {});
 
 }  // namespace precog::agent

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/credentials.h"
+#include "agent/security.h"
 #include "models/parameters.h"
 #include "transport/address.h"
 
@@ -14,7 +15,8 @@ struct AgentOptions {
   std::vector<std::string> redis;  // Addresses or URLs.
   Credentials credentials;
   std::string listen{default_agent_address};
-  bool insecure = false;  // Whether it may listen beyond this machine without TLS.
+  bool insecure = false;  // Whether gRPC may reach beyond this machine without TLS.
+  SecurityOptions security;
   std::chrono::milliseconds deadline{250};
   bool write_probe = true;
   bool shadow = false;  // Whether cuts are marked as not to be enforced.

@@ -6,6 +6,7 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <precog/v1/verdicts.grpc.pb.h>
 
+#include <algorithm>
 #include <list>
 #include <mutex>
 #include <thread>
@@ -23,6 +24,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_subscribers = 10'000;
 constexpr int most_shards_in_filter = 10'000;
+
+bool is_too_long(const std::string& shard) { return shard.size() > 300; }
 
 // One call of Subscribe, with at most one operation in flight. Its address is that operation's tag.
 struct Stream {
@@ -48,11 +51,12 @@ std::unique_ptr<grpc::ServerBuilder> builder_with_health_and_reflection() {
 
 class Publisher::Impl {
  public:
-  explicit Impl(const Endpoint& listen) {
+  Impl(const Endpoint& listen, const SecurityOptions& security, grpc::Service* control) {
     const auto builder = builder_with_health_and_reflection();
     builder->RegisterService(&service_);
+    if (control != nullptr) builder->RegisterService(control);
     queue_ = builder->AddCompletionQueue();
-    server_ = start_grpc_server(*builder, listen);
+    server_ = start_grpc_server(*builder, listen, security);
     thread_ = std::thread{[this] { run(); }};
   }
 
@@ -162,6 +166,8 @@ class Publisher::Impl {
       refuse(stream, {grpc::RESOURCE_EXHAUSTED, "the agent has 10,000 subscribers already"});
     } else if (stream.request.shards_size() > most_shards_in_filter) {
       refuse(stream, {grpc::INVALID_ARGUMENT, "a request may name at most 10,000 shards"});
+    } else if (std::ranges::any_of(stream.request.shards(), is_too_long)) {
+      refuse(stream, {grpc::INVALID_ARGUMENT, "a shard's name may have at most 300 bytes"});
     } else {
       stream.backlog.emplace(stream.request, board_);
       write(stream);
@@ -184,7 +190,7 @@ class Publisher::Impl {
 
   v1::Verdicts::AsyncService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::unique_ptr<grpc::Server> server_;
+  std::shared_ptr<grpc::Server> server_;
 
   std::mutex mutex_;  // Guards the next four.
   std::vector<Verdict> inbox_;
@@ -201,7 +207,9 @@ class Publisher::Impl {
   std::thread thread_;
 };
 
-Publisher::Publisher(const Endpoint& listen) : impl_{std::make_unique<Impl>(listen)} {}
+Publisher::Publisher(const Endpoint& listen, const SecurityOptions& security,
+                     grpc::Service* control)
+    : impl_{std::make_unique<Impl>(listen, security, control)} {}
 Publisher::~Publisher() = default;
 void Publisher::open() { impl_->open(); }
 void Publisher::publish(const Verdict& verdict) { impl_->publish(verdict); }

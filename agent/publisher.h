@@ -5,15 +5,21 @@
 #include <memory>
 
 #include "agent/outlet.h"
+#include "agent/security.h"
 #include "transport/address.h"
+
+namespace grpc {
+class Service;
+}
 
 namespace precog::agent {
 
 // The gRPC server. It has a thread of its own, so that no subscriber can delay a probe.
 class Publisher final : public Outlet {
  public:
-  // Throws std::runtime_error if it cannot listen.
-  explicit Publisher(const Endpoint& listen);
+  // It serves `control` too, which must outlive it. Throws std::exception if it cannot listen.
+  explicit Publisher(const Endpoint& listen, const SecurityOptions& security = {},
+                     grpc::Service* control = nullptr);
   ~Publisher() override;
 
   // Subscribers wait until this is called, so that their snapshots hold every shard.

@@ -41,7 +41,10 @@ class Gate::Impl {
       shards_.emplace(name, std::unique_ptr<ShardGate>{new ShardGate{name, options_}});
     }
     if (options_.agent.empty()) return;
-    subscription_.emplace(SubscriptionOptions{.agent = options_.agent, .shards = shards},
+    subscription_.emplace(SubscriptionOptions{.agent = options_.agent,
+                                              .shards = shards,
+                                              .tls = options_.agent_tls,
+                                              .insecure = options_.insecure},
                           [this](const Verdict& verdict) { apply(verdict); });
   }
 

@@ -39,8 +39,10 @@ class Subscription::Impl {
  public:
   Impl(const SubscriptionOptions& options, Listener listener)
       : agent_{parse_agent_address(options.agent)},
+        certificates_{load_certificates(options.tls)},
         request_{make_request(options)},
         listener_{std::move(listener)} {
+    if (!certificates_ && !options.insecure) require_local(agent_);
     stop_.Set(&queue_, gpr_inf_future(GPR_CLOCK_MONOTONIC), &stop_);
     thread_ = std::thread{[this] { run(); }};
   }
@@ -65,6 +67,11 @@ class Subscription::Impl {
     return snapshot_arrived_.wait_for(lock, timeout, [&] { return has_snapshot_; });
   }
 
+  std::string failure() {
+    const std::lock_guard lock{mutex_};
+    return failure_;
+  }
+
  private:
   void run() {
     while (!stopping_) {
@@ -75,7 +82,7 @@ class Subscription::Impl {
 
   void follow_stream() {
     grpc::ClientContext context;
-    const auto stub = v1::Verdicts::NewStub(open_channel(agent_));
+    const auto stub = v1::Verdicts::NewStub(open_channel(agent_, certificates_.get()));
     Clock::duration patience = snapshot_timeout;
     v1::Update update;
     const auto stream = stub->AsyncSubscribe(&context, request_, &queue_, begin_operation());
@@ -94,6 +101,9 @@ class Subscription::Impl {
     grpc::Status status;
     stream->Finish(&status, begin_operation());
     finish_operation();
+    std::string reason = failure_reason(status, certificates_.get());
+    const std::lock_guard lock{mutex_};
+    failure_ = std::move(reason);
   }
 
   void apply(const v1::Update& update) {
@@ -110,6 +120,7 @@ class Subscription::Impl {
     backoff_.reset();
     const std::lock_guard lock{mutex_};
     has_snapshot_ = true;
+    failure_.clear();
     snapshot_arrived_.notify_all();
   }
 
@@ -155,10 +166,12 @@ class Subscription::Impl {
   }
 
   const Endpoint agent_;
+  const std::shared_ptr<Certificates> certificates_;
   const v1::SubscribeRequest request_;
   const Listener listener_;
 
-  std::mutex mutex_;  // Guards the next three.
+  std::mutex mutex_;  // Guards the next four.
+  std::string failure_;
   VerdictTable table_;
   bool has_snapshot_ = false;
   std::condition_variable snapshot_arrived_;
@@ -187,5 +200,7 @@ std::vector<Verdict> Subscription::verdicts() const {
 bool Subscription::wait_for_snapshot(std::chrono::milliseconds timeout) const {
   return impl_->wait_for_snapshot(timeout);
 }
+
+std::string Subscription::failure() const { return impl_->failure(); }
 
 }  // namespace precog

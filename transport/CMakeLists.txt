@@ -1,6 +1,7 @@
 precog_component(transport
   address.cc
   blocking_connection.cc
+  certificates.cc
   channel.cc
   connection.cc
   info.cc

@@ -11,20 +11,20 @@
 namespace precog {
 namespace {
 
-std::string take_reason() {
+void require_loaded(int result, const std::string& path) {
+  if (result != 1)
+    throw std::invalid_argument{fmt::format("cannot use {}: {}", path, take_tls_error())};
+}
+
+}  // namespace
+
+std::string take_tls_error() {
   const auto code = ERR_get_error();
   ERR_clear_error();
   const char* reason =
       ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
   return reason != nullptr ? reason : "unknown error";
 }
-
-void require_loaded(int result, const std::string& path) {
-  if (result != 1)
-    throw std::invalid_argument{fmt::format("cannot use {}: {}", path, take_reason())};
-}
-
-}  // namespace
 
 TlsContext::TlsContext(const TlsFiles& files)
     : context_{SSL_CTX_new(TLS_client_method()), SSL_CTX_free} {
@@ -70,7 +70,7 @@ void TlsSession::encrypt(std::string_view plain) {
   ERR_clear_error();
   std::size_t written = 0;
   if (SSL_write_ex(ssl_.get(), plain.data(), plain.size(), &written) != 1) {
-    throw ConnectionError{ConnectionError::Kind::tls, "TLS failed: " + take_reason()};
+    throw ConnectionError{ConnectionError::Kind::tls, "TLS failed: " + take_tls_error()};
   }
 }
 
@@ -96,7 +96,7 @@ void TlsSession::throw_unless_waiting(int result) const {
   if (error != SSL_ERROR_SSL) {
     throw ConnectionError{ConnectionError::Kind::closed, "the server closed the connection"};
   }
-  std::string reason = take_reason();
+  std::string reason = take_tls_error();
   if (const long check = SSL_get_verify_result(ssl_.get()); check != X509_V_OK) {
     reason = X509_verify_cert_error_string(check);
   }

@@ -11,6 +11,9 @@
 
 namespace precog {
 
+// The reason for OpenSSL's last failure on this thread, which is then forgotten.
+std::string take_tls_error();
+
 // Trust and identity, shared by many sessions and threads.
 class TlsContext {
  public:

@@ -7,26 +7,12 @@
 #include <csignal>
 
 #include "agent/board.h"
+#include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
 #include "transport/channel.h"
 
 namespace precog {
 namespace {
-
-struct Outcome {
-  std::optional<int> status;
-  std::string output;
-  std::string errors;
-};
-
-Outcome run_precog(std::vector<std::string> arguments) {
-  const lab::ScratchDirectory folder;
-  arguments.insert(arguments.begin(), lab::sibling_program("precog"));
-  lab::Process process{arguments,
-                       {.output = folder.path() / "out", .errors = folder.path() / "err"}};
-  const auto status = process.wait(30s);
-  return {status, folder.read("out"), folder.read("err")};
-}
 
 bool is_serving(const std::string& agent, const std::string& shard) {
   using grpc::health::v1::HealthCheckResponse;

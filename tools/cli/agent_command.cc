@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "models/engine.h"
 #include "proto/formats/model_file.h"
+#include "tools/cli/tls_options.h"
 
 namespace precog::cli {
 namespace {
@@ -16,7 +17,11 @@ std::vector<Option> agent_options(AgentOptions& agent) {
           .or_variable("PRECOG_REDIS"),
       duration("--deadline", agent.deadline, 5ms, 1min, "How long callers wait for a shard"),
       text("--listen", "ADDR", agent.listen, "Where to serve gRPC: host:port or unix:/path"),
-      toggle("--insecure", agent.insecure, "Allow --listen beyond this machine, without TLS"),
+      toggle("--insecure", agent.insecure, "Allow gRPC beyond this machine without TLS"),
+      toggle("--allow-anonymous", agent.security.anonymous,
+             "Let clients subscribe without a certificate, despite --tls-ca"),
+      list("--admin", "NAME", agent.security.admins,
+           "A client certificate with this name may drain and suspend"),
       toggle("--no-write-probe", agent.write_probe,
              "Send no SETRANGE; judge faults of writes from INFO alone", false),
       toggle("--shadow", agent.shadow, "Decide and report, but have no cut enforced"),
@@ -25,6 +30,7 @@ std::vector<Option> agent_options(AgentOptions& agent) {
       size("--record-limit", agent.record_limit_bytes, 1 << 16, "The most that traces may take"),
       text("--state-dir", "DIR", agent.state_directory, "Keep what shards have learned here"),
   };
+  add_tls_options(options, agent.security.tls);
   add_credential_options(options, agent.credentials);
   return options;
 }

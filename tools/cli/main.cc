@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <grpc/support/log.h>
 
 #include <CLI/CLI.hpp>
 
@@ -80,6 +81,8 @@ int run(int argc, char** argv) {
 }  // namespace precog::cli
 
 int main(int argc, char** argv) {
+  // Each command gives the reason for a failed call itself, once.
+  gpr_set_log_function([](gpr_log_func_args*) {});
   try {
     return precog::cli::run(argc, argv);
   } catch (const std::exception& error) {

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "tools/cli/print.h"
+#include "tools/cli/tls_options.h"
 #include "tools/report/table.h"
 #include "transport/address.h"
 
@@ -15,8 +16,10 @@ namespace {
 
 constexpr std::chrono::seconds patience{2};
 
-std::string no_agent(const SubscriptionOptions& options) {
-  return "no agent answers at " + parse_agent_address(options.agent).name();
+std::string no_agent(const SubscriptionOptions& options, const Subscription& subscription) {
+  const std::string reason = printable(subscription.failure());
+  return fmt::format("no agent answers at {}{}{}", parse_agent_address(options.agent).name(),
+                     reason.empty() ? "" : ": ", reason);
 }
 
 int urgency(const Verdict& verdict) {
@@ -42,7 +45,7 @@ int watch(const SubscriptionOptions& options, bool json) {
   const timespec first_wait{.tv_sec = patience.count()};
   if (sigtimedwait(&stops, nullptr, &first_wait) > 0) return 0;
   if (!subscription.wait_for_snapshot({})) {
-    fmt::print(stderr, "precog: {}; still trying\n", no_agent(options));
+    fmt::print(stderr, "precog: {}; still trying\n", no_agent(options, subscription));
   }
   int signal = 0;
   return sigwait(&stops, &signal);
@@ -50,7 +53,8 @@ int watch(const SubscriptionOptions& options, bool json) {
 
 int status(const SubscriptionOptions& options) {
   const Subscription subscription{options};
-  if (!subscription.wait_for_snapshot(patience)) throw std::runtime_error{no_agent(options)};
+  if (!subscription.wait_for_snapshot(patience))
+    throw std::runtime_error{no_agent(options, subscription)};
   auto verdicts = subscription.verdicts();
   std::ranges::sort(verdicts, {}, [](const Verdict& verdict) {
     return std::pair<int, std::string_view>{-urgency(verdict), verdict.shard};
@@ -71,8 +75,12 @@ struct Arguments {
 };
 
 std::vector<Option> subscriber_options(SubscriptionOptions& subscription) {
-  return {text("ADDR", "ADDR", subscription.agent, "The agent"),
-          list("--shard", "URL", subscription.shards, "Only this shard; may be repeated")};
+  subscription.insecure = true;  // These commands show verdicts, and obey none.
+  std::vector options{
+      text("ADDR", "ADDR", subscription.agent, "The agent"),
+      list("--shard", "URL", subscription.shards, "Only this shard; may be repeated")};
+  add_tls_options(options, subscription.tls);
+  return options;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <precog/tls_files.h>
 #include <precog/verdict.h>
 
 #include <chrono>
@@ -95,6 +96,8 @@ struct BreakerEvent {
 struct GateOptions {
   // host:port or unix:/path. Empty means no subscription: see Gate::apply.
   std::string agent = "127.0.0.1:6479";
+  TlsFiles agent_tls;  // These two are as in SubscriptionOptions.
+  bool insecure = false;
 
   BreakerOptions breaker;
   RetryOptions retry;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <precog/tls_files.h>
 #include <precog/verdict.h>
 
 #include <chrono>
@@ -17,6 +18,10 @@ struct SubscriptionOptions {
   std::vector<std::string> shards;       // Redis addresses or URLs. Empty means all.
   // The agent counts as lost after three of these pass in silence.
   std::chrono::milliseconds heartbeat{250};
+  // Naming any file turns TLS on. The files are read again for each connection.
+  TlsFiles tls;
+  // Allows an agent beyond this machine without TLS, though anyone on the way could forge a cut.
+  bool insecure = false;
 };
 
 // Keeps the latest verdict of each shard, on a thread of its own. It needs no agent to start, and
@@ -29,7 +34,7 @@ class Subscription {
   // thread. It must not block or throw.
   using Listener = std::function<void(const Verdict&)>;
 
-  // Throws std::invalid_argument for a malformed address.
+  // Throws std::invalid_argument for a malformed or unsafe address, or a bad TLS file.
   explicit Subscription(const SubscriptionOptions& options, Listener listener = {});
   ~Subscription();
 
@@ -39,6 +44,8 @@ class Subscription {
 
   // Whether an agent has sent a snapshot, or does within `timeout`. If so, the listener has had it.
   bool wait_for_snapshot(std::chrono::milliseconds timeout) const;
+  // Why the last stream failed, for people. Empty at first, and again from each snapshot.
+  std::string failure() const;
 
  private:
   class Impl;
