@@ -3,6 +3,8 @@ precog_component(agent
   announcer.cc
   asio.cc
   board.cc
+  caller.cc
+  control.cc
   files.cc
   grpc_server.cc
   heartbeat.cc
@@ -12,6 +14,7 @@ precog_component(agent
   link.cc
   local_process.cc
   log.cc
+  overrides.cc
   poller.cc
   publisher.cc
   recorder.cc
@@ -28,4 +31,4 @@ precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
 target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO_DEPRECATED)
 target_link_libraries(precog_agent
   PUBLIC precog_formats precog_models precog_transport
-  PRIVATE precog_proto spdlog::spdlog ${GRPC_REFLECTION})
+  PRIVATE precog_control precog_proto spdlog::spdlog ${GRPC_REFLECTION})

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <set>
 
+#include "agent/control.h"
 #include "agent/journal.h"
 #include "agent/log.h"
 #include "agent/publisher.h"
@@ -93,8 +94,9 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
   asio::signal_set signals{loop, SIGTERM, SIGINT};
   signals.async_wait([&](asio::error_code, int) { loop.stop(); });
   asio::thread_pool file_reader{1};
-  Publisher publisher{listen, options.security};
   Outlets outlets;
+  Control control{loop, outlets, options.security};  // Every source of verdicts tells this.
+  Publisher publisher{listen, options.security, control.service()};
   outlets.add(publisher);
 
   SamplingContext context{
@@ -116,7 +118,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
         clock_now() + models::tick_interval * std::ssize(shards) / std::ssize(targets);
     auto judge = journal.attach(identity.shard, make_judge());
     shards.push_back(std::make_unique<Shard>(context, std::move(target), phase, std::move(judge),
-                                             std::move(identity), outlets));
+                                             std::move(identity), control));
   }
   publisher.open();
   log::info(fmt::format("watching {} shard(s) with a deadline of {} ms; verdicts are on {}",

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "proto/control.h"
+
 namespace precog::client {
 namespace {
 
@@ -26,6 +28,7 @@ void ShardPolicy::follow(const Verdict& verdict, Instant now) {
   advance(now);
   Cut cut{.fraction = verdict.fraction,
           .forecast = verdict.forecast,
+          .drain = verdict.cause == drain_cause,
           .lapses_at = now + std::min(verdict.lease, max_lease)};
   for (const Scope scope : all_scopes) {
     if (verdict.cuts(scope)) cut.scopes |= {scope};
@@ -68,7 +71,7 @@ Permit ShardPolicy::decide_by_agent(const Intent& intent, Instant deadline, bool
 
 Permit ShardPolicy::decide_in_whole_cut(const Intent& intent, Instant deadline, bool held,
                                         Instant now) {
-  if (intent.scope == Scope::reads && !held && now >= next_trial_) {
+  if (intent.scope == Scope::reads && !held && !cut_.drain && now >= next_trial_) {
     next_trial_ = now + chance_.between(long_cut, 2 * long_cut);
     return {Action::trial, Reason::cut, intent.scope};
   }
@@ -90,7 +93,7 @@ void ShardPolicy::record(const Permit& permit, Attempt attempt, Instant now) {
     if (obeys_cut() && !cut_.forecast && cut_.scopes.covers(permit.scope)) return;
   } else {
     retries_left_ = std::min(retry_.budget, retries_left_ + retry_.earned_per_answer);
-    if (trial && permit.reason == Reason::cut && obeys_cut() && cut_.whole()) {
+    if (trial && permit.reason == Reason::cut && obeys_cut() && cut_.whole() && !cut_.drain) {
       begin_ramp(now);
       overruled_ = true;
     }
@@ -135,6 +138,7 @@ void ShardPolicy::replace_cut(const Cut& cut, Instant now) {
     next_trial_ = now + chance_.between(long_cut, 2 * long_cut);
     overruled_ = false;
   }
+  if (cut.drain) overruled_ = false;
   cut_ = cut;
 }
 

@@ -38,6 +38,7 @@ class ShardPolicy {
     Scopes scopes;  // Empty when there is no cut.
     double fraction = 0;
     bool forecast = false;
+    bool drain = false;  // An order, and no guess that a trial could disprove.
     Instant lapses_at;
     std::optional<Instant> ends_at;
 

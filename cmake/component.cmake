@@ -10,15 +10,21 @@ function(precog_component name)
 endfunction()
 
 # Compiles `path`, a .proto file under the folder `root`, into the target. Its header is included by
-# that path, as in <tools/cli/output.pb.h>.
+# that path, as in <tools/cli/output.pb.h>. With SERVICE after the path, so is its .grpc.pb.h.
 function(precog_add_messages target root path)
   set(generated ${PROJECT_BINARY_DIR}/generated)
   string(REGEX REPLACE "proto$" "pb" stem ${generated}/${path})
+  set(outputs ${stem}.cc ${stem}.h)
+  if(SERVICE IN_LIST ARGN)
+    string(REGEX REPLACE "pb$" "grpc.pb" service ${stem})
+    list(APPEND outputs ${service}.cc ${service}.h)
+    set(plugin --grpc_out=${generated} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
+  endif()
   add_custom_command(
-    OUTPUT ${stem}.cc ${stem}.h
-    COMMAND protobuf::protoc -I ${root} --cpp_out=${generated} ${path}
+    OUTPUT ${outputs}
+    COMMAND protobuf::protoc -I ${root} --cpp_out=${generated} ${plugin} ${path}
     DEPENDS ${root}/${path})
-  target_sources(${target} PRIVATE ${stem}.cc)
+  target_sources(${target} PRIVATE ${outputs})
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
   # The linter needs the generated headers and nothing else.

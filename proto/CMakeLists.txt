@@ -15,6 +15,13 @@ precog_component(proto wire.cc ${stem}.pb.cc ${stem}.grpc.pb.cc)
 target_include_directories(precog_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(precog_proto PUBLIC precog_verdict protobuf::libprotobuf PkgConfig::grpc)
 
+precog_component(control)
+precog_add_messages(precog_control ${CMAKE_CURRENT_SOURCE_DIR} precog/v1/control.proto SERVICE)
+target_link_libraries(precog_control PUBLIC PkgConfig::grpc)
+# It serves a call now and then, and optimising it would lengthen the build.
+target_compile_options(precog_control PRIVATE -O0)
+
 add_subdirectory(formats)
 
-install(FILES precog/v1/verdicts.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/precog/proto/precog/v1)
+install(FILES precog/v1/control.proto precog/v1/verdicts.proto
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/precog/proto/precog/v1)

@@ -4,6 +4,7 @@
 #include <netdb.h>
 #include <sys/un.h>
 
+#include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -78,6 +79,18 @@ Resolution resolve(const Endpoint& endpoint) {
     return known.get_future();
   }
   return share_lookup(endpoint, look_up_name);
+}
+
+std::vector<Endpoint> numeric_endpoints(const Endpoint& name,
+                                        const std::vector<SocketAddress>& addresses) {
+  if (name.is_unix()) return {name};
+  std::vector<Endpoint> endpoints;
+  for (const SocketAddress& address : addresses) {
+    std::array<char, NI_MAXHOST> host{};
+    getnameinfo(address.get(), address.size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+    endpoints.push_back({.host = host.data(), .port = name.port});
+  }
+  return endpoints;
 }
 
 }  // namespace precog

@@ -25,6 +25,10 @@ using Resolution = std::shared_future<std::vector<SocketAddress>>;
 // because getaddrinfo has no deadline and a shared thread would let one slow name delay the rest.
 Resolution resolve(const Endpoint& endpoint);
 
+// What `name` resolved to, as endpoints that need no look-up.
+std::vector<Endpoint> numeric_endpoints(const Endpoint& name,
+                                        const std::vector<SocketAddress>& addresses);
+
 // Starts `lookup` on a thread, unless one for this endpoint is still running, whose answer is then
 // shared. So a name server that hangs costs one thread for each endpoint.
 using Lookup = std::function<std::vector<SocketAddress>(const Endpoint&)>;

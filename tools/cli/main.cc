@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "tools/cli/agent_command.h"
+#include "tools/cli/control.h"
 #include "tools/cli/offline.h"
 #include "tools/cli/watch.h"
 
@@ -59,7 +60,8 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "precog " PRECOG_VERSION);
   app.allow_extras()->require_subcommand(0, 1);
   const std::vector<Command> commands{
-      agent_command(), watch_command(), status_command(), replay_command(), tune_command(),
+      agent_command(),   watch_command(),  status_command(), drain_command(),
+      suspend_command(), replay_command(), tune_command(),
   };
   const Command* chosen = nullptr;
   for (const Command& command : commands) {

@@ -59,7 +59,9 @@ std::string printable(std::string text) {
 
 void ChangePrinter::print(const Verdict& verdict, std::chrono::system_clock::time_point time) {
   const auto [last, is_new] = last_.try_emplace(verdict.shard, verdict);
-  if (!is_new && same_headline(last->second, verdict)) return;
+  const bool suspended_or_resumed =
+      verdict.state == State::cut && verdict.shadow != last->second.shadow;
+  if (!is_new && same_headline(last->second, verdict) && !suspended_or_resumed) return;
   last->second = verdict;
   std::puts((json_ ? json_line : text_line)(verdict, absl::FromChrono(time)).c_str());
   std::fflush(stdout);

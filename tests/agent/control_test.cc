@@ -1,0 +1,242 @@
+#include <precog/store.h>
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "agent/caller.h"
+#include "agent/overrides.h"
+#include "tests/agent/authority.h"
+#include "tests/agent/run_precog.h"
+#include "tests/agent/watched_redis.h"
+
+namespace precog {
+namespace {
+
+using agent::Duration;
+using agent::Instant;
+using Catch::Contains;
+using Words = std::vector<std::string>;
+
+Instant at(Duration elapsed) { return Instant{1h + elapsed}; }
+
+Verdict healthy(const std::string& shard) {
+  return {.state = State::ok, .role = Role::primary, .shard = shard, .aliases = {"local:1"}};
+}
+
+Verdict stalled(const std::string& shard) {
+  return {.state = State::cut,
+          .scopes = {Scope::reads},
+          .fraction = 1,
+          .cause = "stall",
+          .shard = shard,
+          .lease = 1s};
+}
+
+// Overrides, driven as the agent drives them, and what a subscriber has heard last.
+struct Simulation {
+  void hear(const Verdict& verdict) { heard[verdict.shard] = {verdict, now}; }
+  void accept(const Verdict& verdict) { hear(overrides.accept(verdict, now)); }
+
+  void take_news() {
+    const auto news = overrides.take_news(now);
+    for (const Verdict& verdict : news.verdicts) hear(verdict);
+    for (const auto& shard : news.withdrawn) heard.erase(shard);
+  }
+  void drain(const std::string& shard, Duration length) {
+    overrides.drain(shard, length, "ops", now);
+    take_news();
+  }
+  void suspend(Duration length) {
+    overrides.suspend(length, now);
+    take_news();
+  }
+  void pass(Duration span) {
+    const Instant end = now + span;
+    for (auto due = overrides.next_due(); due && *due <= end; due = overrides.next_due()) {
+      now = *due;
+      take_news();
+    }
+    now = end;
+  }
+
+  const Verdict& of(const std::string& shard) const { return heard.at(shard).first; }
+  bool is_cut(const std::string& shard) const {
+    const auto& [verdict, heard_at] = heard.at(shard);
+    return verdict.cuts(Scope::reads) && now < heard_at + verdict.lease;
+  }
+
+  agent::Overrides overrides;
+  Instant now = at(0s);
+  std::map<std::string, std::pair<Verdict, Instant>> heard;
+};
+
+// Runs drain or suspend, and returns all that it printed.
+std::string order(const lab::AgentProcess& agent, Words words, int status = 0) {
+  words.insert(words.end(), {"--agent", agent.address()});
+  const auto ran = run_precog(words);
+  INFO(ran.errors);
+  CHECK(ran.status == status);
+  return ran.output + ran.errors;
+}
+
+bool logs(const lab::AgentProcess& agent, const std::string& words) {
+  return lab::eventually([&] { return agent.log().find(words) != std::string::npos; });
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Simulation, "a drain holds until it expires, and the latest truth then returns") {
+  accept(healthy("a:1"));
+  accept(healthy("b:1"));
+  drain("a:1", 30s);
+  CHECK(of("a:1").cause == "drain");
+  CHECK(of("a:1").ends_in == 30s);
+  CHECK(of("b:1") == healthy("b:1"));
+
+  pass(10s);
+  Verdict demoted = healthy("a:1");
+  demoted.role = Role::replica;
+  accept(demoted);
+  CHECK(of("a:1").role == Role::replica);
+  pass(20s - 1us);
+  CHECK(is_cut("a:1"));
+  pass(1us);
+  CHECK(of("a:1") == demoted);
+  CHECK_FALSE(overrides.next_due());
+}
+
+TEST_CASE_METHOD(Simulation, "a drain outlasts the withdrawal of its shard") {
+  accept(healthy("a:1"));
+  drain("a:1", 5s);
+  CHECK_FALSE(overrides.withdraw("a:1"));
+  pass(4s);
+  CHECK(is_cut("a:1"));
+  const bool returns = GENERATE(false, true);
+  if (returns) accept(healthy("a:1"));
+  pass(1s);
+  CHECK(heard.contains("a:1") == returns);
+  CHECK(overrides.shards_called("a:1").empty() != returns);
+}
+
+TEST_CASE_METHOD(Simulation, "an alias may stand for several shards, and a name for only one") {
+  accept(healthy("a:1"));
+  CHECK(overrides.shards_called("local:1") == Words{"a:1"});
+  accept(healthy("b:1"));
+  CHECK(overrides.shards_called("local:1") == Words{"a:1", "b:1"});
+  accept(healthy("local:1"));
+  CHECK(overrides.shards_called("local:1") == Words{"local:1"});
+}
+
+TEST_CASE("a shard is cut exactly while drained or truly cut, and not suspended") {
+  CHECK(rc::check([] {
+    Simulation run;
+    run.accept(healthy("a:1"));
+    Instant stalled_until{};
+    Instant drained_until{};
+    Instant suspended_until{};
+    for (int step = 0; step < 60; ++step) {
+      const Duration span = 100ms * *rc::gen::inRange(0, 60);
+      const int action = *rc::gen::resize(100, rc::gen::inRange(0, 7));
+      if (action < 2) {
+        run.accept(action == 0 ? healthy("a:1") : stalled("a:1"));
+        stalled_until = run.now + 1s * action;
+      } else if (action == 2) {
+        run.drain("a:1", span);
+        drained_until = run.now + span;
+      } else if (action == 3) {
+        run.suspend(span);
+        suspended_until = run.now + span;
+      } else {
+        run.pass(span / 2);
+      }
+      const bool suspended = run.now < suspended_until;
+      RC_ASSERT(run.of("a:1").shadow == suspended);
+      RC_ASSERT(run.is_cut("a:1") ==
+                (!suspended && run.now < std::max(stalled_until, drained_until)));
+    }
+  }));
+}
+
+TEST_CASE("without TLS only this machine gives orders, and with it only an admin") {
+  const auto may = [](const agent::Caller& caller, const SecurityOptions& security = {}) {
+    return !agent::refusal_of(caller, security);
+  };
+  for (const char* peer : {"ipv4:127.0.0.1:5", "ipv6:%5B::1%5D:5", "ipv6:[::1]:5", "unix:"}) {
+    CHECK(may({peer}));
+    CHECK_FALSE(may({peer}, {.tls = {.certificate = "agent.crt"}}));
+  }
+  for (const char* peer : {"ipv4:10.127.0.1:5", "ipv6:%5B::11%5D:5", "unknown", ""}) {
+    CHECK_FALSE(may({peer}));
+  }
+  CHECK(agent::describe({"ipv6:%5B::1%5D:5", {"two\nlines"}}) == R"(two\nlines at [::1]:5)");
+}
+
+TEST_CASE("a suspension lifts a true cut, and each override expires") {
+  WatchedRedis shard;
+  const lab::AgentProcess& agent = shard.watch.agent;
+  const auto becomes = [&](const std::string& wanted) {
+    return lab::eventually([&] {
+      return headline(*shard.watch.watcher.subscription().verdict(shard.redis.address())) == wanted;
+    });
+  };
+  order(agent, {"drain", shard.redis.address(), "--for", "100ms"});
+  CHECK(logs(agent, "the drain of " + shard.redis.address() + " has expired"));
+  CHECK(becomes("ok"));
+
+  shard.redis.process().signal(SIGSTOP);
+  CHECK(becomes("cut reads,writes"));
+  order(agent, {"suspend", "--for", "1h"});
+  CHECK(becomes("would cut reads,writes"));
+  CHECK_THAT(order(agent, {"drain", shard.redis.address(), "--for", "1h"}),
+             Contains("traffic is unchanged"));
+  order(agent, {"suspend", "--for", "100ms"});
+  CHECK(logs(agent, "the suspension has expired"));
+  CHECK(becomes("cut reads,writes"));
+}
+
+TEST_CASE("a wrong order is refused with its reason, and a drain in shadow says so") {
+  const lab::ReservedPort redis;
+  const lab::ReservedPort no_agent;
+  Watch watch{{"--redis", redis.address(), "--shadow"}};
+  watch.watcher.await(State::blind);
+  const auto& agent = watch.agent;
+  CHECK_THAT(order(agent, {"drain", no_agent.address(), "--for", "1s"}, 1), Contains("no shard"));
+  CHECK_THAT(order(agent, {"drain", redis.address()}, 1), Contains("--for or --end"));
+  CHECK_THAT(order(agent, {"drain", redis.address(), "--for", "2h"}, 2), Contains("to 1h"));
+  CHECK_THAT(order(agent, {"suspend", "--end", "--agent", no_agent.address()}, 1),
+             Contains("were not suspended") && Contains("refused"));
+  CHECK_THAT(order(agent, {"drain", redis.address(), "--for", "1m"}), Contains("would be drained"));
+  CHECK(watch.watcher.await(State::cut, "drain").verdict.shadow);
+}
+
+TEST_CASE("with TLS, an order needs a certificate that names an admin") {
+  const Authority authority;
+  const lab::ReservedPort redis;
+  const lab::AgentProcess agent{with_tls({"--redis", redis.address(), "--allow-anonymous",
+                                          "--admin", "ops", "spiffe://example/deploy"},
+                                         authority.issue("agent"))};
+  const TlsFiles anonymous{.ca = authority.certificate()};
+  lab::Watcher watcher{{.agent = agent.address(), .tls = anonymous}};
+  watcher.await(State::blind);
+  const Words drain{"drain", redis.address(), "--for", "1m"};
+  const Words suspend{"suspend", "--for", "1m"};
+
+  for (const TlsFiles& files : {authority.issue("app"), anonymous}) {
+    CHECK_THAT(order(agent, with_tls(drain, files), 1), Contains("--admin"));
+    CHECK_THAT(order(agent, with_tls(suspend, files), 1), Contains("--admin"));
+  }
+  const Authority other;
+  TlsFiles impostor = other.issue("ops");
+  impostor.ca = anonymous.ca;
+  order(agent, with_tls(drain, impostor), 1);
+  CHECK(logs(agent, "refused app at 127.0.0.1:"));
+  CHECK(watcher.changes().back().verdict.state == State::blind);
+
+  order(agent, with_tls(drain, authority.issue("ops")));
+  CHECK_THAT(watcher.await(State::cut, "drain").verdict.evidence, Contains("ops"));
+  order(agent, with_tls(suspend, authority.issue("job", "URI:spiffe://example/deploy")));
+  CHECK(logs(agent, "job at 127.0.0.1:"));
+}
+
+}  // namespace precog

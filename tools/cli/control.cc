@@ -1,0 +1,149 @@
+#include "tools/cli/control.h"
+
+#include <absl/time/time.h>
+#include <fmt/core.h>
+#include <precog/v1/control.grpc.pb.h>
+
+#include <future>
+
+#include "proto/control.h"
+#include "tools/cli/print.h"
+#include "tools/cli/tls_options.h"
+#include "transport/channel.h"
+#include "transport/resolve.h"
+
+namespace precog::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+constexpr auto patience = 5s;
+
+struct Arguments {
+  std::string shard;
+  milliseconds length{};
+  bool end = false;
+  std::vector<std::string> agents;
+  TlsFiles tls;
+
+  std::string for_length() const { return "for " + absl::FormatDuration(absl::FromChrono(length)); }
+};
+
+// Makes one call and, if it succeeds, says what came of it.
+using Order = std::function<grpc::Status(v1::Control::Stub&, grpc::ClientContext&, std::string&)>;
+
+struct Answer {
+  bool obeyed = false;
+  std::string text;
+};
+
+Answer ask(const Endpoint& agent, const std::string& server_name, Certificates* certificates,
+           const Order& order) {
+  v1::Control::Stub stub{open_channel(agent, certificates, server_name)};
+  grpc::ClientContext context;
+  context.set_deadline(grpc_deadline(std::chrono::steady_clock::now() + patience));
+  std::string text;
+  const grpc::Status status = order(stub, context, text);
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
+    text = "no answer in time; the agent may still obey";
+  } else if (!status.ok()) {
+    text = failure_reason(status, certificates);
+  }
+  return {status.ok(), printable(agent.name() + ": " + text)};
+}
+
+// A name may stand for several relays, and each has clients of its own.
+std::vector<Endpoint> agents_behind(const Endpoint& name) {
+  if (name.is_local()) return {name};
+  return numeric_endpoints(name, resolve(name).get());
+}
+
+// All at once, so that a dead agent holds up no other.
+int tell_agents(Arguments given, const Order& order) {
+  if (given.end == (given.length > 0s)) throw std::invalid_argument{"give either --for or --end"};
+  if (given.agents.empty()) given.agents.emplace_back(default_agent_address);
+  const auto certificates = load_certificates(given.tls);
+  std::map<std::string, std::pair<Endpoint, std::string>> agents;
+  for (const auto& address : given.agents) {
+    const Endpoint name = parse_agent_address(address);
+    for (const Endpoint& agent : agents_behind(name)) agents[agent.name()] = {agent, name.host};
+  }
+  std::vector<std::future<Answer>> answers;
+  answers.reserve(agents.size());
+  for (const auto& [key, agent] : agents) {
+    answers.push_back(
+        std::async(std::launch::async, ask, agent.first, agent.second, certificates.get(), order));
+  }
+  int status = 0;
+  for (auto& pending : answers) {
+    const Answer answer = pending.get();
+    if (!answer.obeyed) status = 1;
+    fmt::print(answer.obeyed ? stdout : stderr, "{}{}\n",
+               answer.obeyed ? "" : "precog: ", answer.text);
+  }
+  return status;
+}
+
+int drain(const Arguments& given) {
+  v1::DrainRequest request;
+  request.set_shard(parse_redis_address(given.shard).endpoint.name());
+  request.set_duration_ms(given.length.count());
+  return tell_agents(given, [&](auto& stub, auto& context, std::string& text) {
+    v1::DrainResponse response;
+    grpc::Status status = stub.Drain(&context, request, &response);
+    if (given.end) {
+      text = response.was_drained() ? "is no longer drained" : "was not drained";
+    } else if (response.shadow()) {
+      text = "would be drained " + given.for_length() +
+             ", but traffic is unchanged while cuts are in shadow or suspended";
+    } else {
+      text = "is drained " + given.for_length();
+    }
+    text = response.shard() + " " + text;
+    return status;
+  });
+}
+
+int suspend(const Arguments& given) {
+  v1::SuspendRequest request;
+  request.set_duration_ms(given.length.count());
+  return tell_agents(given, [&](auto& stub, auto& context, std::string& text) {
+    v1::SuspendResponse response;
+    grpc::Status status = stub.Suspend(&context, request, &response);
+    if (given.end) {
+      text = response.was_suspended() ? "cuts are no longer suspended" : "cuts were not suspended";
+    } else {
+      text = "all cuts are suspended " + given.for_length();
+    }
+    return status;
+  });
+}
+
+std::vector<Option> order_options(Arguments& given, std::chrono::hours longest) {
+  std::vector options{duration("--for", given.length, 1ms, longest,
+                               fmt::format("How long, from now: at most {}h", longest.count())),
+                      toggle("--end", given.end, "End it now"),
+                      list("--agent", "ADDR", given.agents, "The agent or relay; may be repeated")};
+  options.back().default_text = default_agent_address;
+  add_tls_options(options, given.tls);
+  return options;
+}
+
+}  // namespace
+
+Command drain_command() {
+  const auto given = std::make_shared<Arguments>();
+  auto options = order_options(*given, longest_drain);
+  options.push_back(text("SHARD", "SHARD", given->shard, "Its address or URL").required());
+  return {"drain", "Cut a shard ahead of planned work", std::move(options),
+          [given] { return drain(*given); }};
+}
+
+Command suspend_command() {
+  const auto given = std::make_shared<Arguments>();
+  return {"suspend", "Have no cut enforced for a time", order_options(*given, longest_suspension),
+          [given] { return suspend(*given); }};
+}
+
+}  // namespace precog::cli
