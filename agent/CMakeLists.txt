@@ -1,6 +1,7 @@
 precog_component(agent
   agent.cc
   announcer.cc
+  around.cc
   asio.cc
   board.cc
   caller.cc
@@ -11,12 +12,15 @@ precog_component(agent
   host_reader.cc
   info_parser.cc
   journal.cc
+  legible.cc
   link.cc
   local_process.cc
   log.cc
   overrides.cc
   poller.cc
+  postgres_source.cc
   publisher.cc
+  queue_source.cc
   recorder.cc
   reports.cc
   sampler.cc
@@ -28,6 +32,8 @@ precog_component(agent
   ticker.cc
   write_prober.cc)
 precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
+precog_add_messages(precog_agent ${PROJECT_SOURCE_DIR} agent/job.proto)
+target_link_libraries(precog_agent PRIVATE precog_postgres PkgConfig::libpq)
 target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO_DEPRECATED)
 target_link_libraries(precog_agent
   PUBLIC precog_formats precog_models precog_transport

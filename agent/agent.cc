@@ -8,6 +8,7 @@
 #include <csignal>
 #include <set>
 
+#include "agent/around.h"
 #include "agent/control.h"
 #include "agent/journal.h"
 #include "agent/log.h"
@@ -120,6 +121,7 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
     shards.push_back(std::make_unique<Shard>(context, std::move(target), phase, std::move(judge),
                                              std::move(identity), control));
   }
+  const Around around{loop, outlets, options.around, options.credentials};
   publisher.open();
   log::info(fmt::format("watching {} shard(s) with a deadline of {} ms; verdicts are on {}",
                         shards.size(), options.deadline.count(), listen.name()));

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/around_options.h"
 #include "agent/credentials.h"
 #include "agent/security.h"
 #include "models/parameters.h"
@@ -22,6 +23,7 @@ struct AgentOptions {
   bool shadow = false;  // Whether cuts are marked as not to be enforced.
   std::string model_file;
   models::Parameters parameters;  // From that file.
+  AroundOptions around;
 
   // Empty means off.
   std::string record_directory;

@@ -1,5 +1,6 @@
 precog_component(models
   aftermath.cc
+  around.cc
   data_loss.cc
   engine.cc
   facts.cc

@@ -29,6 +29,11 @@ std::vector<Option> agent_options(AgentOptions& agent) {
       text("--record", "DIR", agent.record_directory, "Write traces here, for replay and tune"),
       size("--record-limit", agent.record_limit_bytes, 1 << 16, "The most that traces may take"),
       text("--state-dir", "DIR", agent.state_directory, "Keep what shards have learned here"),
+      list("--sidekiq", "URL", agent.around.sidekiq, "Warn of Sidekiq's queues in this database"),
+      list("--list", "KEY=URL", agent.around.lists, "Warn of this list's length"),
+      duration("--queue-age", agent.around.queue_age, 1s, 720h, "How long a job may wait"),
+      count("--queue-length", agent.around.queue_length, "How many jobs may wait in one queue"),
+      list("--postgres", "URL", agent.around.postgres, "Warn of PostgreSQL's connections"),
   };
   add_tls_options(options, agent.security.tls);
   add_credential_options(options, agent.credentials);

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace precog {
+
+// What to watch besides shards.
+struct AroundOptions {
+  std::vector<std::string> sidekiq;   // Redis URLs.
+  std::vector<std::string> lists;     // KEY=URL.
+  std::vector<std::string> postgres;  // URLs or connection strings.
+  std::chrono::milliseconds queue_age = std::chrono::minutes{5};
+  std::uint64_t queue_length = 1'000'000;
+
+  bool empty() const { return sidekiq.empty() && lists.empty() && postgres.empty(); }
+  bool operator==(const AroundOptions&) const = default;
+};
+
+// Throws std::invalid_argument, and touches no socket.
+void check(const AroundOptions& options);
+
+}  // namespace precog

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <map>
+#include <string>
+
+namespace precog::agent {
+
+// Something other than a shard that the agent reads, once a second and on a thread of its own.
+class Source {
+ public:
+  using Verdicts = std::map<std::string, Verdict>;
+
+  virtual ~Source() = default;
+
+  // Of its own verdict, which says whether it can be read.
+  virtual const std::string& name() const = 0;
+  // All that it now speaks of, by name. It may wait, but not for ever, and says `blind` in place of
+  // throwing.
+  virtual Verdicts read() = 0;
+};
+
+}  // namespace precog::agent
