@@ -1,4 +1,5 @@
 add_subdirectory(cli)
+add_subdirectory(doctor)
 add_subdirectory(lab)
 add_subdirectory(report)
 add_subdirectory(tune)

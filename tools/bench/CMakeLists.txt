@@ -16,3 +16,6 @@ foreach(name tuning defaults)
 endforeach()
 target_compile_definitions(defaults_bench
   PRIVATE PRECOG_DEFAULTS_FILE="${PROJECT_SOURCE_DIR}/models/defaults.h")
+
+add_executable(doctor_bench EXCLUDE_FROM_ALL doctor_bench.cc line_feed.cc rig.cc)
+target_link_libraries(doctor_bench PRIVATE precog_lab)

@@ -2,9 +2,12 @@ precog_component(cli
   agent_command.cc
   command.cc
   control.cc
+  doctor_command.cc
   offline.cc
   print.cc
   watch.cc)
+precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/doctor.proto)
+target_link_libraries(precog_cli PRIVATE precog_doctor)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/output.proto)
 target_link_libraries(precog_cli PUBLIC precog_agent precog_client precog_report precog_tune PkgConfig::grpc)
 target_link_libraries(precog_cli PRIVATE precog_control)

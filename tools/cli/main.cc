@@ -5,6 +5,7 @@
 
 #include "tools/cli/agent_command.h"
 #include "tools/cli/control.h"
+#include "tools/cli/doctor_command.h"
 #include "tools/cli/offline.h"
 #include "tools/cli/watch.h"
 
@@ -61,7 +62,7 @@ int run(int argc, char** argv) {
   app.allow_extras()->require_subcommand(0, 1);
   const std::vector<Command> commands{
       agent_command(),   watch_command(),  status_command(), drain_command(),
-      suspend_command(), replay_command(), tune_command(),
+      suspend_command(), replay_command(), tune_command(),   doctor_command(),
   };
   const Command* chosen = nullptr;
   for (const Command& command : commands) {

@@ -1,0 +1,200 @@
+#include <google/protobuf/util/json_util.h>
+#include <tools/cli/doctor.pb.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <set>
+
+#include "tests/agent/watched_redis.h"
+#include "transport/text.h"
+
+namespace precog {
+namespace {
+
+using Catch::Contains;
+using Words = std::vector<std::string>;
+
+// One run of `precog doctor`.
+struct Visit {
+  explicit Visit(Words arguments, Words environment = {}) {
+    const lab::ScratchDirectory folder;
+    arguments.insert(arguments.begin(), {lab::sibling_program("precog"), "doctor"});
+    status = lab::Process{arguments, {folder.path() / "out", folder.path() / "err", environment}}
+                 .wait(60s)
+                 .value();
+    output = folder.read("out");
+    errors = folder.read("err");
+    if (output.starts_with('{')) {
+      REQUIRE(google::protobuf::util::JsonStringToMessage(output, &report).ok());
+    }
+  }
+
+  // All that the check found, or why it was not made.
+  std::string said_by(const std::string& check) const {
+    std::string text;
+    for (const auto& finding : report.findings()) {
+      if (finding.check() == check) text += finding.severity() + ": " + finding.summary() + "\n";
+    }
+    for (const auto& unchecked : report.unchecked()) {
+      if (unchecked.check() == check) text += "unchecked: " + unchecked.reason();
+    }
+    return text;
+  }
+
+  int status = 0;
+  std::string output;
+  std::string errors;
+  cli::DoctorReport report;
+};
+
+Visit visit(const lab::RedisServer& redis) { return Visit{{redis.address(), "--json"}}; }
+
+}  // namespace
+
+TEST_CASE("a default server gets advice alone, and is sent only cheap reads") {
+  const lab::RedisServer redis{{"--slowlog-log-slower-than", "0", "--slowlog-max-len", "1000"}};
+  const Visit first{{redis.address(), "--json", "--deadline", patient_deadline}};
+  INFO(first.output << first.errors);
+  CHECK(first.status == 0);
+  CHECK_THAT(first.said_by("dangerous_commands"), Contains("advice") && Contains("FLUSHALL"));
+  CHECK_THAT(first.said_by("latency_monitor"), Contains("advice"));
+  CHECK_THAT(first.said_by("eviction"), Contains("no maxmemory"));
+  CHECK(first.said_by("fragmentation").empty());
+  CHECK(first.said_by("swap").empty());  // So the process was proved to be here.
+
+  const std::set<std::string> allowed{"INFO",       "CONFIG GET",     "SLOWLOG GET",
+                                      "ACL USERS",  "LATENCY LATEST", "ACL GETUSER",
+                                      "ACL DRYRUN", "COMMAND INFO"};
+  const Reply log = redis.call({"SLOWLOG", "GET", "1000"});
+  REQUIRE(log.elements.size() > 20);
+  for (const Reply& entry : log.elements) {
+    const auto& words = entry.elements.at(3).elements;
+    const std::string command =
+        words[0].text == "INFO" ? "INFO" : words[0].text + " " + words.at(1).text;
+    CHECK(allowed.contains(command));
+    if (command == "CONFIG GET")
+      CHECK_THAT(words.at(2).text, !Catch::Matches(".*(\\*|pass|auth).*"));
+  }
+  CHECK_THAT(Visit{{redis.address()}}.output,
+             Contains("Fix: CONFIG SET latency-monitor-threshold 10") && Contains("ACL SETUSER"));
+}
+
+TEST_CASE("a sick server's faults are found, and none of its secrets is printed") {
+  const lab::RedisServer redis{{"--requirepass", "hunter2", "--latency-monitor-threshold", "1",
+                                "--rename-command", "EVAL", "hunter3", "--maxclients", "50",
+                                "--zset-max-listpack-entries", "50000"}};
+  redis.call({"DEBUG", "POPULATE", "130000", "hunter4"});
+  redis.call({"KEYS", "hunter5*"});
+  redis.call({"hunter3", lab::busy_script, "1", "hunter6", "30000"});
+  redis.call({"DEBUG", "SLEEP", "0.3"});
+  redis.call({"ACL", "SETUSER", "\x1b[2J\xff", "on", "nopass", "~*", "+keys"});
+  const std::string memory = redis.call({"INFO", "memory"}).text;
+  const auto used = std::stoll(memory.substr(memory.find("used_memory:") + 12));
+  redis.call({"CONFIG", "SET", "maxmemory", std::to_string(used / 2)});
+
+  const Visit json{{"redis://:hunter2@" + redis.address(), "--json"}};
+  INFO(json.output << json.errors);
+  CHECK(json.status == 4);
+  CHECK(json.report.findings(0).check() == "eviction");
+  CHECK(json.report.findings(0).figures().fields().at("keys").number_value() == 130'000);
+  CHECK_THAT(json.said_by("linear_commands"), Contains("KEYS is O(n) and has run once"));
+  CHECK_THAT(json.said_by("slow_log"), Contains("warning: DEBUG held up") && Contains("A command"));
+  CHECK_THAT(json.said_by("encodings"), Contains("50000"));
+  CHECK_THAT(json.said_by("dangerous_commands"),
+             Contains(R"("\x1b[2J\xff", which needs no password, may run KEYS.)"));
+  const Visit text{{redis.address()}, {"PRECOG_PASSWORD=hunter2"}};
+  CHECK(text.status == 4);
+  CHECK_THAT(lower_case(json.output + text.output), !Contains("hunter") && !Contains("\x1b"));
+
+  redis.call({"SLOWLOG", "RESET"});
+  redis.call({"ACL", "SETUSER", "default", "-slowlog"});
+  CHECK_THAT(
+      Visit({redis.address(), "--json"}, {"PRECOG_PASSWORD=hunter2"}).said_by("latency_events"),
+      Contains("warning: The event \"command\""));
+}
+
+TEST_CASE("commands that are renamed or denied are not called open") {
+  const lab::RedisServer redis{
+      {"--rename-command", "FLUSHALL", "", "--rename-command", "KEYS", "k"}};
+  CHECK_THAT(
+      visit(redis).said_by("dangerous_commands"),
+      Contains("FLUSHDB") && !Contains("FLUSHALL") && !Contains("KEYS") && !Contains("MODULE"));
+  redis.call({"ACL", "SETUSER", "default", "-@dangerous", "+info", "+acl", "+shutdown"});
+  CHECK_THAT(visit(redis).said_by("dangerous_commands"), Contains("may run SHUTDOWN."));
+}
+
+TEST_CASE("on a managed service it says what it could not check, and why") {
+  const lab::RedisServer redis{{"--rename-command", "CONFIG", "", "--rename-command", "ACL", "",
+                                "--user", "default", "on", "nopass", "+@all", "-slowlog"}};
+  const Visit managed = visit(redis);
+  CHECK(managed.status == 0);
+  CHECK(managed.said_by("encodings") ==
+        "unchecked: the server refuses CONFIG GET (unknown command)");
+  CHECK(managed.said_by("slow_log") == "unchecked: the server refuses SLOWLOG GET (NOPERM)");
+  CHECK_THAT(managed.said_by("dangerous_commands"),
+             Contains("unknown who may run FLUSHALL") && !Contains("CONFIG"));
+  CHECK_THAT(managed.said_by("eviction"), Contains("no maxmemory"));
+}
+
+TEST_CASE("a backlog is judged against writes as they happen") {
+  const lab::RedisServer primary{
+      {"--repl-backlog-size", "16kb", "--repl-diskless-sync-delay", "0"}};
+  const lab::RedisServer replica{{"--replicaof", "127.0.0.1", std::to_string(primary.port())}};
+  REQUIRE(primary.connect().call({"WAIT", "1", "20000"}).integer == 1);
+  const std::jthread writer{[&](const std::stop_token& stop) {
+    auto connection = primary.connect();
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) {
+      connection.call({"SET", "key", std::string(20'000, 'x')});
+    }
+  }};
+  CHECK(lab::eventually([&] { return visit(primary).said_by("backlog").starts_with("warning"); }));
+  CHECK_THAT(visit(replica).report.server(), Contains("replica"));
+}
+
+TEST_CASE("a server that cannot be examined is an error, and no report") {
+  lab::RedisServer redis{{"--requirepass", "right"}};
+  const lab::ReservedPort nobody;
+  const auto fails = [](const std::string& url, const char* words) {
+    const Visit failed{{url, "--json"}};
+    CHECK(failed.status == 1);
+    CHECK(failed.output.empty());
+    CHECK_THAT(failed.errors, Contains(words) && !Contains("hunter2"));
+  };
+  fails(nobody.address(), "nothing listens there");
+  fails("redis://:hunter2@" + redis.address(), "rejected the user or password");
+  fails("http://:hunter2@" + redis.address(), "scheme");
+  redis.call({"ACL", "SETUSER", "default", "-info"});
+  fails("redis://:right@" + redis.address(), "refuses INFO (NOPERM)");
+  redis.process().signal(SIGSTOP);
+  fails(redis.address(), "frozen");
+}
+
+TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing") {
+  const bool clustered = GENERATE(false);
+  const lab::ReservedPort bus;
+  const lab::RedisServer redis{
+      clustered ? Words{"--cluster-enabled", "yes", "--cluster-port", std::to_string(bus.number())}
+                : Words{}};
+  if (clustered) redis.call({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
+  const std::string acl = visit(redis).report.agent_acl();
+  auto admin = redis.connect();
+  admin.queue(split(acl, ' '));
+  REQUIRE(admin.receive(std::chrono::steady_clock::now() + 30s).value().text == "OK");
+  redis.call({"CONFIG", "RESETSTAT"});
+
+  Watch watch{{clustered ? "--cluster" : "--redis", redis.address(), "--user", "precog"},
+              patient_deadline,
+              {"PRECOG_PASSWORD=PASSWORD"}};
+  watch.watcher.await(State::ok);
+  // Nor is anything in it to spare.
+  for (const auto rule : split(acl, ' ')) {
+    INFO(rule);
+    if (!rule.starts_with('+')) continue;
+    CHECK(lab::eventually([&] { return calls_of(redis, std::string{rule.substr(1)}) > 0; }));
+  }
+  REQUIRE(probes_pass(redis, 100));
+  CHECK(redis.call({"ACL", "LOG"}).elements.empty());
+  CHECK_THAT(watch.agent.log(), !Contains("refuses"));
+}
+
+}  // namespace precog

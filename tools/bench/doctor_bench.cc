@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <list>
+
+#include "tools/bench/rig.h"
+#include "transport/info.h"
+#include "transport/text.h"
+
+namespace precog::bench {
+namespace {
+
+// Since CONFIG RESETSTAT.
+double command_ms(BlockingConnection& redis) {
+  const std::string stats = redis.call({"INFO", "commandstats"}).text;
+  double microseconds = 0;
+  for (const auto& [command, counts] : info_fields(stats)) {
+    if (command == "cmdstat_config|resetstat") continue;
+    for (const auto count : split(counts, ',')) {
+      const auto [name, value] = split_once(count, '=');
+      if (name == "usec") microseconds += parse_number<double>(value).value();
+    }
+  }
+  return microseconds / 1000;
+}
+
+void time_doctor(int keys, int clients) {
+  const lab::RedisServer redis;
+  auto admin = redis.connect();
+  admin.call({"DEBUG", "POPULATE", std::to_string(keys)});
+  admin.call({"SLOWLOG", "RESET"});
+  std::list<BlockingConnection> idle;
+  while (std::ssize(idle) < clients) idle.emplace_back(redis.connect()).call({"PING"});
+  std::vector<double> whole;
+  std::vector<double> in_redis;
+  for (int run = 0; run < 15; ++run) {
+    admin.call({"CONFIG", "RESETSTAT"});
+    const auto began = Clock::now();
+    lab::Process doctor{{lab::sibling_program("precog"), "doctor", redis.address()}, {}};
+    if (doctor.wait(30s) != 0) throw std::runtime_error{"the doctor failed, or found a fault"};
+    whole.push_back(ms_between(began, Clock::now()));
+    in_redis.push_back(command_ms(admin));
+  }
+  const auto label = fmt::format("{} keys, {} clients", keys, clients);
+  print_row(label + ", ms in all", spread(whole));
+  print_row(label + ", ms in Redis", spread(in_redis));
+}
+
+}  // namespace
+}  // namespace precog::bench
+
+int main() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  try {
+    precog::bench::time_doctor(0, 0);
+    precog::bench::time_doctor(10'000'000, 5000);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "doctor_bench: %s\n", error.what());
+    return 1;
+  }
+}

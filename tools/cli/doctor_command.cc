@@ -1,0 +1,144 @@
+#include "tools/cli/doctor_command.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/util/json_util.h>
+#include <tools/cli/doctor.pb.h>
+
+#include "agent/legible.h"
+#include "agent/target.h"
+#include "tools/cli/agent_command.h"
+#include "tools/doctor/diagnosis.h"
+#include "tools/doctor/gather.h"
+#include "transport/text.h"
+
+namespace precog::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using doctor::Diagnosis;
+
+struct DoctorOptions {
+  std::string url;
+  bool json = false;
+  std::chrono::milliseconds deadline{250};
+  Credentials credentials;
+};
+
+std::string as_json(const std::string& address, const Diagnosis& diagnosis) {
+  DoctorReport report;
+  report.set_address(address);
+  report.set_server(diagnosis.server);
+  for (const auto& finding : diagnosis.findings) {
+    auto& added = *report.add_findings();
+    added.set_check(finding.check);
+    added.set_severity(std::string{name(finding.severity)});
+    added.set_summary(finding.summary);
+    added.set_fix(finding.fix);
+    auto& figures = *added.mutable_figures()->mutable_fields();
+    for (const auto& [label, value] : finding.figures) figures[label].set_number_value(value);
+  }
+  for (const auto& check : diagnosis.passed) report.add_passed(check);
+  for (const auto& [check, reason] : diagnosis.unchecked) {
+    auto& added = *report.add_unchecked();
+    added.set_check(check);
+    added.set_reason(reason);
+  }
+  report.set_agent_acl(diagnosis.agent_acl);
+
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  google::protobuf::util::MessageToJsonString(report, &text, options);
+  return text + '\n';
+}
+
+std::string paragraph(std::string_view words) {
+  constexpr std::size_t width = 80;
+  std::string text;
+  std::string line = " ";
+  for (const auto word : split(words, ' ')) {
+    if (line.size() > 1 && line.size() + 1 + word.size() > width) {
+      text += std::exchange(line, " ") + '\n';
+    }
+    (line += ' ') += word;
+  }
+  return text + line + '\n';
+}
+
+std::string as_text(const std::string& address, const Diagnosis& diagnosis) {
+  std::string text = fmt::format("{}: {}\n", address, diagnosis.server);
+  if (exit_status(diagnosis) == 0) {
+    text += diagnosis.unchecked.empty() ? "Nothing is wrong.\n"
+                                        : "Nothing is wrong in what could be checked.\n";
+  }
+  for (const auto& finding : diagnosis.findings) {
+    text += fmt::format("\n{}: {}\n{}{}", name(finding.severity), finding.check,
+                        paragraph(finding.summary), paragraph("Fix: " + finding.fix));
+  }
+  const auto append = [](std::string& list, const std::string& item) {
+    list += (list.empty() ? "" : ", ") + item;
+  };
+  std::string passed;
+  for (const auto& check : diagnosis.passed) append(passed, check);
+  if (!passed.empty()) text += "\nPassed\n" + paragraph(passed);
+
+  std::map<std::string, std::string> checks_by_reason;
+  for (const auto& [check, reason] : diagnosis.unchecked) append(checks_by_reason[reason], check);
+  for (const auto& [reason, checks] : checks_by_reason) {
+    text += "\nNot checked\n" + paragraph(fmt::format("{}: {}.", checks, reason));
+  }
+  return text + fmt::format("\nThe least ACL for all that the agent does\n  {}\n{}",
+                            diagnosis.agent_acl,
+                            paragraph("+config|get lets that user read requirepass, and "
+                                      "+slowlog|get other clients' arguments. The agent can do "
+                                      "with +ping +info alone, but then foresees less."));
+}
+
+std::string explained(const std::runtime_error& error) {
+  using Kind = ConnectionError::Kind;
+  const auto* failure = dynamic_cast<const ConnectionError*>(&error);
+  if (failure == nullptr) return error.what();
+  const std::map<Kind, const char*> hints{
+      {Kind::refused, "; nothing listens there"},
+      {Kind::unreachable, "; it is frozen, held up by a slow command, or out of reach"},
+      {Kind::closed, "; it may expect TLS (rediss://)"},
+      {Kind::auth, "; see --user, --password-file and PRECOG_PASSWORD"}};
+  return fmt::format("{}{}", error.what(),
+                     hints.contains(failure->kind()) ? hints.at(failure->kind()) : "");
+}
+
+int run(const DoctorOptions& options) {
+  RedisAddress given = parse_redis_address(options.url);
+  given.database = 0;  // No check looks inside one, and a user may lack SELECT.
+  const std::string address = agent::legible(given.endpoint.name());
+  const agent::Target target = agent::TargetMaker{options.credentials}(std::move(given));
+  doctor::Facts facts;
+  try {
+    facts = doctor::gather(target.settings);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error{fmt::format("cannot examine {}: {}", address, explained(error))};
+  }
+  facts.deadline = options.deadline;
+  const Diagnosis diagnosis = diagnose(facts);
+  fmt::print("{}", (options.json ? as_json : as_text)(address, diagnosis));
+  return exit_status(diagnosis);
+}
+
+}  // namespace
+
+Command doctor_command() {
+  const auto doctor = std::make_shared<DoctorOptions>();
+  std::vector options{
+      text("URL", "URL", doctor->url, "The server: a URL, host:port or socket path")
+          .or_variable("PRECOG_REDIS")
+          .required(),
+      toggle("--json", doctor->json, "One JSON object"),
+      duration("--deadline", doctor->deadline, 5ms, 1min, "How long callers wait for the server"),
+  };
+  add_credential_options(options, doctor->credentials);
+  return {"doctor", "Check one server, changing nothing, and say what to fix", std::move(options),
+          [doctor] { return run(*doctor); }};
+}
+
+}  // namespace precog::cli

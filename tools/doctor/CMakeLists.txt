@@ -1,0 +1,14 @@
+precog_component(doctor
+  access.cc
+  command_checks.cc
+  diagnosis.cc
+  durability_checks.cc
+  facts.cc
+  gather.cc
+  host.cc
+  host_checks.cc
+  interview.cc
+  server_checks.cc)
+target_link_libraries(precog_doctor PUBLIC precog_agent)
+# It runs once and waits on the network. Unoptimised, it builds in half the time.
+target_compile_options(precog_doctor PRIVATE -O0)

@@ -1,0 +1,37 @@
+#include "tools/doctor/facts.h"
+
+#include <fmt/core.h>
+
+#include "transport/info.h"
+#include "transport/text.h"
+
+namespace precog::doctor {
+
+std::string_view Values::find(std::string_view name) const {
+  const auto value = by_name.find(name);
+  return value == by_name.end() ? std::string_view{} : value->second;
+}
+
+std::optional<double> Values::find_number(std::string_view name) const {
+  const auto value = parse_number<double>(find(name));
+  return value && std::abs(*value) <= 0x1p53 ? value : std::nullopt;
+}
+
+std::string_view Values::text(std::string_view name) const {
+  if (!by_name.contains(name)) throw Unknown{fmt::format("{} gives no {}", source, name)};
+  return find(name);
+}
+
+double Values::number(std::string_view name) const {
+  const auto value = find_number(name);
+  if (!value) throw Unknown{fmt::format("{} gives no {}", source, name)};
+  return *value;
+}
+
+Values info_values(std::string_view text) {
+  Values values{"INFO"};
+  for (const auto& [name, value] : info_fields(text)) values.by_name.emplace(name, value);
+  return values;
+}
+
+}  // namespace precog::doctor

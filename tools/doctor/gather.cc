@@ -1,0 +1,179 @@
+#include "tools/doctor/gather.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "agent/info_parser.h"
+#include "agent/local_process.h"
+#include "agent/reports.h"
+#include "tools/doctor/access.h"
+#include "tools/doctor/checks.h"
+#include "transport/text.h"
+
+namespace precog::doctor {
+namespace {
+
+using namespace std::chrono_literals;
+using models::Field;
+using Question = Interview::Question;
+using SpikesByName = std::map<std::string, Spikes>;
+
+constexpr int most_attempts_at_proof = 6;
+constexpr Duration rate_window = 1s;
+constexpr Duration least_spike = 10ms;
+constexpr std::int64_t hour_seconds = 3600;
+constexpr std::size_t most_events = 32;
+
+// Reads INFO until the process has proved to be here, or has had its chance to.
+std::optional<pid_t> read_info(Interview& server, Facts& facts) {
+  agent::LocalProcess process;
+  for (int i = 0; i < most_attempts_at_proof && !process.pid(); ++i) {
+    process.before_info();
+    const Reply reply = server.ask({"INFO"});
+    const auto [info, pid, cpu_time] = agent::parse_info(reply.text);
+    process.after_info(pid, cpu_time);
+    facts.info = info;
+    facts.info_text = info_values(reply.text);
+  }
+  return process.pid();
+}
+
+// By name: a pattern would also return passwords, and Redis 6 takes only one name at a time.
+Values read_config(Interview& server, models::Settings& settings) {
+  // Alone, so that a server that refuses CONFIG is refused only once.
+  std::vector replies{server.ask({"CONFIG", "GET", "latency-monitor-threshold"})};
+  std::vector<std::string_view> names{"bind",
+                                      "protected-mode",
+                                      "activedefrag",
+                                      "enable-debug-command",
+                                      "enable-module-command",
+                                      "stop-writes-on-bgsave-error"};
+  names.insert(names.end(), agent::config_names.begin(), agent::config_names.end());
+  for (const Encoding& encoding : encodings()) {
+    names.push_back(encoding.setting);
+    if (!encoding.former_name.empty()) names.push_back(encoding.former_name);
+  }
+  std::vector<Question> questions;
+  questions.reserve(names.size());
+  for (const auto name : names) questions.push_back({"CONFIG", "GET", name});
+  std::ranges::move(server.ask_all(questions), std::back_inserter(replies));
+
+  Values config{"CONFIG GET"};
+  for (const Reply& reply : replies) {
+    if (reply.elements.size() < 2) continue;
+    config.by_name.emplace(reply.elements[0].text, reply.elements[1].text);
+    agent::apply_config(reply, settings);
+  }
+  return config;
+}
+
+// "cmdstat_keys:calls=2,usec=30,usec_per_call=15.00,..."
+std::map<std::string, CommandUse> read_commands(Interview& server) {
+  constexpr std::string_view prefix = "cmdstat_";
+  std::map<std::string, CommandUse> commands;
+  const Values lines = info_values(server.ask({"INFO", "commandstats"}).text);
+  for (const auto& [key, counts] : lines.by_name) {
+    if (!key.starts_with(prefix)) continue;
+    Values values;
+    for (const auto count : split(counts, ',')) values.by_name.emplace(split_once(count, '='));
+    commands[key.substr(prefix.size())] = {
+        .calls = values.find_number("calls").value_or(0),
+        .mean = models::from_seconds(values.find_number("usec_per_call").value_or(0) / 1e6)};
+  }
+  if (commands.empty()) throw Unknown{"INFO gives no commandstats"};
+  return commands;
+}
+
+std::int64_t server_seconds(const Facts& facts) {
+  const auto here = std::chrono::system_clock::now().time_since_epoch() / 1ms;
+  return facts.info[Field::server_time_ms].value_or(here) / 1000;
+}
+
+void note(SpikesByName& spikes, const std::string& name, Duration length) {
+  if (length < least_spike) return;
+  Spikes& entry = spikes[name];
+  ++entry.count;
+  entry.longest = std::max(entry.longest, length);
+}
+
+// The slow log has a command as it was typed, and the new name of a renamed one is a secret.
+bool is_public(const std::string& name, const Facts& facts) {
+  if (!facts.commands.known()) return false;
+  const auto next = facts.commands->lower_bound(name);
+  return next != facts.commands->end() && split_once(next->first, '|').first == name;
+}
+
+SpikesByName read_slow_log(Interview& server, const Facts& facts) {
+  SpikesByName spikes;
+  const Reply reply = server.ask({"SLOWLOG", "GET", "128"});
+  for (const auto& report : agent::Reports{}.from_slow_log(reply, server_seconds(facts))) {
+    note(spikes, is_public(report.name, facts) ? report.name : "", report.length);
+  }
+  return spikes;
+}
+
+// LATEST has only each event's last spike, which may be far from its worst.
+SpikesByName read_latency(Interview& server, const Facts& facts) {
+  const auto now = server_seconds(facts);
+  auto events = agent::Reports{}.from_latency(server.ask({"LATENCY", "LATEST"}), now);
+  events.resize(std::min(events.size(), most_events));
+  SpikesByName spikes;
+  for (const models::Report& event : events) {
+    const auto history = attempt([&] { return server.ask({"LATENCY", "HISTORY", event.name}); });
+    if (!history.known()) {
+      note(spikes, event.name, event.length);
+      continue;
+    }
+    for (const Reply& spike : history->elements) {
+      if (spike.elements.size() < 2 || spike.elements[0].integer < now - hour_seconds) continue;
+      note(spikes, event.name,
+           1ms * std::clamp<std::int64_t>(spike.elements[1].integer, 0, 1000 * hour_seconds));
+    }
+  }
+  return spikes;
+}
+
+double measure_replication(Interview& server) {
+  const auto read = [&] { return agent::parse_info(server.ask({"INFO"}).text).info; };
+  const models::Info before = read();
+  if (!before[Field::replication_offset]) throw Unknown{"INFO gives no master_repl_offset"};
+  const auto began = agent::clock_now();
+  std::this_thread::sleep_for(rate_window);
+  const models::Info after = read();
+  return after.rise(Field::replication_offset, before) /
+         models::to_seconds(agent::clock_now() - began);
+}
+
+void expect_data_server(const Values& info) {
+  if (info.find("redis_mode") == "sentinel" || info.find("server_mode") == "sentinel") {
+    throw std::runtime_error{"it is a Sentinel; give the address of a server that it watches"};
+  }
+  if (info.by_name.empty()) throw std::runtime_error{"its reply to INFO is empty"};
+}
+
+}  // namespace
+
+Facts gather(const ConnectionSettings& settings) {
+  const RedisAddress& address = settings.address;
+  Facts facts{.remote_without_password = address.password.empty() && !address.endpoint.is_local()};
+  Interview server{settings};
+  const auto pid = read_info(server, facts);
+  expect_data_server(facts.info_text);
+  facts.host = pid ? Fact{read_host(*pid)}
+                   : Unknown{
+                         "the server is not shown to be a process here; run the doctor on its "
+                         "host, and in its PID namespace"};
+  facts.config = attempt([&] { return read_config(server, facts.settings); });
+  facts.commands = attempt([&] { return read_commands(server); });
+  facts.slow_log = attempt([&] { return read_slow_log(server, facts); });
+  facts.latency = attempt([&] { return read_latency(server, facts); });
+  facts.users = attempt([&] { return read_users(server, facts); });
+  if (replicates(facts)) {
+    facts.replicated_bytes_per_second = attempt([&] { return measure_replication(server); });
+  }
+  return facts;
+}
+
+}  // namespace precog::doctor

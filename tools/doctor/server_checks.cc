@@ -1,0 +1,188 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/legible.h"
+#include "tools/doctor/checks.h"
+#include "transport/text.h"
+
+namespace precog::doctor {
+namespace {
+
+using enum Severity;
+using models::describe_bytes;
+using models::Eviction;
+using models::Field;
+
+// Redis refuses the write that would pass maxmemory, so a full server hovers just under it.
+constexpr double full = 0.99;
+// Less waste than this is the cost of being a process, whatever the ratio.
+constexpr double least_waste = 64 * megabyte;
+constexpr double wasteful_ratio = 1.5;
+constexpr double encoding_factor = 16;
+
+constexpr std::array encoding_settings{
+    Encoding{"hash-max-listpack-entries", "hash-max-ziplist-entries", 512},
+    Encoding{"hash-max-listpack-value", "hash-max-ziplist-value", 64},
+    Encoding{"zset-max-listpack-entries", "zset-max-ziplist-entries", 128},
+    Encoding{"zset-max-listpack-value", "zset-max-ziplist-value", 64},
+    Encoding{"set-max-intset-entries", "", 512},
+    Encoding{"set-max-listpack-entries", "", 128},
+    Encoding{"set-max-listpack-value", "", 64},
+};
+
+bool has_policy(const Facts& facts, Eviction policy) {
+  return facts.info[Field::eviction] == static_cast<int>(policy);
+}
+
+// "7.4.1" gives {7, 4}.
+std::pair<int, int> version(std::string_view text) {
+  const auto [major, rest] = split_once(text, '.');
+  return {parse_number<int>(major).value_or(0),
+          parse_number<int>(split_once(rest, '.').first).value_or(0)};
+}
+
+bool doubles_whole_tables(const Values& info) {
+  const auto valkey = version(info.find("valkey_version"));
+  const bool by_slot = valkey.first >= 8 || version(info.find("redis_version")) >= std::pair{7, 4};
+  return valkey < std::pair{8, 1} && info.find("dragonfly_version").empty() &&
+         !(by_slot && info.find("cluster_enabled") == "1");
+}
+
+}  // namespace
+
+std::span<const Encoding> encodings() { return encoding_settings; }
+
+std::optional<models::Usage> agent_measure(std::string_view cause, const Facts& facts) {
+  models::Readings readings{
+      .info = facts.info, .settings = facts.settings, .deadline = facts.deadline};
+  if (facts.host.known()) readings.update(facts.host->room);
+  return std::ranges::find(models::resources(), cause, &models::Resource::cause)->measure(readings);
+}
+
+void check_eviction(const Facts& facts, Findings& findings) {
+  if (facts.info.is(Field::is_replica)) return;  // It follows its primary's evictions.
+  const double limit = facts.info_text.number("maxmemory");
+  const double used = facts.info_text.number("used_memory");
+  const auto policy = agent::legible(facts.info_text.text("maxmemory_policy").substr(0, 32));
+  const double keys = facts.info.or_zero(Field::keys);
+  const double expiring = facts.info.or_zero(Field::expiring_keys);
+  const auto add = [&](Severity severity, std::string summary, const char* fix) {
+    findings.push_back({severity,
+                        std::move(summary),
+                        fix,
+                        {{"used_bytes", used},
+                         {"maxmemory_bytes", limit},
+                         {"keys", keys},
+                         {"expiring_keys", expiring}}});
+  };
+  const bool needs_ttl = has_policy(facts, Eviction::expiring_keys);
+  const auto unevictable = agent_measure("memory", facts);
+  if (limit <= 0) {
+    add(advice,
+        fmt::format("There is no maxmemory, so {}Redis may grow from today's {} until the kernel "
+                    "kills it.",
+                    has_policy(facts, Eviction::none) ? "" : policy + " never evicts and ",
+                    describe_bytes(used)),
+        "Set maxmemory, leaving room for a fork. For a cache, use maxmemory-policy allkeys-lru.");
+  } else if (unevictable && unevictable->level >= nearly_full * limit) {
+    const bool is_full = unevictable->level >= full * limit;
+    add(is_full ? critical : warning,
+        fmt::format("{} of a maxmemory of {} cannot be evicted under {}, so writes {}.",
+                    describe_bytes(unevictable->level), describe_bytes(limit), policy,
+                    is_full ? "are failing with OOM, or are about to" : "will soon fail with OOM"),
+        "Raise maxmemory or delete data. For a cache, CONFIG SET maxmemory-policy allkeys-lru.");
+  } else if (needs_ttl && used >= limit / 2 && expiring < (1 - nearly_full) * keys) {
+    add(advice,
+        fmt::format("{} evicts only keys with a TTL, and {:.0f} of {:.0f} keys have one. Memory is "
+                    "{:.0f}% full.",
+                    policy, expiring, keys, 100 * used / limit),
+        "Give keys a TTL, or CONFIG SET maxmemory-policy allkeys-lru if all of them may be lost.");
+  }
+}
+
+void check_table_doubling(const Facts& facts, Findings& findings) {
+  if (facts.info_text.number("maxmemory") <= 0 || !doubles_whole_tables(facts.info_text)) return;
+  const auto doubling = models::doubling_past_limit(facts.info);
+  if (!doubling || doubling->bytes < megabyte ||
+      doubling->keys.level < 0.75 * doubling->keys.limit) {
+    return;
+  }
+  const bool stalls = agent_measure("table_doubling", facts).has_value();
+  findings.push_back(
+      {stalls ? warning : advice,
+       fmt::format("At {:.0f} keys (there are {:.0f}) the key table doubles and needs {} at once, "
+                   "when only {} will be left under maxmemory. Redis must then put that off, or "
+                   "give it the room of {:.0f} keys.",
+                   doubling->keys.limit, doubling->keys.level, describe_bytes(doubling->bytes),
+                   describe_bytes(doubling->room_then), doubling->keys_displaced),
+       fmt::format("Raise maxmemory by {} or more, or keep the keys below that number.",
+                   describe_bytes(doubling->bytes - doubling->room_then)),
+       {{"keys", doubling->keys.level},
+        {"doubles_at_keys", doubling->keys.limit},
+        {"needed_bytes", doubling->bytes},
+        {"room_bytes", doubling->room_then}}});
+}
+
+void check_fragmentation(const Facts& facts, Findings& findings) {
+  const Values& info = facts.info_text;
+  const double used = std::max(info.number("used_memory"), 1.0);
+  const double rss = info.number("used_memory_rss");
+  const double waste = rss - used;
+  if (waste < least_waste || rss < wasteful_ratio * used) return;
+  const auto holes = info.find_number("allocator_frag_bytes");
+  const char* fix = "CONFIG SET activedefrag yes";
+  if (!info.find("mem_allocator").starts_with("jemalloc")) {
+    fix = "Fail over and restart it; only a build with jemalloc can defragment.";
+  } else if (holes && *holes < waste / 2) {
+    fix = "Most of it is free pages that the allocator keeps; MEMORY PURGE returns them.";
+  } else if (facts.config.known() && facts.config->find("activedefrag") == "yes") {
+    fix = "Lower active-defrag-ignore-bytes, or raise active-defrag-cycle-max.";
+  }
+  findings.push_back(
+      {waste >= 1024 * megabyte ? warning : advice,
+       fmt::format("The process holds {} for {} of data: a ratio of {:.1f}, and {} wasted.",
+                   describe_bytes(rss), describe_bytes(used), rss / used, describe_bytes(waste)),
+       fix,
+       {{"rss_bytes", rss}, {"used_bytes", used}, {"wasted_bytes", waste}}});
+}
+
+void check_encodings(const Facts& facts, Findings& findings) {
+  bool any_known = false;
+  for (const Encoding& encoding : encodings()) {
+    const auto name =
+        facts.config->find_number(encoding.setting) ? encoding.setting : encoding.former_name;
+    const auto value = facts.config->find_number(name);
+    if (!value) continue;
+    any_known = true;
+    const bool high = *value > encoding_factor * encoding.usual;
+    if (!high && *value >= encoding.usual / encoding_factor) continue;
+    findings.push_back(
+        {advice,
+         fmt::format("{} is {:.0f}, where {:.0f} is usual. {}", name, *value, encoding.usual,
+                     high ? "A compact value is searched or moved whole on each change, so large "
+                            "ones are slow."
+                          : "Small values then take several times the memory."),
+         fmt::format("CONFIG SET {} {:.0f}", name, encoding.usual),
+         {{"value", *value}, {"usual", encoding.usual}}});
+  }
+  if (!any_known) throw Unknown{"CONFIG GET gives none of the thresholds"};
+}
+
+void check_connections(const Facts& facts, Findings& findings) {
+  const auto usage = agent_measure("connections", facts);
+  if (!usage) throw Unknown{"INFO gives no connected_clients or no maxclients"};
+  const double rejected = facts.info_text.find_number("rejected_connections").value_or(0);
+  const bool near = usage->level >= nearly_full * usage->limit;
+  if (!near && rejected <= 0) return;
+  const Severity if_near = usage->level >= usage->limit ? critical : warning;
+  findings.push_back(
+      {near ? if_near : advice,
+       fmt::format("{:.0f} of {:.0f} connections (maxclients) are in use, and {:.0f} have been "
+                   "turned away since the counters were reset.",
+                   usage->level, usage->limit, rejected),
+       "Look for a leak or oversized pools, or raise maxclients and the file limit with it.",
+       {{"connections", usage->level}, {"maxclients", usage->limit}, {"rejected", rejected}}});
+}
+
+}  // namespace precog::doctor
