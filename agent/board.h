@@ -7,7 +7,9 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 namespace precog::agent {
 
@@ -19,37 +21,44 @@ class Board {
   struct Entry {
     v1::Verdict verdict;
     Instant posted_at;
+    bool serving = true;  // To a balancer, which can only take a whole server out.
   };
 
-  // The entry stays where it is for as long as the board lives.
-  const Entry& post(const Verdict& verdict, Instant now);
+  // Each returns the names that may now mean something else: the shard's own, then its aliases,
+  // present and former.
+  std::vector<std::string> post(const Verdict& verdict, Instant now);
+  std::vector<std::string> remove(const std::string& shard);
+
+  // By a shard's name or else an alias, which means the last shard to take it up. Null if unknown.
+  const Entry* find(const std::string& name) const;
   const std::map<std::string, Entry>& entries() const { return entries_; }
 
  private:
+  void drop_alias(const std::string& alias, const Entry& holder);
+
   std::map<std::string, Entry> entries_;
+  std::unordered_map<std::string, std::vector<const Entry*>> holders_by_alias_;
 };
 
-// What one subscriber has yet to hear. It holds each shard at most once, however slowly they read.
+// What one subscriber has yet to hear. However slowly they read, it holds no more names than they
+// asked for, or than twice the board's.
 class Backlog {
  public:
   Backlog(const v1::SubscribeRequest& request, const Board& board);
 
-  void note(const Board::Entry& entry);
-  bool empty() const { return unsent_.empty() && !update_.snapshot(); }
+  // Takes what Board::post or Board::remove returned.
+  void note(const std::vector<std::string>& names);
+  bool empty() const { return unsent_.empty() && !owes_snapshot_; }
   v1::Update take(Board::Instant now);
 
   std::chrono::milliseconds heartbeat() const { return heartbeat_; }
 
  private:
+  const Board& board_;
   std::unordered_set<std::string> wanted_;  // Empty means all.
   std::chrono::milliseconds heartbeat_;
-  struct ByShard {
-    bool operator()(const Board::Entry* a, const Board::Entry* b) const {
-      return a->verdict.shard() < b->verdict.shard();
-    }
-  };
-  std::set<const Board::Entry*, ByShard> unsent_;
-  v1::Update update_;
+  std::set<std::string> unsent_;
+  bool owes_snapshot_ = true;
 };
 
 }  // namespace precog::agent

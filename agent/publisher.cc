@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <variant>
 
 #include "agent/board.h"
 #include "agent/grpc_server.h"
@@ -69,9 +70,12 @@ class Publisher::Impl {
 
   void open() { enter(Phase::open); }
 
-  void publish(const Verdict& verdict) {
+  // A verdict, or the name of a shard to withdraw.
+  using News = std::variant<Verdict, std::string>;
+
+  void post(News news) {
     const std::lock_guard lock{mutex_};
-    inbox_.push_back(verdict);
+    inbox_.push_back({std::move(news), Clock::now()});
     ring();
   }
 
@@ -106,7 +110,7 @@ class Publisher::Impl {
 
   void read_inbox() {
     std::unique_lock lock{mutex_};
-    const auto verdicts = std::exchange(inbox_, {});
+    const auto inbox = std::exchange(inbox_, {});
     const Phase before = std::exchange(phase_, wanted_phase_);
     ringing_ = false;
     lock.unlock();
@@ -116,28 +120,24 @@ class Publisher::Impl {
       if (phase_ == Phase::closed) queue_->Shutdown();
       return;
     }
-    for (const Verdict& verdict : verdicts) {
-      const auto& entry = board_.post(verdict, Clock::now());
+    std::vector<std::string> touched;
+    for (const auto& [news, at] : inbox) {
+      const auto* verdict = std::get_if<Verdict>(&news);
+      const auto names =
+          verdict != nullptr ? board_.post(*verdict, at) : board_.remove(std::get<1>(news));
       for (Stream& stream : streams_) {
-        if (stream.backlog) stream.backlog->note(entry);
+        if (stream.backlog) stream.backlog->note(names);
       }
+      touched.insert(touched.end(), names.begin(), names.end());
     }
     for (Stream& stream : streams_) {
       if (!stream.busy && !stream.backlog->empty()) write(stream);
     }
-    for (const Verdict& verdict : verdicts) report_health(verdict);
-    if (phase_ != before) await_subscriber();
-  }
-
-  // A balancer takes a whole server out, which only a cut of all its reads calls for.
-  void report_health(const Verdict& verdict) {
-    const bool serving = !verdict.cuts(Scope::reads) || verdict.fraction < 1;
-    const auto [known, is_new] = serving_.try_emplace(verdict.shard, serving);
-    if (!is_new && std::exchange(known->second, serving) == serving) return;
-    server_->GetHealthCheckService()->SetServingStatus(verdict.shard, serving);
-    for (const auto& alias : verdict.aliases) {
-      server_->GetHealthCheckService()->SetServingStatus(alias, serving);
+    for (const auto& name : touched) {
+      const Board::Entry* entry = board_.find(name);
+      server_->GetHealthCheckService()->SetServingStatus(name, entry == nullptr || entry->serving);
     }
+    if (phase_ != before) await_subscriber();
   }
 
   void await_subscriber() {
@@ -193,7 +193,7 @@ class Publisher::Impl {
   std::shared_ptr<grpc::Server> server_;
 
   std::mutex mutex_;  // Guards the next four.
-  std::vector<Verdict> inbox_;
+  std::vector<std::pair<News, Clock::time_point>> inbox_;
   Phase wanted_phase_ = Phase::starting;
   grpc::Alarm bell_;
   bool ringing_ = false;
@@ -201,7 +201,6 @@ class Publisher::Impl {
   // The rest belongs to the thread.
   Phase phase_ = Phase::starting;
   Board board_;
-  std::map<std::string, bool> serving_;
   std::list<Stream> streams_;
   std::set<std::pair<Clock::time_point, Stream*>> idle_;  // By the time of their next heartbeat.
   std::thread thread_;
@@ -212,9 +211,7 @@ Publisher::Publisher(const Endpoint& listen, const SecurityOptions& security,
     : impl_{std::make_unique<Impl>(listen, security, control)} {}
 Publisher::~Publisher() = default;
 void Publisher::open() { impl_->open(); }
-void Publisher::publish(const Verdict& verdict) { impl_->publish(verdict); }
-void Publisher::withdraw(const std::string& shard) {
-  publish({.cause = "unknown_shard", .evidence = "the agent no longer watches it", .shard = shard});
-}
+void Publisher::publish(const Verdict& verdict) { impl_->post(verdict); }
+void Publisher::withdraw(const std::string& shard) { impl_->post(shard); }
 
 }  // namespace precog::agent

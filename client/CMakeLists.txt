@@ -1,8 +1,10 @@
 precog_component(client
+  agent_search.cc
   breaker.cc
   classifier.cc
   coalescer.cc
   command_table.cc
+  dialer.cc
   exchange.cc
   failover.cc
   fallback_budget.cc
@@ -19,6 +21,7 @@ precog_component(client
   store.cc
   store_types.cc
   store_values.cc
+  streams.cc
   subscription.cc
   verdict_table.cc)
 target_link_libraries(precog_client PUBLIC precog_verdict precog_transport PRIVATE precog_proto)

@@ -40,8 +40,8 @@ class Gate::Impl {
       const auto name = parse_redis_address(address).endpoint.name();
       shards_.emplace(name, std::unique_ptr<ShardGate>{new ShardGate{name, options_}});
     }
-    if (options_.agent.empty()) return;
-    subscription_.emplace(SubscriptionOptions{.agent = options_.agent,
+    if (options_.agents.empty()) return;
+    subscription_.emplace(SubscriptionOptions{.agents = options_.agents,
                                               .shards = shards,
                                               .tls = options_.agent_tls,
                                               .insecure = options_.insecure},

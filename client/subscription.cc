@@ -1,65 +1,67 @@
-#include <grpcpp/alarm.h>
 #include <precog/subscription.h>
-#include <precog/v1/verdicts.grpc.pb.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
+#include "client/agent_search.h"
+#include "client/require.h"
 #include "client/verdict_table.h"
-#include "proto/wire.h"
-#include "transport/backoff.h"
-#include "transport/channel.h"
 
 namespace precog {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+using Clock = Streams::Clock;
+using Kind = Streams::Event::Kind;
 
-constexpr int missed_heartbeats = 3;
-constexpr auto snapshot_timeout = 3s;
-// How long to keep listening after this process was itself held up.
-constexpr auto own_pause = 20ms;
+constexpr auto never = Clock::time_point::max();
+// With another agent to turn to, the verdicts of a lost one stand for this long.
+constexpr auto failover_grace = 250ms;
 
-v1::SubscribeRequest make_request(const SubscriptionOptions& options) {
-  v1::SubscribeRequest request;
-  for (const auto& shard : options.shards) {
-    request.add_shards(parse_redis_address(shard).endpoint.name());
-  }
-  request.set_heartbeat_ms(options.heartbeat.count());
-  return request;
+std::vector<std::string> shard_names(const std::vector<std::string>& addresses) {
+  std::vector<std::string> names;
+  names.reserve(addresses.size());
+  for (const auto& text : addresses) names.push_back(parse_redis_address(text).endpoint.name());
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace
 
-// It drives a completion queue itself: in gRPC 1.51 the threads behind the callback API sleep for
-// 100 ms after each idle second.
 class Subscription::Impl {
  public:
   Impl(const SubscriptionOptions& options, Listener listener)
-      : agent_{parse_agent_address(options.agent)},
-        certificates_{load_certificates(options.tls)},
-        request_{make_request(options)},
-        listener_{std::move(listener)} {
-    if (!certificates_ && !options.insecure) require_local(agent_);
-    stop_.Set(&queue_, gpr_inf_future(GPR_CLOCK_MONOTONIC), &stop_);
+      : listener_{std::move(listener)},
+        wanted_{shard_names(options.shards)},
+        request_{.shards = wanted_, .heartbeat = options.heartbeat},
+        dialer_{options.agents, options.tls, options.insecure},
+        search_{dialer_, streams_, request_} {
+    client::require(!options.agents.empty(), "there must be at least one agent");
     thread_ = std::thread{[this] { run(); }};
   }
 
   ~Impl() {
-    stop_.Cancel();
+    with_table([&](auto&) { stopping_ = true; });
+    streams_.wake();
     thread_.join();
-    queue_.Shutdown();
-    void* tag = nullptr;
-    for (bool ok = false; queue_.Next(&tag, &ok);) {
-    }
   }
 
   template <typename Use>
-  auto with_table(Use use) {
+  std::invoke_result_t<Use, VerdictTable&> with_table(Use use) {
     const std::lock_guard lock{mutex_};
     return use(table_);
+  }
+
+  void set_shards(std::vector<std::string> names) {
+    const std::lock_guard lock{mutex_};
+    if (names == wanted_) return;
+    wanted_ = std::move(names);
+    wanted_changed_ = true;
+    has_snapshot_ = false;
+    streams_.wake();
   }
 
   bool wait_for_snapshot(std::chrono::milliseconds timeout) {
@@ -74,90 +76,51 @@ class Subscription::Impl {
 
  private:
   void run() {
-    while (!stopping_) {
-      follow_stream();
-      await(Clock::now() + backoff_.next());
-    }
-  }
-
-  void follow_stream() {
-    grpc::ClientContext context;
-    const auto stub = v1::Verdicts::NewStub(open_channel(agent_, certificates_.get()));
-    Clock::duration patience = snapshot_timeout;
-    v1::Update update;
-    const auto stream = stub->AsyncSubscribe(&context, request_, &queue_, begin_operation());
-    bool alive = await(Clock::now() + patience);
-    while (alive) {
-      stream->Read(&update, begin_operation());
-      alive = await(Clock::now() + patience);
-      if (!alive) break;
-      if (update.snapshot()) patience = missed_heartbeats * 1ms * update.heartbeat_ms();
-      apply(update);
-    }
-    if (!stopping_) tell(with_table([](auto& table) { return table.lose_agent(); }));
-
-    context.TryCancel();
-    finish_operation();
-    grpc::Status status;
-    stream->Finish(&status, begin_operation());
-    finish_operation();
-    std::string reason = failure_reason(status, certificates_.get());
-    const std::lock_guard lock{mutex_};
-    failure_ = std::move(reason);
-  }
-
-  void apply(const v1::Update& update) {
-    std::vector<Verdict> news;
-    with_table([&](VerdictTable& table) {
-      for (const auto& wire : update.verdicts()) {
-        Verdict verdict = from_wire(wire);
-        if (table.accept(verdict, Clock::now())) news.push_back(std::move(verdict));
-      }
-      for (const auto& shard : update.unknown_shards()) news.push_back(table.mark_unknown(shard));
-    });
-    tell(news);
-    if (!update.snapshot()) return;
-    backoff_.reset();
-    const std::lock_guard lock{mutex_};
-    has_snapshot_ = true;
-    failure_.clear();
-    snapshot_arrived_.notify_all();
-  }
-
-  // Lets leases lapse until the operation in flight ends, `deadline` passes or it is time to stop.
-  // Returns whether the operation succeeded.
-  bool await(Clock::time_point deadline) {
-    while (!stopping_) {
-      const auto lapse = with_table([](auto& table) { return table.next_lapse(); });
-      const auto wake = std::min(deadline, lapse.value_or(deadline));
-      void* tag = nullptr;
-      bool ok = false;
-      if (queue_.AsyncNext(&tag, &ok, grpc_deadline(wake)) == grpc::CompletionQueue::GOT_EVENT) {
-        note(tag);
-        return ok && !stopping_;
-      }
+    while (take_orders()) {
+      const auto search_at = search_.advance(Clock::now());
+      const auto lapse_at = with_table([&](auto& table) {
+        failure_ = search_.failure();
+        return table.next_lapse().value_or(never);
+      });
+      if (const auto event = streams_.next(std::min({search_at, lapse_at, blind_at_})))
+        handle(*event);
       const auto now = Clock::now();
       tell(with_table([&](auto& table) { return table.lapse_leases(now); }));
-      if (now < deadline) continue;
-      if (now < deadline + own_pause) return false;
-      deadline = now + own_pause;
+      if (now < blind_at_) continue;
+      blind_at_ = never;
+      tell(with_table([](auto& table) { return table.lose_agent(); }));
     }
-    return false;
   }
 
-  void* begin_operation() {
-    in_flight_ = true;
-    return &in_flight_;
+  // Whether to go on.
+  bool take_orders() {
+    const std::lock_guard lock{mutex_};
+    if (std::exchange(wanted_changed_, false)) {
+      request_.shards = wanted_;
+      search_.ask_again();
+    }
+    return !stopping_;
   }
 
-  void finish_operation() {
-    void* tag = nullptr;
-    for (bool ok = false; in_flight_ && queue_.Next(&tag, &ok);) note(tag);
-  }
-
-  void note(const void* tag) {
-    if (tag == &stop_) stopping_ = true;
-    if (tag == &in_flight_) in_flight_ = false;
+  void handle(const Streams::Event& event) {
+    const auto now = Clock::now();
+    const Streams::Id before = search_.stream();
+    search_.note(event, now);
+    if (search_.stream() == 0 && before != 0) {
+      blind_at_ = search_.has_choice() ? now + failover_grace : now;
+    }
+    if (event.stream != search_.stream() || event.kind != Kind::update) return;
+    const bool is_first = event.stream != before;
+    tell(with_table([&](VerdictTable& table) {
+      if (is_first) table.change_stream(request_.shards);
+      return table.apply(event.update, now);
+    }));
+    if (!is_first) return;
+    blind_at_ = never;
+    const std::lock_guard lock{mutex_};
+    has_snapshot_ = !wanted_changed_;
+    failure_.clear();
+    snapshot_arrived_.notify_all();
   }
 
   void tell(const std::vector<Verdict>& news) const {
@@ -165,22 +128,22 @@ class Subscription::Impl {
     for (const Verdict& verdict : news) listener_(verdict);
   }
 
-  const Endpoint agent_;
-  const std::shared_ptr<Certificates> certificates_;
-  const v1::SubscribeRequest request_;
   const Listener listener_;
 
-  std::mutex mutex_;  // Guards the next four.
-  std::string failure_;
+  std::mutex mutex_;  // Guards this paragraph.
   VerdictTable table_;
+  std::vector<std::string> wanted_;
+  bool wanted_changed_ = false;
   bool has_snapshot_ = false;
+  bool stopping_ = false;
+  std::string failure_;
   std::condition_variable snapshot_arrived_;
 
-  grpc::CompletionQueue queue_;
-  grpc::Alarm stop_;  // Never due: cancelling it wakes the thread.
-  Backoff backoff_{50ms, 1s};
-  bool in_flight_ = false;
-  bool stopping_ = false;
+  Streams::Request request_;
+  Dialer dialer_;
+  Streams streams_;
+  AgentSearch search_;
+  Clock::time_point blind_at_ = never;
   std::thread thread_;
 };
 
@@ -188,6 +151,10 @@ Subscription::Subscription(const SubscriptionOptions& options, Listener listener
     : impl_{std::make_unique<Impl>(options, std::move(listener))} {}
 
 Subscription::~Subscription() = default;
+
+void Subscription::set_shards(const std::vector<std::string>& shards) {
+  impl_->set_shards(shard_names(shards));
+}
 
 std::optional<Verdict> Subscription::verdict(std::string_view shard) const {
   return impl_->with_table([&](auto& table) { return table.find(shard); });

@@ -1,32 +1,53 @@
 #include "client/verdict_table.h"
 
-#include <tuple>
+#include <algorithm>
 
 namespace precog {
+namespace {
 
-bool VerdictTable::accept(const Verdict& verdict, Instant now) {
-  Entry& entry = entries_[verdict.shard];
-  const auto order = [](const Verdict& v) { return std::tie(v.epoch, v.sequence); };
-  // An agent may restart with its clock set back, so a dead verdict outranks nothing.
-  if (entry.live && order(verdict) <= order(entry.verdict)) return false;
+Verdict unknown(const Verdict& last) {
+  return blinded(last, "unknown_shard", "the agent watches no shard of this name");
+}
 
-  leases_.erase({entry.lapses_at, verdict.shard});
-  entry = {.verdict = verdict, .live = true, .lapses_at = now + std::min(verdict.lease, max_lease)};
-  if (verdict.state == State::cut) leases_.emplace(entry.lapses_at, verdict.shard);
-  for (const auto& alias : verdict.aliases) {
-    shard_by_alias_[alias] = verdict.shard;
-    // The alias may have been asked about, and marked unknown, before any agent knew it.
-    const auto stand_in = entries_.find(alias);
-    if (stand_in != entries_.end() && !stand_in->second.live) entries_.erase(stand_in);
+}  // namespace
+
+void VerdictTable::change_stream(const std::vector<std::string>& names) {
+  wanted_ = {names.begin(), names.end()};
+  for (auto& [shard, entry] : entries_) entry.inherited = true;
+}
+
+std::vector<Verdict> VerdictTable::apply(const Update& update, Instant now) {
+  std::vector<Verdict> dropped;
+  if (update.snapshot) {
+    std::set<std::string> unlisted;
+    for (const auto& [shard, entry] : entries_) unlisted.insert(shard);
+    for (const Verdict& verdict : update.verdicts) unlisted.erase(verdict.shard);
+    for (const auto& shard : unlisted) dropped.push_back(remove(shard));
   }
-  return true;
+  for (const auto& name : update.unknown_shards) release(name, dropped);
+
+  std::vector<Verdict> news;
+  for (const Verdict& verdict : update.verdicts) {
+    if (accept(verdict, now, dropped)) news.push_back(verdict);
+  }
+  for (const auto& name : update.unknown_shards) {
+    if (knows(name) || !wanted_.contains(name)) continue;
+    news.push_back(entries_[name].verdict = unknown({.shard = name}));
+  }
+  // A name that has passed to another verdict must not be blinded along with its former holder.
+  for (Verdict& last : dropped) {
+    if (knows(last.shard) || last.cause == "unknown_shard") continue;
+    std::erase_if(last.aliases, [&](const std::string& alias) { return knows(alias); });
+    news.push_back(unknown(last));
+  }
+  return news;
 }
 
 std::vector<Verdict> VerdictTable::lapse_leases(Instant now) {
   std::vector<Verdict> changed;
   while (!leases_.empty() && leases_.begin()->first <= now) {
-    changed.push_back(go_blind(entries_.at(leases_.begin()->second), "lease_lapsed",
-                               "the agent did not renew its cut"));
+    Entry& entry = entries_.at(leases_.begin()->second);
+    changed.push_back(go_blind(entry, lapsed(entry.verdict)));
   }
   return changed;
 }
@@ -34,15 +55,11 @@ std::vector<Verdict> VerdictTable::lapse_leases(Instant now) {
 std::vector<Verdict> VerdictTable::lose_agent() {
   std::vector<Verdict> changed;
   for (auto& [shard, entry] : entries_) {
-    if (entry.live) changed.push_back(go_blind(entry, "agent_lost", "the agent does not answer"));
+    if (!entry.live) continue;
+    changed.push_back(
+        go_blind(entry, blinded(entry.verdict, "agent_lost", "the agent does not answer")));
   }
   return changed;
-}
-
-Verdict VerdictTable::mark_unknown(const std::string& shard) {
-  Entry& entry = entries_[shard];
-  entry.verdict.shard = shard;
-  return go_blind(entry, "unknown_shard", "the agent watches no shard of this name");
 }
 
 std::optional<VerdictTable::Instant> VerdictTable::next_lapse() const {
@@ -67,15 +84,61 @@ std::vector<Verdict> VerdictTable::all() const {
   return verdicts;
 }
 
-const Verdict& VerdictTable::go_blind(Entry& entry, const char* cause, const char* evidence) {
-  const Verdict& last = entry.verdict;
-  leases_.erase({entry.lapses_at, last.shard});
-  entry = {.verdict = {.state = State::blind,
-                       .cause = cause,
-                       .evidence = evidence,
-                       .shard = last.shard,
-                       .aliases = last.aliases,
-                       .deadline = last.deadline}};
+bool VerdictTable::accept(const Verdict& verdict, Instant now, std::vector<Verdict>& dropped) {
+  if (const auto held = entries_.find(verdict.shard); held != entries_.end()) {
+    // Epochs are not compared: the agent of the higher one may be the one that was lost.
+    const Entry& entry = held->second;
+    if (entry.live && entry.inherited && verdict.epoch == entry.verdict.epoch &&
+        verdict.sequence < entry.verdict.sequence) {
+      return false;
+    }
+    remove(verdict.shard);
+  }
+  for (const auto& name : all_names(verdict)) {
+    // Without a filter, the agent says so when a shard's name has become another's alias.
+    const auto holder = entries_.find(name);
+    if (!wanted_.empty() || holder == entries_.end() || !holder->second.live)
+      release(name, dropped);
+  }
+  const Instant lapses_at = now + std::min(verdict.lease, max_lease);
+  entries_[verdict.shard] = {.verdict = verdict, .live = true, .lapses_at = lapses_at};
+  if (verdict.state == State::cut) leases_.emplace(lapses_at, verdict.shard);
+  for (const auto& alias : verdict.aliases) shard_by_alias_[alias] = verdict.shard;
+  return true;
+}
+
+// Takes a name from the shard that has it. With no name left that was asked for, that shard will
+// not be heard of again.
+void VerdictTable::release(const std::string& name, std::vector<Verdict>& dropped) {
+  if (entries_.contains(name)) {
+    dropped.push_back(remove(name));
+  } else if (const auto alias = shard_by_alias_.extract(name)) {
+    Verdict& holder = entries_.at(alias.mapped()).verdict;
+    std::erase(holder.aliases, name);
+    const auto is_wanted = [&](const std::string& other) { return wanted_.contains(other); };
+    if (!wanted_.empty() && std::ranges::none_of(all_names(holder), is_wanted)) {
+      dropped.push_back(remove(alias.mapped()));
+    }
+  }
+}
+
+Verdict VerdictTable::remove(const std::string& shard) {
+  Entry entry = std::move(entries_.extract(shard).mapped());
+  leases_.erase({entry.lapses_at, shard});
+  for (const auto& alias : entry.verdict.aliases) {
+    const auto found = shard_by_alias_.find(alias);
+    if (found != shard_by_alias_.end() && found->second == shard) shard_by_alias_.erase(found);
+  }
+  return std::move(entry.verdict);
+}
+
+bool VerdictTable::knows(const std::string& name) const {
+  return entries_.contains(name) || shard_by_alias_.contains(name);
+}
+
+const Verdict& VerdictTable::go_blind(Entry& entry, Verdict blind) {
+  leases_.erase({entry.lapses_at, blind.shard});
+  entry = {.verdict = std::move(blind)};
   return entry.verdict;
 }
 

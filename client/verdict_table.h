@@ -1,7 +1,5 @@
 #pragma once
 
-#include <precog/verdict.h>
-
 #include <chrono>
 #include <map>
 #include <optional>
@@ -10,18 +8,21 @@
 #include <string_view>
 #include <vector>
 
+#include "proto/update.h"
+
 namespace precog {
 
 // What a subscriber believes. Time is passed in, and each change returns the verdicts that it made.
+// It holds only the shards that its stream speaks of, and the names that were asked for.
 class VerdictTable {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
-  // Whether it was news, and not a repeat or an older verdict than the one held.
-  bool accept(const Verdict& verdict, Instant now);
+  // The updates that follow are another stream's, which asked for `names`, or for all if empty.
+  void change_stream(const std::vector<std::string>& names);
+  std::vector<Verdict> apply(const Update& update, Instant now);
   std::vector<Verdict> lapse_leases(Instant now);
   std::vector<Verdict> lose_agent();
-  Verdict mark_unknown(const std::string& shard);
 
   std::optional<Instant> next_lapse() const;
   std::optional<Verdict> find(std::string_view name) const;
@@ -30,12 +31,18 @@ class VerdictTable {
  private:
   struct Entry {
     Verdict verdict;
-    bool live = false;  // Whether an agent still stands behind it.
-    Instant lapses_at;  // Of a cut.
+    bool live = false;       // Whether an agent still stands behind it.
+    bool inherited = false;  // Whether it came by an earlier stream, which may have been ahead.
+    Instant lapses_at;       // Of a cut.
   };
 
-  const Verdict& go_blind(Entry& entry, const char* cause, const char* evidence);
+  bool accept(const Verdict& verdict, Instant now, std::vector<Verdict>& dropped);
+  void release(const std::string& name, std::vector<Verdict>& dropped);
+  Verdict remove(const std::string& shard);
+  bool knows(const std::string& name) const;
+  const Verdict& go_blind(Entry& entry, Verdict blind);
 
+  std::set<std::string> wanted_;
   std::map<std::string, Entry, std::less<>> entries_;
   std::map<std::string, std::string, std::less<>> shard_by_alias_;
   std::set<std::pair<Instant, std::string>> leases_;

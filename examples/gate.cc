@@ -56,7 +56,7 @@ int main(int argc, char** argv) try {
   const auto alert = [](const precog::BreakerEvent& event) {
     std::cerr << event.shard << (event.tripped ? ": breaker tripped\n" : ": breaker recovered\n");
   };
-  precog::Gate gate{{address}, {.agent = argv[3], .on_breaker = alert}};
+  precog::Gate gate{{address}, {.agents = {argv[3]}, .on_breaker = alert}};
   precog::ShardGate& shard = gate.shard(address);
   Redis redis{argv[1], std::stoi(argv[2])};
 

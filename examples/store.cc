@@ -13,7 +13,7 @@ int main(int argc, char** argv) try {
   precog::Store store{{
       .shards = {{.primary = argv[1]}},
       .mirror = {.store = std::make_shared<precog::PostgresStore>(postgres), .prefixes = {"user:"}},
-      .gate = {.agent = argv[3]},
+      .gate = {.agents = {argv[3]}},
   }};
 
   const precog::Result written = store.set("user:1", "Ada", {.deadline = 5s});

@@ -1,5 +1,5 @@
 # The plain structs stand apart so that models/ can use them without protobuf.
-precog_component(verdict verdict.cc)
+precog_component(verdict update.cc verdict.cc)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(stem ${generated}/precog/v1/verdicts)

@@ -51,6 +51,8 @@ v1::Verdict to_wire(const Verdict& verdict) {
   wire.set_data_lost(verdict.data_lost);
   wire.set_deadline_ms(verdict.deadline.count());
   wire.set_shadow(verdict.shadow);
+  wire.set_source(verdict.source);
+  for (const auto agent : verdict.via) wire.add_via(agent);
   return wire;
 }
 
@@ -86,7 +88,17 @@ Verdict from_wire(const v1::Verdict& wire) {
   verdict.data_lost = wire.data_lost();
   verdict.deadline = span(wire.deadline_ms());
   verdict.shadow = wire.shadow();
+  verdict.source = wire.source();
+  verdict.via.assign(wire.via().begin(), wire.via().end());
   return verdict;
+}
+
+Update from_wire(const v1::Update& wire) {
+  Update update{.unknown_shards = {wire.unknown_shards().begin(), wire.unknown_shards().end()},
+                .snapshot = wire.snapshot(),
+                .agent_id = wire.agent_id()};
+  for (const auto& verdict : wire.verdicts()) update.verdicts.push_back(from_wire(verdict));
+  return update;
 }
 
 }  // namespace precog

@@ -75,7 +75,7 @@ TEST_CASE("a shard is watched over a unix socket, and its verdicts served on one
   const std::vector<std::string> command{
       lab::sibling_program("precog"), "agent", "--redis", "unix://" + socket, "--listen", listen};
   const lab::Process agent{command, {}};
-  CHECK(lab::Watcher{{.agent = listen}}.await(State::ok).verdict.shard == "unix:" + socket);
+  CHECK(lab::Watcher{{.agents = {listen}}}.await(State::ok).verdict.shard == "unix:" + socket);
   CHECK(lab::Process{command, {}}.wait(20s) == 1);
 }
 

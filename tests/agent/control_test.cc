@@ -217,7 +217,7 @@ TEST_CASE("with TLS, an order needs a certificate that names an admin") {
                                           "--admin", "ops", "spiffe://example/deploy"},
                                          authority.issue("agent"))};
   const TlsFiles anonymous{.ca = authority.certificate()};
-  lab::Watcher watcher{{.agent = agent.address(), .tls = anonymous}};
+  lab::Watcher watcher{{.agents = {agent.address()}, .tls = anonymous}};
   watcher.await(State::blind);
   const Words drain{"drain", redis.address(), "--for", "1m"};
   const Words suspend{"suspend", "--for", "1m"};

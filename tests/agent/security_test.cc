@@ -152,7 +152,7 @@ TEST_CASE("the server takes up new TLS files, passes over bad ones, and drops no
   const TlsFiles renewed = second.issue("agent");
   MountedSecret secret{first.issue("agent")};
   Server server{{.tls = secret.files()}};
-  lab::Watcher watcher{{.agent = server.port.address(), .tls = first_client}};
+  lab::Watcher watcher{{.agents = {server.port.address()}, .tls = first_client}};
   watcher.await(State::ok);
 
   secret.replace({renewed.ca, renewed.certificate, first_client.key});
@@ -177,14 +177,14 @@ TEST_CASE("a gate takes up new TLS files without a restart") {
   const Authority second;
   MountedSecret secret{first.issue("client")};
   const Server server{{.tls = second.issue("agent")}};
-  const Gate gate{{"a:1"}, {.agent = server.port.address(), .agent_tls = secret.files()}};
+  const Gate gate{{"a:1"}, {.agents = {server.port.address()}, .agent_tls = secret.files()}};
   CHECK_FALSE(gate.wait_for_agent(100ms));
   secret.replace(second.issue("client"));
   CHECK(gate.wait_for_agent(30s));
 }
 
 TEST_CASE("a client obeys no distant agent without TLS unless it is told to") {
-  CHECK_THROWS_WITH((Gate{{"a:1"}, {.agent = "agent.invalid:6479"}}), Contains("insecure"));
+  CHECK_THROWS_WITH((Gate{{"a:1"}, {.agents = {"agent.invalid:6479"}}}), Contains("insecure"));
 }
 
 TEST_CASE("the commands speak TLS, and name a bad file or a failed handshake in one line") {
@@ -256,7 +256,7 @@ TEST_CASE("a client takes a snapshot as large as that of 52,000 shards") {
     publisher.publish({.evidence = std::string(40'000, 'x'), .shard = "a:" + std::to_string(i)});
   }
   publisher.open();
-  const Subscription subscription{{.agent = port.address()}};
+  const Subscription subscription{{.agents = {port.address()}}};
   REQUIRE(subscription.wait_for_snapshot(60s));
   CHECK(subscription.verdicts().size() == 520);
 }

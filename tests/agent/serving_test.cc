@@ -64,6 +64,7 @@ TEST_CASE("a slow subscriber is given the latest verdict, with what is left of i
   agent::Board board;
   agent::Backlog backlog{{}, board};
   const agent::Board::Instant start{};
+  CHECK(backlog.take(start).snapshot());
   for (std::uint64_t i = 1; i <= 1000; ++i) {
     backlog.note(
         board.post({.state = State::cut, .shard = "a:1", .lease = 1s, .sequence = i}, start));
@@ -73,6 +74,45 @@ TEST_CASE("a slow subscriber is given the latest verdict, with what is left of i
   CHECK(update.verdicts(0).sequence() == 1000);
   CHECK(update.verdicts(0).lease_ms() == 700);
   CHECK(backlog.empty());
+}
+
+TEST_CASE("a subscriber hears of a name as it appears, passes between shards and goes") {
+  agent::Board board;
+  v1::SubscribeRequest request;
+  request.add_shards("n:1");
+  agent::Backlog backlog{request, board};
+  const auto hear = [&](const std::vector<std::string>& names) {
+    backlog.note(names);
+    const auto update = backlog.take({});
+    std::string heard;
+    for (const auto& verdict : update.verdicts()) heard += verdict.shard();
+    for (const auto& name : update.unknown_shards()) heard += "no " + name;
+    return heard;
+  };
+  CHECK(hear({}) == "no n:1");
+  CHECK(hear(board.post({.shard = "a:1"}, {})).empty());
+  CHECK(hear(board.post({.shard = "a:1", .aliases = {"n:1"}}, {})) == "a:1");
+  CHECK(hear(board.post({.shard = "b:1", .aliases = {"n:1"}}, {})) == "b:1");
+  CHECK(hear(board.remove("b:1")) == "a:1");
+  CHECK(hear(board.post({.shard = "a:1"}, {})) == "no n:1");
+  CHECK(hear(board.remove("a:1")).empty());
+  CHECK(board.entries().empty());
+}
+
+TEST_CASE("a stuck subscriber is owed a snapshot, not a list of all that came and went") {
+  agent::Board board;
+  agent::Backlog backlog{{}, board};
+  backlog.take({});
+  backlog.note(board.post({.shard = "stays:1"}, {}));
+  for (int port = 1; port <= 1000; ++port) {
+    const std::string shard = "goes:" + std::to_string(port);
+    backlog.note(board.post({.shard = shard}, {}));
+    backlog.note(board.remove(shard));
+  }
+  const auto update = backlog.take({});
+  CHECK(update.snapshot());
+  CHECK(update.verdicts_size() == 1);
+  CHECK(update.unknown_shards().empty());
 }
 
 TEST_CASE("health follows cuts of reads only") {

@@ -25,7 +25,7 @@ struct Watch {
   }
 
   lab::AgentProcess agent;
-  lab::Watcher watcher{{.agent = agent.address()}};
+  lab::Watcher watcher{{.agents = {agent.address()}}};
 };
 
 inline const std::string patient_deadline = "30s";

@@ -12,7 +12,7 @@ namespace {
 
 struct Watched {
   Watched() {
-    const Subscription subscription{{.agent = agent.address()}};
+    const Subscription subscription{{.agents = {agent.address()}}};
     REQUIRE(eventually([&] {
       const auto verdict = subscription.verdict(redis.address());
       return verdict && verdict->state == State::ok;
@@ -23,7 +23,7 @@ struct Watched {
   StoreOptions options() const {
     auto result = options_for({{redis.address()}});
     result.deadline = 2s;
-    result.gate.agent = agent.address();
+    result.gate.agents = {agent.address()};
     return result;
   }
 
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(Watched, "without its agent a store does what the breaker alone
   REQUIRE(store->gate().wait_for_agent(20s));
   std::optional<Freeze> frozen_agent;
   SECTION("there never was one") {
-    with_origin.gate.agent = "";
+    with_origin.gate.agents = {};
     store.emplace(with_origin);
   }
   SECTION("it is absent from the start") {

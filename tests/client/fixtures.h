@@ -20,7 +20,7 @@ using Source = Result::Source;
 
 // No agent, and a deadline that only bounds a failure.
 inline StoreOptions options_for(std::vector<ShardAddresses> shards) {
-  return {.shards = std::move(shards), .deadline = 20s, .gate = {.agent = ""}};
+  return {.shards = std::move(shards), .deadline = 20s, .gate = {.agents = {}}};
 }
 
 inline std::string info_field(const lab::RedisServer& redis, const std::string& field) {

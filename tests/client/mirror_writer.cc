@@ -13,7 +13,7 @@ int main(int /*argc*/, char** argv) try {
       .deadline = std::chrono::seconds{20},
       .attempt_timeout = std::chrono::milliseconds{20},
       .mirror = {.store = std::make_shared<precog::PostgresStore>(postgres), .prefixes = {"m:"}},
-      .gate = {.agent = ""},
+      .gate = {.agents = {}},
   }};
   const auto write = [&](const std::string& key, const std::string& value) {
     return (value == "-" ? store.del(key) : store.set(key, value)).answered();

@@ -6,7 +6,6 @@
 #include "client/forecast_cap.h"
 #include "client/pacer.h"
 #include "client/shard_policy.h"
-#include "client/verdict_table.h"
 #include "tests/client/verdicts.h"
 
 using namespace precog;
@@ -251,44 +250,4 @@ TEST_CASE("calls in flight are limited by queueing at the server, not by its dis
   };
   CHECK(settled_limit(0ms, 2ms) == Approx(20).margin(2));
   CHECK(settled_limit(60ms, 10us) == 200);
-}
-
-TEST_CASE("a table keeps the newest verdict, and any verdict replaces a dead one") {
-  VerdictTable table;
-  CHECK(table.accept(about("a", cut(), 5), at(0s)));
-  CHECK_FALSE(table.accept(about("a", ok(), 5), at(0s)));
-  CHECK_FALSE(table.accept(about("a", ok(), 4), at(0s)));
-  Verdict restarted = about("a", ok(), 1);
-  restarted.epoch = 1;
-  CHECK(table.accept(restarted, at(0s)));
-  CHECK_FALSE(table.next_lapse());
-
-  CHECK(table.lose_agent().at(0).cause == "agent_lost");
-  CHECK(table.lose_agent().empty());
-  CHECK(table.accept(about("a", cut(), 1), at(1s)));
-}
-
-TEST_CASE("a table lets a cut lapse unless it is renewed, however long its lease claims to be") {
-  VerdictTable table;
-  Verdict verdict = about("a", cut(), 1);
-  verdict.lease = 1h;
-  table.accept(verdict, at(0s));
-  table.accept(about("b", cut(), 1), at(0s));
-  table.accept(about("b", cut(), 2), at(1s));
-  CHECK(table.next_lapse() == at(max_lease));
-  CHECK(table.lapse_leases(at(max_lease - 1ns)).empty());
-  CHECK(table.lapse_leases(at(max_lease)).size() == 1);
-  CHECK(table.find("a")->cause == "lease_lapsed");
-  CHECK(table.find("a")->state == State::blind);
-  CHECK(table.find("b")->state == State::cut);
-}
-
-TEST_CASE("a table finds a shard by an alias that was once unknown") {
-  VerdictTable table;
-  CHECK(table.mark_unknown("alias").cause == "unknown_shard");
-  Verdict verdict = about("a", ok());
-  verdict.aliases = {"alias"};
-  table.accept(verdict, at(0s));
-  CHECK(table.find("alias") == verdict);
-  CHECK(table.all().size() == 1);
 }

@@ -37,7 +37,7 @@ double thread_cpu_ns() {
 
 void bench_gate(const lab::RedisServer& redis) {
   constexpr int calls = 200'000'000;
-  Gate gate{{redis.address()}, {.agent = ""}};
+  Gate gate{{redis.address()}, {.agents = {}}};
   ShardGate& shard = gate.shard(redis.address());
   fmt::print("|Threads on one gate|ns for admit and report, slowest thread|\n|---|---|\n");
   for (const int threads : {1, 2, 8}) {
@@ -84,7 +84,7 @@ void hiredis_round(redisContext* context, int depth) {
 void compare(const lab::RedisServer& redis, int threads, int depth, bool with_fallback) {
   CallOptions options;
   if (with_fallback) options.fallback = [](Deadline) { return Reply{}; };
-  Store store{{.shards = {{redis.address()}}, .deadline = 1s, .gate = {.agent = ""}}};
+  Store store{{.shards = {{redis.address()}}, .deadline = 1s, .gate = {.agents = {}}}};
   const std::vector<std::vector<std::string_view>> batch(depth, {"GET", "key"});
   std::vector<std::unique_ptr<redisContext, void (*)(redisContext*)>> contexts;
   for (int index = 0; index < threads; ++index) {
@@ -133,7 +133,7 @@ void overload(const lab::RedisServer& redis, double capacity, double load, int c
   Store store{{.shards = {{redis.address()}},
                .deadline = deadline,
                .connections = connections,
-               .gate = {.agent = ""}}};
+               .gate = {.agents = {}}}};
   const auto opened_before = connections_received(redis);
   const auto began = Clock::now() + 100ms;
   std::mt19937 random(connections);
@@ -161,7 +161,7 @@ void overload(const lab::RedisServer& redis, double capacity, double load, int c
 }
 
 void bench_overload(const lab::RedisServer& redis) {
-  Store store{{.shards = {{redis.address()}}, .deadline = 1s, .gate = {.agent = ""}}};
+  Store store{{.shards = {{redis.address()}}, .deadline = 1s, .gate = {.agents = {}}}};
   const std::vector<std::vector<std::string_view>> batch(100,
                                                          {"EVAL", lab::busy_script, "0", "2000"});
   const double capacity =

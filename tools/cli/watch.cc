@@ -18,8 +18,10 @@ constexpr std::chrono::seconds patience{2};
 
 std::string no_agent(const SubscriptionOptions& options, const Subscription& subscription) {
   const std::string reason = printable(subscription.failure());
-  return fmt::format("no agent answers at {}{}{}", parse_agent_address(options.agent).name(),
-                     reason.empty() ? "" : ": ", reason);
+  std::string agents;
+  for (const auto& agent : options.agents)
+    agents += (agents.empty() ? "" : " or ") + parse_agent_address(agent).name();
+  return fmt::format("no agent answers at {}{}{}", agents, reason.empty() ? "" : ": ", reason);
 }
 
 int urgency(const Verdict& verdict) {
@@ -69,6 +71,11 @@ int status(const SubscriptionOptions& options) {
   return 0;
 }
 
+SubscriptionOptions with_an_agent(SubscriptionOptions options) {
+  if (options.agents.empty()) options.agents = {std::string{default_agent_address}};
+  return options;
+}
+
 struct Arguments {
   SubscriptionOptions subscription;
   bool json = false;
@@ -76,8 +83,9 @@ struct Arguments {
 
 std::vector<Option> subscriber_options(SubscriptionOptions& subscription) {
   subscription.insecure = true;  // These commands show verdicts, and obey none.
+  subscription.agents.clear();
   std::vector options{
-      text("ADDR", "ADDR", subscription.agent, "The agent"),
+      list("ADDR", "ADDR", subscription.agents, "The agent, or a pair; by default 127.0.0.1:6479"),
       list("--shard", "URL", subscription.shards, "Only this shard; may be repeated")};
   add_tls_options(options, subscription.tls);
   return options;
@@ -90,13 +98,13 @@ Command watch_command() {
   auto options = subscriber_options(given->subscription);
   options.push_back(toggle("--json", given->json, "One JSON object a line"));
   return {"watch", "Print verdicts as they change", std::move(options),
-          [given] { return watch(given->subscription, given->json); }};
+          [given] { return watch(with_an_agent(given->subscription), given->json); }};
 }
 
 Command status_command() {
   const auto given = std::make_shared<SubscriptionOptions>();
   return {"status", "Print one table of verdicts", subscriber_options(*given),
-          [given] { return status(*given); }};
+          [given] { return status(with_an_agent(*given)); }};
 }
 
 }  // namespace precog::cli

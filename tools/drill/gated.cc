@@ -18,7 +18,7 @@ class StoreClient : public Client {
       : store_{{.shards = {{shard}},
                 .deadline = std::chrono::microseconds{deadline / 1us},
                 .connections = workers,
-                .gate = {.agent = agent}}},
+                .gate = {.agents = {agent}}}},
         gate_{store_.gate().shard(shard)} {
     if (!store_.gate().wait_for_agent(20s))
       throw std::runtime_error{"a client did not reach the agent"};
@@ -90,7 +90,7 @@ class Gated : public Arm {
       : shard_{fmt::format("127.0.0.1:{}", ground.shard_port)} {
     command.insert(command.end(), {"--redis", shard_, "--listen", port_.address()});
     agent_.emplace(command, lab::Process::Options{.output = directory_.path() / "log"});
-    subscription_.emplace(SubscriptionOptions{.agent = port_.address()},
+    subscription_.emplace(SubscriptionOptions{.agents = {port_.address()}},
                           [this, last = Verdict{}](const Verdict& verdict) mutable {
                             if (same_headline(std::exchange(last, verdict), verdict)) return;
                             heard_.add({Clock::now(), verdict});

@@ -8,6 +8,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace precog {
 
@@ -94,8 +95,8 @@ struct BreakerEvent {
 };
 
 struct GateOptions {
-  // host:port or unix:/path. Empty means no subscription: see Gate::apply.
-  std::string agent = "127.0.0.1:6479";
+  // As in SubscriptionOptions. Empty means no subscription: see Gate::apply.
+  std::vector<std::string> agents{"127.0.0.1:6479"};
   TlsFiles agent_tls;  // These two are as in SubscriptionOptions.
   bool insecure = false;
 

@@ -14,8 +14,11 @@
 namespace precog {
 
 struct SubscriptionOptions {
-  std::string agent = "127.0.0.1:6479";  // host:port or unix:/path
-  std::vector<std::string> shards;       // Redis addresses or URLs. Empty means all.
+  // Each is host:port or unix:/path, and a DNS name may stand for several. All must serve the same
+  // shards, as a pair of relays does: one is chosen at random, and another takes over if it is
+  // lost.
+  std::vector<std::string> agents{"127.0.0.1:6479"};
+  std::vector<std::string> shards;  // Redis addresses or URLs. Empty means all.
   // The agent counts as lost after three of these pass in silence.
   std::chrono::milliseconds heartbeat{250};
   // Naming any file turns TLS on. The files are read again for each connection.
@@ -26,7 +29,7 @@ struct SubscriptionOptions {
 
 // Keeps the latest verdict of each shard, on a thread of its own. It needs no agent to start, and
 // reconnects for as long as it lives. A shard turns blind when its cut lapses (cause
-// "lease_lapsed"), when the agent is lost ("agent_lost"), and when the agent does not watch it
+// "lease_lapsed"), when no agent answers ("agent_lost"), and when the agent does not watch it
 // ("unknown_shard"). All members are thread-safe.
 class Subscription {
  public:
@@ -38,11 +41,18 @@ class Subscription {
   explicit Subscription(const SubscriptionOptions& options, Listener listener = {});
   ~Subscription();
 
-  // By the shard's name or an alias. Nothing until an agent has spoken of it.
+  // Replaces the options' `shards`. Those that stay are heard without a break, and those that go
+  // turn blind and are forgotten. It does not wait, so the listener may call it. Throws
+  // std::invalid_argument, and changes nothing, for a malformed address.
+  void set_shards(const std::vector<std::string>& shards);
+
+  // By the shard's name or an alias. Nothing until an agent has spoken of it, nor once it has been
+  // withdrawn, unless it was asked for by name.
   std::optional<Verdict> verdict(std::string_view shard) const;
   std::vector<Verdict> verdicts() const;  // In order of name.
 
-  // Whether an agent has sent a snapshot, or does within `timeout`. If so, the listener has had it.
+  // Whether an agent has sent a snapshot of the present shards, or does within `timeout`. If so,
+  // the listener has had it.
   bool wait_for_snapshot(std::chrono::milliseconds timeout) const;
   // Why the last stream failed, for people. Empty at first, and again from each snapshot.
   std::string failure() const;

@@ -76,6 +76,10 @@ struct Verdict {
   std::uint64_t epoch = 0;
   std::uint64_t sequence = 0;
 
+  // What relays add.
+  std::string source;
+  std::vector<std::uint64_t> via;
+
   // Whether some calls of this kind are to be turned away.
   bool cuts(Scope call) const { return state == State::cut && !shadow && scopes.covers(call); }
   bool operator==(const Verdict&) const = default;

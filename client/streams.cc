@@ -1,0 +1,190 @@
+#include "client/streams.h"
+
+#include <grpcpp/alarm.h>
+#include <precog/v1/verdicts.grpc.pb.h>
+
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "proto/wire.h"
+#include "transport/channel.h"
+
+namespace precog {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = Streams::Clock;
+using Kind = Streams::Event::Kind;
+
+constexpr auto snapshot_timeout = 3s;
+// Being this late means that the process was held up. It then listens for as long again before it
+// trusts its clock.
+constexpr auto own_pause = 20ms;
+constexpr auto never = Clock::time_point::max();
+
+// It always has one operation in flight, and its address is that operation's tag.
+struct Call {
+  enum class Step { starting, reading, finishing };
+
+  Streams::Id id = 0;
+  std::shared_ptr<Certificates> certificates;
+  std::chrono::milliseconds heartbeat{};
+  int missed_heartbeats = 0;
+  Step step = Step::starting;
+  bool closed = false;
+  Clock::time_point silent_at;
+  grpc::ClientContext context;
+  std::unique_ptr<grpc::ClientAsyncReader<v1::Update>> reader;
+  v1::Update update;
+  grpc::Status status;
+};
+
+}  // namespace
+
+class Streams::Impl {
+ public:
+  ~Impl() {
+    for (const auto& [id, call] : calls_) close(id);
+    void* tag = nullptr;
+    bool ok = false;
+    while (!calls_.empty() && queue_.Next(&tag, &ok)) {
+      if (tag != &bell_) resume(*static_cast<Call*>(tag), ok, Clock::now());
+    }
+    queue_.Shutdown();
+    while (queue_.Next(&tag, &ok)) {
+    }
+  }
+
+  Id open(const Channel& channel, const Request& request) {
+    v1::SubscribeRequest wire;
+    for (const auto& shard : request.shards) wire.add_shards(shard);
+    wire.set_heartbeat_ms(request.heartbeat.count());
+    Call& call = calls_[++last_id_];
+    call.id = last_id_;
+    call.certificates = channel.certificates;
+    call.heartbeat = request.heartbeat;
+    call.missed_heartbeats = request.missed_heartbeats;
+    expect(call, Clock::now() + snapshot_timeout);
+    call.reader =
+        v1::Verdicts::Stub{channel.grpc}.AsyncSubscribe(&call.context, wire, &queue_, &call);
+    return call.id;
+  }
+
+  void close(Id stream) {
+    const auto found = calls_.find(stream);
+    if (found == calls_.end()) return;
+    found->second.closed = true;
+    found->second.silent_at = never;
+    found->second.context.TryCancel();
+  }
+
+  std::optional<Event> next(Clock::time_point until) {
+    while (true) {
+      const auto wake = std::min({until, std::max(check_at_, caught_up_at_), Clock::now() + 1h});
+      void* tag = nullptr;
+      bool ok = false;
+      const auto status = queue_.AsyncNext(&tag, &ok, grpc_deadline(wake));
+      const auto now = Clock::now();
+      notice_pause(wake, now);
+      if (status != grpc::CompletionQueue::GOT_EVENT) {
+        // Only with the queue empty, so that an update which has come is never taken for silence.
+        if (auto event = find_silence(now)) return event;
+      } else if (tag == &bell_) {
+        const std::lock_guard lock{mutex_};
+        ringing_ = false;
+        return std::nullopt;
+      } else if (auto event = resume(*static_cast<Call*>(tag), ok, now)) {
+        return event;
+      }
+      if (now >= until) return std::nullopt;
+    }
+  }
+
+  void wake() {
+    const std::lock_guard lock{mutex_};
+    if (!std::exchange(ringing_, true))
+      bell_.Set(&queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_);
+  }
+
+ private:
+  void notice_pause(Clock::time_point due, Clock::time_point now) {
+    const auto before = std::exchange(awake_at_, now);
+    if (now < std::max(due, before) + own_pause) return;
+    if (before >= caught_up_at_) paused_at_ = before;
+    caught_up_at_ = now + own_pause;
+  }
+
+  void expect(Call& call, Clock::time_point by) {
+    call.silent_at = by;
+    check_at_ = std::min(check_at_, by);
+  }
+
+  std::optional<Event> find_silence(Clock::time_point now) {
+    if (now < std::max(check_at_, caught_up_at_)) return std::nullopt;
+    auto soonest = never;
+    for (auto& [id, call] : calls_) {
+      if (call.silent_at <= now) {
+        call.silent_at = never;
+        return Event{.kind = Kind::silent, .stream = id};
+      }
+      soonest = std::min(soonest, call.silent_at);
+    }
+    check_at_ = soonest;
+    return std::nullopt;
+  }
+
+  std::optional<Event> resume(Call& call, bool ok, Clock::time_point now) {
+    std::optional<Event> event;
+    if (call.step == Call::Step::finishing) {
+      const Id id = call.id;
+      if (!call.closed)
+        event = Event{Kind::ended, id, {}, failure_reason(call.status, call.certificates.get())};
+      calls_.erase(id);
+    } else if (!ok || call.closed) {
+      call.step = Call::Step::finishing;
+      call.reader->Finish(&call.status, &call);
+    } else {
+      if (call.step == Call::Step::reading) event = Event{Kind::update, call.id, take(call, now)};
+      call.step = Call::Step::reading;
+      call.reader->Read(&call.update, &call);
+    }
+    return event;
+  }
+
+  Update take(Call& call, Clock::time_point now) {
+    if (call.update.heartbeat_ms() > 0) call.heartbeat = 1ms * call.update.heartbeat_ms();
+    expect(call, now + call.missed_heartbeats * call.heartbeat);
+    Update update = from_wire(call.update);
+    if (now < caught_up_at_) {
+      const auto waited = std::chrono::ceil<std::chrono::milliseconds>(now - paused_at_);
+      for (Verdict& verdict : update.verdicts) verdict.lease -= std::min(verdict.lease, waited);
+    }
+    return update;
+  }
+
+  grpc::CompletionQueue queue_;
+  std::unordered_map<Id, Call> calls_;
+  Id last_id_ = 0;
+  Clock::time_point check_at_ = never;  // No call falls silent before this.
+  Clock::time_point awake_at_ = Clock::now();
+  Clock::time_point paused_at_;  // These two are of the latest pause.
+  Clock::time_point caught_up_at_;
+
+  std::mutex mutex_;  // Guards the next two.
+  grpc::Alarm bell_;
+  bool ringing_ = false;
+};
+
+Streams::Streams() : impl_{std::make_unique<Impl>()} {}
+Streams::~Streams() = default;
+
+Streams::Id Streams::open(const Channel& channel, const Request& request) {
+  return impl_->open(channel, request);
+}
+
+void Streams::close(Id stream) { impl_->close(stream); }
+std::optional<Streams::Event> Streams::next(Clock::time_point until) { return impl_->next(until); }
+void Streams::wake() { impl_->wake(); }
+
+}  // namespace precog
