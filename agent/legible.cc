@@ -1,23 +1,15 @@
 #include "agent/legible.h"
 
-#include <absl/strings/escaping.h>
-#include <google/protobuf/stubs/common.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
+
+#include "transport/printable.h"
 
 namespace precog::agent {
 
 std::string legible(std::string_view bytes) {
-  const std::string text{bytes};
-  const auto is_special = [](unsigned char c) { return std::iscntrl(c) != 0 || c == '\\'; };
-  // U+0080 to U+009F drive terminals too.
-  const auto is_wide_control = [](unsigned char a, unsigned char b) {
-    return a == 0xc2 && b < 0xa0;
-  };
-  const bool plain = google::protobuf::internal::IsStructurallyValidUTF8(text) &&
-                     std::ranges::none_of(text, is_special) &&
-                     std::ranges::adjacent_find(text, is_wide_control) == text.end();
-  return plain ? text : absl::CHexEscape(text);
+  return printable(absl::StrReplaceAll(std::string{bytes}, {{"\\", "\\\\"}}));
 }
 
 std::string kind_of_error(const Reply& reply) {

@@ -8,8 +8,7 @@
 // A server's words, made fit for verdicts, logs and terminals.
 namespace precog::agent {
 
-// Valid UTF-8 with no control character. Text that is not, or that holds a backslash, is escaped as
-// in C, so that different bytes never give the same result.
+// Like printable(), with backslashes doubled so that different bytes never give the same result.
 std::string legible(std::string_view bytes);
 
 // "NOPERM", "unknown command": the rest of an error may quote keys and arguments.

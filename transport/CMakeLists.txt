@@ -6,6 +6,7 @@ precog_component(transport
   connection.cc
   info.cc
   informant.cc
+  printable.cc
   resolve.cc
   resp.cc
   text.cc

@@ -68,7 +68,7 @@ TEST_CASE("names become valid text, and stay distinct") {
   CHECK(legible("<b>\"почта\"</b>") == "<b>\"почта\"</b>");
   CHECK(legible("a\xff") == R"(a\xff)");
   CHECK(legible(R"(a\xff)") == R"(a\\xff)");
-  CHECK(legible("\x1b[2J\n") == R"(\x1b[2J\n)");
+  CHECK(legible("\x1b[2J\n") == R"(\x1b[2J\x0a)");
   CHECK(legible("\xc2\x9b") == R"(\xc2\x9b)");
   CHECK(legible("\xed\xa0\x80") == R"(\xed\xa0\x80)");
 }

@@ -3,8 +3,10 @@ precog_component(cli
   command.cc
   control.cc
   doctor_command.cc
+  live_table.cc
   offline.cc
   print.cc
+  terminal.cc
   watch.cc)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/doctor.proto)
 target_link_libraries(precog_cli PRIVATE precog_doctor)

@@ -5,7 +5,6 @@
 #include <google/protobuf/util/json_util.h>
 #include <tools/cli/output.pb.h>
 
-#include <algorithm>
 #include <cmath>
 
 namespace precog::cli {
@@ -51,11 +50,6 @@ std::string text_line(const Verdict& verdict, absl::Time time) {
 }
 
 }  // namespace
-
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  return text;
-}
 
 void ChangePrinter::print(const Verdict& verdict, std::chrono::system_clock::time_point time) {
   const auto [last, is_new] = last_.try_emplace(verdict.shard, verdict);

@@ -6,6 +6,8 @@
 #include <map>
 #include <string>
 
+#include "transport/printable.h"
+
 namespace precog::cli {
 
 // Prints a flushed line for each shard at first, and then whenever its headline changes.
@@ -18,8 +20,5 @@ class ChangePrinter {
   bool json_;
   std::map<std::string, Verdict> last_;
 };
-
-// Control characters, which could drive a terminal, become '?'.
-std::string printable(std::string text);
 
 }  // namespace precog::cli

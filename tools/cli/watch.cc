@@ -3,18 +3,18 @@
 #include <fmt/core.h>
 #include <precog/subscription.h>
 
-#include <algorithm>
 #include <csignal>
 
+#include "tools/cli/live_table.h"
 #include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
-#include "tools/report/table.h"
 #include "transport/address.h"
 
 namespace precog::cli {
 namespace {
 
 constexpr std::chrono::seconds patience{2};
+constexpr std::chrono::milliseconds redraw_interval{250};
 
 std::string no_agent(const SubscriptionOptions& options, const Subscription& subscription) {
   const std::string reason = printable(subscription.failure());
@@ -24,16 +24,24 @@ std::string no_agent(const SubscriptionOptions& options, const Subscription& sub
   return fmt::format("no agent answers at {}{}{}", agents, reason.empty() ? "" : ": ", reason);
 }
 
-int urgency(const Verdict& verdict) {
-  return verdict.state == State::cut ? 4 : static_cast<int>(verdict.state);
-}
-
-std::string role_of(const Verdict& verdict) {
-  const bool unfit = verdict.replica && !verdict.replica->fit;
-  return fmt::format("{}{}", name(verdict.role), unfit ? " (unfit)" : "");
+int watch_live(const SubscriptionOptions& options) {
+  Terminal terminal;
+  LiveTable table;
+  const Subscription subscription{options, [&](const Verdict& verdict) { table.note(verdict); }};
+  do {
+    std::string complaint;
+    if (!subscription.failure().empty()) {
+      complaint = no_agent(options, subscription);
+    } else if (!subscription.wait_for_snapshot({})) {
+      complaint = "waiting for the agent";
+    }
+    terminal.draw(table.lines(subscription.verdicts(), complaint, terminal.rows()));
+  } while (terminal.wait(redraw_interval));
+  return 0;
 }
 
 int watch(const SubscriptionOptions& options, bool json) {
+  if (!json && Terminal::is_available()) return watch_live(options);
   sigset_t stops;
   sigemptyset(&stops);
   sigaddset(&stops, SIGINT);
@@ -58,16 +66,8 @@ int status(const SubscriptionOptions& options) {
   if (!subscription.wait_for_snapshot(patience))
     throw std::runtime_error{no_agent(options, subscription)};
   auto verdicts = subscription.verdicts();
-  std::ranges::sort(verdicts, {}, [](const Verdict& verdict) {
-    return std::pair<int, std::string_view>{-urgency(verdict), verdict.shard};
-  });
-  report::Table table{.header = {"SHARD", "ROLE", "STATE", "CAUSE", "EVIDENCE"},
-                      .label_columns = 5};
-  for (const Verdict& verdict : verdicts) {
-    table.rows.push_back({printable(verdict.shard), role_of(verdict), headline(verdict),
-                          printable(verdict.cause), printable(verdict.evidence)});
-  }
-  fmt::print("{}", as_text(table));
+  sort_worst_first(verdicts);
+  fmt::print("{}", as_text(table_of(verdicts)));
   return 0;
 }
 
@@ -97,7 +97,7 @@ Command watch_command() {
   const auto given = std::make_shared<Arguments>();
   auto options = subscriber_options(given->subscription);
   options.push_back(toggle("--json", given->json, "One JSON object a line"));
-  return {"watch", "Print verdicts as they change", std::move(options),
+  return {"watch", "Show verdicts live; piped, print each change", std::move(options),
           [given] { return watch(with_an_agent(given->subscription), given->json); }};
 }
 

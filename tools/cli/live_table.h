@@ -1,0 +1,43 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <deque>
+#include <mutex>
+#include <set>
+
+#include "tools/cli/terminal.h"
+#include "tools/report/table.h"
+
+namespace precog::cli {
+
+// Puts the worst first, and among equals the nearest fault.
+void sort_worst_first(std::vector<Verdict>& verdicts);
+report::Table table_of(const std::vector<Verdict>& verdicts,
+                       std::size_t longest_name = std::string::npos);
+
+// What `precog watch` shows on a terminal. Most cuts are too brief to be seen in the table, so the
+// latest are listed below it. Thread-safe.
+class LiveTable {
+ public:
+  void note(const Verdict& verdict);
+  // At most `rows` lines. A `complaint` takes the place of the counts.
+  std::vector<Terminal::Line> lines(std::vector<Verdict> verdicts, const std::string& complaint,
+                                    std::size_t rows) const;
+
+ private:
+  struct Cut {
+    Verdict verdict;
+    std::chrono::system_clock::time_point time;
+    std::chrono::steady_clock::time_point began;
+    std::optional<std::chrono::steady_clock::time_point> ended;
+  };
+
+  std::vector<Terminal::Line> cut_lines(std::size_t rows) const;
+
+  mutable std::mutex mutex_;
+  std::deque<Cut> cuts_;  // Newest first.
+  std::set<std::string> cut_now_;
+};
+
+}  // namespace precog::cli
