@@ -12,10 +12,13 @@ precog_component(agent
   host_reader.cc
   info_parser.cc
   journal.cc
+  json.cc
   legible.cc
   link.cc
   local_process.cc
   log.cc
+  lookout.cc
+  news.cc
   overrides.cc
   poller.cc
   postgres_source.cc
@@ -27,6 +30,7 @@ precog_component(agent
   security.cc
   server_credentials.cc
   shard.cc
+  sideline.cc
   state_store.cc
   target.cc
   ticker.cc
@@ -38,3 +42,5 @@ target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO
 target_link_libraries(precog_agent
   PUBLIC precog_formats precog_models precog_transport
   PRIVATE precog_control precog_proto spdlog::spdlog ${GRPC_REFLECTION})
+add_subdirectory(alerts)
+add_subdirectory(http)

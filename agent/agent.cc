@@ -12,6 +12,7 @@
 #include "agent/control.h"
 #include "agent/journal.h"
 #include "agent/log.h"
+#include "agent/lookout.h"
 #include "agent/publisher.h"
 #include "agent/ticker.h"
 
@@ -99,6 +100,9 @@ int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
   Control control{loop, outlets, options.security};  // Every source of verdicts tells this.
   Publisher publisher{listen, options.security, control.service()};
   outlets.add(publisher);
+  Lookout lookout{loop};
+  lookout.configure(options.http, options.alerts);
+  outlets.add(lookout);
 
   SamplingContext context{
       .loop = loop, .file_reader = file_reader, .write_probe = options.write_probe};

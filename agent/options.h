@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "agent/alerts/options.h"
 #include "agent/around_options.h"
 #include "agent/credentials.h"
+#include "agent/http/options.h"
 #include "agent/security.h"
 #include "models/parameters.h"
 #include "transport/address.h"
@@ -18,6 +20,8 @@ struct AgentOptions {
   std::string listen{default_agent_address};
   bool insecure = false;  // Whether gRPC may reach beyond this machine without TLS.
   SecurityOptions security;
+  HttpOptions http;
+  AlertOptions alerts;
   std::chrono::milliseconds deadline{250};
   bool write_probe = true;
   bool shadow = false;  // Whether cuts are marked as not to be enforced.

@@ -19,3 +19,6 @@ target_compile_definitions(defaults_bench
 
 add_executable(doctor_bench EXCLUDE_FROM_ALL doctor_bench.cc line_feed.cc rig.cc)
 target_link_libraries(doctor_bench PRIVATE precog_lab)
+
+add_executable(monitor_bench EXCLUDE_FROM_ALL monitor_bench.cc)
+target_link_libraries(monitor_bench PRIVATE precog_agent precog_lab)

@@ -22,6 +22,13 @@ std::vector<Option> agent_options(AgentOptions& agent) {
              "Let clients subscribe without a certificate, despite --tls-ca"),
       list("--admin", "NAME", agent.security.admins,
            "A client certificate with this name may drain and suspend"),
+      text("--http", "ADDR", agent.http.address, "Serve a live page, metrics and health checks"),
+      list("--alertmanager", "URL", agent.alerts.alertmanagers, "Send alerts to these")
+          .or_variable("PRECOG_ALERTMANAGER"),
+      text("--webhook", "URL", agent.alerts.webhook, "Send alerts to this Slack-style webhook")
+          .or_variable("PRECOG_WEBHOOK"),
+      duration("--alert-hold", agent.alerts.hold, 1s, 1h,
+               "How long trouble must be over before its alert resolves"),
       toggle("--no-write-probe", agent.write_probe,
              "Send no SETRANGE; judge faults of writes from INFO alone", false),
       toggle("--shadow", agent.shadow, "Decide and report, but have no cut enforced"),

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/alerts/deliveries.h"
+#include "agent/alerts/options.h"
+#include "agent/sideline.h"
+
+namespace precog::agent {
+
+// Sends alerts for as long as the result lives. It knows only the verdicts that it is told. Returns
+// nothing when there is no destination; throws as check() does.
+std::shared_ptr<Outlet> start_alerter(asio::io_context& loop, const AlertOptions& options,
+                                      Deliveries& deliveries);
+
+}  // namespace precog::agent

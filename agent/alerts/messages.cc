@@ -1,0 +1,147 @@
+#include "agent/alerts/messages.h"
+
+#include <absl/strings/str_replace.h>
+#include <absl/time/time.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/json.h"
+#include "transport/printable.h"
+
+namespace precog::agent {
+namespace {
+
+using Object = Json::Object;
+
+// An alert that ended while Alertmanager was out of reach fires for this long once it is back.
+constexpr Duration belated_lifetime = 1min;
+constexpr std::size_t lines_per_heading = 5;
+constexpr std::size_t names_per_heading = 25;
+constexpr std::size_t longest_name = 120;
+
+struct Wording {
+  const char* name;
+  const char* severity;
+  const char* heading;
+};
+
+Wording wording(Standing standing) {
+  constexpr std::array<Wording, standing_count> table{{
+      {},
+      {"PrecogShardDrained", "info", "DRAINED"},
+      {"PrecogShardWarning", "warning", "WARNING"},
+      {"PrecogShardBlind", "warning", "BLIND"},
+      {"PrecogShardWouldCut", "warning", "WOULD CUT (not enforced)"},
+      {"PrecogShardCut", "critical", "CUT"},
+  }};
+  return table.at(index_of(standing));
+}
+
+std::string subject(const Alert& alert) {
+  if (alert.shard.empty()) {
+    return fmt::format("{} more shard{}", alert.shards, alert.shards == 1 ? "" : "s");
+  }
+  const std::string shard = printable(alert.shard, longest_name);
+  return alert.cluster.empty() ? shard : fmt::format("{} in {}", shard, alert.cluster);
+}
+
+std::string timestamp(Instant time, const Sending& sending) {
+  const auto since_epoch = time.time_since_epoch() + sending.wall_offset;
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromUnixMicros(since_epoch.count()),
+                          absl::UTCTimeZone());
+}
+
+// The labels are an alert's identity, so the cause, which may change, is not among them.
+Json for_alertmanager(const Outbox::Item& item, const Sending& sending) {
+  const Alert& alert = item.alert;
+  const Wording words = wording(alert.standing);
+  Object labels{{"alertname", words.name}, {"severity", words.severity}, {"agent", sending.agent}};
+  if (!alert.shard.empty()) labels.push_back({"shard", alert.shard});
+  if (!alert.cluster.empty()) labels.push_back({"redis_cluster", alert.cluster});
+  Instant ends = alert.ended.value_or(sending.now + alert_lifetime);
+  if (alert.ended && item.is_first && alert.ending != Alert::Ending::replaced) {
+    ends = sending.now + belated_lifetime;
+  }
+  return Object{{"labels", std::move(labels)},
+                {"annotations",
+                 Object{{"summary", fmt::format("{}: {}", words.heading, subject(alert))},
+                        {"description", fmt::format("{} [{}]", alert.description, alert.course)},
+                        {"cause", alert.cause}}},
+                {"startsAt", timestamp(alert.began, sending)},
+                {"endsAt", timestamp(ends, sending)}};
+}
+
+// Slack reads <...> as a link or a mention, and its likes read @name as one, unless a zero-width
+// space follows the sign. Those that always take Markdown would make a link of [a](b).
+std::string inert(const std::string& text) {
+  return absl::StrReplaceAll(
+      text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"@", "@\u200b"}, {"](", "]\u200b("}});
+}
+
+// The lines of a webhook's message under one heading.
+struct Section {
+  std::string heading;
+  std::vector<std::pair<std::string, std::string>> lines;  // The subject, and what to say of it.
+
+  std::string text() const {
+    std::string result;
+    for (std::size_t i = 0; i < std::min(lines.size(), names_per_heading); ++i) {
+      const auto& [about, detail] = lines[i];
+      if (i < lines_per_heading) {
+        result += fmt::format("\n{}: {}: {}", heading, about, detail);
+      } else {
+        result += (i == lines_per_heading ? fmt::format("\n{} too: ", heading) : ", ") + about;
+      }
+    }
+    if (lines.size() > names_per_heading) {
+      result += fmt::format(" and {} others", lines.size() - names_per_heading);
+    }
+    return result;
+  }
+};
+
+}  // namespace
+
+std::string alertmanager_message(const std::vector<Outbox::Item>& items, const Sending& sending) {
+  Json::Array array;
+  for (const auto& item : items) array.push_back(for_alertmanager(item, sending));
+  return Json{std::move(array)}.text();
+}
+
+std::string webhook_message(const std::vector<Outbox::Item>& items, const Sending& sending) {
+  std::vector<Section> sections;
+  Section over{"RECOVERED"};
+  Section gone{"NO LONGER WATCHED"};
+  Section thinned{"OVER"};
+  for (const auto& [alert, is_first] : items) {
+    Section* section = nullptr;
+    std::string detail = alert.course;
+    if (is_first || !alert.ended) {
+      const char* heading = wording(alert.standing).heading;
+      if (sections.empty() || sections.back().heading != heading) sections.push_back({heading});
+      section = &sections.back();
+      detail = fmt::format("{} [{}]", alert.description, alert.course);
+    } else if (alert.shard.empty()) {
+      // Its members may have gone on to other trouble, which has its own line.
+      thinned.lines.emplace_back(wording(alert.standing).heading, "the shards that were not named");
+    } else if (alert.ending != Alert::Ending::replaced) {
+      section = alert.ending == Alert::Ending::withdrawn ? &gone : &over;
+    }
+    if (section == nullptr) continue;
+    // A crowd's line says the most.
+    section->lines.emplace(alert.shard.empty() ? section->lines.begin() : section->lines.end(),
+                           subject(alert), std::move(detail));
+  }
+  std::string text;
+  for (const Section& section : sections) text += section.text();
+  text += over.text() + gone.text() + thinned.text();
+  if (text.empty()) return {};
+  return Json{Object{{"text", inert(fmt::format("precog on {}{}", sending.agent, text))},
+                     {"mrkdwn", false},
+                     {"unfurl_links", false},
+                     {"unfurl_media", false}}}
+      .text();
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+namespace precog {
+
+// The URLs are secrets.
+struct AlertOptions {
+  std::vector<std::string> alertmanagers;
+  std::string webhook;
+  // How long trouble must be over before its alert resolves. Alertmanager tells nobody of an alert
+  // that resolves within its group_wait, which is 30 s by default.
+  std::chrono::milliseconds hold{60'000};
+  bool operator==(const AlertOptions&) const = default;
+};
+
+// Throws std::invalid_argument, which never quotes a URL.
+void check(const AlertOptions& options);
+
+}  // namespace precog

@@ -1,0 +1,164 @@
+#include "agent/alerts/post.h"
+
+#include <httplib.h>
+#include <poll.h>
+
+#include "transport/connection_error.h"
+#include "transport/descriptor.h"
+#include "transport/resolve.h"
+
+namespace precog::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t longest_reply_head = 32 << 10;
+// A name often has an address of a family that leads nowhere from here.
+constexpr auto patience_per_address = 3s;
+
+[[noreturn]] void fail(const std::string& reason) { throw std::runtime_error{reason}; }
+
+// One connection, with one deadline for all that it does. cpp-httplib's own sockets cannot be
+// stopped while they resolve or connect, wait afresh for each byte, and fail on descriptors past
+// 1,023.
+class Wire final : public httplib::Stream {
+ public:
+  Wire(const Endpoint& endpoint, const std::optional<TlsContext>& tls, int stop) : stop_{stop} {
+    connect(look_up(endpoint));
+    if (!tls) return;
+    tls_.emplace(*tls, socket_.get(), endpoint.host);
+    while (!tls_->handshake()) {
+      flush();
+      await(POLLIN);
+    }
+  }
+
+  ssize_t write(const char* data, std::size_t size) override {
+    if (tls_) {
+      tls_->encrypt({data, size});
+    } else {
+      unsent_.append(data, size);
+    }
+    return static_cast<ssize_t>(size);
+  }
+
+  ssize_t read(char* data, std::size_t size) override {
+    flush();
+    if (received_ > longest_reply_head) fail("the reply's headers are too long");
+    for (;; await(POLLIN)) {
+      const auto count = tls_ ? static_cast<ssize_t>(tls_->read({data, size}))
+                              : recv(socket_.get(), data, size, 0);
+      if (count > 0) {
+        received_ += count;
+        return count;
+      }
+      if (!tls_ && (count == 0 || errno != EAGAIN)) fail("the server closed the connection");
+    }
+  }
+
+  bool is_readable() const override { return true; }
+  bool is_writable() const override { return true; }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return socket_.get(); }
+
+ private:
+  // Whether the socket became ready within `most`.
+  bool await(short events, Clock::duration most = Poster::patience) const {
+    const auto left = deadline_ - Clock::now();
+    if (left <= 0s) fail("no answer in time");
+    std::array watched{pollfd{stop_, POLLIN}, pollfd{socket_.get(), events}};
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::min(left, most));
+    poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
+    if (watched[0].revents != 0) fail("stopped");
+    return watched[1].revents != 0;
+  }
+
+  std::vector<SocketAddress> look_up(const Endpoint& endpoint) const {
+    try {
+      const Resolution resolution = resolve(endpoint);
+      while (resolution.wait_for(0s) != std::future_status::ready) await(0, 10ms);
+      return resolution.get();
+    } catch (const ConnectionError&) {
+      fail("cannot resolve the host's name");
+    }
+  }
+
+  void connect(const std::vector<SocketAddress>& addresses) {
+    int error = 0;
+    for (const SocketAddress& address : addresses) {
+      socket_ = Descriptor{
+          ::socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+      error = socket_ && ::connect(socket_.get(), address.get(), address.size) == 0 ? 0 : errno;
+      if (error == EINPROGRESS) {
+        error = ETIMEDOUT;
+        socklen_t size = sizeof error;
+        if (await(POLLOUT,
+                  &address == &addresses.back() ? Poster::patience : patience_per_address)) {
+          getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+        }
+      }
+      if (error == 0) return;
+    }
+    fail("cannot connect: " + std::system_category().message(error));
+  }
+
+  void flush() {
+    if (tls_) tls_->take_output(unsent_);
+    while (!unsent_.empty()) {
+      await(POLLOUT);
+      const ssize_t count = send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+      if (count < 0 && errno != EAGAIN) fail("the server closed the connection");
+      if (count > 0) unsent_.erase(0, count);
+    }
+  }
+
+  const int stop_;
+  const Clock::time_point deadline_ = Clock::now() + Poster::patience;
+  Descriptor socket_;
+  std::optional<TlsSession> tls_;
+  std::string unsent_;
+  std::size_t received_ = 0;
+};
+
+struct Protocol : httplib::ClientImpl {
+  using ClientImpl::ClientImpl;
+  using ClientImpl::process_request;
+};
+
+}  // namespace
+
+Poster::Poster(HttpUrl url, int stop) : url_{std::move(url)}, stop_{stop} {
+  if (url_.tls) tls_.emplace(TlsFiles{});
+}
+
+std::optional<std::string> Poster::post(const std::string& json) const {
+  Protocol protocol{url_.endpoint.host, url_.endpoint.port};
+  protocol.set_url_encode(false);
+  if (!url_.user.empty() || !url_.password.empty()) {
+    protocol.set_basic_auth(url_.user, url_.password);
+  }
+  httplib::Request request;
+  request.method = "POST";
+  request.path = url_.path + url_.query;
+  request.headers = {
+      {"Host", url_.authority}, {"Content-Type", "application/json"}, {"User-Agent", "precog"}};
+  request.body = json;
+  // The status says all. The body may be endless, or quote the URL.
+  request.response_handler = [](const httplib::Response&) { return false; };
+
+  httplib::Response response;
+  try {
+    Wire wire{url_.endpoint, tls_, stop_};
+    auto error = httplib::Error::Success;
+    protocol.process_request(wire, request, response, true, error);
+  } catch (const std::exception& error) {
+    if (response.status < 200) return error.what();
+  }
+  if (response.status < 200) return "the reply is not HTTP";
+  if (response.status >= 300) return "the reply's status is " + std::to_string(response.status);
+  return std::nullopt;
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,150 @@
+#include "agent/http/monitor.h"
+
+#include <fmt/core.h>
+
+#include <asio/io_context.hpp>
+
+#include "agent/http/assets.h"
+#include "agent/http/metrics.h"
+#include "agent/http/page_data.h"
+#include "agent/http/server.h"
+#include "agent/log.h"
+#include "transport/text.h"
+
+namespace precog {
+namespace {
+
+Endpoint http_address(const HttpOptions& options) {
+  try {
+    Endpoint address = parse_agent_address(options.address);
+    // Without a port, it would be that of the verdicts.
+    if (!address.is_unix() && trimmed(options.address).ends_with(std::to_string(address.port))) {
+      return address;
+    }
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument{fmt::format("--http: {}", error.what())};
+  }
+  throw std::invalid_argument{"--http: give a port or host:port, such as 127.0.0.1:9479"};
+}
+
+}  // namespace
+
+void check(const HttpOptions& options) {
+  if (!options.address.empty()) http_address(options);
+}
+
+namespace agent {
+namespace {
+
+using Answer = HttpServer::Answer;
+
+// The metrics are kept for this many times as long as they took to write. However often a large
+// fleet is scraped, that takes a fifth of the thread, and health checks are answered in between.
+constexpr int metrics_rest = 4;
+
+std::shared_ptr<const std::string> shared(std::string text) {
+  return std::make_shared<const std::string>(std::move(text));
+}
+
+std::optional<std::string> parameter(const HttpServer::Query& query, const char* name) {
+  const auto place = query.find(name);
+  return place == query.end() ? std::nullopt : std::optional{place->second};
+}
+
+FleetQuery fleet_query(const HttpServer::Query& query) {
+  const auto text = [&](const char* name) { return parameter(query, name).value_or(""); };
+  return {.text = std::string{trimmed(text("find"))},
+          .state = text("state"),
+          .cluster = parameter(query, "cluster"),
+          .offset = parse_number<std::size_t>(text("offset")).value_or(0)};
+}
+
+Answer asset(std::string_view path) {
+  for (const auto& [name, content] : page_assets()) {
+    if (path != fmt::format("/{}", name)) continue;
+    const char* type = name.ends_with(".js")    ? "text/javascript; charset=utf-8"
+                       : name.ends_with(".css") ? "text/css; charset=utf-8"
+                       : name.ends_with(".svg") ? "image/svg+xml"
+                                                : "text/html; charset=utf-8";
+    return {.type = type, .body = shared(std::string{content})};
+  }
+  return {.status = 404, .body = shared("not found; try /, /metrics, /healthz or /readyz\n")};
+}
+
+// Apart from the sideline's own calls, all of this runs on the worker's thread.
+class Monitor {
+ public:
+  Monitor(asio::io_context& loop, const Endpoint& address, const Deliveries& deliveries)
+      : deliveries_{deliveries},
+        server_{worker_, address, std::bind_front(&Monitor::answer, this)},
+        sideline_{loop, worker_, Sideline::Samples::wanted,
+                  [this](NewsQueue& queue) { census_.read(queue); }} {}
+
+  Outlet& outlet() { return sideline_; }
+
+ private:
+  Answer answer(const std::string& path, const HttpServer::Query& query) {
+    const char* json = "application/json";
+    if (path == "/metrics") return metrics();
+    if (path == "/healthz" || path == "/readyz") return health(path == "/readyz");
+    if (path == "/data/fleet") {
+      return {.type = json, .body = shared(fleet_json(census_, facts(), fleet_query(query)))};
+    }
+    if (path == "/data/shard") {
+      const auto shard = parameter(query, "shard").value_or("");
+      return {.type = json, .body = shared(shard_json(census_, facts(), shard))};
+    }
+    return asset(path == "/" ? "/index.html" : path);
+  }
+
+  Answer metrics() {
+    if (const Instant start = clock_now(); start >= metrics_until_) {
+      metrics_ = shared(metrics_text(census_, facts()));
+      metrics_until_ = clock_now() + std::min<Duration>(metrics_rest * (clock_now() - start), 2s);
+    }
+    return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_};
+  }
+
+  // Neither depends on the shards' health: an agent is most needed while they fail.
+  Answer health(bool must_be_ready) const {
+    if (const AgentFacts agent = facts(); !agent.is_live()) {
+      return {.status = 503,
+              .body = shared(fmt::format("the event loop has not turned for {}\n",
+                                         models::describe(agent.loop_silence)))};
+    }
+    if (must_be_ready && census_.shards().empty()) {
+      return {.status = 503, .body = shared("no shard is known yet\n")};
+    }
+    return {.body = shared("ok\n")};
+  }
+
+  AgentFacts facts() const {
+    const Instant turned = sideline_.last_turn().value_or(started_);
+    const Instant now = clock_now();
+    return {now, wall_offset(), host_, PRECOG_VERSION, started_, now - turned, deliveries_};
+  }
+
+  const Deliveries& deliveries_;
+  const std::string host_ = host_name();
+  const Instant started_ = clock_now();
+  Census census_;
+  std::shared_ptr<const std::string> metrics_;
+  Instant metrics_until_;
+  asio::io_context worker_{1};
+  HttpServer server_;
+  Sideline sideline_;  // Last, so that its thread starts after the rest and stops before.
+};
+
+}  // namespace
+
+std::shared_ptr<Outlet> start_monitor(asio::io_context& loop, const HttpOptions& options,
+                                      const Deliveries& deliveries) {
+  if (options.address.empty()) return nullptr;
+  const Endpoint address = http_address(options);
+  const auto monitor = std::make_shared<Monitor>(loop, address, deliveries);
+  log::info(fmt::format("the page and /metrics are on http://{}/", address.name()));
+  return {monitor, &monitor->outlet()};
+}
+
+}  // namespace agent
+}  // namespace precog

@@ -1,0 +1,219 @@
+#include "agent/http/page_data.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "agent/json.h"
+
+namespace precog::agent {
+namespace {
+
+using models::to_seconds;
+using Object = Json::Object;
+using Series = Vitals::Series;
+
+constexpr std::size_t rows_per_page = 100;
+constexpr std::size_t most_clusters = 60;
+// Most cuts are over long before anybody looks, so such a shard stays above the untroubled ones.
+constexpr Duration recent = 10min;
+
+// The standings from worst to best, with "recovered" put in before "ok".
+constexpr std::size_t rank_count = standing_count + 1;
+using Counts = std::array<std::size_t, rank_count>;
+
+const char* rank_name(std::size_t rank) {
+  if (rank == standing_count) return name(Standing::ok);
+  return rank == standing_count - 1 ? "recovered" : standing_names[standing_count - 1 - rank];
+}
+
+std::size_t rank_of(const ShardRecord& shard, Instant now) {
+  const auto& cuts = shard.log.cuts();
+  const bool was_cut = !cuts.empty() && now - cuts.front().ended.value_or(now) < recent;
+  if (shard.standing == Standing::ok && !was_cut) return standing_count;
+  return standing_count - 1 - index_of(shard.standing);
+}
+
+struct Row {
+  std::size_t rank;
+  double pressing;    // Less is worse.
+  std::size_t place;  // In order of name.
+  const ShardRecord* shard;
+
+  bool operator<(const Row& other) const {
+    return std::tie(rank, pressing, place) < std::tie(other.rank, other.pressing, other.place);
+  }
+};
+
+// The nearest forecast fault comes first, and among recoveries the latest.
+double pressing(const ShardRecord& shard, std::size_t rank, Instant now) {
+  if (rank == standing_count - 1) return to_seconds(now - *shard.log.cuts().front().ended);
+  return shard.seconds_to_fault(now).value_or(0);
+}
+
+bool matches(const FleetQuery& query, const Verdict& verdict, std::size_t rank) {
+  const auto holds_text = [&](const std::string& field) {
+    return strcasestr(field.c_str(), query.text.c_str()) != nullptr;
+  };
+  return (query.state.empty() || query.state == rank_name(rank)) &&
+         (!query.cluster || query.cluster == verdict.cluster) &&
+         (holds_text(verdict.shard) || holds_text(verdict.cluster) || holds_text(verdict.cause));
+}
+
+Json json_of(const Counts& counts) {
+  Object object;
+  for (std::size_t rank = 0; rank < rank_count; ++rank) {
+    object.push_back({rank_name(rank), counts[rank]});
+  }
+  return object;
+}
+
+Json json_of(const AgentFacts& agent) {
+  Json::Array failing;
+  for (const Delivery* delivery : {&agent.deliveries.alertmanager, &agent.deliveries.webhook}) {
+    if (delivery->failing > 0) failing.emplace_back(delivery->name);
+  }
+  return Object{{"host", agent.host},
+                {"version", agent.version},
+                {"time", to_seconds(agent.now.time_since_epoch() + agent.wall_offset)},
+                {"counting_for", to_seconds(agent.now - agent.counting_since)},
+                {"live", agent.is_live()},
+                {"loop_silence", to_seconds(agent.loop_silence)},
+                {"failing_alerts", std::move(failing)}};
+}
+
+// Times are in seconds before or after now.
+Object describe(const ShardRecord& shard, Instant now) {
+  const Verdict& verdict = shard.verdict;
+  const auto& cuts = shard.log.cuts();
+  return {{"shard", verdict.shard},
+          {"cluster", verdict.cluster},
+          {"role", verdict.role == Role::unknown ? "" : std::string{name(verdict.role)}},
+          {"unfit", verdict.replica && !verdict.replica->fit},
+          {"state", rank_name(rank_of(shard, now))},
+          {"headline", headline(verdict)},
+          {"cause", verdict.cause},
+          {"evidence", verdict.evidence},
+          {"for", to_seconds(now - shard.since)},
+          {"fault_in", shard.seconds_to_fault(now)},
+          {"last_cut",
+           cuts.empty() ? Json{} : Json{to_seconds(now - cuts.front().ended.value_or(now))}},
+          {"last_cut_enforced", !cuts.empty() && !cuts.front().shadow},
+          {"last_cause", cuts.empty() ? "" : cuts.front().cause}};
+}
+
+Json worst_clusters(const std::map<std::string_view, Counts>& clusters) {
+  std::vector<std::pair<std::string_view, Counts>> sorted{clusters.begin(), clusters.end()};
+  // Only present trouble orders them, so that the rest keep their places.
+  for (auto& [cluster, counts] : sorted) counts[standing_count - 1] = counts[standing_count] = 0;
+  std::ranges::sort(sorted, [](const auto& a, const auto& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
+  sorted.resize(std::min(sorted.size(), most_clusters));
+  Json::Array array;
+  for (const auto& [cluster, counts] : sorted) {
+    array.emplace_back(
+        Object{{"name", std::string{cluster}}, {"counts", json_of(clusters.at(cluster))}});
+  }
+  return array;
+}
+
+// Oldest first, a second apart, and ending now.
+Json points(const Vitals& vitals, Series series, Instant now) {
+  Json::Array array;
+  for (auto ago = Vitals::seconds_kept - 1; ago >= 0; --ago) {
+    const double value = vitals.at(series, now, ago);
+    if (!array.empty() || !std::isnan(value)) array.emplace_back(std::round(value * 1e6) / 1e6);
+  }
+  return array;
+}
+
+Json json_of(const Vitals& vitals, Instant now) {
+  const auto resource = [&](Series series) {
+    const auto usage = vitals.usage(series, now);
+    return Object{{"points", points(vitals, series, now)},
+                  {"level", usage ? Json{usage->level} : Json{}},
+                  {"limit", usage && usage->limit > 0 ? Json{usage->limit} : Json{}}};
+  };
+  return Object{{"round_trip", points(vitals, Series::round_trip, now)},
+                {"longest_wait", points(vitals, Series::longest_wait, now)},
+                {"connections", resource(Series::connections)},
+                {"memory", resource(Series::memory)},
+                {"host_memory", resource(Series::host_memory)},
+                {"evicts", vitals.evicts()}};
+}
+
+Json json_of(const CutLog::Cut& cut, Instant now) {
+  constexpr std::array outcomes{"open", "right", "needless", "ordered", "prevented", "unseen"};
+  return Object{{"ago", to_seconds(now - cut.began)},
+                {"length", to_seconds(cut.ended.value_or(now) - cut.began)},
+                {"standing", !cut.ended},
+                {"shadow", cut.shadow},
+                {"forecast", cut.forecast},
+                {"headline", cut.headline},
+                {"cause", cut.cause},
+                {"evidence", cut.evidence},
+                {"sequel", cut.sequel},
+                {"outcome", outcomes.at(static_cast<std::size_t>(cut.outcome))}};
+}
+
+Json in_full(const ShardRecord& shard, Instant now) {
+  const Verdict& verdict = shard.verdict;
+  Json::Array cuts;
+  for (const auto& cut : shard.log.cuts()) cuts.push_back(json_of(cut, now));
+  double cut_count = 0;
+  for (const auto& [kind, totals] : shard.log.totals()) cut_count += totals.cuts;
+  Object object = describe(shard, now);
+  object.push_back({"deadline", to_seconds(verdict.deadline)});
+  object.push_back({"shadow", verdict.shadow});
+  object.push_back({"fault_spread", to_seconds(verdict.fault_in_spread.value_or(0ms))});
+  object.push_back({"cuts", std::move(cuts)});
+  object.push_back({"cut_count", cut_count});
+  object.push_back({"vitals", shard.vitals ? json_of(*shard.vitals, now) : Json{}});
+  return object;
+}
+
+}  // namespace
+
+std::string fleet_json(const Census& census, const AgentFacts& agent, const FleetQuery& query) {
+  Counts counts{};
+  std::size_t shadowed = 0;
+  std::map<std::string_view, Counts> clusters;
+  std::vector<Row> rows;
+  for (const auto& [name, shard] : census.shards()) {
+    const std::size_t rank = rank_of(shard, agent.now);
+    ++counts[rank];
+    ++clusters[shard.verdict.cluster][rank];
+    if (shard.verdict.shadow) ++shadowed;
+    if (!matches(query, shard.verdict, rank)) continue;
+    rows.push_back({rank, pressing(shard, rank, agent.now), rows.size(), &shard});
+  }
+
+  const std::size_t first = query.offset < rows.size() ? query.offset : 0;
+  const std::size_t end = std::min(first + rows_per_page, rows.size());
+  std::partial_sort(rows.data(), rows.data() + end, rows.data() + rows.size());
+  Json::Array listed;
+  for (std::size_t i = first; i < end; ++i)
+    listed.emplace_back(describe(*rows[i].shard, agent.now));
+
+  return Json{Object{{"agent", json_of(agent)},
+                     {"counts", json_of(counts)},
+                     {"shadowed", shadowed},
+                     {"cluster_count", clusters.size()},
+                     {"clusters", worst_clusters(clusters)},
+                     {"matching", rows.size()},
+                     {"offset", first},
+                     {"page_size", rows_per_page},
+                     {"shards", std::move(listed)}}}
+      .text();
+}
+
+std::string shard_json(const Census& census, const AgentFacts& agent, const std::string& shard) {
+  const auto place = census.shards().find(shard);
+  const bool known = place != census.shards().end();
+  return Json{Object{{"agent", json_of(agent)},
+                     {"shard", known ? in_full(place->second, agent.now) : Json{}}}}
+      .text();
+}
+
+}  // namespace precog::agent

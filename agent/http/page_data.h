@@ -1,0 +1,19 @@
+#pragma once
+
+#include "agent/http/census.h"
+
+// The JSON that the page asks for. Its size does not grow with the fleet.
+namespace precog::agent {
+
+// Which shards to list. An empty member lets all pass.
+struct FleetQuery {
+  std::string text;  // Part of a name, cluster or cause.
+  std::string state;
+  std::optional<std::string> cluster;
+  std::size_t offset = 0;
+};
+
+std::string fleet_json(const Census& census, const AgentFacts& agent, const FleetQuery& query);
+std::string shard_json(const Census& census, const AgentFacts& agent, const std::string& shard);
+
+}  // namespace precog::agent

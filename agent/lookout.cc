@@ -1,0 +1,35 @@
+#include "agent/lookout.h"
+
+namespace precog::agent {
+
+void Lookout::configure(const HttpOptions& http, const AlertOptions& alerts) {
+  check(alerts);
+  if (http != http_) replace(monitor_, start_monitor(loop_, http, deliveries_));
+  http_ = http;
+  if (alerts != alerts_) replace(alerter_, start_alerter(loop_, alerts, deliveries_));
+  alerts_ = alerts;
+}
+
+void Lookout::replace(std::shared_ptr<Outlet>& part, std::shared_ptr<Outlet> successor) {
+  if (part) running_.remove(*part);
+  part = std::move(successor);
+  if (!part) return;
+  running_.add(*part);
+  for (const auto& [shard, verdict] : latest_) part->publish(verdict);
+}
+
+void Lookout::publish(const Verdict& verdict) {
+  latest_[verdict.shard] = verdict;
+  running_.publish(verdict);
+}
+
+void Lookout::withdraw(const std::string& shard) {
+  running_.withdraw(shard);
+  latest_.erase(shard);
+}
+
+void Lookout::observe(const std::string& shard, Instant now, const models::Sample& sample) {
+  running_.observe(shard, now, sample);
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,14 @@
+precog_tests(monitoring
+  SOURCES alerts_test.cc census_test.cc
+  LIBRARIES precog_agent)
+
+# These drive the real program with a browser, Prometheus's tools and servers of their own.
+foreach(name delivery http page watch)
+  add_test(NAME "monitoring: ${name}, end to end"
+           COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties("monitoring: ${name}, end to end" PROPERTIES
+    LABELS monitoring TIMEOUT 600 ENVIRONMENT PRECOG_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+
+add_test(NAME "monitoring: the alert rules pass their promtool tests"
+         COMMAND promtool test rules ${PROJECT_SOURCE_DIR}/packaging/prometheus/rules_test.yml)

@@ -1,0 +1,87 @@
+"""The metrics, the health checks and the server's limits."""
+
+import re
+import signal
+import socket
+import subprocess
+import unittest
+
+from rig import BUILD, HOSTILE, HOSTILE_SHOWN, PATIENCE, SOURCE, Agent, Rig, eventually, get
+
+
+class Http(Rig):
+    def connect(self, agent: Agent) -> socket.socket:
+        host, _, port = agent.http.partition(":")
+        return self.enterContext(socket.create_connection((host, int(port)), PATIENCE))
+
+    def ask(self, agent: Agent, request: str) -> str:
+        with self.connect(agent) as connection:
+            connection.sendall(request.encode())
+            return connection.makefile("rb").read().decode()
+
+    def test_metrics_pass_promtool_and_are_those_of_the_rules_and_the_manual(self) -> None:
+        frozen = self.redis("--maxmemory", "1gb", socket_name=HOSTILE)
+        agent = self.agent("--redis", frozen.url, deadline="500ms")
+        agent.await_metric("precog_memory_limit_bytes{")
+        frozen.process.send_signal(signal.SIGSTOP)
+        eventually(lambda: re.search(r'precog_right_cuts_total.*"true"} [1-9]', agent.metrics()))
+
+        metrics = agent.metrics()
+        subprocess.run(["promtool", "check", "metrics"], input=metrics.encode(), check=True)
+        shown = HOSTILE_SHOWN.replace("\\", "\\\\").replace('"', '\\"')
+        self.assertIn(f'{shown}",state="cut",cause="stall"}} 1', metrics)
+        self.assertRegex(metrics, r'precog_probe_duration_seconds_count\{.*\} [1-9]')
+
+        served = set(re.findall(r"# TYPE (\w+)", metrics))
+        rules = (SOURCE / "packaging/prometheus/rules.yml").read_text()
+        self.assertLessEqual(set(re.findall(r"precog_\w+", rules)), served)
+        for name, labels in re.findall(r"(precog_\w+)\{(\w+=\"\w+\")", rules):
+            self.assertIn(labels, metrics, name)
+        manual = (SOURCE / "docs/monitoring.md").read_text()
+        self.assertEqual(set(re.findall(r"precog_\w+", manual)), served)
+
+    def test_a_failed_shard_leaves_the_agent_live_and_ready(self) -> None:
+        agent = self.agent("--redis", self.address())
+        agent.await_state("blind")
+        for path in ("/healthz", "/readyz"):
+            eventually(lambda: get(agent.url + path) == (200, "ok\n"))
+
+    def test_it_only_reads_and_refuses_what_is_too_large(self) -> None:
+        agent = self.agent("--redis", self.address())
+        page = self.ask(agent, "GET / HTTP/1.1\r\n\r\n")
+        self.assertIn("Content-Security-Policy: default-src 'none'", page)
+        self.assertTrue(page.endswith("</html>\n"))
+        self.assertTrue(self.ask(agent, "HEAD / HTTP/1.1\r\n\r\n").endswith("\r\n\r\n"))
+        for status, request in [
+                (405, "POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"),
+                (404, "GET /../../etc/passwd HTTP/1.1\r\n\r\n"),
+                (400, "nonsense\r\n\r\n"),
+                (414, f"GET /{'a' * 9000} HTTP/1.1\r\n\r\n"),
+                (431, "GET / HTTP/1.1\r\n" + "A: b\r\n" * 4000 + "\r\n"),
+                (200, f"GET / HTTP/1.1\r\nRange: bytes=0-1{',0-1' * 2000}\r\n\r\n"),
+                (200, "GET /data/fleet?find=%ff%00&offset=-1&state=%0a HTTP/1.1\r\n\r\n")]:
+            self.assertEqual(self.ask(agent, request)[:12], f"HTTP/1.1 {status}", request[:40])
+
+    def test_clients_that_dawdle_keep_out_no_probe_and_hold_up_no_verdict(self) -> None:
+        server = self.redis()
+        agent = self.agent("--redis", server.url)
+        agent.await_state("ok")
+        idlers = [self.connect(agent) for _ in range(200)]
+        idlers[-1].sendall(b"GET /metrics HTT")
+        server.process.kill()
+        agent.await_state("cut")
+        self.assertEqual(idlers[0].recv(1), b"")
+        self.assertEqual(idlers[-1].recv(1), b"")
+
+    def test_a_second_agent_cannot_share_the_port(self) -> None:
+        first = self.agent("--redis", self.address())
+        for address, reason in [(first.http, "in use"), ("localhost", "give a port")]:
+            second = subprocess.run(
+                [BUILD / "precog", "agent", "--redis", self.address(), "--listen", self.address(),
+                 "--http", address], capture_output=True, text=True, timeout=PATIENCE)
+            self.assertNotEqual(second.returncode, 0)
+            self.assertRegex(second.stderr, f"--http: .*{reason}")
+
+
+if __name__ == "__main__":
+    unittest.main()

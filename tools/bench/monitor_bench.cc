@@ -1,0 +1,138 @@
+// Times the metrics and the page's data for simulated fleets, and what they cost the event loop.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <asio/connect.hpp>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/read.hpp>
+#include <asio/write.hpp>
+#include <fstream>
+#include <future>
+
+#include "agent/lookout.h"
+#include "models/finding.h"
+#include "tools/lab/scratch.h"
+
+namespace precog::bench {
+namespace {
+
+using namespace agent;
+
+constexpr int shards_per_cluster = 124;
+
+// One shard in a hundred is in trouble, and one in ten has been cut before.
+void populate(Outlet& outlet, int shards) {
+  for (int i = 0; i < shards; ++i) {
+    const auto publish = [&](Verdict verdict) {
+      verdict.shard = fmt::format("10.0.{}.{}:{}", i / 12 / 250, i / 12 % 250, 7000 + i % 12);
+      verdict.cluster = fmt::format("cluster-{:02}", i / shards_per_cluster);
+      verdict.role = i % 2 == 0 ? Role::primary : Role::replica;
+      verdict.deadline = 250ms;
+      outlet.publish(verdict);
+    };
+    const auto stall = models::cut(models::all_calls, "stall", "no answer for 14 ms");
+    if (i % 10 == 3) publish(stall);
+    switch (i % 400) {
+      case 0: publish(stall); break;
+      case 100: publish(models::blind("agent_lost", "the agent's stream fell silent")); break;
+      case 200:
+      case 300:
+        publish(models::ahead(models::warning("memory", "memory: 3.10 GB of 4.00 GB"),
+                              10min + i * 1s, 20s));
+        break;
+      default: publish({.state = State::ok});
+    }
+  }
+}
+
+std::size_t fetch(std::uint16_t port, const std::string& path) {
+  asio::io_context context;
+  asio::ip::tcp::socket socket{context};
+  socket.connect({asio::ip::address_v4::loopback(), port});
+  asio::write(socket, asio::buffer("GET " + path + " HTTP/1.1\r\n\r\n"));
+  std::string reply;
+  asio::error_code end;
+  asio::read(socket, asio::dynamic_buffer(reply), end);
+  if (!reply.starts_with("HTTP/1.1 200")) throw std::runtime_error{"no answer to " + path};
+  return reply.size();
+}
+
+// The median, with rests in which kept metrics go out of date.
+std::string time_of(std::uint16_t port, const std::string& path) {
+  std::array<Duration, 7> times{};
+  std::size_t size = 0;
+  for (Duration& time : times) {
+    const Instant start = clock_now();
+    size = fetch(port, path);
+    time = clock_now() - start;
+    std::this_thread::sleep_for(5 * time + 10ms);
+  }
+  std::ranges::sort(times);
+  return fmt::format("{:.1f} ms, {} kB", 1000 * models::to_seconds(times[times.size() / 2]),
+                     size / 1000);
+}
+
+double resident_megabytes() {
+  double pages = 0;
+  std::ifstream{"/proc/self/statm"} >> pages >> pages;
+  return pages * static_cast<double>(getpagesize()) / 1e6;
+}
+
+// The 99th percentile of how late this thread wakes from a 1 ms wait on the loop.
+double lateness_ms(asio::io_context& loop) {
+  std::vector<Duration> delays(3000);
+  for (Duration& delay : delays) {
+    const Instant due = clock_now() + 1ms;
+    loop.run_until(due);
+    delay = clock_now() - due;
+  }
+  std::ranges::sort(delays);
+  return 1000 * models::to_seconds(delays[delays.size() * 99 / 100]);
+}
+
+void measure(int shards, bool stay) {
+  const lab::ReservedPort port;
+  const double before = resident_megabytes();
+  asio::io_context loop{1};
+  Lookout lookout{loop};
+  lookout.configure({port.address()}, {});
+  populate(lookout, shards);
+  loop.run_for(1s);
+  if (stay) loop.run();
+
+  auto timing = std::async(std::launch::async, [&] {
+    return time_of(port.number(), "/metrics") + "|" + time_of(port.number(), "/data/fleet");
+  });
+  const double grown = resident_megabytes() - before;
+  while (timing.wait_for(0s) != std::future_status::ready) loop.run_for(100ms);
+
+  const double calm = lateness_ms(loop);
+  std::atomic<bool> done = false;
+  auto scraper = std::async(std::launch::async, [&] {
+    while (!done) {
+      for (const char* path : {"/metrics", "/data/fleet"}) fetch(port.number(), path);
+    }
+  });
+  const double scraped = lateness_ms(loop);
+  done = true;
+  scraper.get();
+  fmt::print("|{}|{}|{:.0f}|{:.2f}|{:.2f}|\n", shards, timing.get(), grown, calm, scraped);
+}
+
+}  // namespace
+}  // namespace precog::bench
+
+int main(int argc, char** argv) {
+  if (argc < 2) {
+    std::fputs("usage: monitor_bench SHARDS [serve]\n", stderr);
+    return 2;
+  }
+  try {
+    precog::bench::measure(std::stoi(argv[1]), argc > 2);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "monitor_bench: %s\n", error.what());
+    return 1;
+  }
+}
