@@ -125,7 +125,7 @@ class QueueSource final : public Source {
         if (fits) keys.emplace(name_of("queue", member.text), "queue:" + member.text);
         left_out |= !fits;
       }
-    } while (cursor != "0" && ++scans < most_scans && !(left_out && keys.size() == most_queues));
+    } while (cursor != "0" && ++scans < most_scans && (!left_out || keys.size() < most_queues));
 
     std::erase_if(queues_, [&](const auto& known) {
       return known.second.holds_jobs && !keys.contains(known.first);

@@ -24,7 +24,8 @@ struct SimulatedQueue {
       for (double work = draw(capacity(i)); work > 0 && !batches.empty();) {
         const double done = std::min(work, batches.front().second);
         work -= done;
-        if ((batches.front().second -= done) == 0) batches.pop_front();
+        batches.front().second -= done;
+        if (batches.front().second == 0) batches.pop_front();
       }
       QueueReading reading;
       for (const auto& batch : batches) reading.length += batch.second;
@@ -53,10 +54,13 @@ struct SimulatedQueue {
 }  // namespace
 
 TEST_CASE("a steady busy queue raises no warning") {
-  SimulatedQueue queue{GENERATE(range(1U, 11U))};
-  const double rate = queue.between(5, 2000);
-  // A standing backlog of up to a minute's work.
-  queue.run(1, constant(rate * queue.between(0, 60)), constant(0));
+  SimulatedQueue queue{GENERATE(range(1U, 31U))};
+  const double rate = std::pow(10, queue.between(1.5, 3.3));
+  // The watch begins with a standing backlog of up to four minutes' work.
+  queue.run(static_cast<int>(queue.between(0, 240)), constant(rate), constant(0));
+  queue.judge = QueueJudge{{5min, 1e6}};
+  queue.verdict = {};
+  queue.raised_at.clear();
   queue.run(1200, constant(rate), constant(rate));
   CHECK(queue.raised_at.empty());
 }

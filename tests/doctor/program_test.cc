@@ -1,4 +1,6 @@
 #include <google/protobuf/util/json_util.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <tools/cli/doctor.pb.h>
 
 #include <catch2/catch.hpp>
@@ -16,7 +18,7 @@ using Words = std::vector<std::string>;
 
 // One run of `precog doctor`.
 struct Visit {
-  explicit Visit(Words arguments, Words environment = {}) {
+  explicit Visit(Words arguments, const Words& environment = {}) {
     const lab::ScratchDirectory folder;
     arguments.insert(arguments.begin(), {lab::sibling_program("precog"), "doctor"});
     status = lab::Process{arguments, {folder.path() / "out", folder.path() / "err", environment}}
@@ -85,7 +87,7 @@ TEST_CASE("a sick server's faults are found, and none of its secrets is printed"
                                 "--zset-max-listpack-entries", "50000"}};
   redis.call({"DEBUG", "POPULATE", "130000", "hunter4"});
   redis.call({"KEYS", "hunter5*"});
-  redis.call({"hunter3", lab::busy_script, "1", "hunter6", "30000"});
+  redis.call({"hunter3", lab::busy_script, "1", "hunter6", "60000"});
   redis.call({"DEBUG", "SLEEP", "0.3"});
   redis.call({"ACL", "SETUSER", "\x1b[2J\xff", "on", "nopass", "~*", "+keys"});
   const std::string memory = redis.call({"INFO", "memory"}).text;
@@ -111,6 +113,47 @@ TEST_CASE("a sick server's faults are found, and none of its secrets is printed"
   CHECK_THAT(
       Visit({redis.address(), "--json"}, {"PRECOG_PASSWORD=hunter2"}).said_by("latency_events"),
       Contains("warning: The event \"command\""));
+}
+
+TEST_CASE("a failed save and a lowered file limit are found on a real server") {
+  lab::RedisServer redis{{"--save", "3600 1"}};
+  redis.call({"PING"});  // It has looked for a dump by now.
+  const rlimit files{1024, 1024};
+  REQUIRE(prlimit(redis.process().pid(), RLIMIT_NOFILE, &files, nullptr) == 0);
+  std::filesystem::create_directory(redis.directory().path() / "dump.rdb");
+  redis.call({"BGSAVE"});
+  CHECK(lab::eventually([&] { return visit(redis).status == 4; }));
+  CHECK_THAT(visit(redis).said_by("persistence"), Contains("MISCONF"));
+  CHECK_THAT(visit(redis).said_by("file_limit"), Contains("1024"));
+  redis.call({"CONFIG", "SET", "save", ""});
+  CHECK(visit(redis).said_by("persistence").empty());
+}
+
+TEST_CASE("a server in another PID namespace or behind a proxy has no host checks") {
+  // It answers INFO in the name of this process, and hangs up on anything else.
+  const lab::ReservedPort port;
+  REQUIRE(listen(port.fd(), 8) == 0);
+  std::thread proxy{[&] {
+    const std::string info = "process_id:" + std::to_string(getpid()) +
+                             "\r\nused_cpu_sys:99999.5\r\nmaxclients:10\r\nconnected_clients:9\r\n";
+    const std::string reply = "$" + std::to_string(info.size()) + "\r\n" + info + "\r\n";
+    while (const Descriptor client{accept4(port.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      for (std::array<char, 4096> request{};
+           read(client.get(), request.data(), request.size() - 1) > 0 &&
+           std::string_view{request.data()}.starts_with("*1\r\n$4\r\nINFO");) {
+        send(client.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+      }
+    }
+  }};
+  const Visit proxied{{port.address(), "--json"}};
+  shutdown(port.fd(), SHUT_RDWR);
+  proxy.join();
+  CHECK(proxied.status == 3);
+  CHECK_THAT(proxied.said_by("connections"), Contains("9 of 10"));
+  CHECK_THAT(proxied.said_by("encodings"), Contains("unchecked: on CONFIG GET"));
+  for (const char* check : {"fork_headroom", "swap", "file_limit", "huge_pages", "interrupts"}) {
+    CHECK_THAT(proxied.said_by(check), Contains("not shown to be a process here"));
+  }
 }
 
 TEST_CASE("commands that are renamed or denied are not called open") {

@@ -115,11 +115,10 @@ int run(const DoctorOptions& options) {
   const agent::Target target = agent::TargetMaker{options.credentials}(std::move(given));
   doctor::Facts facts;
   try {
-    facts = doctor::gather(target.settings);
+    facts = doctor::gather(target.settings, options.deadline);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error{fmt::format("cannot examine {}: {}", address, explained(error))};
   }
-  facts.deadline = options.deadline;
   const Diagnosis diagnosis = diagnose(facts);
   fmt::print("{}", (options.json ? as_json : as_text)(address, diagnosis));
   return exit_status(diagnosis);

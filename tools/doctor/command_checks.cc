@@ -94,6 +94,20 @@ Finding spike_finding(const std::string& subject, Spikes spikes, const char* fix
       {{"count", spikes.count}, {"longest_ms", in_ms(spikes.longest)}}};
 }
 
+// KEYS is a fault even while there are few, since it slows as they grow.
+bool is_costly(const std::string& command, const Facts& facts) {
+  if (fix_for(linear_commands, command) == nullptr || !facts.commands.known()) return false;
+  const auto use = facts.commands->find(command);
+  return use != facts.commands->end() && use->second.calls > 0 &&
+         (command == "keys" || use->second.mean >= notable_mean);
+}
+
+auto longest_first(const std::map<std::string, Spikes>& spikes) {
+  std::vector<std::pair<std::string, Spikes>> sorted{spikes.begin(), spikes.end()};
+  std::ranges::sort(sorted, std::greater{}, [](const auto& named) { return named.second.longest; });
+  return sorted;
+}
+
 // Protected mode admits only this machine, and so does a bind to loopback.
 bool is_exposed(const Facts& facts) {
   if (facts.remote_without_password) return true;
@@ -109,24 +123,25 @@ bool is_exposed(const Facts& facts) {
 
 void check_linear_commands(const Facts& facts, Findings& findings) {
   for (const auto& [command, use] : *facts.commands) {
-    const char* fix = fix_for(linear_commands, command);
-    const bool walks_keys = command == "keys";
-    if (fix == nullptr || use.calls < 1 || (use.mean < notable_mean && !walks_keys)) continue;
+    if (!is_costly(command, facts)) continue;
     Finding finding{advice,
                     fmt::format("{} is O(n) and has run {}, for {:.1f} ms on average.",
                                 spelled(command), times(use.calls), in_ms(use.mean)),
-                    fix,
+                    fix_for(linear_commands, command),
                     {{"calls", use.calls}, {"mean_ms", in_ms(use.mean)}}};
     Duration stall = use.mean;
-    if (walks_keys) {
-      const double keys = facts.info.or_zero(models::Field::largest_table);
-      const Duration next = models::from_seconds(keys_seconds_per_key * keys);
-      if (next >= notable_mean) {
-        finding.summary +=
-            fmt::format(" Over today's {:.0f} keys, expect {}.", keys, describe(next));
-      }
-      finding.figures.emplace_back("keys", keys);
-      stall = std::max(stall, next);
+    if (facts.slow_log.known() && facts.slow_log->contains(command)) {
+      const Duration longest = facts.slow_log->at(command).longest;
+      finding.summary += fmt::format(" The slowest of the last hour took {}.", describe(longest));
+      finding.figures.emplace_back("longest_ms", in_ms(longest));
+      stall = std::max(stall, longest);
+    }
+    const double keys = facts.info.or_zero(models::Field::largest_table);
+    if (const Duration next = models::from_seconds(keys_seconds_per_key * keys);
+        command == "keys" && next > std::max(stall, notable_mean)) {
+      finding.summary += fmt::format(" Over today's {:.0f} keys, expect {}.", keys, describe(next));
+      finding.figures.emplace_back("expected_ms", in_ms(next));
+      stall = next;
     }
     finding.severity = of_stall(stall, facts);
     findings.push_back(std::move(finding));
@@ -134,17 +149,21 @@ void check_linear_commands(const Facts& facts, Findings& findings) {
 }
 
 void check_slow_log(const Facts& facts, Findings& findings) {
-  for (const auto& [command, spikes] : *facts.slow_log) {
-    const char* fix =
-        fix_for(linear_commands, command,
-                "Break its work into smaller calls. SLOWLOG GET shows the arguments.");
+  for (const auto& [command, spikes] : longest_first(*facts.slow_log)) {
+    if (is_costly(command, facts)) continue;  // That check has it.
+    const char* fix = fix_for(linear_commands, command,
+                              "See its arguments with SLOWLOG GET, and split the script or the "
+                              "value. If there is little to split, Redis lacked CPU.");
     findings.push_back(
         spike_finding(command.empty() ? "A command" : spelled(command), spikes, fix, facts));
+  }
+  if (facts.config.known() && facts.config->find("slowlog-log-slower-than").starts_with('-')) {
+    throw Unknown{"the slow log is off"};
   }
 }
 
 void check_latency_events(const Facts& facts, Findings& findings) {
-  for (const auto& [event, spikes] : *facts.latency) {
+  for (const auto& [event, spikes] : longest_first(*facts.latency)) {
     // The slow log says the same, with names.
     if (event == "command" && facts.slow_log.known() && !facts.slow_log->empty()) continue;
     findings.push_back(spike_finding(fmt::format("The event \"{}\"", event), spikes,

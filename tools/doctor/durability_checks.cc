@@ -50,7 +50,7 @@ void check_persistence(const Facts& facts, Findings& findings) {
     const double unsaved = facts.info.or_zero(Field::unsaved_changes);
     findings.push_back(
         {severity,
-         fmt::format("{}; {:.0f} changes are in no snapshot.", what, unsaved),
+         fmt::format("{}. Changes since the last snapshot: {:.0f}.", what, unsaved),
          "The server's log says why: usually a full disk, its permissions, or no memory to fork.",
          {{"unsaved_changes", unsaved}}});
   };

@@ -22,7 +22,6 @@ using SpikesByName = std::map<std::string, Spikes>;
 
 constexpr int most_attempts_at_proof = 6;
 constexpr Duration rate_window = 1s;
-constexpr Duration least_spike = 10ms;
 constexpr std::int64_t hour_seconds = 3600;
 constexpr std::size_t most_events = 32;
 
@@ -31,7 +30,11 @@ std::optional<pid_t> read_info(Interview& server, Facts& facts) {
   agent::LocalProcess process;
   for (int i = 0; i < most_attempts_at_proof && !process.pid(); ++i) {
     process.before_info();
-    const Reply reply = server.ask({"INFO"});
+    const Reply reply = server.ask_all({{"INFO"}}).front();
+    if (reply.error_code() == "BUSY") {
+      throw std::runtime_error{"a script is holding it up (BUSY); SCRIPT KILL may end that"};
+    }
+    expect_answer({"INFO"}, reply);
     const auto [info, pid, cpu_time] = agent::parse_info(reply.text);
     process.after_info(pid, cpu_time);
     facts.info = info;
@@ -49,7 +52,8 @@ Values read_config(Interview& server, models::Settings& settings) {
                                       "activedefrag",
                                       "enable-debug-command",
                                       "enable-module-command",
-                                      "stop-writes-on-bgsave-error"};
+                                      "stop-writes-on-bgsave-error",
+                                      "slowlog-log-slower-than"};
   names.insert(names.end(), agent::config_names.begin(), agent::config_names.end());
   for (const Encoding& encoding : encodings()) {
     names.push_back(encoding.setting);
@@ -91,8 +95,9 @@ std::int64_t server_seconds(const Facts& facts) {
   return facts.info[Field::server_time_ms].value_or(here) / 1000;
 }
 
-void note(SpikesByName& spikes, const std::string& name, Duration length) {
-  if (length < least_spike) return;
+// Any busy host has shorter stalls all the time.
+void note(SpikesByName& spikes, const std::string& name, Duration length, const Facts& facts) {
+  if (length < facts.deadline / 10) return;
   Spikes& entry = spikes[name];
   ++entry.count;
   entry.longest = std::max(entry.longest, length);
@@ -109,7 +114,7 @@ SpikesByName read_slow_log(Interview& server, const Facts& facts) {
   SpikesByName spikes;
   const Reply reply = server.ask({"SLOWLOG", "GET", "128"});
   for (const auto& report : agent::Reports{}.from_slow_log(reply, server_seconds(facts))) {
-    note(spikes, is_public(report.name, facts) ? report.name : "", report.length);
+    note(spikes, is_public(report.name, facts) ? report.name : "", report.length, facts);
   }
   return spikes;
 }
@@ -123,13 +128,14 @@ SpikesByName read_latency(Interview& server, const Facts& facts) {
   for (const models::Report& event : events) {
     const auto history = attempt([&] { return server.ask({"LATENCY", "HISTORY", event.name}); });
     if (!history.known()) {
-      note(spikes, event.name, event.length);
+      note(spikes, event.name, event.length, facts);
       continue;
     }
     for (const Reply& spike : history->elements) {
       if (spike.elements.size() < 2 || spike.elements[0].integer < now - hour_seconds) continue;
       note(spikes, event.name,
-           1ms * std::clamp<std::int64_t>(spike.elements[1].integer, 0, 1000 * hour_seconds));
+           1ms * std::clamp<std::int64_t>(spike.elements[1].integer, 0, 1000 * hour_seconds),
+           facts);
     }
   }
   return spikes;
@@ -155,9 +161,10 @@ void expect_data_server(const Values& info) {
 
 }  // namespace
 
-Facts gather(const ConnectionSettings& settings) {
+Facts gather(const ConnectionSettings& settings, Duration deadline) {
   const RedisAddress& address = settings.address;
-  Facts facts{.remote_without_password = address.password.empty() && !address.endpoint.is_local()};
+  Facts facts{.deadline = deadline,
+              .remote_without_password = address.password.empty() && !address.endpoint.is_local()};
   Interview server{settings};
   const auto pid = read_info(server, facts);
   expect_data_server(facts.info_text);
