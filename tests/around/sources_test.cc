@@ -132,7 +132,7 @@ TEST_CASE("queues are withdrawn when they go and when the watch ends, even if Re
       AroundOptions{.sidekiq = {redis.address()}, .lists = {"a=b=redis://" + redis.address()}},
       Credentials{});
   REQUIRE(comes_to(4));
-  CHECK(memo.latest.contains(R"(queue:<i>\xff\n)" + database));
+  CHECK(memo.latest.contains(R"(queue:<i>\xff\x0a)" + database));
   CHECK(memo.latest.contains("list:a=b" + database));
   const auto first_epoch = memo.latest.at("queue:old" + database).epoch;
   redis.call({"SREM", "queues", "old"});
