@@ -30,8 +30,12 @@ Verdict worst(std::initializer_list<const Finding*> findings, std::string figure
   return verdict;
 }
 
+std::string waiting(const QueueReading& reading) {
+  return print_count(reading.length) + " waiting";
+}
+
 std::string figures(const QueueReading& reading) {
-  std::string text = print_count(reading.length) + " waiting";
+  std::string text = waiting(reading);
   if (reading.age && reading.length > 0) text += ", the oldest for " + describe(*reading.age);
   return text;
 }
@@ -51,7 +55,7 @@ Verdict QueueJudge::observe(Instant now, const QueueReading& reading) {
 
   Verdict verdict = worst({&age_.finding(), &length_.finding()}, figures(reading));
   if (verdict.state == State::warn) {
-    verdict.evidence += "; " + figures(reading);
+    if (verdict.cause == queue_age.cause) verdict.evidence += "; " + waiting(reading);
   } else if (!reading.age_hidden_by.empty()) {
     verdict = blind("job_unreadable", reading.age_hidden_by + "; " + figures(reading));
   }
