@@ -5,6 +5,7 @@ precog_component(client
   coalescer.cc
   command_table.cc
   dialer.cc
+  discovery.cc
   exchange.cc
   failover.cc
   fallback_budget.cc
@@ -15,6 +16,7 @@ precog_component(client
   node.cc
   pacer.cc
   pool.cc
+  pursuit.cc
   router.cc
   shard_gate.cc
   shard_policy.cc
@@ -23,6 +25,7 @@ precog_component(client
   store_values.cc
   streams.cc
   subscription.cc
+  succession.cc
   verdict_table.cc)
 target_link_libraries(precog_client PUBLIC precog_verdict precog_transport PRIVATE precog_proto)
 

@@ -6,13 +6,14 @@ Result Classifier::fetch(const Allowance& allowance) {
   const Deadline deadline = allowance.at(0.8);
   return fetches_.share("", deadline, [&](const auto& /*outdated*/) {
     static constexpr std::array<std::string_view, 1> command{"COMMAND"};
-    Result result;
-    for (const Node& node : fleet_.nodes()) {
+    const Fleet::View layout = fleet_.view(allowance);
+    Result result{.reason = Reason::unavailable, .detail = layout->router.route("").trouble};
+    std::size_t left = layout->nodes.size();
+    for (const auto& [name, node] : layout->nodes) {
       if (fetched()) break;
-      Terms terms{.intent = {.has_fallback = &node != &fleet_.nodes().back()},
-                  .allowance = {Clock::now(), deadline}};
-      if (terms.intent.has_fallback) terms.allowance = node.share_of(terms.allowance);
-      result = node.run(command, terms);
+      Terms terms{.intent = {.has_fallback = --left > 0}, .allowance = {Clock::now(), deadline}};
+      if (terms.intent.has_fallback) terms.allowance = node->share_of(terms.allowance);
+      result = node->run(command, terms);
       if (result.reason != Reason::none) continue;
       // A server that forbids COMMAND leaves only the built-in entries, for good.
       servers_.emplace(result.reply);

@@ -12,7 +12,7 @@ namespace precog::client {
 // Fetches the command table from any of the servers, when a command first needs it. Thread-safe.
 class Classifier {
  public:
-  explicit Classifier(const Fleet& fleet) : fleet_{fleet} {}
+  explicit Classifier(Fleet& fleet) : fleet_{fleet} {}
 
   CommandTraits find(Command command) const {
     return (fetched() ? *servers_ : built_in_).find(command);
@@ -22,7 +22,7 @@ class Classifier {
   Result fetch(const Allowance& allowance);
 
  private:
-  const Fleet& fleet_;
+  Fleet& fleet_;
   const CommandTable built_in_;
   std::optional<CommandTable> servers_;  // Written once, before `fetched_`.
   std::atomic<bool> fetched_{false};

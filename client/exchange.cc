@@ -16,6 +16,8 @@ constexpr Duration trusted_idleness = 1ms;
 // it starts to watch only once its reply is a few milliseconds late.
 constexpr Duration back_to_back = 20us;
 
+using Word = std::array<std::string_view, 1>;
+
 }  // namespace
 
 Exchange::Exchange(ShardGate& gate, Pool& pool, const Terms& terms, const Permit& permit,
@@ -88,8 +90,14 @@ void Exchange::converse(Pool::Lease& lease, std::span<const Command> commands,
                         std::span<Result> results) {
   // Out of the lease while it is being filled, so that no exception can pool half a batch.
   auto filling = std::move(lease.link);
-  for (const Command command : commands) filling->connection.queue(command);
-  filling->owed = commands.size();
+  // Only reads that allow a replica may be READONLY: a demoted primary would answer the others.
+  const bool switches = std::exchange(filling->readonly, terms_.readonly) != terms_.readonly;
+  if (switches) filling->connection.queue(Word{terms_.readonly ? "READONLY" : "READWRITE"});
+  for (const Command command : commands) {
+    if (terms_.asking) filling->connection.queue(Word{"ASKING"});
+    filling->connection.queue(command);
+  }
+  filling->owed = (switches ? 1 : 0) + (terms_.asking ? 2 : 1) * commands.size();
   filling->owes_write = terms_.intent.scope != Scope::reads;
   lease.link = std::move(filling);
   lease.sent_at = began_;
@@ -98,18 +106,30 @@ void Exchange::converse(Pool::Lease& lease, std::span<const Command> commands,
   if (interrupt_ < 0 || began_ - lease.link->returned_at < back_to_back) {
     lease.link->connection.expect_prompt_reply(give_up_);
   }
+  if (switches) {
+    const auto switched = receive(lease);
+    if (!switched) return;
+    if (switched->is_error()) lease.link->readonly = !terms_.readonly;
+  }
   for (Result& result : results) {
-    auto reply = lease.link->connection.receive(give_up_, interrupt_);
-    if (!reply) {
-      // Left open, an abandoned BRPOP would take an element that nobody receives.
-      if (terms_.blocks) lease.link.reset();
-      note_silence();
-      return;
-    }
-    --lease.link->owed;
+    if (terms_.asking && !receive(lease)) return;
+    auto reply = receive(lease);
+    if (!reply) return;
     ++outcome_.answers;
     accept(*std::move(reply), result);
   }
+}
+
+std::optional<Reply> Exchange::receive(Pool::Lease& lease) {
+  auto reply = lease.link->connection.receive(give_up_, interrupt_);
+  if (reply) {
+    --lease.link->owed;
+  } else {
+    // Left open, an abandoned BRPOP would take an element that nobody receives.
+    if (terms_.blocks) lease.link.reset();
+    note_silence();
+  }
+  return reply;
 }
 
 void Exchange::accept(Reply reply, Result& result) {
@@ -123,6 +143,7 @@ void Exchange::accept(Reply reply, Result& result) {
   if (reply.is_error()) {
     const bool refused = attempt_of_error(reply.text) == Attempt::not_run;
     if (refused) outcome_.attempt = Attempt::not_run;
+    if (reply.error_code() == "CLUSTERDOWN") outcome_.cluster_down = true;
     if (refused || reply.error_code() == "OOM")
       result.reason = outcome_.reason = Reason::unavailable;
     result.status = may_have_run ? Status::unknown : Status::error;

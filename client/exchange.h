@@ -13,6 +13,8 @@ class Exchange {
     bool sent = false;
     std::size_t answers = 0;
     bool ask_again = false;  // Nothing ran and nothing failed, but the permit is out of date.
+    // No fault of this node's. Its breaker would only delay the recovery.
+    bool cluster_down = false;
     std::string detail;
   };
 
@@ -25,6 +27,7 @@ class Exchange {
  private:
   bool prepare(Pool::Lease& lease);
   void converse(Pool::Lease& lease, std::span<const Command> commands, std::span<Result> results);
+  std::optional<Reply> receive(Pool::Lease& lease);
   void accept(Reply reply, Result& result);
   void note_silence();
   void note_error(const ConnectionError& error);

@@ -15,6 +15,7 @@ struct Alternate {
   const Node* node;
   bool is_replica = false;
   std::optional<Replica> verdict;
+  bool in_cluster = false;
 };
 
 bool fresh_enough(const std::optional<Replica>& verdict, const CallOptions& options) {
@@ -28,7 +29,9 @@ std::vector<Alternate> alternates_of(const Route& route, const CallOptions& opti
   if (options.allow_stale) {
     for (const Node* replica : route.replicas) {
       const auto verdict = replica->gate().replica();
-      if (fresh_enough(verdict, options)) alternates.push_back({replica, true, verdict});
+      if (fresh_enough(verdict, options)) {
+        alternates.push_back({replica, true, verdict, route.in_cluster});
+      }
     }
   }
   for (const Node* peer : route.peers) alternates.push_back({peer});
@@ -39,14 +42,23 @@ std::vector<Alternate> alternates_of(const Route& route, const CallOptions& opti
 }
 
 // Leaves `results` alone unless it can replace them all.
-bool read_from(const Alternate& alternate, std::span<const Command> commands, const Terms& terms,
+bool read_from(const Alternate& alternate, std::span<const Command> commands, Terms terms,
                Reason reason, std::span<Result> results) {
   static constexpr std::array<std::string_view, 2> info{"INFO", "replication"};
   const bool must_ask = alternate.is_replica && !alternate.verdict;
   std::vector<Command> batch{commands.begin(), commands.end()};
   if (must_ask) batch.emplace_back(info);
   std::vector<Result> answers(batch.size());
-  if (!alternate.node->run(batch, terms, answers)) return false;
+  terms.readonly = alternate.in_cluster;
+  const auto ask = [&] { return alternate.node->run(batch, terms, answers); };
+  // Sentinel closes every connection to the replica that it promotes, just when it is needed most.
+  const auto hung_up = [&] {
+    return answers.back().reason == Reason::connection &&
+           answers.back().status == Result::Status::unknown;
+  };
+  if (!ask() && !(hung_up() && ask())) return false;
+  const auto moved = [](const Result& answer) { return answer.reply.error_code() == "MOVED"; };
+  if (std::ranges::any_of(answers, moved)) return false;
   if (must_ask && !claims_to_be_fit(answers.back().reply.text)) return false;
 
   for (std::size_t index = 0; index < results.size(); ++index) {
@@ -87,8 +99,13 @@ bool read_elsewhere(const std::vector<Alternate>& alternates, std::span<const Co
 void run_with_failover(const Route& route, std::span<const Command> commands, const Terms& terms,
                        const CallOptions& options, const Rescue& rescue,
                        std::span<Result> results) {
-  const Node& primary = *route.primary;
   const bool reads = terms.intent.scope == Scope::reads;
+  if (route.primary == nullptr) {
+    std::ranges::fill(results, Result{.reason = Reason::unavailable, .detail = route.trouble});
+    if (reads) read_elsewhere({}, commands, terms, rescue, Reason::unavailable, results);
+    return;
+  }
+  const Node& primary = *route.primary;
   const bool has_alternates =
       !route.peers.empty() || (options.allow_stale && !route.replicas.empty());
   const auto alternates =

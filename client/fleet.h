@@ -3,31 +3,74 @@
 #include <precog/gate.h>
 #include <precog/store_types.h>
 
-#include <deque>
+#include <condition_variable>
 #include <map>
 
+#include "client/latest.h"
 #include "client/node.h"
 #include "client/router.h"
+#include "transport/topology_watcher.h"
 
 namespace precog::client {
 
-// A store's servers: their pools, their gates and the routes to them.
+class Discovery;
+
+// A store's servers, and the routes to them, which may follow a Cluster or Sentinel. Thread-safe.
 class Fleet {
  public:
+  using Nodes = std::map<std::string, std::shared_ptr<Node>>;
+
+  struct Layout {
+    Nodes nodes;
+    Router router;
+    bool awaited = false;  // The first topology is still on its way.
+  };
+  // A server that has left is closed when the last view of it is gone.
+  using View = Latest<Layout>::View;
+
+  // `options` must outlive this.
   explicit Fleet(const StoreOptions& options);
+  ~Fleet();
 
   Gate& gate() { return gate_; }
-  const Router& router() const { return router_; }
-  const std::deque<Node>& nodes() const { return nodes_; }
+  bool discovers() const { return source_.has_value(); }
+  bool is_cluster() const { return !options_.cluster.empty(); }
+  // Whether it matters which key a command has.
+  bool partitioned() const;
+
+  View view() { return layout_.view(); }
+  // Gives the first topology a part of `allowance` to arrive in.
+  View view(const Allowance& allowance);
+  std::shared_ptr<Node> find(const std::string& name);
+
+  // Only for a fleet that discovers.
+  void refresh_soon();
+  // `error` says why there are no groups, if there are none.
+  void arrange(const std::vector<Group>& groups, const std::string& error);
+  // Adds a node that a redirection names, until the next topology.
+  void invite(const Endpoint& endpoint);
 
  private:
-  GateOptions gate_options(GateOptions options);
-  std::vector<Route> make_routes(const StoreOptions& options);
+  GateOptions gate_options();
+  void arrange_shards();
+  ConnectionSettings settings_for(const RedisAddress& address);
+  Nodes enrol(const std::vector<ConnectionSettings>& servers);
+  void publish_groups(const std::string& error);
 
-  std::map<std::string, Pool> pools_;  // Before the gate, whose thread uses them.
-  Gate gate_;
-  std::deque<Node> nodes_;
-  Router router_;
+  const StoreOptions& options_;
+  std::optional<TlsContext> tls_;
+  std::optional<TopologySource> source_;
+  ConnectionSettings login_;  // For the servers that are discovered.
+
+  std::mutex arranging_;  // Guards the next two.
+  std::vector<Group> groups_;
+  std::vector<Endpoint> guests_;
+  std::condition_variable arranged_;
+  Latest<Layout> layout_;
+
+  std::mutex discovery_mutex_;  // For the gate's thread, which outlives `discovery_`.
+  std::unique_ptr<Discovery> discovery_;
+  Gate gate_;  // Last, because its thread uses the rest.
 };
 
 }  // namespace precog::client

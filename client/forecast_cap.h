@@ -14,9 +14,12 @@ namespace precog::client {
 // take them all. The first to come are honoured; another gets a freed place when it is renewed.
 class ForecastCap {
  public:
-  ForecastCap(double share, std::size_t shards)
-      : places_{std::max<std::size_t>(
-            1, static_cast<std::size_t>(share * static_cast<double>(shards)))} {}
+  ForecastCap(double share, std::size_t shards) : share_{share} { resize(shards); }
+
+  void resize(std::size_t shards) {
+    places_ =
+        std::max<std::size_t>(1, static_cast<std::size_t>(share_ * static_cast<double>(shards)));
+  }
 
   // Whether to act on this, the latest verdict about `shard`.
   bool honours(const std::string& shard, const Verdict& verdict, Instant now) {
@@ -29,7 +32,8 @@ class ForecastCap {
   }
 
  private:
-  std::size_t places_;
+  double share_;
+  std::size_t places_ = 1;
   std::map<std::string, Instant> lapses_at_;
 };
 

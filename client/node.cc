@@ -22,6 +22,12 @@ void mark_failed(std::span<Result> results, const Exchange::Outcome& outcome) {
 
 }  // namespace
 
+void Node::set_deposed(bool deposed) {
+  if (deposed_.exchange(deposed) == deposed) return;
+  gate_->allow_holding(!deposed);
+  if (deposed) pool_.release_waiters();
+}
+
 Allowance Node::share_of(const Allowance& whole) const {
   const auto now = Clock::now();
   const Duration share = scaled(whole.ends - now, share_before_fallback);
@@ -39,23 +45,24 @@ bool Node::run(std::span<const Command> commands, const Terms& terms,
                std::span<Result> results) const {
   const Deadline deadline = terms.allowance.ends;
   for (int failures = 0;;) {
-    const Permit permit = gate_.admit(terms.intent, deadline);
+    const Permit permit = gate_->admit(terms.intent, deadline);
     if (!permit) {
       mark_failed(results, {.reason = permit.reason});
       return false;
     }
     const auto outcome =
-        Exchange{gate_, pool_, terms, permit, attempt_timeout_}.run(commands, results);
-    gate_.report(permit, outcome.attempt);
+        Exchange{*gate_, pool_, terms, permit, attempt_timeout_}.run(commands, results);
+    gate_->report(permit, outcome.cluster_down ? Attempt::withdrawn : outcome.attempt);
     if (outcome.reason == Reason::none) return true;
     mark_failed(results, outcome);
+    if (deposed_ && !terms.intent.has_fallback) return false;
     if (outcome.ask_again) continue;
 
     // Part of a batch cannot be repeated, and a script can write before it fails with any error.
     if (terms.intent.has_fallback || (outcome.answers > 0 && terms.intent.scope != Scope::reads)) {
       return false;
     }
-    const auto wait = gate_.retry_after(terms.intent, outcome.attempt, ++failures, deadline);
+    const auto wait = gate_->retry_after(terms.intent, outcome.attempt, ++failures, deadline);
     if (!wait) return false;
     std::this_thread::sleep_for(*wait);
   }

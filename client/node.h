@@ -3,6 +3,7 @@
 #include <precog/gate.h>
 #include <precog/store_types.h>
 
+#include <atomic>
 #include <span>
 
 #include "client/pool.h"
@@ -14,15 +15,24 @@ struct Terms {
   Intent intent;
   Allowance allowance;
   bool blocks = false;
+  // In a Cluster.
+  bool readonly = false;  // A replica may answer.
+  bool asking = false;    // It follows an ASK.
 };
 
 // One Redis server, behind its gate and its pool. Thread-safe.
 class Node {
  public:
-  Node(ShardGate& gate, Pool& pool, std::optional<Duration> attempt_timeout)
-      : gate_{gate}, pool_{pool}, attempt_timeout_{attempt_timeout} {}
+  Node(std::shared_ptr<ShardGate> gate, ConnectionSettings settings, int connections,
+       std::optional<Duration> attempt_timeout)
+      : gate_{std::move(gate)},
+        pool_{std::move(settings), connections},
+        attempt_timeout_{attempt_timeout} {}
 
-  ShardGate& gate() const { return gate_; }
+  ShardGate& gate() const { return *gate_; }
+  void release_waiters() { pool_.release_waiters(); }
+  // While set, calls neither wait nor try again here, since another node has taken its place.
+  void set_deposed(bool deposed);
 
   // Fills in one result for each command, and returns whether the server served them all. A batch
   // with no fallback is held and retried as the gate allows.
@@ -33,8 +43,9 @@ class Node {
   Allowance share_of(const Allowance& whole) const;
 
  private:
-  ShardGate& gate_;
-  Pool& pool_;
+  std::shared_ptr<ShardGate> gate_;
+  mutable Pool pool_;
+  std::atomic<bool> deposed_{false};
   std::optional<Duration> attempt_timeout_;
 };
 

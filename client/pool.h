@@ -23,6 +23,7 @@ class Pool {
     BlockingConnection connection;
     std::size_t owed = 0;
     bool owes_write = false;
+    bool readonly = false;  // It has sent READONLY.
     Instant returned_at;
   };
 

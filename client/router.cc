@@ -3,20 +3,11 @@
 #include <algorithm>
 #include <random>
 
-// Both hashes place stored data, so they must never change.
+// The hashes place stored data, so they must never change.
 namespace precog::client {
 namespace {
 
-constexpr std::size_t slots = 16384;
 constexpr int ring_points_per_shard = 160;
-
-std::string_view hashed_part(std::string_view key) {
-  const auto open = key.find('{');
-  const auto close = key.find('}', open);
-  return close == std::string_view::npos || close == open + 1
-             ? key
-             : key.substr(open + 1, close - open - 1);
-}
 
 // FNV-1a, then SplitMix64's finaliser to spread names that differ only at the end.
 std::uint64_t ring_position(std::string_view text) {
@@ -28,16 +19,6 @@ std::uint64_t ring_position(std::string_view text) {
 }
 
 }  // namespace
-
-// CRC-16/XMODEM.
-std::uint16_t hash_slot(std::string_view key) {
-  std::uint16_t crc = 0;
-  for (const unsigned char byte : hashed_part(key)) {
-    crc ^= byte << 8;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc << 1) ^ ((crc & 0x8000) != 0 ? 0x1021 : 0);
-  }
-  return crc % slots;
-}
 
 Router::Router(Arrangement arrangement, std::vector<Route> routes)
     : arrangement_{arrangement}, routes_{std::move(routes)} {
@@ -57,15 +38,32 @@ Router::Router(Arrangement arrangement, std::vector<Route> routes)
   std::ranges::sort(ring_);
 }
 
+Router::Router(std::vector<Route> routes, std::string trouble)
+    : routes_{std::move(routes)},
+      owners_(slot_count, static_cast<std::uint16_t>(routes_.size())),
+      unserved_{.trouble = std::move(trouble)} {
+  for (std::size_t index = 0; index < routes_.size(); ++index) {
+    for (const auto [first, last] : routes_[index].slots) {
+      std::fill(owners_.begin() + first, owners_.begin() + last + 1, index);
+    }
+  }
+}
+
 const Route& Router::route(std::string_view key) const {
+  if (!owners_.empty()) {
+    const std::size_t owner = owners_[key_slot(key)];
+    return owner < routes_.size() ? routes_[owner] : unserved_;
+  }
   if (routes_.size() == 1) return routes_.front();
-  if (arrangement_ == Arrangement::storage) return routes_[hash_slot(key) * routes_.size() / slots];
+  if (arrangement_ == Arrangement::storage) {
+    return routes_[key_slot(key) * routes_.size() / slot_count];
+  }
   if (arrangement_ == Arrangement::replicated_cache) {
     thread_local std::minstd_rand random{std::random_device{}()};
     return routes_[random() % routes_.size()];
   }
   const auto next =
-      std::ranges::lower_bound(ring_, std::pair{ring_position(hashed_part(key)), std::size_t{0}});
+      std::ranges::lower_bound(ring_, std::pair{ring_position(hash_tag(key)), std::size_t{0}});
   return routes_[(next == ring_.end() ? ring_.front() : *next).second];
 }
 

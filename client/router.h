@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "transport/topology.h"
+
 namespace precog::client {
 
 class Node;
@@ -14,31 +16,31 @@ class Node;
 // The servers that can answer for a key.
 struct Route {
   std::string name;
-  const Node* primary = nullptr;
+  const Node* primary = nullptr;  // None if no server is known, and `trouble` says why.
   std::vector<const Node*> replicas;
   std::vector<const Node*> peers;  // The other instances of a replicated cache.
+  std::vector<SlotRange> slots;    // If it was discovered.
+  bool in_cluster = false;
+  std::string trouble;
 };
-
-// As in Redis Cluster: only a key's first non-empty {tag} counts, if it has one.
-std::uint16_t hash_slot(std::string_view key);
 
 // From a key to its servers. A shard's health never moves a key. Immutable.
 class Router {
  public:
   Router(Arrangement arrangement, std::vector<Route> routes);
+  // By the routes' own slots. `trouble` is for a key in none of them.
+  Router(std::vector<Route> routes, std::string trouble);
 
   // In a replicated cache, any instance, at random.
   const Route& route(std::string_view key) const;
   const std::vector<Route>& routes() const { return routes_; }
-  // Whether it matters which key a command has.
-  bool partitioned() const {
-    return routes_.size() > 1 && arrangement_ != Arrangement::replicated_cache;
-  }
 
  private:
-  Arrangement arrangement_;
+  Arrangement arrangement_ = Arrangement::storage;
   std::vector<Route> routes_;
   std::vector<std::pair<std::uint64_t, std::size_t>> ring_;  // Points and their routes, sorted.
+  std::vector<std::uint16_t> owners_;  // Each slot's route, or past the last for `unserved_`.
+  Route unserved_;
 };
 
 }  // namespace precog::client

@@ -38,7 +38,7 @@ Permit ShardGate::Impl::hold(const Intent& intent, Deadline deadline, Lock& lock
   const auto give_up = deadline - (deadline - Clock::now()) / 20;
   Permit permit{Permit::Action::hold};
   ++held_;
-  while (permit.action == Permit::Action::hold) {
+  while (permit.action == Permit::Action::hold && may_hold_) {
     cut_changed_.wait_until(lock, std::min(give_up, policy_.lapses_at()));
     permit = policy_.decide(intent, give_up, true, Clock::now());
   }
@@ -95,6 +95,9 @@ Permit ShardGate::decide(const Intent& intent, Deadline deadline, bool may_block
   if (permit.action == Permit::Action::hold && may_block) {
     permit = impl_->hold(intent, deadline, lock);
   }
+  if (permit.action == Permit::Action::hold && !impl_->may_hold_) {
+    permit = {Permit::Action::divert, Reason::cut, intent.scope};
+  }
   impl_->publish(lock);
   return permit;
 }
@@ -112,6 +115,12 @@ std::optional<std::chrono::microseconds> ShardGate::retry_after(const Intent& in
   impl_->publish(lock);
   if (!wait) return std::nullopt;
   return std::chrono::duration_cast<std::chrono::microseconds>(*wait);
+}
+
+void ShardGate::allow_holding(bool allow) {
+  const std::lock_guard lock{impl_->mutex_};
+  impl_->may_hold_ = allow;
+  impl_->cut_changed_.notify_all();
 }
 
 int ShardGate::cut_descriptor() const { return impl_->cut_event_.get(); }

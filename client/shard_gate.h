@@ -40,6 +40,7 @@ class ShardGate::Impl {
   client::ShardPolicy policy_;
   bool ignoring_ = false;
   std::optional<Replica> replica_;
+  bool may_hold_ = true;
   int held_ = 0;
   std::condition_variable cut_changed_;
   Scopes told_cut_;

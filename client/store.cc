@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <future>
 
+#include "client/pursuit.h"
 #include "client/require.h"
 #include "client/store_impl.h"
 
@@ -11,7 +12,20 @@ using namespace client;
 namespace {
 
 StoreOptions checked(StoreOptions options) {
-  require(!options.shards.empty(), "there must be at least one shard");
+  const bool fixed = !options.shards.empty();
+  const bool has_sentinels = !options.sentinel.addresses.empty();
+  require(fixed || has_sentinels || !options.cluster.empty(),
+          "there must be at least one shard, Cluster node or Sentinel");
+  require(fixed + has_sentinels + !options.cluster.empty() == 1,
+          "give only one of shards, cluster and sentinel");
+  require(has_sentinels != options.sentinel.set.empty(),
+          "sentinel needs both addresses and the name of a set");
+  require(options.sentinel.database >= 0, "sentinel.database must not be negative");
+  require(fixed || options.arrangement != Arrangement::replicated_cache,
+          "a replicated cache needs fixed shards");
+  // A write that the old primary takes after the new one was audited would never be repaired.
+  require(fixed || !options.mirror.store,
+          "a mirror needs fixed shards: a failover could leave Redis behind it unnoticed");
   require(options.deadline.count() > 0, "deadline must be positive");
   require(!options.attempt_timeout || options.attempt_timeout->count() > 0,
           "attempt_timeout must be positive");
@@ -32,6 +46,7 @@ struct Batch {
   const Route* route;
   Terms terms;
   std::vector<Command> commands;
+  std::vector<std::string_view> keys;
   std::vector<std::size_t> positions;
 };
 
@@ -42,17 +57,24 @@ Store::Impl::Impl(StoreOptions options)
       cache_ttl_{std::to_string(options_.cache_ttl.count())},
       fleet_{options_},
       budget_{options_.fallback_budget} {
-  if (options_.mirror.store) mirror_ = std::make_unique<Mirror>(options_.mirror, fleet_.router());
+  // Its shards are fixed, so the router lives as long as the fleet.
+  if (options_.mirror.store) {
+    mirror_ = std::make_unique<Mirror>(options_.mirror, fleet_.view()->router);
+  }
+}
+
+std::string Store::Impl::shard_of(std::string_view key) {
+  return fleet_.view(terms_of(Scope::reads, {}).allowance)->router.route(key).name;
 }
 
 Result Store::Impl::call(Command command, const CallOptions& options) {
   Terms terms = terms_of(Scope::reads, options);
   std::optional<Result> failure;
   const Plan planned = plan(command, options, terms.allowance, failure);
-  if (planned.route == nullptr) return *std::move(failure);
+  if (!planned.key) return *std::move(failure);
   terms.intent.scope = planned.scope;
   terms.blocks = planned.blocks;
-  return run(*planned.route, command, terms, options, own_fallback(options));
+  return run(*planned.key, command, terms, options, own_fallback(options));
 }
 
 std::vector<Result> Store::Impl::pipeline(std::span<const std::vector<std::string_view>> commands,
@@ -62,30 +84,34 @@ std::vector<Result> Store::Impl::pipeline(std::span<const std::vector<std::strin
   std::vector<Result> results(commands.size());
   std::vector<Batch> batches;
   std::optional<Result> failure;
+  const Fleet::View layout = fleet_.view(terms.allowance);
   for (std::size_t position = 0; position < commands.size(); ++position) {
     const Plan planned = plan(commands[position], options, terms.allowance, failure);
-    if (planned.route == nullptr) {
+    if (!planned.key) {
       std::ranges::fill(results, *failure);
       return results;
     }
-    auto batch = fleet_.router().partitioned()
-                     ? std::ranges::find(batches, planned.route, &Batch::route)
-                     : batches.begin();
-    if (batch == batches.end()) batch = batches.insert(batch, {planned.route, terms});
+    const Route* route = &layout->router.route(*planned.key);
+    auto batch =
+        fleet_.partitioned() ? std::ranges::find(batches, route, &Batch::route) : batches.begin();
+    if (batch == batches.end()) batch = batches.insert(batch, {route, terms});
     batch->terms.intent.scope = std::max(batch->terms.intent.scope, planned.scope);
     batch->terms.blocks |= planned.blocks;
     batch->commands.emplace_back(commands[position]);
+    if (fleet_.discovers()) batch->keys.push_back(*planned.key);
     batch->positions.push_back(position);
   }
 
   in_parallel(batches.size(), [&](std::size_t index) {
     const Batch& batch = batches[index];
+    const Rescue none;
+    const Errand errand{batch.commands, batch.keys, batch.terms, options, none};
     if (batches.size() == 1) {
-      run_with_failover(*batch.route, batch.commands, batch.terms, options, {}, results);
+      run_and_pursue(fleet_, *batch.route, errand, results);
       return;
     }
     std::vector<Result> answers(batch.commands.size());
-    run_with_failover(*batch.route, batch.commands, batch.terms, options, {}, answers);
+    run_and_pursue(fleet_, *batch.route, errand, answers);
     for (std::size_t i = 0; i < answers.size(); ++i) {
       results[batch.positions[i]] = std::move(answers[i]);
     }
@@ -112,7 +138,7 @@ Store::Impl::Plan Store::Impl::plan(Command command, const CallOptions& options,
   CommandTraits traits = classifier_.find(command);
   if (!traits.known) {
     if (!classifier_.fetched() && !failure) failure = classifier_.fetch(allowance);
-    const bool needs_keys = mirror_ || (fleet_.router().partitioned() && !options.route_by) ||
+    const bool needs_keys = mirror_ || (fleet_.partitioned() && !options.route_by) ||
                             options_.arrangement == Arrangement::replicated_cache;
     if (needs_keys && !classifier_.fetched()) return {};
     traits = classifier_.find(command);
@@ -124,22 +150,27 @@ Store::Impl::Plan Store::Impl::plan(Command command, const CallOptions& options,
             "a replicated cache is written only by set() and del()");
     refuse_if_mirrored(command, traits);
   }
-  return {&route_of(command, traits, options), scope, traits.blocks};
+  return {key_of(command, traits, options), scope, traits.blocks};
 }
 
-const Route& Store::Impl::route_of(Command command, const CommandTraits& traits,
-                                   const CallOptions& options) const {
-  const Router& router = fleet_.router();
-  if (options.route_by || !router.partitioned()) return router.route(options.route_by.value_or(""));
+std::string_view Store::Impl::key_of(Command command, const CommandTraits& traits,
+                                     const CallOptions& options) {
+  if (options.route_by || !fleet_.partitioned()) return options.route_by.value_or("");
   require(!traits.hidden_keys && traits.first_key < traits.end_key,
           "the keys of this command are not known: choose its shard with route_by");
-  const Route& route = router.route(command[traits.first_key]);
+  const std::string_view first = command[traits.first_key];
   for (auto key = traits.first_key + traits.key_step; key < traits.end_key;
        key += traits.key_step) {
-    require(&router.route(command[key]) == &route,
-            "the keys of this command are on different shards: give them one {tag}");
+    if (fleet_.is_cluster()) {
+      require(key_slot(command[key]) == key_slot(first),
+              "the keys of this command are in different slots: give them one {tag}");
+    } else {
+      const Fleet::View layout = fleet_.view();
+      require(&layout->router.route(command[key]) == &layout->router.route(first),
+              "the keys of this command are on different shards: give them one {tag}");
+    }
   }
-  return route;
+  return first;
 }
 
 void Store::Impl::refuse_if_mirrored(Command command, const CommandTraits& traits) const {
@@ -160,10 +191,12 @@ Rescue Store::Impl::own_fallback(const CallOptions& options) {
   };
 }
 
-Result Store::Impl::run(const Route& route, Command command, const Terms& terms,
+Result Store::Impl::run(std::string_view key, Command command, const Terms& terms,
                         const CallOptions& options, const Rescue& rescue) {
   Result result;
-  run_with_failover(route, {&command, 1}, terms, options, rescue, {&result, 1});
+  const Fleet::View layout = fleet_.view(terms.allowance);
+  run_and_pursue(fleet_, layout->router.route(key),
+                 {{&command, 1}, {&key, 1}, terms, options, rescue}, {&result, 1});
   return result;
 }
 
@@ -202,10 +235,8 @@ std::vector<Result> Store::pipeline(std::span<const std::vector<std::string_view
   return impl_->pipeline(commands, options);
 }
 
-const std::string& Store::shard_of(std::string_view key) const {
-  return impl_->fleet().router().route(key).name;
-}
+std::string Store::shard_of(std::string_view key) const { return impl_->shard_of(key); }
 
-Gate& Store::gate() { return impl_->fleet().gate(); }
+Gate& Store::gate() { return impl_->gate(); }
 
 }  // namespace precog

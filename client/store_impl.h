@@ -15,7 +15,8 @@ class Store::Impl {
  public:
   explicit Impl(StoreOptions options);
 
-  client::Fleet& fleet() { return fleet_; }
+  Gate& gate() { return fleet_.gate(); }
+  std::string shard_of(std::string_view key);
 
   // Any command, which goes to Redis alone. In store.cc.
   Result call(Command command, const CallOptions& options);
@@ -28,9 +29,9 @@ class Store::Impl {
                const CallOptions& options);
 
  private:
-  // Where a command goes and what it does. It has no route if no server would say.
+  // Where a command goes and what it does. It has no key if no server would say.
   struct Plan {
-    const client::Route* route = nullptr;
+    std::optional<std::string_view> key;
     Scope scope = Scope::reads;
     bool blocks = false;
   };
@@ -38,12 +39,11 @@ class Store::Impl {
   client::Terms terms_of(Scope scope, const CallOptions& options) const;
   Plan plan(Command command, const CallOptions& options, const client::Allowance& allowance,
             std::optional<Result>& failure);
-  const client::Route& route_of(Command command, const CommandTraits& traits,
-                                const CallOptions& options) const;
+  std::string_view key_of(Command command, const CommandTraits& traits, const CallOptions& options);
   void refuse_if_mirrored(Command command, const CommandTraits& traits) const;
   client::Rescue own_fallback(const CallOptions& options);
-  static Result run(const client::Route& route, Command command, const client::Terms& terms,
-                    const CallOptions& options, const client::Rescue& rescue);
+  Result run(std::string_view key, Command command, const client::Terms& terms,
+             const CallOptions& options, const client::Rescue& rescue);
   static void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task);
 
   Result get_mirrored(std::string_view key, const client::Terms& terms, const CallOptions& options);

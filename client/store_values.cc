@@ -39,16 +39,19 @@ Result Store::Impl::get(std::string_view key, const CallOptions& options) {
   const Terms terms = terms_of(Scope::reads, options);
   if (mirror_ && mirror_->covers(key)) return get_mirrored(key, terms, options);
 
-  const Route& route = fleet_.router().route(options.route_by.value_or(key));
+  const std::string_view placed_by = options.route_by.value_or(key);
   Rescue rescue = own_fallback(options);
   if (!rescue && options_.origin) {
     rescue = [this, &key](Deadline deadline) { return load_from_origin(key, deadline, nullptr); };
   }
-  Result result = run(route, std::array<std::string_view, 2>{"GET", key}, terms, options, rescue);
+  Result result =
+      run(placed_by, std::array<std::string_view, 2>{"GET", key}, terms, options, rescue);
   if (!rescue || !is_redis_miss(result)) return result;
 
   if (options_.origin && options_.arrangement != Arrangement::storage) {
-    const Node* fill = result.reason == Reason::none ? route.primary : nullptr;
+    const Fleet::View layout = fleet_.view();
+    const Node* fill =
+        result.reason == Reason::none ? layout->router.route(placed_by).primary : nullptr;
     return after(result, load_from_origin(key, terms.allowance.ends, fill));
   }
   if (result.source == Source::primary && result.stale) {
@@ -69,9 +72,8 @@ Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
       return loaded;
     }
   }
-  Result result =
-      run(fleet_.router().route(key), std::array<std::string_view, 2>{"GET", key}, terms, options,
-          [this, &key](Deadline by) { return load_mirrored(key, by, false); });
+  Result result = run(key, std::array<std::string_view, 2>{"GET", key}, terms, options,
+                      [this, &key](Deadline by) { return load_mirrored(key, by, false); });
   if (is_redis_miss(result)) {
     Result loaded = after(result, load_mirrored(key, deadline, result.reason == Reason::none));
     loaded.stale &= result.stale;
@@ -125,12 +127,13 @@ Result Store::Impl::write(std::string_view key, std::optional<std::string_view> 
   if (options_.arrangement == Arrangement::replicated_cache) {
     return write_everywhere(command, terms, !value);
   }
-  return fleet_.router().route(options.route_by.value_or(key)).primary->run(command, terms);
+  return run(options.route_by.value_or(key), command, terms, {}, {});
 }
 
 // An instance that misses a set only misses the key, but one that misses a delete still serves it.
 Result Store::Impl::write_everywhere(Command command, const Terms& terms, bool needs_all) {
-  const auto& routes = fleet_.router().routes();
+  const Fleet::View layout = fleet_.view();
+  const auto& routes = layout->router.routes();
   std::vector<Result> results(routes.size());
   in_parallel(routes.size(), [&](std::size_t index) {
     results[index] = routes[index].primary->run(command, terms);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <precog/store.h>
-#include <sys/wait.h>
 
 #include <catch2/catch.hpp>
 #include <csignal>
@@ -30,11 +29,7 @@ inline std::string info_field(const lab::RedisServer& redis, const std::string& 
 // Stops a process for as long as this lives.
 class Freeze {
  public:
-  explicit Freeze(lab::Process& process) : process_{process} {
-    process_.signal(SIGSTOP);
-    siginfo_t stopped{};
-    waitid(P_PID, process_.pid(), &stopped, WSTOPPED | WNOWAIT);
-  }
+  explicit Freeze(lab::Process& process) : process_{process} { process_.freeze(); }
   ~Freeze() { process_.signal(SIGCONT); }
 
  private:

@@ -133,8 +133,9 @@ TEST_CASE_METHOD(Mirrored, "mirrored keys go to both stores and outlast the fail
 }
 
 TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurrects") {
-  client::Fleet fleet{options()};
-  client::Mirror mirror{options().mirror, fleet.router()};
+  const StoreOptions fleet_options = options();
+  client::Fleet fleet{fleet_options};
+  client::Mirror mirror{options().mirror, fleet.view()->router};
   const client::Allowance time{std::chrono::steady_clock::now(), soon()};
   mirror.write("m:k", "old", time);
   const auto late = mirror.read("m:k", soon());

@@ -74,8 +74,8 @@ TEST_CASE("a write that the server refuses is an error, and reads and deletes go
 }
 
 TEST_CASE("keys keep to their shards, in single calls and pipelines") {
-  CHECK(client::hash_slot("123456789") == 0x31C3);
-  CHECK(client::hash_slot("a{123456789}b") == 0x31C3);
+  CHECK(key_slot("123456789") == 0x31C3);
+  CHECK(key_slot("a{123456789}b") == 0x31C3);
   std::array<lab::RedisServer, 2> servers;
   Store store{options_for({{servers[0].address()}, {servers[1].address()}})};
   REQUIRE(store.shard_of("b") == servers[0].address());

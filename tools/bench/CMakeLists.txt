@@ -1,6 +1,9 @@
 add_executable(client_bench EXCLUDE_FROM_ALL client_bench.cc)
 target_link_libraries(client_bench PRIVATE precog_client precog_lab PkgConfig::hiredis)
 
+add_executable(failover_bench EXCLUDE_FROM_ALL failover_bench.cc)
+target_link_libraries(failover_bench PRIVATE precog_lab)
+
 add_executable(agent_bench EXCLUDE_FROM_ALL
   agent_bench.cc
   calm.cc

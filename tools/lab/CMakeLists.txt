@@ -2,6 +2,7 @@
 precog_component(lab
   agent_process.cc
   cluster.cc
+  failover_trial.cc
   postgres_server.cc
   process.cc
   redis_server.cc

@@ -11,7 +11,9 @@ namespace {
 using std::to_string;
 
 std::vector<Group> groups_known_to(const RedisServer& node) {
-  return parse_cluster(node.call({"CLUSTER", "NODES"}).text, {}, {}).groups;
+  return parse_cluster(node.call({"CLUSTER", "NODES"}).text, {},
+                       parse_redis_address(node.address()))
+      .groups;
 }
 
 }  // namespace

@@ -88,6 +88,12 @@ void Process::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
 
+void Process::freeze() const {
+  signal(SIGSTOP);
+  siginfo_t stopped{};
+  waitid(P_PID, pid_, &stopped, WSTOPPED | WEXITED | WNOWAIT);
+}
+
 std::optional<int> Process::wait(std::chrono::milliseconds timeout) {
   int status = 0;
   if (!status_ && eventually([&] { return waitpid(pid_, &status, WNOHANG) == pid_; }, timeout)) {

@@ -28,6 +28,8 @@ class Process {
 
   pid_t pid() const { return pid_; }
   void signal(int number) const;
+  // Returns once it has stopped. SIGCONT resumes it.
+  void freeze() const;
 
   // The exit status, or 128 plus the signal that ended it; nothing if it still runs at `timeout`.
   std::optional<int> wait(std::chrono::milliseconds timeout);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace precog {
 
@@ -48,6 +49,9 @@ class ShardGate {
   // moment that a cut arrives; a trial should not. Never read or close it.
   int cut_descriptor() const;
 
+  // While false, no call is held, as when another server has taken this one's place.
+  void allow_holding(bool allow);
+
   // The agent's word on this server as a replica. Nothing while no agent speaks for it.
   std::optional<Replica> replica() const;
   // Whether it lately came back without its data, so that "no such key" proves nothing.
@@ -76,9 +80,16 @@ class Gate {
   explicit Gate(const std::vector<std::string>& shards, GateOptions options = {});
   ~Gate();
 
-  // Look it up once and keep it: it lives as long as this. Throws std::invalid_argument for an
-  // address that the constructor was not given.
+  // Look it up once and keep it: it lives as long as this, unless set_shards() drops it. Throws
+  // std::invalid_argument for an address that is not among the shards.
   ShardGate& shard(std::string_view address);
+
+  // Replaces the set, and returns a gate for each address, in order. A shard that stays keeps its
+  // gate. One that is dropped hears no more verdicts. None may be used after this Gate has ended.
+  std::vector<std::shared_ptr<ShardGate>> set_shards(const std::vector<std::string>& shards);
+
+  // The last verdict applied to a shard; nothing if there is none, or no such shard.
+  std::optional<Verdict> verdict(std::string_view address) const;
 
   // Takes a verdict from elsewhere, such as one Subscription that many gates share. A cut lapses
   // after its `lease`. Verdicts about other shards are ignored.
@@ -87,7 +98,7 @@ class Gate {
   // While set, only the breakers turn calls away.
   void ignore_agent(bool ignore);
 
-  // Whether the agent's first verdicts have been applied, or are within `timeout`.
+  // Whether there are shards and the agent has spoken of each, or does within `timeout`.
   bool wait_for_agent(std::chrono::milliseconds timeout) const;
 
  private:

@@ -115,10 +115,13 @@ struct GateOptions {
   double forecast_share = 0.34;
 
   // Listeners run on the thread that caused the change, and must not block, throw, or call
-  // Gate::apply or Gate::ignore_agent.
+  // Gate::apply, Gate::ignore_agent or Gate::set_shards.
   std::function<void(const BreakerEvent&)> on_breaker;
   // `scopes` are those now wholly cut by a fault that is here; empty when that cut ends.
   std::function<void(const std::string& shard, Scopes scopes)> on_cut;
+  // Each verdict about a shard, unless the agent is ignored. One that no agent knows is blind, with
+  // the cause "unknown_shard".
+  std::function<void(const std::string& shard, const Verdict&)> on_verdict;
 };
 
 }  // namespace precog

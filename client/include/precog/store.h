@@ -13,11 +13,11 @@ namespace precog {
 
 // A pooled, sharded Redis client behind a Gate. All members are thread-safe. Trouble with a server
 // is a Result, never an exception. std::invalid_argument means a call that could never be right:
-// keys on different shards, a command that would change a pooled connection (MULTI, SELECT,
-// SUBSCRIBE), or a write to a mirrored key by anything but set() and del().
+// keys on different shards or Cluster slots, a command that would change a pooled connection
+// (MULTI, SELECT, SUBSCRIBE), or a write to a mirrored key by anything but set() and del().
 class Store {
  public:
-  // Connects to nothing yet. Throws std::invalid_argument for a bad address or option.
+  // Waits for no server. Throws std::invalid_argument for a bad address or option.
   explicit Store(StoreOptions options);
   ~Store();
 
@@ -33,12 +33,13 @@ class Store {
   }
 
   // One round trip for each shard, and one Result for each command. Commands for one shard run in
-  // order, and are admitted together under the widest of their scopes.
+  // order, but for those that a Cluster redirects, and are admitted together under the widest of
+  // their scopes.
   std::vector<Result> pipeline(std::span<const std::vector<std::string_view>> commands,
                                const CallOptions& options = {});
 
-  // The name of the primary that holds `key`.
-  const std::string& shard_of(std::string_view key) const;
+  // The name of the primary that holds `key`; empty while none is known.
+  std::string shard_of(std::string_view key) const;
 
   Gate& gate();
 

@@ -70,7 +70,17 @@ struct ShardAddresses {
   std::vector<std::string> replicas;
 };
 
-// Keys that live in a second store as well as in Redis. For the storage arrangement.
+// One set of servers that Sentinels watch.
+struct SentinelOptions {
+  std::vector<std::string> addresses;  // Of Sentinels, with their own login if they have one.
+  std::string set;
+  // For the set's servers, which use TLS if the first Sentinel does.
+  std::string user;
+  std::string password;
+  int database = 0;
+};
+
+// Keys that live in a second store as well as in Redis. For fixed shards, as storage.
 struct MirrorOptions {
   std::shared_ptr<SecondStore> store;
   std::vector<std::string> prefixes;  // Of the mirrored keys. "" mirrors all.
@@ -80,7 +90,10 @@ struct MirrorOptions {
 };
 
 struct StoreOptions {
+  // Give one of these three. The last two are followed as they change.
   std::vector<ShardAddresses> shards;
+  std::vector<std::string> cluster;  // Any nodes of a Redis Cluster. The first's login is for all.
+  SentinelOptions sentinel;
   Arrangement arrangement = Arrangement::storage;
 
   // How long a call may take in all, holding, retries and the fallback included.

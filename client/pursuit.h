@@ -1,0 +1,23 @@
+#pragma once
+
+#include "client/failover.h"
+#include "client/fleet.h"
+
+namespace precog::client {
+
+// Commands that go to one shard together, each with the key that placed it.
+struct Errand {
+  std::span<const Command> commands;
+  std::span<const std::string_view> keys;
+  const Terms& terms;
+  const CallOptions& options;
+  const Rescue& rescue;
+};
+
+// Runs an errand as run_with_failover does. In a fleet that discovers, it then follows the commands
+// that were redirected, or whose primary was replaced meanwhile, within their deadline. A write
+// that may have run is sent again only if it is repeatable.
+void run_and_pursue(Fleet& fleet, const Route& route, const Errand& errand,
+                    std::span<Result> results);
+
+}  // namespace precog::client

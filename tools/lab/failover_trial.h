@@ -1,0 +1,29 @@
+#pragma once
+
+#include <precog/store_types.h>
+
+#include "tools/lab/redis_server.h"
+
+namespace precog::lab {
+
+struct FailoverFigures {
+  // Reads that allow a replica, and ended after the freeze.
+  int reads = 0;
+  int from_replica = 0;
+  int timed_out = 0;
+  int refused = 0;  // With an error, or unsent.
+  int wrong = 0;
+  int unfit_verdicts = 0;  // About the replica.
+  std::chrono::nanoseconds slowest_read{};
+
+  std::chrono::nanoseconds promotion{};  // From the freeze.
+  // From the replica's last answer as a replica until it acknowledged one of the store's writes.
+  std::chrono::nanoseconds writes_resumed{};
+};
+
+// Reads and writes `key` through a store from several threads, and freezes its primary until the
+// Cluster or Sentinel has promoted the replica and a write has succeeded. The primary stays frozen.
+FailoverFigures run_failover_trial(StoreOptions options, const std::string& key,
+                                   RedisServer& primary, RedisServer& replica);
+
+}  // namespace precog::lab
