@@ -17,14 +17,14 @@ namespace {
 constexpr auto hand_over_interval = 100ms;
 constexpr int worker_niceness = 10;
 
+}  // namespace
+
 // A batch thread never preempts another on waking. On Linux both calls affect this thread alone.
 void give_way_to_the_loop() {
   const sched_param none{};
   sched_setscheduler(0, SCHED_BATCH, &none);
   setpriority(PRIO_PROCESS, 0, worker_niceness);
 }
-
-}  // namespace
 
 struct Sideline::Timer : asio::steady_timer {
   using asio::steady_timer::steady_timer;

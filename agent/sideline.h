@@ -48,6 +48,9 @@ class Sideline : public Outlet {
   std::thread thread_;
 };
 
+// Lowers the priority of the calling thread.
+void give_way_to_the_loop();
+
 // The name by which the page and alerts say which agent is speaking.
 std::string host_name();
 

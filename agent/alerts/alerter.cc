@@ -54,9 +54,8 @@ class Courier {
       : name_{std::move(destination.name)},
         compose_{destination.is_webhook ? webhook_message : alertmanager_message},
         delivery_{delivery},
-        poster_{std::move(destination.url), stop_.get()},
         outbox_{destination.is_webhook ? webhook_manner : alertmanager_manner},
-        thread_{[this] { run(); }} {}
+        thread_{[this, url = std::move(destination.url)] { run(url); }} {}
 
   ~Courier() {
     {
@@ -78,14 +77,16 @@ class Courier {
   }
 
  private:
-  void run() {
+  void run(const HttpUrl& url) {
+    give_way_to_the_loop();
+    const Poster poster{url, stop_.get()};  // Here, since reading the authorities is slow.
     std::unique_lock lock{mutex_};
     for (;;) {
       wake_.wait(lock, [this] { return stopping_ || !message_.empty(); });
       if (stopping_) return;
       lock.unlock();
       const std::string json = compose_(message_, {clock_now(), wall_offset(), host_name()});
-      const auto trouble = json.empty() ? std::nullopt : poster_.post(json);
+      const auto trouble = json.empty() ? std::nullopt : poster.post(json);
       lock.lock();
       if (stopping_) return;
       if (!json.empty()) report(trouble);
@@ -116,7 +117,6 @@ class Courier {
   decltype(&webhook_message) const compose_;
   Delivery& delivery_;
   const Descriptor stop_{eventfd(0, EFD_CLOEXEC)};
-  const Poster poster_;
   std::optional<std::string> trouble_;
 
   std::mutex mutex_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "models/finding.h"
+#include "proto/standing.h"
 
 namespace precog::agent {
 namespace {
@@ -14,39 +15,65 @@ using models::describe;
 
 constexpr std::size_t names_in_a_crowd = 5;
 
-const char* in_words(Standing standing) {
-  return std::array{"ok", "drained", "warned of", "blind", "in a cut that is not enforced", "cut"}
-      .at(index_of(standing));
+// However patient its callers, a longer cut is not brief.
+constexpr Duration longest_brief_cut = 1s;
+// An alert that is younger says nothing of its course.
+constexpr Duration worth_mentioning = 5s;
+
+const char* in_words(Level level) {
+  constexpr std::array<const char*, level_count> words{
+      "ok", "drained", "under a warning", "blind", "in a cut that is not enforced", "cut", "cut"};
+  return words.at(index_of(level));
+}
+
+// Every cut begins as a brief one.
+Level level_of(const Verdict& verdict) {
+  using enum Level;
+  return std::array{ok, drained, warn, blind, would_cut, brief_cut}.at(
+      index_of(standing_of(verdict)));
 }
 
 }  // namespace
 
 void Grouper::observe(Instant now, const Verdict& verdict) {
-  const Standing standing = standing_of(verdict);
-  if (standing == Standing::ok && !troubles_.contains(verdict.shard)) return;
+  Level level = level_of(verdict);
+  if (level == Level::ok && !troubles_.contains(verdict.shard)) return;
   Trouble& trouble = troubles_[verdict.shard];
   trouble.cluster = verdict.cluster;
   trouble.withdrawn = false;
-  move(now, trouble, standing);
-  if (standing == Standing::ok) return;
-  trouble.spells[standing] = {.cause = verdict.cause, .description = summary(verdict)};
+  trouble.brief_until = std::min<Duration>(verdict.deadline, longest_brief_cut);
+  ripen(now, trouble);
+  if (level == Level::brief_cut && trouble.level == Level::cut) level = Level::cut;
+  move(now, trouble, level);
+  if (level == Level::ok) return;
+  trouble.spells[level] = {.cause = verdict.cause, .description = summary(verdict)};
 }
 
 void Grouper::withdraw(Instant now, const std::string& shard) {
   const auto place = troubles_.find(shard);
   if (place == troubles_.end()) return;
-  move(now, place->second, Standing::ok);
+  ripen(now, place->second);
+  move(now, place->second, Level::ok);
   place->second.withdrawn = true;
 }
 
-void Grouper::move(Instant now, Trouble& trouble, Standing standing) {
-  const Standing left = std::exchange(trouble.standing, standing);
-  if (left == standing) return;
+void Grouper::ripen(Instant now, Trouble& trouble) {
+  if (trouble.level != Level::brief_cut || now - trouble.since < trouble.brief_until) return;
+  trouble.level = Level::cut;
+  trouble.spells[Level::cut] = trouble.spells[Level::brief_cut];
+  trouble.spells[Level::cut].is_new = true;
+  --trouble.times[index_of(Level::brief_cut)];
+  ++trouble.times[index_of(Level::cut)];
+}
+
+void Grouper::move(Instant now, Trouble& trouble, Level level) {
+  const Level left = std::exchange(trouble.level, level);
+  if (left == level) return;
   const Duration lasted = now - std::exchange(trouble.since, now);
-  ++trouble.times[index_of(standing)];
-  if (left == Standing::ok) return;
+  ++trouble.times[index_of(level)];
+  if (left == Level::ok) return;
   trouble.time_spent[index_of(left)] += lasted;
-  if (left == Standing::blind && lasted < blind_patience && trouble.alerted != left) {
+  if (left == Level::blind && lasted < blind_patience && trouble.alerted != left) {
     trouble.spells.erase(left);
   } else {
     trouble.spells[left].until = now;
@@ -56,90 +83,97 @@ void Grouper::move(Instant now, Trouble& trouble, Standing standing) {
 std::vector<Alert> Grouper::advance(Instant now) {
   std::vector<Alert> alerts;
   for (auto& [shard, trouble] : troubles_) {
-    const Standing standing = due_standing(now, trouble);
-    if (standing != trouble.alerted) realert(now, shard, trouble, standing, alerts);
+    ripen(now, trouble);
+    const Level level = due_level(now, trouble);
+    if (level != trouble.alerted) realert(now, shard, trouble, level, alerts);
   }
   std::erase_if(troubles_, [&](const auto& entry) {
     const Trouble& trouble = entry.second;
-    const bool may_relapse = !trouble.withdrawn && trouble.eased_from != Standing::ok &&
+    const bool may_relapse = !trouble.withdrawn && trouble.eased_from != Level::ok &&
                              now - trouble.eased_at < relapse_window;
-    return trouble.standing == Standing::ok && trouble.alerted == Standing::ok && !may_relapse;
+    return trouble.level == Level::ok && trouble.alerted == Level::ok && !may_relapse;
   });
 
-  std::array<std::vector<const std::string*>, standing_count> crowded;
+  std::array<std::vector<const std::string*>, level_count> crowded;
   for (const auto& [shard, trouble] : troubles_) {
-    if (trouble.alerted == Standing::ok) continue;
+    if (trouble.alerted == Level::ok) continue;
     if (trouble.named) {
       alerts.push_back(alert_for(now, shard, trouble));
     } else {
       crowded[index_of(trouble.alerted)].push_back(&shard);
     }
   }
-  for (std::size_t i = 0; i < standing_count; ++i) {
-    follow_crowd(now, static_cast<Standing>(i), crowded[i], alerts);
+  for (std::size_t i = 0; i < level_count; ++i) {
+    follow_crowd(now, static_cast<Level>(i), crowded[i], alerts);
   }
   return alerts;
 }
 
-Standing Grouper::due_standing(Instant now, Trouble& trouble) const {
-  // A shard that has just gone out of sight has not recovered.
-  const bool unsure = trouble.standing == Standing::blind && now - trouble.since < blind_patience;
+Level Grouper::due_level(Instant now, Trouble& trouble) const {
+  // A shard that has just gone out of sight has not recovered, and a first cut that is still young
+  // may be of either kind.
+  const bool unsure =
+      (trouble.level == Level::blind && now - trouble.since < blind_patience) ||
+      (trouble.level == Level::brief_cut && trouble.times[index_of(Level::brief_cut)] == 1);
   const Duration hold = hold_ * (1 << trouble.doublings);
-  Standing worst = unsure ? trouble.alerted : Standing::ok;
-  for (auto& [standing, spell] : trouble.spells) {
+  Level worst = unsure ? trouble.alerted : Level::ok;
+  for (auto& [level, spell] : trouble.spells) {
+    if (level == trouble.level && unsure) continue;
     const bool is_new = std::exchange(spell.is_new, false);
-    const bool counts = standing == trouble.standing ? !unsure : is_new || now - spell.until < hold;
-    if (counts) worst = std::max(worst, standing);
+    if (level == trouble.level || is_new || now - spell.until < hold)
+      worst = std::max(worst, level);
   }
   return worst;
 }
 
-void Grouper::realert(Instant now, const std::string& shard, Trouble& trouble, Standing standing,
+void Grouper::realert(Instant now, const std::string& shard, Trouble& trouble, Level level,
                       std::vector<Alert>& ended) {
-  const Standing before = trouble.alerted;
+  const Level before = trouble.alerted;
   if (trouble.named) {
     --named_[index_of(before)];
     Alert& alert = ended.emplace_back(alert_for(now, shard, trouble));
     alert.ended = now;
     if (trouble.withdrawn) alert.ending = Alert::Ending::withdrawn;
-    if (standing != Standing::ok) alert.ending = Alert::Ending::replaced;
+    if (level != Level::ok) alert.ending = Alert::Ending::replaced;
   }
-  if (standing < before) {
+  if (level < before) {
     trouble.eased_from = before;
     trouble.eased_at = now;
     std::erase_if(trouble.spells, [&](const auto& entry) {
-      return entry.first != trouble.standing && entry.first > standing;
+      return entry.first != trouble.level && entry.first > level;
     });
-    trouble.times[index_of(before)] = 0;
-    trouble.time_spent[index_of(before)] = {};
+    for (std::size_t i = index_of(level) + 1; i < level_count; ++i) {
+      trouble.times[i] = i == index_of(trouble.level) ? 1 : 0;
+      trouble.time_spent[i] = {};
+    }
   } else if (now - trouble.eased_at >= relapse_window) {
     trouble.doublings = 0;
-  } else if (standing == trouble.eased_from) {
+  } else if (level == trouble.eased_from) {
     trouble.doublings = std::min(trouble.doublings + 1, most_doublings);
   }
-  trouble.alerted = standing;
+  trouble.alerted = level;
   trouble.alerted_at = now;
-  trouble.named = standing != Standing::ok && named_[index_of(standing)] < most_named;
-  if (trouble.named) ++named_[index_of(standing)];
+  trouble.named = level != Level::ok && named_[index_of(level)] < most_named;
+  if (trouble.named) ++named_[index_of(level)];
 }
 
 Alert Grouper::alert_for(Instant now, const std::string& shard, const Trouble& trouble) {
-  const Standing standing = trouble.alerted;
-  const Spell& spell = trouble.spells.at(standing);
-  const int times = trouble.times[index_of(standing)];
-  const Duration spent = trouble.time_spent[index_of(standing)] +
-                         (trouble.standing == standing ? now - trouble.since : 0us);
-  std::string course = times > 1 ? fmt::format("{} {} times, for {} in all", in_words(standing),
-                                               times, describe(spent))
-                                 : fmt::format("{} for {}", in_words(standing), describe(spent));
+  const Level level = trouble.alerted;
+  const Spell& spell = trouble.spells.at(level);
+  const int times = trouble.times[index_of(level)];
+  const Duration spent =
+      trouble.time_spent[index_of(level)] + (trouble.level == level ? now - trouble.since : 0us);
+  std::string course =
+      times > 1 ? fmt::format("{} {} times, for {} in all", in_words(level), times, describe(spent))
+                : fmt::format("{} for {}", in_words(level), describe(spent));
   if (trouble.withdrawn) {
     course += "; no longer watched";
-  } else if (trouble.standing == standing) {
-    course += " so far";
+  } else if (trouble.level == level) {
+    course = times > 1 || spent >= worth_mentioning ? course + " so far" : "";
   } else {
-    course += fmt::format("; now {}", in_words(trouble.standing));
+    course += fmt::format("; now {}", in_words(trouble.level));
   }
-  return {.standing = standing,
+  return {.level = level,
           .shard = shard,
           .cluster = trouble.cluster,
           .began = trouble.alerted_at,
@@ -148,21 +182,20 @@ Alert Grouper::alert_for(Instant now, const std::string& shard, const Trouble& t
           .course = std::move(course)};
 }
 
-void Grouper::follow_crowd(Instant now, Standing standing,
-                           const std::vector<const std::string*>& members,
+void Grouper::follow_crowd(Instant now, Level level, const std::vector<const std::string*>& members,
                            std::vector<Alert>& alerts) {
-  auto& crowd = crowds_[index_of(standing)];
+  auto& crowd = crowds_[index_of(level)];
   if (members.empty()) {
     if (!crowd) return;
     crowd->ended = now;
     alerts.insert(alerts.begin(), *std::exchange(crowd, std::nullopt));
     return;
   }
-  if (!crowd) crowd = Alert{.standing = standing, .began = now};
+  if (!crowd) crowd = Alert{.level = level, .began = now};
   crowd->shards = members.size();
 
   std::map<std::string_view, std::size_t> causes;
-  for (const std::string* shard : members) ++causes[troubles_.at(*shard).spells.at(standing).cause];
+  for (const std::string* shard : members) ++causes[troubles_.at(*shard).spells.at(level).cause];
   const auto& [cause, count] =
       *std::ranges::max_element(causes, {}, [](const auto& entry) { return entry.second; });
   crowd->cause = cause;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <precog/verdict.h>
+
 #include <map>
 #include <vector>
 
@@ -7,11 +9,11 @@
 
 namespace precog::agent {
 
-// Turns verdicts into few alerts. A shard has at most one, for the worst standing that it has had
+// Turns verdicts into few alerts. A shard has at most one, for the worst level that it has had
 // within the hold, so that one which flaps has one alert and the briefest cut has its own.
 class Grouper {
  public:
-  // Of each standing. The shards past these share one alert.
+  // Of each level. The shards past these share one alert.
   static constexpr std::size_t most_named = 20;
   // Restarts of agents and rotations of passwords are over sooner.
   static constexpr Duration blind_patience = 1min;
@@ -30,7 +32,7 @@ class Grouper {
   std::size_t shards_remembered() const { return troubles_.size(); }
 
  private:
-  // When a shard last had one standing, and what was said of it then.
+  // When a shard last had one level, and what was said of it then.
   struct Spell {
     Instant until;
     bool is_new = true;  // It counts until advance() has seen it, however late that is.
@@ -40,36 +42,38 @@ class Grouper {
 
   struct Trouble {
     std::string cluster;
-    Standing standing = Standing::ok;
+    Level level = Level::ok;
     Instant since;
+    Duration brief_until{};  // The age at which a cut stops being brief.
     bool withdrawn = false;
-    std::map<Standing, Spell> spells;
+    std::map<Level, Spell> spells;
 
-    Standing alerted = Standing::ok;
+    Level alerted = Level::ok;
     Instant alerted_at;
     bool named = false;  // Whether it has an alert of its own.
 
-    // While it is alerted, by standing.
-    std::array<int, standing_count> times{};
-    std::array<Duration, standing_count> time_spent{};
+    // While it is alerted, by level.
+    std::array<int, level_count> times{};
+    std::array<Duration, level_count> time_spent{};
 
-    Standing eased_from = Standing::ok;
+    Level eased_from = Level::ok;
     Instant eased_at;
     int doublings = 0;
   };
 
-  static void move(Instant now, Trouble& trouble, Standing standing);
-  Standing due_standing(Instant now, Trouble& trouble) const;
-  void realert(Instant now, const std::string& shard, Trouble& trouble, Standing standing,
+  static void ripen(Instant now, Trouble& trouble);
+  static void move(Instant now, Trouble& trouble, Level level);
+  Level due_level(Instant now, Trouble& trouble) const;
+  void realert(Instant now, const std::string& shard, Trouble& trouble, Level level,
                std::vector<Alert>& ended);
   static Alert alert_for(Instant now, const std::string& shard, const Trouble& trouble);
-  void follow_crowd(Instant now, Standing standing, const std::vector<const std::string*>& members,
+  void follow_crowd(Instant now, Level level, const std::vector<const std::string*>& members,
                     std::vector<Alert>& alerts);
 
   Duration hold_;
   std::map<std::string, Trouble> troubles_;
-  std::array<std::size_t, standing_count> named_{};
-  std::array<std::optional<Alert>, standing_count> crowds_;
+  std::array<std::size_t, level_count> named_{};
+  std::array<std::optional<Alert>, level_count> crowds_;
 };
 
 }  // namespace precog::agent

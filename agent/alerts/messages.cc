@@ -26,16 +26,17 @@ struct Wording {
   const char* heading;
 };
 
-Wording wording(Standing standing) {
-  constexpr std::array<Wording, standing_count> table{{
+Wording wording(Level level) {
+  constexpr std::array<Wording, level_count> table{{
       {},
       {"PrecogShardDrained", "info", "DRAINED"},
       {"PrecogShardWarning", "warning", "WARNING"},
       {"PrecogShardBlind", "warning", "BLIND"},
       {"PrecogShardWouldCut", "warning", "WOULD CUT (not enforced)"},
+      {"PrecogShardCutBriefly", "warning", "BRIEF CUT"},
       {"PrecogShardCut", "critical", "CUT"},
   }};
-  return table.at(index_of(standing));
+  return table.at(index_of(level));
 }
 
 std::string subject(const Alert& alert) {
@@ -44,6 +45,11 @@ std::string subject(const Alert& alert) {
   }
   const std::string shard = printable(alert.shard, longest_name);
   return alert.cluster.empty() ? shard : fmt::format("{} in {}", shard, alert.cluster);
+}
+
+std::string account(const Alert& alert) {
+  return alert.course.empty() ? alert.description
+                              : fmt::format("{} [{}]", alert.description, alert.course);
 }
 
 std::string timestamp(Instant time, const Sending& sending) {
@@ -55,7 +61,7 @@ std::string timestamp(Instant time, const Sending& sending) {
 // The labels are an alert's identity, so the cause, which may change, is not among them.
 Json for_alertmanager(const Outbox::Item& item, const Sending& sending) {
   const Alert& alert = item.alert;
-  const Wording words = wording(alert.standing);
+  const Wording words = wording(alert.level);
   Object labels{{"alertname", words.name}, {"severity", words.severity}, {"agent", sending.agent}};
   if (!alert.shard.empty()) labels.push_back({"shard", alert.shard});
   if (!alert.cluster.empty()) labels.push_back({"redis_cluster", alert.cluster});
@@ -63,20 +69,25 @@ Json for_alertmanager(const Outbox::Item& item, const Sending& sending) {
   if (alert.ended && item.is_first && alert.ending != Alert::Ending::replaced) {
     ends = sending.now + belated_lifetime;
   }
-  return Object{{"labels", std::move(labels)},
-                {"annotations",
-                 Object{{"summary", fmt::format("{}: {}", words.heading, subject(alert))},
-                        {"description", fmt::format("{} [{}]", alert.description, alert.course)},
-                        {"cause", alert.cause}}},
-                {"startsAt", timestamp(alert.began, sending)},
-                {"endsAt", timestamp(ends, sending)}};
+  return Object{
+      {"labels", std::move(labels)},
+      {"annotations", Object{{"summary", fmt::format("{}: {}", words.heading, subject(alert))},
+                             {"description", account(alert)},
+                             {"cause", alert.cause}}},
+      {"startsAt", timestamp(alert.began, sending)},
+      {"endsAt", timestamp(ends, sending)}};
 }
 
 // Slack reads <...> as a link or a mention, and its likes read @name as one, unless a zero-width
 // space follows the sign. Those that always take Markdown would make a link of [a](b).
 std::string inert(const std::string& text) {
-  return absl::StrReplaceAll(
-      text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"@", "@\u200b"}, {"](", "]\u200b("}});
+  std::string result =
+      absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"](", "]\u200b("}});
+  for (auto at = result.find('@'); at != std::string::npos; at = result.find('@', at + 1)) {
+    // A queue's name ends in @ADDRESS, and should survive being copied.
+    if (result[at + 1] < '0' || result[at + 1] > '9') result.insert(at + 1, "\u200b");
+  }
+  return result;
 }
 
 // The lines of a webhook's message under one heading.
@@ -118,13 +129,13 @@ std::string webhook_message(const std::vector<Outbox::Item>& items, const Sendin
     Section* section = nullptr;
     std::string detail = alert.course;
     if (is_first || !alert.ended) {
-      const char* heading = wording(alert.standing).heading;
+      const char* heading = wording(alert.level).heading;
       if (sections.empty() || sections.back().heading != heading) sections.push_back({heading});
       section = &sections.back();
-      detail = fmt::format("{} [{}]", alert.description, alert.course);
+      detail = account(alert);
     } else if (alert.shard.empty()) {
       // Its members may have gone on to other trouble, which has its own line.
-      thinned.lines.emplace_back(wording(alert.standing).heading, "the shards that were not named");
+      thinned.lines.emplace_back(wording(alert.level).heading, "the shards that were not named");
     } else if (alert.ending != Alert::Ending::replaced) {
       section = alert.ending == Alert::Ending::withdrawn ? &gone : &over;
     }

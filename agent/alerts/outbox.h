@@ -48,7 +48,7 @@ class Outbox {
   };
 
   Manner manner_;
-  std::map<std::pair<Standing, std::string>, Entry> entries_;
+  std::map<std::pair<Level, std::string>, Entry> entries_;
   Backoff backoff_{2s, 30s};
   Instant quiet_until_;
   Instant paid_until_;  // Runs ahead by one pace for each message.

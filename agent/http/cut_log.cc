@@ -53,24 +53,8 @@ void CutLog::observe(Instant now, const models::Sample& sample, Duration deadlin
 void CutLog::judge(Instant now, const Verdict& verdict) {
   if (leading_ != nullptr) totals_of(*leading_).seconds += models::to_seconds(now - judged_at_);
   judged_at_ = now;
-  leading_ = nullptr;
-
-  const bool is_cut = verdict.state == State::cut;
-  for (Cut& cut : cuts_) {
-    if (cut.ended) continue;
-    if (verdict.state == State::blind || verdict.shadow != cut.shadow) doubt(cut);
-    const bool same_sort =
-        verdict.shadow == cut.shadow && is_drain(verdict) == (cut.outcome == Outcome::ordered);
-    // A narrow cut that a wider one hides for a while is still the same cut.
-    if (!is_cut || !same_sort || !models::covers({widest(verdict.scopes)}, cut.scope)) {
-      if (is_drain(verdict)) doubt(cut);
-      close(now, cut);
-    } else if (cut.scope == widest(verdict.scopes)) {
-      leading_ = &cut;
-    }
-  }
-
-  if (is_cut) {
+  follow_standing_cuts(now, verdict);
+  if (verdict.state == State::cut) {
     if (leading_ == nullptr) open(now, verdict);
     if (verdict.cause != leading_->cause) leading_->sequel = "then " + summary(verdict);
     if (may_prevent_its_fault(verdict)) leading_->without_fault = Outcome::prevented;
@@ -79,6 +63,24 @@ void CutLog::judge(Instant now, const Verdict& verdict) {
   } else if (verdict.state == State::ok && !verdict.cause.empty() && !cuts_.empty()) {
     Cut& last = cuts_.front();
     if (now - *last.ended <= explained_within) last.sequel = verdict.evidence;
+  }
+}
+
+void CutLog::follow_standing_cuts(Instant now, const Verdict& verdict) {
+  leading_ = nullptr;
+  const bool is_cut = verdict.state == State::cut;
+  for (Cut& cut : cuts_) {
+    if (cut.ended) continue;
+    if (verdict.state == State::blind || verdict.shadow != cut.shadow) doubt(cut);
+    const bool same_sort =
+        verdict.shadow == cut.shadow && is_drain(verdict) == (cut.outcome == Outcome::ordered);
+    // A narrow cut that a wider one hides for a while is still the same cut.
+    if (is_cut && same_sort && cut.scope == widest(verdict.scopes)) {
+      leading_ = &cut;
+    } else if (!is_cut || !same_sort || !models::covers(verdict.scopes, cut.scope)) {
+      if (is_drain(verdict)) doubt(cut);
+      close(now, cut);
+    }
   }
 }
 

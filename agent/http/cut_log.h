@@ -61,6 +61,7 @@ class CutLog {
   const std::map<Kind, Totals>& totals() const { return totals_; }
 
  private:
+  void follow_standing_cuts(Instant now, const Verdict& verdict);
   void open(Instant now, const Verdict& verdict);
   void close(Instant now, Cut& cut);
   void look_for_faults();

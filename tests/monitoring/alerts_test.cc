@@ -25,6 +25,7 @@ struct Rig {
 
   void say(Verdict verdict, const std::string& shard = "a:1") {
     verdict.shard = shard;
+    verdict.deadline = 250ms;
     grouper.observe(now, verdict);
   }
 
@@ -72,7 +73,7 @@ TEST_CASE("a cut of 10 ms is told of, and its end only after the hold") {
   rig.cut_briefly();
   rig.run(59s);
   REQUIRE(rig.texts.size() == 1);
-  CHECK_THAT(rig.texts[0], Contains("CUT: a:1") && Contains("no answer for 12 ms") &&
+  CHECK_THAT(rig.texts[0], Contains("BRIEF CUT: a:1") && Contains("no answer for 12 ms") &&
                                Contains("cut for 10 ms; now ok"));
   rig.run(2s);
   REQUIRE(rig.texts.size() == 2);
@@ -89,17 +90,32 @@ TEST_CASE("a cut is told of though the grouper is held up for longer than the ho
   CHECK(rig.firing.size() == 1);
 }
 
+TEST_CASE("a cut is critical only if it lasts to the deadline, and is never first called brief") {
+  const auto length = GENERATE(249ms, 250ms);
+  Rig rig;
+  rig.say(stall);
+  CHECK(rig.grouper.advance(rig.now + 100ms).empty());
+  rig.now += length;
+  rig.say(ok);
+  rig.run(500ms);
+  REQUIRE(rig.last.size() == 1);
+  CHECK_THAT(alertmanager_message(rig.last, {}), Contains(length < 250ms ? "warning" : "critical"));
+}
+
 TEST_CASE("a flapping shard is one alert") {
+  const auto length = GENERATE(10ms, 2000ms);
   Rig rig;
   for (int i = 0; i < 100; ++i) {
-    rig.cut_briefly();
+    rig.say(stall);
+    rig.now += length;
     rig.say(i % 2 == 0 ? filling : ok);
     rig.run(7s);
     REQUIRE(rig.firing.size() == 1);
   }
   CHECK(rig.texts.size() == 1);
   rig.run(1min);
-  CHECK_THAT(rig.texts.back(), Contains("RECOVERED") && Contains("cut 100 times, for 1.0 s"));
+  CHECK_THAT(rig.texts.back(), Contains("RECOVERED") && Contains("cut 100 times, for " +
+                                                                 models::describe(100 * length)));
 }
 
 TEST_CASE("a shard that flaps more slowly than the hold becomes one alert") {
@@ -117,13 +133,14 @@ TEST_CASE("an alert follows its shard up at once, and down after the hold") {
   rig.say(filling);
   rig.run(5s);
   rig.say(stall);
+  rig.now += 1s;
   rig.say(filling);
   rig.run(1s);
   REQUIRE(rig.firing.size() == 1);
-  CHECK(rig.firing[0].standing == Standing::cut);
+  CHECK(rig.firing[0].level == Level::cut);
   rig.run(1min);
   REQUIRE(rig.firing.size() == 1);
-  CHECK(rig.firing[0].standing == Standing::warn);
+  CHECK(rig.firing[0].level == Level::warn);
   for (const auto& text : rig.texts) CHECK_THAT(text, !Contains("RECOVERED"));
 }
 
@@ -236,14 +253,15 @@ TEST_CASE("whatever shards do, each cut fires, no shard has two alerts, and all 
       const std::string shard = std::to_string(*rc::gen::inRange(0, 3)) + ":1";
       const Verdict& verdict = verdicts.at(*rc::gen::resize(100, rc::gen::inRange(0, 4)));
       rig.say(verdict, shard);
+      rig.now += *rc::gen::element(0ms, 100ms, 300ms);
       if (*rc::gen::arbitrary<bool>()) rig.grouper.withdraw(rig.now, shard);
       rig.now += *rc::gen::resize(100, rc::gen::inRange(0, 90)) * 1s;
       rig.run(500ms);
-      std::map<std::string, Standing> alerted;
+      std::map<std::string, Level> alerted;
       for (const Alert& alert : rig.firing) {
-        RC_ASSERT(alerted.emplace(alert.shard, alert.standing).second);
+        RC_ASSERT(alerted.emplace(alert.shard, alert.level).second);
       }
-      RC_ASSERT(verdict.state != State::cut || alerted[shard] == Standing::cut);
+      RC_ASSERT(verdict.state != State::cut || alerted[shard] >= Level::brief_cut);
     }
     for (const char* shard : {"0:1", "1:1", "2:1"}) rig.say(ok, shard);
     for (int i = 0; i < 2; ++i) {

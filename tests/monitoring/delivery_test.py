@@ -126,7 +126,7 @@ class Delivery(Rig):
             self.stop(agent)
         self.assertEqual(webhook.requests, [])
         self.agent("--redis", server.url, "--webhook", named, **trust)
-        webhook.await_text(f"CUT: {server.name}")
+        webhook.await_text(f"\nCUT: {server.name}")
 
 
 if __name__ == "__main__":

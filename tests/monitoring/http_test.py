@@ -20,7 +20,7 @@ class Http(Rig):
             return connection.makefile("rb").read().decode()
 
     def test_metrics_pass_promtool_and_are_those_of_the_rules_and_the_manual(self) -> None:
-        frozen = self.redis("--maxmemory", "1gb", socket_name=HOSTILE)
+        frozen = self.redis(socket_name=HOSTILE)
         agent = self.agent("--redis", frozen.url, deadline="500ms")
         agent.await_metric("precog_memory_limit_bytes{")
         frozen.process.send_signal(signal.SIGSTOP)

@@ -1,13 +1,18 @@
 """The page, in a real browser."""
 
+import ctypes
+import os
 import pathlib
 import signal
+import subprocess
 import tempfile
 import threading
 import unittest
 
 from browser import Browser
-from rig import HOSTILE, HOSTILE_SHOWN, Rig, eventually
+from rig import HOSTILE, HOSTILE_SHOWN, Rig, eventually, get
+
+PTRACE_SEIZE, PTRACE_INTERRUPT, PTRACE_DETACH = 0x4206, 0x4207, 17
 
 
 class Page(Rig):
@@ -24,7 +29,7 @@ class Page(Rig):
         self.assertEqual(self.browser.errors, [])
 
     def test_a_fill_is_drawn_toward_its_limit_and_its_cut_proves_right(self) -> None:
-        server = self.redis("--maxmemory", "64mb", password="s3cret-password")
+        server = self.redis(password="s3cret-password")
         agent = self.agent("--redis", server.url)
         self.browser.requests.clear()
         self.browser.open(agent.url)
@@ -45,12 +50,12 @@ class Page(Rig):
             self.browser.await_text("text.forecast", "reached")
             self.browser.await_text("figcaption", "of 64 MB")
             self.browser.screenshot("filling")
-            self.assertEqual(len(self.browser.texts("path.forecast")), 1)
+            eventually(lambda: len(self.browser.texts("path.forecast")) == 1)
         finally:
             done.set()
             filler.join()
 
-        server.client.config_set("maxmemory", "2mb")
+        server.client.config_set("maxmemory", "500kb")
         self.browser.await_text(".outcome", "Right")
         self.browser.await_text(".why", "memory")
         self.browser.screenshot("full")
@@ -72,6 +77,21 @@ class Page(Rig):
         self.assertEqual(self.browser.texts("h1"), [shown])
         self.assertEqual(self.browser.texts("img"), [])
 
+    def test_a_queue_with_a_hostile_name_reads_as_a_queue(self) -> None:
+        server = self.redis()
+        server.client.sadd("queues", HOSTILE)
+        server.client.lpush(b"queue:" + HOSTILE, '{"enqueued_at": 1.7e9, "args": ["s3cret"]}')
+        agent = self.agent("--redis", server.url, "--sidekiq", server.url)
+        self.browser.open(agent.url + "/#state=warn")
+        self.browser.await_text("td", "queue_age")
+        self.browser.click("td a")
+        self.browser.await_text("h1", "queue:<img src=x onerror=pwned()>")
+        self.browser.await_text("p", "job queue")
+        self.assertEqual(self.browser.texts("img, figure"), [])
+        metrics = agent.metrics()
+        subprocess.run(["promtool", "check", "metrics"], input=metrics.encode(), check=True)
+        self.assertNotIn("s3cret", self.browser.texts("html")[0] + metrics)
+
     def test_it_says_when_it_has_lost_the_agent(self) -> None:
         agent = self.agent("--redis", self.redis().url)
         self.browser.open(agent.url)
@@ -86,6 +106,23 @@ class Page(Rig):
         eventually(lambda: self.browser.texts("[role=alert]") == [""])
         self.stop(agent)
         self.browser.await_text("[role=alert]", "lost the agent")
+
+    def test_a_stuck_event_loop_fails_the_health_checks_and_shows(self) -> None:
+        agent = self.agent("--redis", self.redis().url)
+        self.browser.open(agent.url)
+        # Unlike a signal, this stops the main thread alone.
+        ptrace = ctypes.CDLL(None).ptrace
+        if ptrace(PTRACE_SEIZE, agent.process.pid, None, None) != 0:
+            self.skipTest("this machine does not let a process trace its child")
+        ptrace(PTRACE_INTERRUPT, agent.process.pid, None, None)
+        os.waitpid(agent.process.pid, 0)
+        try:
+            self.browser.await_text("[role=alert]", "The agent is stuck")
+            self.assertEqual([get(agent.url + path)[0] for path in ("/healthz", "/readyz")],
+                             [503, 503])
+        finally:
+            ptrace(PTRACE_DETACH, agent.process.pid, None, None)
+        eventually(lambda: get(agent.url + "/readyz")[0] == 200)
 
 
 if __name__ == "__main__":

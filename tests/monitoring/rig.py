@@ -97,7 +97,8 @@ class Rig(unittest.TestCase):
         address = self.address()
         port = address.partition(":")[2]
         command: list[Any] = [os.environ.get("PRECOG_REDIS_SERVER", "redis-server"), "--bind",
-                              "127.0.0.1", "--port", port, "--save", "", "--requirepass", password]
+                              "127.0.0.1", "--port", port, "--save", "", "--maxmemory", "64mb",
+                              "--requirepass", password]
         url = f"redis://:{password}@{address}" if password else address
         if socket_name:
             path = bytes(self.folder) + b"/" + socket_name

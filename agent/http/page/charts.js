@@ -1,5 +1,5 @@
 import {make} from './dom.js';
-import {bytes, count, duration, forecast, roughly} from './words.js';
+import {bytes, count, cutState, duration, forecast, roughly} from './words.js';
 
 const box = {width: 430, height: 220, left: 62, right: 424, top: 22, bottom: 196};
 
@@ -20,7 +20,7 @@ function chart({title, caption, lines, axis, ticks, print, limit, ahead = null, 
 
   const span = cut => {
     const from = x(Math.max(-cut.ago, -past));
-    return make('rect', {class: `span ${cut.shadow ? 'would_cut' : 'cut'}`, x: from, y: box.top,
+    return make('rect', {class: `span ${cutState(cut)}`, x: from, y: box.top,
                          width: Math.max(2, x(cut.length - cut.ago) - from), height: box.bottom - box.top});
   };
 

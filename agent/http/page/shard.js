@@ -1,6 +1,6 @@
 import {charts} from './charts.js';
 import {link, make, table, why} from './dom.js';
-import {clock, count, duration, forecast, headline, meanings, role, roughly, source} from './words.js';
+import {clock, count, cutState, duration, forecast, headline, meanings, role, roughly, source} from './words.js';
 
 // The colour, the finding and its reason.
 const outcomes = {
@@ -20,7 +20,7 @@ const scopes = {
 function cutRow(cut, shard, agent) {
   const [colour, finding, reason] = shard.vitals || cut.outcome === 'ordered' ? outcomes[cut.outcome]
       : ['blind', 'Not known here', 'the agent that watches the shard judges it'];
-  const state = cut.shadow ? 'would_cut' : cut.outcome === 'ordered' ? 'drained' : 'cut';
+  const state = cutState(cut);
   return make('tr', {},
       make('td', {class: 'figure'}, clock(agent.time - cut.ago),
           make('div', {class: 'soft'}, `${roughly(cut.ago)} ago`)),

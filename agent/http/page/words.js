@@ -67,6 +67,10 @@ export function headline(shard) {
        : shard.headline.replaceAll(',', ', ');
 }
 
+export function cutState(cut) {
+  return cut.shadow ? 'would_cut' : cut.outcome === 'ordered' ? 'drained' : 'cut';
+}
+
 export function forecast(shard) {
   return shard.fault_in < 1 ? 'any moment' : `in ${roughly(shard.fault_in)}`;
 }
