@@ -1,4 +1,5 @@
 precog_component(agent
+  address_book.cc
   agent.cc
   announcer.cc
   around.cc
@@ -6,10 +7,12 @@ precog_component(agent
   board.cc
   caller.cc
   control.cc
+  discovery.cc
   files.cc
   grpc_server.cc
   heartbeat.cc
   host_reader.cc
+  identity.cc
   info_parser.cc
   journal.cc
   json.cc
@@ -26,13 +29,17 @@ precog_component(agent
   queue_source.cc
   recorder.cc
   reports.cc
+  roster.cc
   sampler.cc
+  samples_in_force.cc
+  scout.cc
   security.cc
   server_credentials.cc
   shard.cc
   sideline.cc
   state_store.cc
   target.cc
+  this_host.cc
   ticker.cc
   write_prober.cc)
 precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)

@@ -6,59 +6,20 @@
 
 #include <asio/signal_set.hpp>
 #include <csignal>
-#include <set>
+#include <utility>
 
 #include "agent/around.h"
 #include "agent/control.h"
-#include "agent/journal.h"
+#include "agent/discovery.h"
 #include "agent/log.h"
 #include "agent/lookout.h"
 #include "agent/publisher.h"
-#include "agent/ticker.h"
+#include "agent/roster.h"
 
 namespace precog {
 namespace {
 
 using namespace agent;
-
-RedisAddress parse_numbered(const AgentOptions& options, std::size_t index) {
-  try {
-    return parse_redis_address(options.redis[index]);
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument{fmt::format("Redis address {}: {}", index + 1, error.what())};
-  }
-}
-
-std::vector<Target> make_targets(const AgentOptions& options) {
-  TargetMaker make_target{options.credentials};
-  std::vector<Target> targets;
-  std::set<std::string> names;
-  for (std::size_t i = 0; i < options.redis.size(); ++i) {
-    RedisAddress address = parse_numbered(options, i);
-    // Several databases of one server are one shard.
-    address.database = 0;
-    if (!names.insert(address.endpoint.name()).second) continue;
-    for (const auto& alias : address.endpoint.aliases()) names.insert(alias);
-    targets.push_back(make_target(std::move(address)));
-  }
-  return targets;
-}
-
-Endpoint listen_address(const AgentOptions& options) {
-  Endpoint listen;
-  try {
-    listen = parse_agent_address(options.listen);
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument{fmt::format("--listen: {}", error.what())};
-  }
-  check(options.security);
-  if (!listen.is_local() && !options.security.serves_tls() && !options.insecure) {
-    throw std::invalid_argument{
-        "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
-        "or --insecure"};
-  }
-  return listen;
-}
 
 // Each shard takes six descriptors and each subscriber one.
 void raise_descriptor_limit() {
@@ -83,57 +44,111 @@ void ask_for_short_slices() {
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+// The parts of a running agent, and how they are joined.
+class Agent {
+ public:
+  Agent(asio::io_context& loop, const AgentOptions& options, const JudgeFactory& make_judge)
+      : loop_{loop},
+        options_{options},
+        control_{loop, outlets_, options.security},
+        publisher_{parse_agent_address(options.listen), options.security, control_.service()},
+        lookout_{loop},
+        roster_{loop, options, make_judge, control_},
+        discovery_{loop, control_, [this](auto specs) { roster_.set(std::move(specs)); },
+                   [this] { publisher_.open(); }} {
+    outlets_.add(publisher_);
+    outlets_.add(lookout_);
+    lookout_.configure(options.http, options.alerts);
+    around_.emplace(loop, outlets_, options.around, options.credentials);
+    discovery_.configure(options);
+  }
+
+  void reload(AgentOptions options) {
+    keep(options.listen, options_.listen, "listen");
+    keep(options.security, options_.security, "the TLS paths or admins");
+    check(options);
+    // These two can still fail, at a port or a folder.
+    lookout_.configure(options.http, options.alerts);
+    try {
+      roster_.configure(options);
+    } catch (const std::exception&) {
+      lookout_.configure(options_.http, options_.alerts);
+      throw;
+    }
+    discovery_.configure(options);
+    if (options.around != options_.around || options.credentials != options_.credentials) {
+      around_.emplace(loop_, outlets_, options.around, options.credentials);
+    }
+    options_ = std::move(options);
+  }
+
+ private:
+  // For a setting that could change only by dropping connections.
+  template <typename Setting>
+  static void keep(Setting& wanted, const Setting& in_force, std::string_view key) {
+    if (std::exchange(wanted, in_force) == in_force) return;
+    log::warn(fmt::format("the change to {} takes effect only after a restart", key));
+  }
+
+  asio::io_context& loop_;
+  AgentOptions options_;
+  Outlets outlets_;
+  Control control_;  // Every source of cuts tells this, and this tells the outlets.
+  Publisher publisher_;
+  Lookout lookout_;
+  Roster roster_;
+  Discovery discovery_;
+  std::optional<Around> around_;
+};
+
 }  // namespace
 
-int run_agent(const AgentOptions& options, const JudgeFactory& make_judge) {
-  auto targets = make_targets(options);
-  const Endpoint listen = listen_address(options);
+void check(const AgentOptions& options) {
+  if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
+      options.around.empty()) {
+    throw std::invalid_argument{"there is nothing to watch: give --redis, --cluster or --sentinel"};
+  }
+  check(options.security);
+  const bool is_local = parse_agent_address(options.listen).is_local();
+  if (!is_local && !options.security.serves_tls() && !options.insecure) {
+    throw std::invalid_argument{
+        "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
+        "or --insecure"};
+  }
+  Discovery::check(options);
+  check(options.around);
+  check(options.http);
+  check(options.alerts);
+}
+
+int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge) {
+  const AgentOptions options = read_options();
+  check(options);
   std::signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
   ask_for_short_slices();
 
   asio::io_context loop{1};
-  asio::signal_set signals{loop, SIGTERM, SIGINT};
-  signals.async_wait([&](asio::error_code, int) { loop.stop(); });
-  asio::thread_pool file_reader{1};
-  Outlets outlets;
-  Control control{loop, outlets, options.security};  // Every source of verdicts tells this.
-  Publisher publisher{listen, options.security, control.service()};
-  outlets.add(publisher);
-  Lookout lookout{loop};
-  lookout.configure(options.http, options.alerts);
-  outlets.add(lookout);
+  asio::signal_set hangups{loop, SIGHUP};
+  asio::signal_set stops{loop, SIGTERM, SIGINT};
+  stops.async_wait([&](asio::error_code, int) { loop.stop(); });
+  Agent agent{loop, options, make_judge};
+  log::info(fmt::format("the deadline is {} ms, and verdicts are on {}", options.deadline.count(),
+                        parse_agent_address(options.listen).name()));
 
-  SamplingContext context{
-      .loop = loop, .file_reader = file_reader, .write_probe = options.write_probe};
-  Journal journal{loop, options};
-  std::vector<std::unique_ptr<Shard>> shards;
-  Ticker ticker{loop, shards};
-  context.on_probe_end = [&] { ticker.on_probe_end(); };
-  const std::uint64_t epoch = std::chrono::system_clock::now().time_since_epoch() / 1us;
-  for (Target& target : targets) {
-    const Endpoint& endpoint = target.settings.address.endpoint;
-    Verdict identity{.shard = endpoint.name(),
-                     .aliases = endpoint.aliases(),
-                     .deadline = options.deadline,
-                     .shadow = options.shadow,
-                     .epoch = epoch};
-    // Spreads the shards' INFO over the period.
-    const Instant phase =
-        clock_now() + models::tick_interval * std::ssize(shards) / std::ssize(targets);
-    auto judge = journal.attach(identity.shard, make_judge());
-    shards.push_back(std::make_unique<Shard>(context, std::move(target), phase, std::move(judge),
-                                             std::move(identity), control));
-  }
-  const Around around{loop, outlets, options.around, options.credentials};
-  publisher.open();
-  log::info(fmt::format("watching {} shard(s) with a deadline of {} ms; verdicts are on {}",
-                        shards.size(), options.deadline.count(), listen.name()));
-  ticker.start();
+  std::function<void(asio::error_code, int)> reload = [&](asio::error_code, int) {
+    try {
+      agent.reload(read_options());
+      log::info("reloaded the configuration");
+    } catch (const std::exception& error) {
+      log::warn(fmt::format("the old configuration stays in force: {}", error.what()));
+    }
+    hangups.async_wait(std::ref(reload));
+  };
+  hangups.async_wait(std::ref(reload));
   loop.run();
-  signals.clear();  // Should a hung disk hold up the rest, a second signal ends it.
+  stops.clear();  // Should a hung disk hold up the rest, a second signal ends it.
   log::info("stopping");
-  journal.close();
   return 0;
 }
 

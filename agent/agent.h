@@ -8,10 +8,15 @@
 
 namespace precog {
 
-using JudgeFactory = std::function<std::unique_ptr<models::Judge>()>;
+using JudgeFactory = std::function<std::unique_ptr<models::Judge>(models::Duration deadline,
+                                                                  const models::Parameters&)>;
+
+// Throws std::exception, with a one-line message, for options that cannot work. Opens no socket.
+void check(const AgentOptions& options);
 
 // Watches the shards and serves their verdicts until SIGTERM or SIGINT, then returns the exit
-// status. Throws std::exception, with a one-line message, if it cannot start.
-int run_agent(const AgentOptions& options, const JudgeFactory& make_judge);
+// status. Reads its options at the start and at each SIGHUP. Throws as check() does if it cannot
+// start.
+int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge);
 
 }  // namespace precog

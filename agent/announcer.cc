@@ -1,6 +1,8 @@
 #include "agent/announcer.h"
 
+#include <atomic>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 namespace precog::agent {
@@ -14,21 +16,34 @@ constexpr Duration refresh_after = 1s;
 constexpr Duration steer_after = 20ms;
 constexpr double notable_fraction = 0.01;
 
+auto settings_of(auto& verdict) {
+  return std::tie(verdict.aliases, verdict.cluster, verdict.deadline, verdict.shadow);
+}
+
 }  // namespace
 
+Announcer::Announcer(Verdict identity) : last_{std::move(identity)} {
+  // A shard that leaves and returns starts its sequence again, so it needs a later epoch.
+  static std::atomic<std::uint64_t> latest_epoch;
+  const std::uint64_t now = (clock_now() + wall_offset()).time_since_epoch() / 1us;
+  last_.epoch = latest_epoch = std::max(latest_epoch + 1, now);
+}
+
 const Verdict* Announcer::consider(Instant now, const Verdict& verdict) {
-  if (last_.sequence > 0 && !worth_sending(now - sent_at_, verdict)) return nullptr;
+  if (!std::exchange(must_send_, false) && !worth_sending(now - sent_at_, verdict)) return nullptr;
   Verdict identity = std::exchange(last_, verdict);
   last_.shard = std::move(identity.shard);
-  last_.aliases = std::move(identity.aliases);
-  last_.cluster = std::move(identity.cluster);
-  last_.deadline = identity.deadline;
-  last_.shadow = identity.shadow;
+  settings_of(last_) = settings_of(identity);
   last_.epoch = identity.epoch;
   last_.sequence = identity.sequence + 1;
   last_.lease = verdict.state == State::cut ? lease : 0s;
   sent_at_ = now;
   return &last_;
+}
+
+void Announcer::identify(const Verdict& identity) {
+  must_send_ |= settings_of(last_) != settings_of(identity);
+  settings_of(last_) = settings_of(identity);
 }
 
 bool Announcer::worth_sending(Duration since_last, const Verdict& verdict) const {

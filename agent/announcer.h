@@ -9,11 +9,13 @@ namespace precog::agent {
 // Decides which of one shard's verdicts are worth publishing, and signs them.
 class Announcer {
  public:
-  // `identity` holds the fields that the agent adds, apart from the lease and the sequence.
-  explicit Announcer(Verdict identity) : last_{std::move(identity)} {}
+  // `identity` holds the fields that the agent adds, apart from the lease and the ordering.
+  explicit Announcer(Verdict identity);
 
   // News goes out at once. A cut is repeated to renew its lease, and a warning for its figures.
   const Verdict* consider(Instant now, const Verdict& verdict);
+  // If anything differs, the next verdict is news. The shard's name and the epoch stay.
+  void identify(const Verdict& identity);
   const Verdict& last() const { return last_; }
 
  private:
@@ -21,6 +23,7 @@ class Announcer {
 
   Verdict last_;
   Instant sent_at_{};
+  bool must_send_ = true;
 };
 
 }  // namespace precog::agent

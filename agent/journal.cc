@@ -3,8 +3,6 @@
 #include <asio/post.hpp>
 #include <csignal>
 
-#include "models/facts.h"
-
 namespace precog::agent {
 namespace {
 
@@ -16,18 +14,18 @@ constexpr Duration save_interval = 30s;
 // Past this many unwritten batches the disk has hung, and further ones are dropped.
 constexpr int longest_backlog = 16;
 
-template <typename... Kinds>
-bool is_one_of(const Sample& sample) {
-  return (std::holds_alternative<Kinds>(sample) || ...);
-}
-
 }  // namespace
 
 // Stands in for a judge, and notes all that it is told.
 class Journal::Tap final : public models::Judge {
  public:
-  Tap(Journal& journal, std::uint32_t shard, std::string name, std::unique_ptr<Judge> judge)
-      : journal_{journal}, shard_{shard}, name_{std::move(name)}, judge_{std::move(judge)} {
+  Tap(Journal& journal, std::uint32_t shard, std::string name, Duration deadline,
+      std::unique_ptr<Judge> judge)
+      : journal_{journal},
+        shard_{shard},
+        name_{std::move(name)},
+        deadline_{deadline},
+        judge_{std::move(judge)} {
     journal_.taps_[shard_] = this;
   }
   ~Tap() override { journal_.taps_.erase(shard_); }
@@ -36,42 +34,28 @@ class Journal::Tap final : public models::Judge {
     judge_->observe(now, sample);
     if (!journal_.recorder_) return;
     journal_.batch_.events.push_back({shard_, now, sample});
-    using namespace models;
-    if (is_one_of<Contact, WriteProbe, Info, Settings, Host>(sample)) {
-      standing_[sample.index()] = sample;
-    }
-    const auto* contact = std::get_if<Contact>(&sample);
-    reached_ |= contact != nullptr && is_reply(contact->kind);
+    in_force_.note(sample);
   }
   const Verdict& verdict() const override { return judge_->verdict(); }
   std::optional<Instant> wake_at() const override { return judge_->wake_at(); }
   void wake() override { judge_->wake(); }
   models::Memory memory(Instant now) const override { return judge_->memory(now); }
 
-  const std::string& name() const { return name_; }
+  formats::ShardState state(Instant now) const { return {name_, deadline_, memory(now)}; }
 
   // Adds what a new judge needs to carry on from `now`.
   void restate(Instant now, formats::Batch& opening) const {
-    opening.starts.push_back({shard_, name_, now, memory(now)});
-    if (reached_) opening.events.push_back({shard_, now, models::Contact{Kind::serving}});
-    // The contact goes last, since a lost one voids the readings.
-    for (const bool contacts : {false, true}) {
-      for (const auto& [index, sample] : standing_) {
-        if (is_one_of<models::Contact>(sample) != contacts) continue;
-        opening.events.push_back({shard_, now, sample});
-      }
-    }
+    opening.starts.push_back({shard_, name_, now, memory(now), deadline_});
+    for (const auto& sample : in_force_.samples()) opening.events.push_back({shard_, now, sample});
   }
 
  private:
-  using Kind = models::Contact::Kind;
-
   Journal& journal_;
   std::uint32_t shard_;
   std::string name_;
+  Duration deadline_;
   std::unique_ptr<Judge> judge_;
-  std::map<std::size_t, Sample> standing_;  // The latest of each kind that holds until the next.
-  bool reached_ = false;
+  SamplesInForce in_force_;
 };
 
 template <typename Job>
@@ -84,22 +68,22 @@ void Journal::Worker::post(Job job) {
 }
 
 Journal::Journal(asio::io_context& loop, const AgentOptions& options)
-    : deadline_{options.deadline},
+    : options_{options.journal},
       timer_{loop},
       save_pace_{save_interval, clock_now() + save_interval} {
   // A limit on the size of files then fails the write, like a full disk, and ends nothing.
   std::signal(SIGXFSZ, SIG_IGN);
-  if (!options.state_directory.empty()) {
-    store_.emplace(options.state_directory);
+  if (!options_.state_directory.empty()) {
+    store_.emplace(options_.state_directory);
     state_worker_.emplace();
   }
-  if (!options.record_directory.empty()) {
+  if (!options_.record_directory.empty()) {
     const auto started = (clock_now() + wall_offset()).time_since_epoch();
-    recorder_.emplace(options.record_directory, options.record_limit_bytes,
+    recorder_.emplace(options_.record_directory, options_.record_limit_bytes,
                       formats::TraceHeader{.run = static_cast<std::uint64_t>(started.count()),
-                                           .deadline = deadline_,
+                                           .deadline = options.deadline,
                                            .shadow = options.shadow,
-                                           .parameters = options.parameters});
+                                           .parameters = options_.parameters});
     recorder_->open(0, {});
     trace_worker_.emplace();
   }
@@ -108,17 +92,24 @@ Journal::Journal(asio::io_context& loop, const AgentOptions& options)
 
 Journal::~Journal() = default;
 
-std::unique_ptr<models::Judge> Journal::attach(const std::string& shard,
-                                               std::unique_ptr<models::Judge> judge) {
-  if (!store_ && !recorder_) return judge;
-  const formats::ShardStart start{
-      .shard = next_shard_++,
-      .name = shard,
-      .at = clock_now(),
-      .memory = store_ ? store_->load(shard, deadline_) : models::Memory{}};
+std::unique_ptr<models::Judge> Journal::attach(const std::string& shard, Duration deadline,
+                                               std::unique_ptr<models::Judge> judge,
+                                               const std::optional<Handover>& handover) {
+  formats::ShardStart start{
+      .shard = next_shard_++, .name = shard, .at = clock_now(), .deadline = deadline};
+  if (handover) {
+    start.memory = handover->memory;
+  } else if (store_) {
+    start.memory = store_->load(shard, deadline);
+  }
   judge->remember(start.at, start.memory);
   if (recorder_) batch_.starts.push_back(start);
-  return std::make_unique<Tap>(*this, start.shard, shard, std::move(judge));
+  if (store_ || recorder_) {
+    judge = std::make_unique<Tap>(*this, start.shard, shard, deadline, std::move(judge));
+  }
+  if (!handover) return judge;
+  for (const Sample& sample : handover->standing) judge->observe(start.at, sample);
+  return judge;
 }
 
 void Journal::close() {
@@ -132,12 +123,12 @@ void Journal::close() {
 
 void Journal::arm() {
   timer_.expires_after(batch_interval);
-  timer_.async_wait([this](asio::error_code error) {
+  timer_.async_wait(lifetime_.guard([this](asio::error_code error) {
     if (error) return;
     if (recorder_) send_batch();
     if (store_ && state_worker_->backlog == 0 && save_pace_.due(clock_now())) send_states();
     arm();
-  });
+  }));
 }
 
 void Journal::send_batch() {
@@ -162,7 +153,7 @@ void Journal::send_states() {
   std::vector<formats::ShardState> states;
   states.reserve(taps_.size());
   for (const auto& [shard, tap] : taps_) {
-    states.push_back({tap->name(), deadline_, tap->memory(clock_now())});
+    states.push_back(tap->state(clock_now()));
   }
   state_worker_->post([this, states = std::move(states)] { store_->save(states); });
 }

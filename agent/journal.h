@@ -5,25 +5,31 @@
 #include <asio/thread_pool.hpp>
 #include <map>
 
-#include "agent/agent.h"
 #include "agent/clock.h"
+#include "agent/lifetime.h"
+#include "agent/options.h"
 #include "agent/recorder.h"
+#include "agent/samples_in_force.h"
 #include "agent/state_store.h"
+#include "models/judge.h"
 
 namespace precog::agent {
 
 // Connects the judges to the recorder and the state store, where those are asked for. It runs on
-// the event loop and, once the shards are attached, leaves the disk to other threads.
+// the event loop and, but for reading a new shard's state, leaves the disk to other threads.
 class Journal {
  public:
   Journal(asio::io_context& loop, const AgentOptions& options);
   Journal(const Journal&) = delete;
   ~Journal();
 
-  // Gives the judge what the shard had learned. The result stands in for it, and must not outlive
-  // the journal.
-  std::unique_ptr<models::Judge> attach(const std::string& shard,
-                                        std::unique_ptr<models::Judge> judge);
+  const JournalOptions& options() const { return options_; }
+
+  // Gives the judge what was handed over or, failing that, what was saved. The result
+  // stands in for it, and must not outlive the journal.
+  std::unique_ptr<models::Judge> attach(const std::string& shard, Duration deadline,
+                                        std::unique_ptr<models::Judge> judge,
+                                        const std::optional<Handover>& handover);
 
   // Writes all that is left, and waits for it.
   void close();
@@ -46,7 +52,7 @@ class Journal {
   void send_batch();
   void send_states();
 
-  Duration deadline_;
+  JournalOptions options_;
   std::map<std::uint32_t, const Tap*> taps_;
   std::uint32_t next_shard_ = 0;
   asio::steady_timer timer_;
@@ -59,6 +65,7 @@ class Journal {
   std::optional<StateStore> store_;
   Every save_pace_;
   std::optional<Worker> state_worker_;
+  Lifetime lifetime_;
 };
 
 }  // namespace precog::agent

@@ -80,11 +80,12 @@ void Link::watch() {
 
 void Link::wait(asio::posix::descriptor_base::wait_type type, bool& waiting) {
   if (std::exchange(waiting, true)) return;
-  socket_.async_wait(type, [this, &waiting, generation = generation_](asio::error_code error) {
-    if (error == asio::error::operation_aborted || generation != generation_) return;
-    waiting = false;
-    pump();
-  });
+  socket_.async_wait(
+      type, lifetime_.guard([this, &waiting, generation = generation_](asio::error_code error) {
+        if (error == asio::error::operation_aborted || generation != generation_) return;
+        waiting = false;
+        pump();
+      }));
 }
 
 void Link::pump() {

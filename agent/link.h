@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "agent/clock.h"
+#include "agent/lifetime.h"
 #include "agent/target.h"
 #include "transport/backoff.h"
 
@@ -73,6 +74,7 @@ class Link {
   int bare_closes_ = 0;
   Backoff backoff_{20ms, 3s};
   Instant retry_at_{};
+  Lifetime lifetime_;
 };
 
 }  // namespace precog::agent

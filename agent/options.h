@@ -14,25 +14,38 @@
 
 namespace precog {
 
-struct AgentOptions {
-  std::vector<std::string> redis;  // Addresses or URLs.
-  Credentials credentials;
-  std::string listen{default_agent_address};
-  bool insecure = false;  // Whether gRPC may reach beyond this machine without TLS.
-  SecurityOptions security;
-  HttpOptions http;
-  AlertOptions alerts;
-  std::chrono::milliseconds deadline{250};
-  bool write_probe = true;
-  bool shadow = false;  // Whether cuts are marked as not to be enforced.
-  std::string model_file;
-  models::Parameters parameters;  // From that file.
-  AroundOptions around;
-
-  // Empty means off.
+// What holds for one run of a trace. An empty directory means off.
+struct JournalOptions {
+  models::Parameters parameters;
   std::string record_directory;
   std::uint64_t record_limit_bytes = 1 << 30;
   std::string state_directory;
+  bool operator==(const JournalOptions&) const = default;
+};
+
+struct AgentOptions {
+  // Addresses or URLs.
+  std::vector<std::string> redis;
+  std::vector<std::string> cluster;
+  std::vector<std::string> sentinel;
+  Credentials credentials;
+  bool local = false;                 // Whether to keep to the discovered shards of this machine.
+  std::vector<std::string> announce;  // The names by which clients know this machine.
+
+  std::chrono::milliseconds deadline{250};
+  // By a shard's name or alias, or by its cluster.
+  std::vector<std::pair<std::string, std::chrono::milliseconds>> shard_deadlines;
+  bool write_probe = true;
+  bool shadow = false;  // Whether cuts are marked as not to be enforced.
+  std::string model_file;
+  JournalOptions journal;
+  AroundOptions around;
+  HttpOptions http;
+  AlertOptions alerts;
+
+  std::string listen{default_agent_address};
+  bool insecure = false;  // Whether gRPC may reach beyond this machine without TLS.
+  SecurityOptions security;
 };
 
 }  // namespace precog

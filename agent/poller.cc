@@ -24,7 +24,11 @@ void Poller::tick(Instant now, Link& link, bool info_due) {
   info_wanted_ |= info_due;
   if (!link.ready() || pending_.use_count() > 1) return;
   link_ = &link;
-  if (std::exchange(info_wanted_, false) && info_.pace.due(now)) ask_info();
+  if (std::exchange(info_wanted_, false) && info_.pace.due(now)) {
+    ask_info();
+  } else if (is_replica_ && role_pace_.due(now)) {
+    ask_role();
+  }
   // The first INFO dates the reports that were there before.
   if (link.proven()) {
     ask_reports(now);
@@ -48,6 +52,7 @@ void Poller::read_reports_soon() {
 void Poller::ask_info() {
   process_.before_info();
   ask({"INFO"}, [this](const Reply& reply) {
+    is_replica_ = false;
     if (!answered(info_, reply)) return;
     const auto [info, pid, cpu_time] = parse_info(reply.text);
     if (std::exchange(run_id_, info[Field::run_id]) != info[Field::run_id]) {
@@ -56,7 +61,15 @@ void Poller::ask_info() {
     }
     process_.after_info(pid, cpu_time);
     if (info[Field::server_time_ms]) server_seconds_ = *info[Field::server_time_ms] / 1000;
+    is_replica_ = info[Field::is_replica] == 1;
     sink_(info);
+  });
+}
+
+// Writers are waiting for the news of a promotion, and the next INFO would be late for them.
+void Poller::ask_role() {
+  ask({"INFO", "replication"}, [this](const Reply& reply) {
+    info_wanted_ |= parse_info(reply.text).info[Field::is_replica] == 0;
   });
 }
 

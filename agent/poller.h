@@ -27,6 +27,7 @@ class Poller {
 
   void ask(std::initializer_list<std::string_view> command, Link::ReplyHandler handler);
   void ask_info();
+  void ask_role();
   void ask_reports(Instant now);
   void ask_settings();
   bool answered(Question& question, const Reply& reply);
@@ -44,6 +45,8 @@ class Poller {
   Question latency_{"LATENCY LATEST", "forks and other events go unnamed", Every{1s}};
   Question config_{"CONFIG GET", "forks and buffer limits cannot be forecast", Every{2s}};
   bool info_wanted_ = true;
+  bool is_replica_ = false;
+  Every role_pace_{20ms};
 
   std::optional<std::int64_t> run_id_;
   Reports::Seconds server_seconds_;

@@ -36,7 +36,7 @@ void Sampler::poll(Instant now) {
   // At maxclients, or after a password was rotated, a lost link may stay lost.
   const bool must_share = !poll_link_.ready() && probe_link_.proven();
   poller_.tick(now, must_share ? probe_link_ : poll_link_, due);
-  if (context_.write_probe) write_prober_.tick(now, is_primary_, due);
+  write_prober_.tick(now, is_primary_ && context_.write_probe, due);
   if (!due) return;
   sink_(heartbeat_.take_tick());
   if (host_pace_.due(now)) read_host(now);
@@ -81,13 +81,16 @@ void Sampler::read_host(Instant now) {
   if (host_reader_.use_count() > 1) return;
   if (!host_reader_ || host_reader_->pid() != *pid)
     host_reader_ = std::make_shared<HostReader>(*pid);
-  asio::post(context_.file_reader, [this, &loop = context_.loop, now, reader = host_reader_,
-                                    alive = std::weak_ptr{alive_}]() mutable {
-    const models::Host host = reader->read(now);
-    asio::post(loop, [this, host, alive, reader = std::move(reader)] {
-      if (!alive.expired() && reader == host_reader_) sink_(host);
-    });
-  });
+  auto deliver =
+      lifetime_.guard([this](const std::shared_ptr<HostReader>& reader, const models::Host& host) {
+        if (reader == host_reader_) sink_(host);
+      });
+  asio::post(
+      context_.file_reader, [deliver, &loop = context_.loop, now, reader = host_reader_]() mutable {
+        const models::Host host = reader->read(now);
+        asio::post(
+            loop, [deliver, host, reader = std::move(reader)]() mutable { deliver(reader, host); });
+      });
 }
 
 }  // namespace precog::agent

@@ -37,6 +37,9 @@ class Sampler {
   void probe(Instant now) { heartbeat_.tick(now); }
   void poll(Instant now);
 
+  // For connections made from now on.
+  void retarget(Target target) { target_ = std::move(target); }
+
   void check() { heartbeat_.check(); }
   std::optional<Instant> next_check() const { return heartbeat_.next_check(); }
 
@@ -63,7 +66,7 @@ class Sampler {
 
   Every host_pace_;
   std::shared_ptr<HostReader> host_reader_;  // Shared with the read in flight, if there is one.
-  std::shared_ptr<void> alive_ = std::make_shared<char>();
+  Lifetime lifetime_;
 };
 
 }  // namespace precog::agent

@@ -20,10 +20,17 @@ void Shard::advance(Instant now) {
   models::wake_until(*judge_, now, [this](Instant at) { announce(at); });
 }
 
+void Shard::change(const Verdict& identity, std::unique_ptr<models::Judge> judge) {
+  if (judge) judge_ = std::move(judge);
+  announcer_.identify(identity);
+  announce(clock_now());
+}
+
 void Shard::observe(const models::Sample& sample) {
   const Instant now = clock_now();
   advance(now);
   judge_->observe(now, sample);
+  in_force_.note(sample);
   outlet_.observe(announcer_.last().shard, now, sample);
   announce(now);
 }

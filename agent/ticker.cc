@@ -22,6 +22,7 @@ void Ticker::on_probe_end() {
 }
 
 void Ticker::fire() {
+  if (shards_.empty()) return;
   for (const auto& shard : shards_) shard->sampler().check();
   if (const Instant now = clock_now(); now >= next_tick_) {
     const Duration interval = std::max(probe_interval, time_per_shard * std::ssize(shards_));

@@ -15,7 +15,8 @@ class Ticker {
   Ticker(asio::io_context& loop, const std::vector<std::unique_ptr<Shard>>& shards)
       : timer_{loop}, shards_{shards} {}
 
-  void start() { fire(); }
+  // Call whenever the shards have changed. It sleeps while there are none.
+  void start() { arm(clock_now()); }
   // Spares the wake-up for a check once every probe has been answered.
   void on_probe_end();
 

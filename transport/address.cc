@@ -15,6 +15,7 @@ namespace precog {
 namespace {
 
 constexpr std::uint16_t redis_port = 6379;
+constexpr std::uint16_t sentinel_port = 26379;
 constexpr std::uint16_t agent_port = 6479;
 constexpr std::size_t longest_address = 8192;
 constexpr auto npos = std::string_view::npos;
@@ -126,9 +127,31 @@ void apply_query(std::string_view query, RedisAddress& address) {
   for (const auto parameter : split(query, '&')) {
     const auto [key, value] = split_once(parameter, '=');
     if (key == "db") address.database = parse_database(value);
+    if (key == "name") address.group = percent_decoded(value);
     if (key == "username") address.user = percent_decoded(value);
     if (key == "password") address.password = percent_decoded(value);
   }
+}
+
+RedisAddress parse_server(std::string_view text, std::uint16_t default_port) {
+  const auto [scheme, rest] = split_scheme(text);
+  RedisAddress address{.tls = scheme == "rediss" || scheme == "valkeys"};
+  const bool is_unix = scheme == "unix" || scheme == "redis+unix";
+  const bool is_plain =
+      scheme.empty() || scheme == "redis" || scheme == "valkey" || scheme == "tcp";
+  if (!is_plain && !is_unix && !address.tls) {
+    refuse("the scheme must be redis, rediss, valkey, valkeys, tcp or unix");
+  }
+  const auto [location, query] = split_once(take_credentials(rest, is_unix, address), '?');
+  if (is_unix) {
+    address.endpoint = parse_socket_path(percent_decoded(location));
+  } else {
+    const auto [authority, path] = split_once(location, '/');
+    address.endpoint = parse_host_and_port(authority, default_port);
+    if (!path.empty()) address.database = parse_database(split_once(path, '/').first);
+  }
+  apply_query(query, address);
+  return address;
 }
 
 }  // namespace
@@ -152,25 +175,17 @@ std::vector<std::string> Endpoint::aliases() const {
   return {};
 }
 
-RedisAddress parse_redis_address(std::string_view text) {
-  const auto [scheme, rest] = split_scheme(text);
-  RedisAddress address{.tls = scheme == "rediss" || scheme == "valkeys"};
-  const bool is_unix = scheme == "unix" || scheme == "redis+unix";
-  const bool is_plain =
-      scheme.empty() || scheme == "redis" || scheme == "valkey" || scheme == "tcp";
-  if (!is_plain && !is_unix && !address.tls) {
-    refuse("the scheme must be redis, rediss, valkey, valkeys, tcp or unix");
-  }
-  const auto [location, query] = split_once(take_credentials(rest, is_unix, address), '?');
-  if (is_unix) {
-    address.endpoint = parse_socket_path(percent_decoded(location));
-  } else {
-    const auto [authority, path] = split_once(location, '/');
-    address.endpoint = parse_host_and_port(authority, redis_port);
-    if (!path.empty()) address.database = parse_database(split_once(path, '/').first);
-  }
-  apply_query(query, address);
-  return address;
+std::string parse_host(std::string_view text) {
+  if (const auto host = shortest_ipv6(trimmed(text))) return *host;
+  const Endpoint endpoint = parse_host_and_port(trimmed(text), 0);
+  if (endpoint.port != 0) refuse("give a host name or an IP address, with no port");
+  return endpoint.host;
+}
+
+RedisAddress parse_redis_address(std::string_view text) { return parse_server(text, redis_port); }
+
+RedisAddress parse_sentinel_address(std::string_view text) {
+  return parse_server(text, sentinel_port);
 }
 
 Endpoint parse_agent_address(std::string_view text) {

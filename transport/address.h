@@ -32,11 +32,17 @@ struct RedisAddress {
   std::string user;
   std::string password;
   int database = 0;
+  std::string group;  // From "?name=": the Sentinel set that is meant, or what to call a Cluster.
 };
 
 // Takes redis://, rediss://, valkey://, valkeys://, tcp:// and unix:// URLs, a bare host with or
 // without a port, and the absolute path of a socket.
 RedisAddress parse_redis_address(std::string_view text);
+// The same, but for the default port.
+RedisAddress parse_sentinel_address(std::string_view text);
+
+// Takes a host name or an IP address, with no port.
+std::string parse_host(std::string_view text);
 
 inline constexpr std::string_view default_agent_address = "127.0.0.1:6479";
 

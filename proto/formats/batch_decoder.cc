@@ -154,8 +154,9 @@ BatchDecoder::BatchDecoder(const v1::stored::TraceHeader& header) {
 void BatchDecoder::decode(const Wire& wire, Batch& batch) {
   batch.starts.clear();
   for (const auto& in : wire.starts()) {
-    batch.starts.push_back(
-        {in.shard(), in.name(), instant_from(in.at_us()), formats::decode(in.memory())});
+    expect(in.deadline_us() >= 0);
+    batch.starts.push_back({in.shard(), in.name(), instant_from(in.at_us()),
+                            formats::decode(in.memory()), duration_from(in.deadline_us())});
     baseline_.shards.try_emplace(in.shard());
   }
 

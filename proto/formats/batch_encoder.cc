@@ -121,11 +121,12 @@ void BatchEncoder::name_fields(v1::stored::TraceHeader& header) {
 
 Wire BatchEncoder::encode(const Batch& batch) {
   Wire wire;
-  for (const auto& [shard, name, at, memory] : batch.starts) {
+  for (const auto& [shard, name, at, memory, deadline] : batch.starts) {
     auto& out = *wire.add_starts();
     out.set_shard(shard);
     out.set_name(name);
     out.set_at_us(stored(at));
+    out.set_deadline_us(deadline.count());
     *out.mutable_memory() = formats::encode(memory);
   }
   for (const auto& [shard, at, sample] : batch.events) {

@@ -1,10 +1,10 @@
 #include "proto/formats/model_file.h"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
+#include "proto/formats/toml_text.h"
 #include "proto/formats/whole_file.h"
 
 namespace precog::formats {
@@ -52,10 +52,6 @@ constexpr std::array table{
 static_assert(sizeof(Parameters) == sizeof(Parameters::tail) + table.size() * sizeof(double),
               "each parameter needs a row above");
 
-[[noreturn]] void refuse(const toml::source_region& where, std::string_view cause) {
-  throw std::runtime_error{fmt::format("line {}: {}", where.begin.line, cause)};
-}
-
 double number_in(const toml::key& key, const toml::node& node, Setting::Range allowed) {
   const auto value = node.is_number() ? node.value<double>() : std::nullopt;
   if (value && *value >= allowed.least && *value <= allowed.most) return *value;
@@ -72,14 +68,6 @@ const auto& named(const Rows& rows, const toml::key& key) {
     names += fmt::format("{}{}", names.empty() ? "" : ", ", row.name);
   }
   refuse(key.source(), fmt::format("the name is not one of {}", names));
-}
-
-toml::table parse_toml(std::string_view text) {
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    refuse(error.source(), error.description());
-  }
 }
 
 void check_version(const toml::node* version) {

@@ -29,6 +29,7 @@ struct ShardStart {
   std::string name;
   models::Instant at;
   models::Memory memory;
+  models::Duration deadline{};  // Zero means the header's.
 };
 
 struct Event {

@@ -9,12 +9,12 @@ namespace precog::formats {
 
 namespace fs = std::filesystem;
 
-std::string read_whole(const fs::path& path) {
-  constexpr std::size_t largest = 16 << 10;
+std::string read_whole(const fs::path& path, std::size_t largest_kb) {
   std::ifstream file{path, std::ios::binary};
-  std::string bytes(largest + 1, '\0');
+  std::string bytes((largest_kb << 10) + 1, '\0');
   file.read(bytes.data(), std::ssize(bytes));
-  if (file) throw std::runtime_error{"it is over the limit of 16 KB"};
+  if (file)
+    throw std::runtime_error{"it is over the limit of " + std::to_string(largest_kb) + " KB"};
   if (!file.eof()) throw std::system_error{errno, std::generic_category()};
   bytes.resize(file.gcount());
   return bytes;

@@ -1,4 +1,4 @@
 precog_tests(agent
-  SOURCES access_test.cc control_test.cc faults_test.cc parsing_test.cc security_test.cc serving_test.cc
+  SOURCES access_test.cc config_test.cc control_test.cc discovery_test.cc faults_test.cc parsing_test.cc security_test.cc serving_test.cc
   LIBRARIES precog_agent precog_lab precog_proto)
 add_dependencies(agent_tests precog)

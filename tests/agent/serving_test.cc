@@ -172,7 +172,7 @@ TEST_CASE("a mistake on the command line gives one line and a failure") {
       {{"agent"}, "--redis"},
       {{"agent", "--redis", redis, "--colour=hunter2"}, "--colour"},
       {{"agent", "redis://:hunter2@" + redis, "--redis", redis}, "unexpected"},
-      {{"agent", "--redis", redis, "redis://:hunter2@localhost:0"}, "address 2: the port"},
+      {{"agent", "--redis", redis, "redis://:hunter2@localhost:0"}, "value 2: the port"},
       {{"agent", "--redis", redis, "--deadline", "100"}, "unit"},
       {{"agent", "--redis", redis, "--password-file", "/no/such/file"}, "/no/such/file"},
       {{"agent", "--redis", "rediss://" + redis, "--redis-ca", "/no/such/file"}, "/no/such/file"},

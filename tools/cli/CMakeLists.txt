@@ -1,6 +1,7 @@
 precog_component(cli
   agent_command.cc
   command.cc
+  config_file.cc
   control.cc
   doctor_command.cc
   live_table.cc
@@ -12,7 +13,7 @@ precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/doctor.proto)
 target_link_libraries(precog_cli PRIVATE precog_doctor)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/output.proto)
 target_link_libraries(precog_cli PUBLIC precog_agent precog_client precog_report precog_tune PkgConfig::grpc)
-target_link_libraries(precog_cli PRIVATE precog_control)
+target_link_libraries(precog_cli PRIVATE precog_control PkgConfig::toml)
 
 add_executable(precog main.cc)
 target_compile_definitions(precog PRIVATE PRECOG_VERSION="${PROJECT_VERSION}")

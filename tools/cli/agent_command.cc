@@ -1,8 +1,11 @@
 #include "tools/cli/agent_command.h"
 
+#include <fmt/core.h>
+
 #include "agent/agent.h"
 #include "models/engine.h"
 #include "proto/formats/model_file.h"
+#include "tools/cli/config_file.h"
 #include "tools/cli/tls_options.h"
 
 namespace precog::cli {
@@ -10,13 +13,42 @@ namespace {
 
 using namespace std::chrono_literals;
 
+Option deadline_option(std::chrono::milliseconds& deadline) {
+  return duration("--deadline", deadline, 5ms, 1min, "How long callers wait for a shard");
+}
+
+Option shard_deadline_option(AgentOptions& agent) {
+  const auto set = [&deadlines = agent.shard_deadlines](const std::string& given) {
+    const auto equals = given.rfind('=');
+    if (equals == std::string::npos) throw std::invalid_argument{"give SHARD=TIME"};
+    std::chrono::milliseconds deadline{};
+    deadline_option(deadline).set(given.substr(equals + 1));
+    deadlines.emplace_back(given.substr(0, equals), deadline);
+  };
+  return {.name = "--shard-deadline",
+          .value_name = "SHARD=TIME",
+          .help = "The deadline of one shard, Cluster or Sentinel set",
+          .set = set,
+          .is_list = true};
+}
+
 // Each of these is also a key of the configuration file.
 std::vector<Option> agent_options(AgentOptions& agent) {
   std::vector<Option> options{
       list("--redis", "URL", agent.redis, "The shards: URLs, host:port or socket paths")
-          .or_variable("PRECOG_REDIS"),
-      duration("--deadline", agent.deadline, 5ms, 1min, "How long callers wait for a shard"),
-      text("--listen", "ADDR", agent.listen, "Where to serve gRPC: host:port or unix:/path"),
+          .or_variable("PRECOG_REDIS")
+          .checked_by(parse_redis_address),
+      list("--cluster", "URL", agent.cluster, "Find the shards from this Redis Cluster node")
+          .checked_by(parse_redis_address),
+      list("--sentinel", "URL", agent.sentinel, "Find the shards from this Sentinel")
+          .checked_by(parse_redis_address),
+      toggle("--local", agent.local, "Of the shards found, watch only those on this machine"),
+      list("--announce", "HOST", agent.announce, "The names by which clients know this machine")
+          .checked_by(parse_host),
+      deadline_option(agent.deadline),
+      shard_deadline_option(agent),
+      text("--listen", "ADDR", agent.listen, "Where to serve gRPC: host:port or unix:/path")
+          .checked_by(parse_agent_address),
       toggle("--insecure", agent.insecure, "Allow gRPC beyond this machine without TLS"),
       toggle("--allow-anonymous", agent.security.anonymous,
              "Let clients subscribe without a certificate, despite --tls-ca"),
@@ -33,9 +65,12 @@ std::vector<Option> agent_options(AgentOptions& agent) {
              "Send no SETRANGE; judge faults of writes from INFO alone", false),
       toggle("--shadow", agent.shadow, "Decide and report, but have no cut enforced"),
       text("--model", "FILE", agent.model_file, "Parameters from precog tune"),
-      text("--record", "DIR", agent.record_directory, "Write traces here, for replay and tune"),
-      size("--record-limit", agent.record_limit_bytes, 1 << 16, "The most that traces may take"),
-      text("--state-dir", "DIR", agent.state_directory, "Keep what shards have learned here"),
+      text("--record", "DIR", agent.journal.record_directory,
+           "Write traces here, for replay and tune"),
+      size("--record-limit", agent.journal.record_limit_bytes, 1 << 16,
+           "The most that traces may take"),
+      text("--state-dir", "DIR", agent.journal.state_directory,
+           "Keep what shards have learned here"),
       list("--sidekiq", "URL", agent.around.sidekiq, "Warn of Sidekiq's queues in this database"),
       list("--list", "KEY=URL", agent.around.lists, "Warn of this list's length"),
       duration("--queue-age", agent.around.queue_age, 1s, 720h, "How long a job may wait"),
@@ -47,17 +82,54 @@ std::vector<Option> agent_options(AgentOptions& agent) {
   return options;
 }
 
+struct Invocation {
+  Values flags;
+  std::string config;
+  bool only_check = false;
+  AgentOptions trial;  // Takes each flag as it is parsed, to find the bad ones.
+};
+
+AgentOptions read_options(const Invocation& invocation) {
+  Values values = invocation.flags;
+  if (!invocation.config.empty()) {
+    AgentOptions trial;
+    values.merge(read_config(invocation.config, agent_options(trial)));
+  }
+  AgentOptions agent;
+  for (const Option& option : agent_options(agent)) {
+    for (const auto& value : values[option.name]) option.set(value);
+  }
+  if (!agent.model_file.empty()) agent.journal.parameters = formats::load_model(agent.model_file);
+  return agent;
+}
+
+int run(const Invocation& invocation) {
+  if (invocation.only_check) {
+    check(read_options(invocation));
+    fmt::print("the configuration is valid\n");
+    return 0;
+  }
+  return run_agent([&] { return read_options(invocation); },
+                   [](models::Duration deadline, const models::Parameters& parameters) {
+                     return std::make_unique<models::Engine>(deadline, parameters);
+                   });
+}
+
 }  // namespace
 
 Command agent_command() {
-  const auto agent = std::make_shared<AgentOptions>();
-  return {"agent", "Watch shards and serve their verdicts", agent_options(*agent), [agent] {
-            if (!agent->model_file.empty())
-              agent->parameters = formats::load_model(agent->model_file);
-            return run_agent(*agent, [&] {
-              return std::make_unique<models::Engine>(agent->deadline, agent->parameters);
-            });
-          }};
+  const auto given = std::make_shared<Invocation>();
+  std::vector options{text("--config", "FILE", given->config,
+                           "TOML, with the other flags as keys; SIGHUP reloads it"),
+                      toggle("--check", given->only_check, "Validate the configuration, and exit")};
+  for (Option& option : agent_options(given->trial)) {
+    auto note = [given, name = option.name](const std::string& value) {
+      given->flags[name].push_back(value);
+    };
+    options.push_back(std::move(option).checked_by(note));
+  }
+  return {"agent", "Watch shards and serve their verdicts", std::move(options),
+          [given] { return run(*given); }};
 }
 
 void add_credential_options(std::vector<Option>& options, Credentials& credentials) {

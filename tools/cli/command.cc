@@ -40,6 +40,14 @@ Option Option::required() && {
   return std::move(*this);
 }
 
+Option Option::checked_by(std::function<void(const std::string&)> parse) && {
+  set = [parse = std::move(parse), store = std::move(set)](const std::string& given) {
+    parse(given);
+    store(given);
+  };
+  return std::move(*this);
+}
+
 Option text(std::string name, std::string value_name, std::string& value, std::string help) {
   return {std::move(name), std::move(value_name), std::move(help),
           [&value](const std::string& given) { value = given; }, value};

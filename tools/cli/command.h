@@ -24,6 +24,8 @@ struct Option {
 
   Option or_variable(std::string environment_name) &&;
   Option required() &&;
+  // Tries each value on a parser first, so that an error can say where the value came from.
+  Option checked_by(std::function<void(const std::string&)> parse) &&;
 };
 
 // Each writes to `value`, whose content now is the default.

@@ -12,11 +12,11 @@
 namespace precog::cli {
 namespace {
 
-void set(const Option& option, const std::string& value) {
+void set(const Option& option, const std::string& value, const std::string& place = "") {
   try {
     option.set(value);
   } catch (const std::invalid_argument& error) {
-    throw CLI::ValidationError{option.name, error.what()};
+    throw CLI::ValidationError{option.name + place, error.what()};
   }
 }
 
@@ -32,7 +32,9 @@ CLI::App& add_command(CLI::App& app, const Command& command) {
       continue;
     }
     const auto take = [&](const CLI::results_t& values) {
-      for (const auto& value : values) set(option, value);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        set(option, values[i], values.size() > 1 ? fmt::format(", value {}", i + 1) : "");
+      }
       return true;
     };
     CLI::Option& added = *parser.add_option(option.name, CLI::callback_t{take}, option.help);

@@ -185,8 +185,10 @@ int dispatch(int argc, char** argv) {
   int limit_percent = 0;
   int status = 0;
   auto& hidden = *app.add_subcommand("static-agent")->group("")->callback([&] {
-    status = run_agent(
-        agent, [&] { return std::make_unique<StaticJudge>(silence_ms * 1ms, limit_percent); });
+    status = run_agent([&] { return agent; },
+                       [&](auto, const auto&) {
+                         return std::make_unique<StaticJudge>(silence_ms * 1ms, limit_percent);
+                       });
   });
   hidden.add_option("--redis", agent.redis)->required();
   hidden.add_option("--listen", agent.listen)->required();

@@ -68,21 +68,28 @@ class Player {
                     path.string()));
     end();
     next_batch_ = header.batches_before;
-    for (const auto& start : batch_.starts) {
-      Stretch stretch{header, start};
-      for (const auto& event : batch_.events) {
-        if (event.shard == start.shard) stretch.standing.push_back(event.sample);
-      }
-      followers_[start.shard] = follow_(stretch);
+    for (const auto& start : batch_.starts) begin(header, start);
+  }
+
+  // Samples at the very moment of a start were in force before it.
+  void begin(const formats::TraceHeader& header, const formats::ShardStart& start) {
+    Stretch stretch{header, start};
+    if (start.deadline > 0s) stretch.header.deadline = start.deadline;
+    for (const auto& event :
+         std::ranges::equal_range(batch_.events, start.at, {}, &formats::Event::at)) {
+      if (event.shard == start.shard) stretch.standing.push_back(event.sample);
     }
+    followers_[start.shard] = follow_(stretch);
   }
 
   void deliver(const formats::TraceHeader& header) {
-    for (const auto& start : batch_.starts) followers_[start.shard] = follow_({header, start});
+    auto start = batch_.starts.begin();
     for (const auto& [shard, at, sample] : batch_.events) {
+      for (; start != batch_.starts.end() && start->at < at; ++start) begin(header, *start);
       const auto follower = followers_.find(shard);
       if (follower != followers_.end()) follower->second->observe(at, sample);
     }
+    for (; start != batch_.starts.end(); ++start) begin(header, *start);
   }
 
   const Follow& follow_;

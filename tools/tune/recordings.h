@@ -28,7 +28,7 @@ std::vector<Recording> find_recordings(const std::vector<std::string>& paths, co
 
 // Where a shard's samples begin, or begin again after a gap.
 struct Stretch {
-  formats::TraceHeader header;
+  formats::TraceHeader header;  // With the shard's own deadline.
   formats::ShardStart start;
   std::vector<Sample> standing;  // From before the start, and still in force.
 };

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+namespace precog::agent {
+
+// A member of an object that may be destroyed while the event loop runs. Cancelling a wait is not
+// enough then, because a handler that is already queued still runs as if it had succeeded.
+class Lifetime {
+ public:
+  Lifetime() = default;
+  Lifetime(const Lifetime&) = delete;
+
+  // The handler does nothing once this is gone. It must run on the thread that destroys this.
+  template <typename Handler>
+  auto guard(Handler handler) const {
+    return [alive = std::weak_ptr{token_}, handler = std::move(handler)](auto... results) mutable {
+      if (!alive.expired()) handler(std::move(results)...);
+    };
+  }
+
+ private:
+  const std::shared_ptr<char> token_ = std::make_shared<char>();
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "agent/target.h"
+
+namespace precog::agent {
+
+// A shard that the agent is to watch.
+struct ShardSpec {
+  Target target;
+  std::string name;  // The address that its clients use.
+  std::vector<std::string> aliases;
+  std::string cluster;
+  std::string resolved;  // Changes when its host name moves to another server. Empty if unknown.
+  std::chrono::milliseconds deadline{};
+};
+
+}  // namespace precog::agent

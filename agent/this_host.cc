@@ -1,0 +1,64 @@
+#include "agent/this_host.h"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "transport/text.h"
+
+namespace precog::agent {
+namespace {
+
+// In the kernel's order, which puts IPv4 first, and bridges made since boot after the real ones.
+std::vector<std::string> interface_addresses() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return {};
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, freeifaddrs};
+  std::vector<std::string> addresses;
+  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
+    if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+      continue;
+    std::string host = numeric_host(*each->ifa_addr);
+    if (!host.empty() && !host.starts_with("fe80:")) addresses.push_back(std::move(host));
+  }
+  return addresses;
+}
+
+}  // namespace
+
+bool ThisHost::has(const Endpoint& endpoint) const {
+  return endpoint.is_local() || interfaces.contains(endpoint.host) ||
+         std::ranges::count(names, endpoint.host) > 0;
+}
+
+ThisHost describe_this_host(const AgentOptions& options) {
+  const auto addresses = interface_addresses();
+  const Endpoint listen = parse_agent_address(options.listen);
+  ThisHost host{.interfaces = {addresses.begin(), addresses.end()},
+                .has_remote_clients = !listen.is_local() || !options.announce.empty()};
+  for (const auto& name : options.announce) host.names.push_back(parse_host(name));
+  if (!host.names.empty()) return host;
+
+  if (!listen.is_local() && listen.host != "0.0.0.0" && listen.host != "::") {
+    host.names.push_back(listen.host);
+  } else if (!addresses.empty()) {
+    host.names.push_back(addresses.front());
+  }
+  if (utsname system{}; uname(&system) == 0) host.names.push_back(lower_case(system.nodename));
+  return host;
+}
+
+std::string numeric_host(const sockaddr& address) {
+  if (address.sa_family != AF_INET && address.sa_family != AF_INET6) return {};
+  const socklen_t size = address.sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+  std::array<char, NI_MAXHOST> host{};
+  getnameinfo(&address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  return host.data();
+}
+
+}  // namespace precog::agent
