@@ -10,6 +10,7 @@ precog_component(agent
   discovery.cc
   files.cc
   grpc_server.cc
+  health.cc
   heartbeat.cc
   host_reader.cc
   identity.cc
@@ -28,6 +29,14 @@ precog_component(agent
   publisher.cc
   queue_source.cc
   recorder.cc
+  relay/dossier.cc
+  relay/dossiers.cc
+  relay/inquests.cc
+  relay/ledger.cc
+  relay/names.cc
+  relay/prober.cc
+  relay/relay.cc
+  relay/upstreams.cc
   reports.cc
   roster.cc
   sampler.cc
@@ -44,7 +53,7 @@ precog_component(agent
   write_prober.cc)
 precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
 precog_add_messages(precog_agent ${PROJECT_SOURCE_DIR} agent/job.proto)
-target_link_libraries(precog_agent PRIVATE precog_postgres PkgConfig::libpq)
+target_link_libraries(precog_agent PRIVATE precog_client precog_postgres PkgConfig::libpq)
 target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO_DEPRECATED)
 target_link_libraries(precog_agent
   PUBLIC precog_formats precog_models precog_transport

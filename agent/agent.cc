@@ -14,6 +14,7 @@
 #include "agent/log.h"
 #include "agent/lookout.h"
 #include "agent/publisher.h"
+#include "agent/relay/relay.h"
 #include "agent/roster.h"
 
 namespace precog {
@@ -44,6 +45,10 @@ void ask_for_short_slices() {
   if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+RelayOptions relay_options(const AgentOptions& options) {
+  return {options.upstreams, options.security.tls, options.insecure};
+}
+
 // The parts of a running agent, and how they are joined.
 class Agent {
  public:
@@ -53,13 +58,15 @@ class Agent {
         control_{loop, outlets_, options.security},
         publisher_{parse_agent_address(options.listen), options.security, control_.service()},
         lookout_{loop},
-        roster_{loop, options, make_judge, control_},
-        discovery_{loop, control_, [this](auto specs) { roster_.set(std::move(specs)); },
-                   [this] { publisher_.open(); }} {
+        relay_{loop, control_, [this] { part_is_ready(); }},
+        roster_{loop, options, make_judge, relay_},
+        discovery_{loop, relay_, [this](auto specs) { roster_.set(std::move(specs)); },
+                   [this] { part_is_ready(); }} {
     outlets_.add(publisher_);
     outlets_.add(lookout_);
     lookout_.configure(options.http, options.alerts);
-    around_.emplace(loop, outlets_, options.around, options.credentials);
+    relay_.configure(relay_options(options), options.shadow);
+    around_.emplace(loop, relay_, options.around, options.credentials);
     discovery_.configure(options);
   }
 
@@ -75,14 +82,19 @@ class Agent {
       lookout_.configure(options_.http, options_.alerts);
       throw;
     }
+    relay_.configure(relay_options(options), options.shadow);
     discovery_.configure(options);
     if (options.around != options_.around || options.credentials != options_.credentials) {
-      around_.emplace(loop_, outlets_, options.around, options.credentials);
+      around_.emplace(loop_, relay_, options.around, options.credentials);
     }
     options_ = std::move(options);
   }
 
  private:
+  void part_is_ready() {
+    if (--parts_starting_ == 0) publisher_.open();
+  }
+
   // For a setting that could change only by dropping connections.
   template <typename Setting>
   static void keep(Setting& wanted, const Setting& in_force, std::string_view key) {
@@ -92,10 +104,12 @@ class Agent {
 
   asio::io_context& loop_;
   AgentOptions options_;
+  int parts_starting_ = 2;  // The relay and discovery.
   Outlets outlets_;
-  Control control_;  // Every source of cuts tells this, and this tells the outlets.
+  Control control_;  // Tells the outlets.
   Publisher publisher_;
   Lookout lookout_;
+  Relay relay_;  // Every source tells this, and this tells the control.
   Roster roster_;
   Discovery discovery_;
   std::optional<Around> around_;
@@ -105,8 +119,9 @@ class Agent {
 
 void check(const AgentOptions& options) {
   if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
-      options.around.empty()) {
-    throw std::invalid_argument{"there is nothing to watch: give --redis, --cluster or --sentinel"};
+      options.upstreams.empty() && options.around.empty()) {
+    throw std::invalid_argument{
+        "there is nothing to watch: give --redis, --cluster, --sentinel or --upstream"};
   }
   check(options.security);
   const bool is_local = parse_agent_address(options.listen).is_local();
@@ -116,6 +131,7 @@ void check(const AgentOptions& options) {
         "or --insecure"};
   }
   Discovery::check(options);
+  check(relay_options(options));
   check(options.around);
   check(options.http);
   check(options.alerts);

@@ -32,6 +32,8 @@ struct AgentOptions {
   bool local = false;                 // Whether to keep to the discovered shards of this machine.
   std::vector<std::string> announce;  // The names by which clients know this machine.
 
+  std::vector<std::string> upstreams;  // Agents whose verdicts it relays.
+
   std::chrono::milliseconds deadline{250};
   // By a shard's name or alias, or by its cluster.
   std::vector<std::pair<std::string, std::chrono::milliseconds>> shard_deadlines;

@@ -1,9 +1,8 @@
 #include "agent/publisher.h"
 
-#include <grpc/health/v1/health.pb.h>
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <precog/v1/verdicts.grpc.pb.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@
 
 #include "agent/board.h"
 #include "agent/grpc_server.h"
+#include "agent/health.h"
 #include "transport/channel.h"
 
 namespace precog::agent {
@@ -40,10 +40,7 @@ struct Stream {
   std::list<Stream>::iterator place;
 };
 
-std::unique_ptr<grpc::ServerBuilder> builder_with_health_and_reflection() {
-  grpc::EnableDefaultHealthCheckService(true);
-  // gRPC's health service brings no descriptors, and reflection needs them linked in.
-  grpc::health::v1::HealthCheckRequest::descriptor();
+std::unique_ptr<grpc::ServerBuilder> builder_with_reflection() {
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   return std::make_unique<grpc::ServerBuilder>();
 }
@@ -53,8 +50,11 @@ std::unique_ptr<grpc::ServerBuilder> builder_with_health_and_reflection() {
 class Publisher::Impl {
  public:
   Impl(const Endpoint& listen, const SecurityOptions& security, grpc::Service* control) {
-    const auto builder = builder_with_health_and_reflection();
+    // Debian's Abseil otherwise checks the order of every lock that gRPC takes.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    const auto builder = builder_with_reflection();
     builder->RegisterService(&service_);
+    builder->RegisterService(health_.service());
     if (control != nullptr) builder->RegisterService(control);
     queue_ = builder->AddCompletionQueue();
     server_ = start_grpc_server(*builder, listen, security);
@@ -135,7 +135,7 @@ class Publisher::Impl {
     }
     for (const auto& name : touched) {
       const Board::Entry* entry = board_.find(name);
-      server_->GetHealthCheckService()->SetServingStatus(name, entry == nullptr || entry->serving);
+      health_.set(name, entry == nullptr ? std::nullopt : std::optional{entry->serving});
     }
     if (phase_ != before) await_subscriber();
   }
@@ -189,6 +189,7 @@ class Publisher::Impl {
   }
 
   v1::Verdicts::AsyncService service_;
+  Health health_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::shared_ptr<grpc::Server> server_;
 

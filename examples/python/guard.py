@@ -60,6 +60,8 @@ class Guard:
         threading.Thread(target=read, daemon=True).start()
         try:
             while (update := updates.get(timeout=3 * HEARTBEAT_MS / 1000)) is not None:
+                if update.unknown_shards:
+                    self._latest = (contract.Verdict(), 0.0)
                 for verdict in update.verdicts:
                     self._latest = (verdict, time.monotonic() + verdict.lease_ms / 1000)
         except queue.Empty:

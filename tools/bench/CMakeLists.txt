@@ -25,3 +25,6 @@ target_link_libraries(doctor_bench PRIVATE precog_lab)
 
 add_executable(monitor_bench EXCLUDE_FROM_ALL monitor_bench.cc)
 target_link_libraries(monitor_bench PRIVATE precog_agent precog_lab)
+
+add_executable(fleet_bench EXCLUDE_FROM_ALL fleet_bench.cc line_feed.cc rig.cc simulated_hosts.cc)
+target_link_libraries(fleet_bench PRIVATE precog_agent precog_lab precog_proto)

@@ -63,4 +63,18 @@ void run_script(BlockingConnection& connection, double ms) {
   connection.call({"EVAL", lab::busy_script, "0", std::to_string(1000 * ms)});
 }
 
+int run_part(const char* usage, const std::string& name, const Parts& parts) {
+  if (!parts.contains(name)) {
+    fmt::print(stderr, "usage: {}\n", usage);
+    return 2;
+  }
+  try {
+    parts.at(name)();
+    return 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", name, error.what());
+    return 1;
+  }
+}
+
 }  // namespace precog::bench

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <random>
 
 #include "tools/bench/line_feed.h"
@@ -37,6 +39,10 @@ void print_row(std::string_view label, std::string_view figure);
 double uniform(double low, double high);
 void sleep_between(double low_ms, double high_ms);
 void run_script(BlockingConnection& connection, double ms);
+
+using Parts = std::map<std::string, std::function<void()>>;
+// Returns the program's exit status.
+int run_part(const char* usage, const std::string& name, const Parts& parts);
 
 // The benchmarks of the agent. Each prints its rows.
 void detect();

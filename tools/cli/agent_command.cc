@@ -42,6 +42,9 @@ std::vector<Option> agent_options(AgentOptions& agent) {
           .checked_by(parse_redis_address),
       list("--sentinel", "URL", agent.sentinel, "Find the shards from this Sentinel")
           .checked_by(parse_redis_address),
+      list("--upstream", "ADDR", agent.upstreams,
+           "Relay these agents; a DNS name may stand for many")
+          .checked_by(parse_agent_address),
       toggle("--local", agent.local, "Of the shards found, watch only those on this machine"),
       list("--announce", "HOST", agent.announce, "The names by which clients know this machine")
           .checked_by(parse_host),

@@ -1,0 +1,133 @@
+#include "agent/relay/inquests.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace precog::agent {
+namespace {
+
+// A probe gets this long at the least, and two round trips: one to connect and one to be answered.
+constexpr Duration shortest_wait = 25ms;
+// A shard must also have been quiet for this share of its deadline, which spares harmless stalls.
+constexpr int deadline_percent = 30;
+
+constexpr Duration probe_interval = 100ms;
+// With very many shards the interval stretches, and a tick stays short.
+constexpr Duration time_per_probe = 200us;
+constexpr std::size_t most_probes_per_tick = 100;
+// A TLS server logs each such probe, and TCP retries ever more slowly, so these use a new
+// connection.
+constexpr Duration redial_interval = 1s;
+
+constexpr Duration own_pause = 4 * Inquests::tick_interval;
+// A standing cut needs a witness only now and then.
+constexpr Duration longest_alone = 1500ms;
+
+Duration share_of_deadline(const Inquests::Subject& subject) {
+  return subject.deadline * deadline_percent / 100;
+}
+
+}  // namespace
+
+void Inquests::open(const std::string& shard, const Subject& subject) {
+  cases_.try_emplace(shard, Case{.subject = subject});
+}
+
+void Inquests::witness(bool nearby, Instant at) {
+  any_.last = std::max(any_.last, at);
+  if (!nearby) remote_.last = std::max(remote_.last, at);
+}
+
+void Inquests::note(const std::string& shard, ProbeResult result, Instant now) {
+  const auto entry = cases_.find(shard);
+  if (entry == cases_.end()) return;
+  Case& one = entry->second;
+  one.probe_at = now + std::max(probe_interval, time_per_probe * std::ssize(cases_));
+  switch (result) {
+    case ProbeResult::failure: return;
+    case ProbeResult::not_sent: one.probe_at = now; break;
+    case ProbeResult::unable: find(*entry, Finding::unsure); break;
+    case ProbeResult::hang_up: one.probe_at = now + redial_interval; [[fallthrough]];
+    case ProbeResult::reply: witness(one.subject.nearby, now); find(*entry, Finding::alive);
+  }
+  // Looking up its name again is no sign of life.
+  if (one.finding != Finding::dead) one.unanswered = false;
+}
+
+std::vector<Inquests::Order> Inquests::tick(Instant now) {
+  const bool paused = now - std::exchange(ticked_at_, now) > own_pause;
+  for (Hearing* hearing : {&any_, &remote_}) {
+    if (hearing->last < now - upstream_silence) {
+      hearing->since = Instant::max();
+    } else if (paused || hearing->since == Instant::max()) {
+      hearing->since = now;
+    }
+  }
+  for (Entry& entry : cases_) {
+    if (entry.second.unanswered) judge(entry, now);
+  }
+  hurry_a_witness(now);
+
+  std::vector<Order> orders;
+  for (auto& [shard, one] : cases_) {
+    if (now < one.probe_at) continue;
+    orders.push_back({shard, one.unanswered});
+    if (one.finding != Finding::dead && (!one.unanswered || one.asked_at == Instant::max())) {
+      one.asked_at = now;
+      if (one.finding != Finding::pending) one.subject.quiet_since = now;
+    }
+    one.unanswered = true;
+    one.probe_at = now + redial_interval + 2 * one.subject.round_trip;
+    if (orders.size() == most_probes_per_tick) break;
+  }
+  return orders;
+}
+
+std::vector<std::string> Inquests::take_changed() { return std::exchange(changed_, {}); }
+
+void Inquests::judge(Entry& entry, Instant now) {
+  Case& one = entry.second;
+  const Subject& subject = one.subject;
+  const Hearing& hearing = hearing_for(one);
+  if (one.finding == Finding::dead) {
+    if (hearing.last < now - longest_alone) find(entry, Finding::unsure);
+    return;
+  }
+  if (one.asked_at == Instant::max()) return;
+  const Instant due =
+      2 * subject.round_trip +
+      std::max(one.asked_at + shortest_wait, subject.quiet_since + share_of_deadline(subject));
+  if (hearing.since == Instant::max()) {
+    if (now >= due) find(entry, Finding::unsure);
+  } else if (hearing.since > one.asked_at) {
+    // The probe may have been lost while the relay was deaf, so it starts again.
+    one.asked_at = Instant::max();
+    one.probe_at = one.subject.quiet_since = now;
+  } else if (now >= due && hearing.last >= one.asked_at + tick_interval + subject.round_trip) {
+    find(entry, Finding::dead);
+  }
+}
+
+// With no upstream left to hear, only the other shards can show that the relay is not cut off, and
+// at their usual pace they answer too seldom.
+void Inquests::hurry_a_witness(Instant now) {
+  const Hearing* needed = nullptr;
+  for (const auto& [shard, one] : cases_) {
+    const bool waits = one.unanswered && one.finding != Finding::dead &&
+                       one.asked_at < now - tick_interval - 2 * one.subject.round_trip;
+    if (waits && needed != &remote_) needed = &hearing_for(one);
+  }
+  if (needed == nullptr || needed->last >= now - upstream_heartbeat) return;
+  for (auto& [shard, one] : cases_) {
+    if (one.finding != Finding::alive || one.unanswered) continue;
+    if (needed == &remote_ && one.subject.nearby) continue;
+    one.probe_at = now;
+    return;
+  }
+}
+
+void Inquests::find(Entry& entry, Finding finding) {
+  if (std::exchange(entry.second.finding, finding) != finding) changed_.push_back(entry.first);
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,248 @@
+#include "agent/relay/ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/relay/names.h"
+
+namespace precog::agent {
+namespace {
+
+using Finding = Inquests::Finding;
+
+// An agent that is only held up is given this long before its shards turn blind.
+constexpr Duration silence_grace = 150ms;
+constexpr Duration lease = 1s;
+constexpr Duration renew_with = 750ms;  // Of the lease left.
+
+Verdict cut_for_dead(const Verdict& last) {
+  Verdict verdict = blinded(last, "host_lost", "neither its agent nor the shard answers the relay");
+  verdict.state = State::cut;
+  verdict.scopes = {Scope::reads, Scope::writes};
+  verdict.fraction = verdict.risk = 1;
+  verdict.role = last.role;
+  if (last.replica) verdict.replica = Replica{.fit = false};
+  return verdict;
+}
+
+Verdict blind_for_lost(const Verdict& last, Finding finding) {
+  return blinded(last, "agent_lost",
+                 finding == Finding::alive
+                     ? "the shard answers the relay, but its agent does not"
+                     : "its agent does not answer, and the relay cannot tell whether it lives");
+}
+
+}  // namespace
+
+std::vector<std::string> Ledger::hear(const std::string& upstream, bool nearby, Update update,
+                                      Instant now) {
+  if (lost_upstreams_.erase(upstream) > 0 || update.snapshot) {
+    std::set<std::string> listed;
+    for (const Verdict& verdict : update.verdicts) listed.insert(verdict.shard);
+    for (const auto& [name, id] : dossiers_.claimed_by(upstream)) {
+      if (update.snapshot && !listed.contains(name)) update.unknown_shards.push_back(name);
+      dossiers_.at(id).claims.at(upstream).loss.reset();
+      dossiers_.changed.insert(id);
+    }
+  }
+  for (const auto& name : update.unknown_shards) dossiers_.retract(upstream, name);
+
+  std::vector<std::string> left_out;
+  for (Verdict& verdict : update.verdicts) {
+    Claim claim{.sent_as = verdict.shard,
+                .stand_in = verdict.epoch == 0 && !verdict.source.empty()};
+    const bool looped = std::ranges::count(verdict.via, agent_id_) > 0;
+    if (looped || (!nearby && !drop_local_names(verdict))) {
+      if (!looped) left_out.push_back(claim.sent_as);
+      dossiers_.retract(upstream, claim.sent_as);
+      continue;
+    }
+    if (verdict.state == State::cut) claim.lapses_at = now + verdict.lease;
+    if (verdict.source.empty()) verdict.source = upstream;
+    claim.verdict = std::move(verdict);
+    dossiers_.file(upstream, std::move(claim));
+  }
+  return left_out;
+}
+
+void Ledger::lose(const std::string& upstream, const Claim::Loss& loss) {
+  // Only a snapshot can follow the end of a stream.
+  lost_upstreams_.insert(upstream);
+  if (loss.ended) lost_upstreams_.erase(upstream);
+  for (const auto& [name, id] : dossiers_.claimed_by(upstream)) {
+    Dossier& dossier = dossiers_.at(id);
+    auto& known = dossier.claims.at(upstream).loss;
+    if (!known) known = loss;
+    known->ended = known->ended || loss.ended;
+    if (loss.ended) dossier.unfollow(upstream);
+    dossiers_.changed.insert(id);
+  }
+}
+
+void Ledger::remove(const std::string& upstream) { hear(upstream, true, {.snapshot = true}, {}); }
+
+void Ledger::set_shadow(bool shadow) {
+  if (std::exchange(shadow_, shadow) == shadow) return;
+  for (const auto& [id, record] : records_) dossiers_.changed.insert(id);
+}
+
+Ledger::News Ledger::take_news(Instant now) {
+  auto& changed = dossiers_.changed;
+  for (const auto& shard : inquests_.take_changed()) changed.merge(dossiers_.named(shard));
+  for (auto due = due_.begin(); due != due_.end() && due->first <= now; ++due)
+    changed.insert(due->second);
+  News news;
+  while (!changed.empty()) settle(changed.extract(changed.begin()).value(), now, news);
+
+  // A name may have passed from one dossier to another.
+  std::erase_if(news.withdrawn, [&](const std::string& name) {
+    return std::ranges::any_of(dossiers_.named(name), [&](Id id) {
+      const auto& told = records_.at(id).told;
+      if (!told || told->verdict.shard != name) return false;
+      news.verdicts.push_back(with_lease(*told, now));
+      return true;
+    });
+  });
+  return news;
+}
+
+void Ledger::settle(Id id, Instant now, News& news) {
+  Record& record = records_[id];
+  due_.erase({std::exchange(record.due, Instant::max()), id});
+  auto word = decide(id, now);
+  if (word != record.told) {
+    if (word) news.verdicts.push_back(with_lease(*word, now));
+    if (record.told && (!word || word->verdict.shard != record.told->verdict.shard)) {
+      news.withdrawn.push_back(record.told->verdict.shard);
+    }
+    record.told = std::move(word);
+  }
+  const Dossier& dossier = dossiers_.at(id);
+  if (dossier.claims.empty()) {
+    dossiers_.discard(id);
+    dossiers_.changed.erase(id);
+    records_.erase(id);
+    return;
+  }
+  record.due = std::min(record.due, dossier.next_change());
+  if (record.told && record.told->lapses_at > now) {
+    record.due = std::min(record.due, record.told->lapses_at);
+  }
+  if (record.due != Instant::max()) due_.emplace(record.due, id);
+}
+
+std::optional<Ledger::Word> Ledger::decide(Id id, Instant now) {
+  Dossier& dossier = dossiers_.at(id);
+  const auto chosen = dossier.choose(now);
+  std::optional<Word> word;
+  if (!chosen.empty()) word = merge(chosen, now);
+  forget_lost(id, word.has_value(), now);
+  if (!word) {
+    if (const Claim* lost = dossier.last_lost()) return speak_for_lost(id, *lost, now);
+    if (const Claim* stand_in = dossier.best_stand_in(now)) word = pass_on(*stand_in, now);
+  }
+  end_inquest(records_.at(id));
+  return word;
+}
+
+// Another path's word outweighs a lost claim only once it has outlived any echo of that claim.
+void Ledger::forget_lost(Id id, bool superseded, Instant now) {
+  std::vector<std::pair<std::string, std::string>> forgotten;
+  Instant& due = records_.at(id).due;
+  for (const auto& [upstream, claim] : dossiers_.at(id).claims) {
+    if (!claim.loss || !claim.loss->ended) continue;
+    const Instant forget_at = claim.loss->at + (superseded ? Dossier::memory : forget_after);
+    if (now < forget_at) {
+      due = std::min(due, forget_at);
+    } else {
+      forgotten.emplace_back(upstream, claim.sent_as);
+    }
+  }
+  for (const auto& [upstream, name] : forgotten) dossiers_.retract(upstream, name);
+}
+
+// The first claim's verdict, with the names that the others add, less any that are ambiguous.
+Ledger::Word Ledger::merge(const std::vector<const Claim*>& chosen, Instant now) const {
+  Word word = pass_on(*chosen.front(), now);
+  Verdict& verdict = word.verdict;
+  for (auto other = chosen.begin() + 1; other != chosen.end(); ++other) {
+    for (auto& name : all_names((*other)->verdict)) {
+      if (name != verdict.shard && std::ranges::count(verdict.aliases, name) == 0)
+        verdict.aliases.push_back(std::move(name));
+    }
+  }
+  if (verdict.source.empty()) return word;
+  std::erase_if(verdict.aliases,
+                [&](const std::string& alias) { return dossiers_.named(alias).size() > 1; });
+  return word;
+}
+
+Ledger::Word Ledger::speak_for_lost(Id id, const Claim& lost, Instant now) {
+  Record& record = records_.at(id);
+  const Verdict& last = lost.verdict;
+  const Claim::Loss& loss = *lost.loss;
+  if (record.inquest != last.shard) end_inquest(record);
+  Finding finding = Finding::unsure;
+  if (address_of(last.shard)) {
+    record.inquest = last.shard;
+    inquests_.open(last.shard, {.nearby = has_local_name(last),
+                                .deadline = last.deadline,
+                                .round_trip = loss.round_trip,
+                                .quiet_since = loss.ended ? now : now - upstream_silence});
+    finding = inquests_.finding(last.shard);
+  }
+  const auto stand_in = [&](Verdict verdict, Instant lapses_at) {
+    verdict.shadow = last.shadow;
+    verdict.source = last.source;
+    return sign({std::move(verdict), lapses_at});
+  };
+  const auto& told = record.told;
+  if (finding == Finding::dead) {
+    Word word = stand_in(cut_for_dead(last), now + lease);
+    if (told && told->verdict == word.verdict && told->lapses_at > now + renew_with) word = *told;
+    record.due = std::min(record.due, word.lapses_at - renew_with);
+    return word;
+  }
+  const Claim* other = finding == Finding::pending ? dossiers_.at(id).best_stand_in(now) : nullptr;
+  if (told && now < told->lapses_at && other == nullptr) {
+    if (finding == Finding::pending && told->verdict.state == State::cut) return *told;
+    if (!loss.ended && now < loss.at + silence_grace) {
+      record.due = std::min(record.due, loss.at + silence_grace);
+      return *told;
+    }
+  }
+  if (other != nullptr) return pass_on(*other, now);
+  return stand_in(blind_for_lost(last, finding), Instant::max());
+}
+
+Ledger::Word Ledger::pass_on(const Claim& claim, Instant now) const {
+  const Verdict& verdict = claim.verdict;
+  // This agent's own cuts are renewed on this very thread, so only a pause can make them late.
+  if (now < claim.lapses_at || verdict.source.empty()) return sign({verdict, claim.lapses_at});
+  Verdict blind = lapsed(verdict);
+  blind.shadow = verdict.shadow;
+  blind.epoch = verdict.epoch;
+  blind.sequence = verdict.sequence;
+  blind.source = verdict.source;
+  blind.via = verdict.via;
+  return sign({std::move(blind)});
+}
+
+Ledger::Word Ledger::sign(Word word) const {
+  word.verdict.via.push_back(agent_id_);
+  if (shadow_ && !word.verdict.source.empty()) word.verdict.shadow = true;
+  return word;
+}
+
+void Ledger::end_inquest(Record& record) { inquests_.close(std::exchange(record.inquest, {})); }
+
+Verdict Ledger::with_lease(const Word& word, Instant now) {
+  Verdict verdict = word.verdict;
+  if (verdict.state == State::cut) {
+    verdict.lease =
+        std::max(std::chrono::floor<std::chrono::milliseconds>(word.lapses_at - now), 0ms);
+  }
+  return verdict;
+}
+
+}  // namespace precog::agent

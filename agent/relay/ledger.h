@@ -1,0 +1,79 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "agent/relay/dossiers.h"
+#include "agent/relay/inquests.h"
+#include "proto/update.h"
+
+namespace precog::agent {
+
+// A relay's decisions: what its upstreams say goes in, and what to publish comes out. It has no
+// clock, socket or thread. Upstreams are known by their addresses, and the shards that this agent
+// watches itself come from the upstream "".
+class Ledger {
+ public:
+  // Then a lost agent's shards are withdrawn, whether they answer or not.
+  static constexpr Duration forget_after = std::chrono::minutes{10};
+
+  struct News {
+    std::vector<Verdict> verdicts;
+    std::vector<std::string> withdrawn;  // To be passed on after the verdicts.
+  };
+
+  explicit Ledger(std::uint64_t agent_id) : agent_id_{agent_id} {}
+
+  // `nearby` is whether the upstream is on this host. Any update ends a silence. Returns the shards
+  // left out because their names mean nothing here.
+  std::vector<std::string> hear(const std::string& upstream, bool nearby, Update update,
+                                Instant now);
+  void lose(const std::string& upstream, const Claim::Loss& loss);
+  // It is no longer an upstream, so its shards are withdrawn and not probed.
+  void remove(const std::string& upstream);
+  // Whether to mark all that it relays as not to be enforced.
+  void set_shadow(bool shadow);
+
+  Inquests& inquests() { return inquests_; }
+
+  // To be called after any of the above, and at next_due().
+  News take_news(Instant now);
+  Instant next_due() const { return due_.empty() ? Instant::max() : due_.begin()->first; }
+  bool empty() const { return dossiers_.empty() && records_.empty() && inquests_.empty(); }
+
+ private:
+  using Id = Dossiers::Id;
+
+  // A verdict with its lease as a point in time.
+  struct Word {
+    Verdict verdict;
+    Instant lapses_at = Instant::max();
+    bool operator==(const Word&) const = default;
+  };
+
+  struct Record {
+    std::optional<Word> told;
+    std::string inquest;  // The shard's name there, or empty.
+    Instant due = Instant::max();
+  };
+
+  void settle(Id id, Instant now, News& news);
+  std::optional<Word> decide(Id id, Instant now);
+  void forget_lost(Id id, bool superseded, Instant now);
+  Word merge(const std::vector<const Claim*>& chosen, Instant now) const;
+  Word speak_for_lost(Id id, const Claim& lost, Instant now);
+  Word pass_on(const Claim& claim, Instant now) const;
+  Word sign(Word word) const;
+  void end_inquest(Record& record);
+  static Verdict with_lease(const Word& word, Instant now);
+
+  std::uint64_t agent_id_;
+  bool shadow_ = false;
+  Dossiers dossiers_;
+  std::set<std::string> lost_upstreams_;
+  std::unordered_map<Id, Record> records_;
+  std::set<std::pair<Instant, Id>> due_;
+  Inquests inquests_;
+};
+
+}  // namespace precog::agent

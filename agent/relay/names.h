@@ -1,0 +1,27 @@
+#pragma once
+
+#include <precog/verdict.h>
+
+#include <optional>
+
+#include "transport/address.h"
+
+// What a relay can tell from a shard's names.
+namespace precog::agent {
+
+// Whether it means something else on every host, as loopback and unix sockets do.
+bool is_local_name(const std::string& name);
+
+bool has_local_name(const Verdict& verdict);
+
+// Leaves the names that mean the same on another host. False if there are none.
+bool drop_local_names(Verdict& verdict);
+
+// Whether one has the other's name, or they share an IP address. Two shards may well have another
+// alias in common: loopback, or the host name of two machines made from one image.
+bool same_shard(const Verdict& a, const Verdict& b);
+
+// Where to probe a shard. Nothing if its name is no address.
+std::optional<Endpoint> address_of(const std::string& shard);
+
+}  // namespace precog::agent

@@ -1,0 +1,138 @@
+#include "agent/relay/relay.h"
+
+#include <fmt/core.h>
+
+#include <asio/post.hpp>
+#include <utility>
+
+#include "agent/agent_id.h"
+#include "agent/log.h"
+#include "agent/relay/names.h"
+#include "agent/relay/upstreams.h"
+
+namespace precog {
+namespace {
+
+// A subscriber gives up on its snapshot after 3 s.
+constexpr std::chrono::milliseconds longest_start{1500};
+
+std::unique_ptr<Dialer> make_dialer(const RelayOptions& options) {
+  try {
+    return std::make_unique<Dialer>(options.upstreams, options.tls, options.insecure);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument{fmt::format("--upstream: {}", error.what())};
+  }
+}
+
+}  // namespace
+
+void check(const RelayOptions& options) {
+  if (!options.upstreams.empty()) make_dialer(options);
+}
+
+namespace agent {
+
+Relay::Relay(asio::io_context& loop, Outlet& outlet, std::function<void()> on_ready)
+    : loop_{loop},
+      outlet_{outlet},
+      on_ready_{std::move(on_ready)},
+      ledger_{agent_id()},
+      timer_{loop} {}
+
+Relay::~Relay() = default;
+
+void Relay::configure(const RelayOptions& options, bool shadow) {
+  if (options != options_ && upstreams_) {
+    upstreams_->replace(make_dialer(options));
+  } else if (options != options_ && !options.upstreams.empty()) {
+    upstreams_ = std::make_unique<Upstreams>(
+        make_dialer(options), [this] { asio::post(loop_, lifetime_.guard([this] { run(); })); });
+  }
+  options_ = options;
+  ledger_.set_shadow(shadow);
+  if (on_ready_) ready_at_ = clock_now() + (upstreams_ ? longest_start : 0ms);
+  tell(clock_now());
+}
+
+void Relay::publish(const Verdict& verdict) {
+  const bool answers = verdict.state == State::ok || verdict.state == State::warn;
+  if (answers && address_of(verdict.shard)) {
+    answering_[verdict.shard] = has_local_name(verdict);
+  } else {
+    answering_.erase(verdict.shard);
+  }
+  const Instant now = clock_now();
+  ledger_.hear("", true, {.verdicts = {verdict}}, now);
+  tell(now);
+}
+
+void Relay::withdraw(const std::string& shard) {
+  answering_.erase(shard);
+  const Instant now = clock_now();
+  ledger_.hear("", true, {.unknown_shards = {shard}}, now);
+  tell(now);
+}
+
+void Relay::observe(const std::string& shard, Instant now, const models::Sample& sample) {
+  outlet_.observe(shard, now, sample);
+}
+
+void Relay::run() {
+  // Taken first, so that a pause after it can make nothing look older than it is.
+  const Instant now = clock_now();
+  if (upstreams_) read_mail();
+  if (now >= probe_at_) {
+    for (const auto& [shard, nearby] : answering_) ledger_.inquests().witness(nearby, now);
+    prober_.tick(now);
+    probe_at_ = ledger_.inquests().empty() ? Instant::max() : now + Inquests::tick_interval;
+  }
+  tell(clock_now());
+  if (clock_now() < ready_at_) return;
+  ready_at_ = Instant::max();
+  std::exchange(on_ready_, {})();
+}
+
+void Relay::read_mail() {
+  using Kind = Upstreams::Report::Kind;
+  auto mail = upstreams_->take_mail();
+  for (auto& [kind, upstream, at, nearby, round_trip, update] : mail.reports) {
+    if (kind == Kind::update) {
+      const auto left_out = ledger_.hear(upstream, nearby, std::move(update), at);
+      if (left_out.empty() || !warned_.insert(upstream).second) continue;
+      log::warn(
+          fmt::format("upstream {}: {} is not relayed, because here it means another server; "
+                      "give that agent the address that clients use",
+                      upstream, left_out.front()));
+    } else if (kind == Kind::removed) {
+      ledger_.remove(upstream);
+    } else if (kind == Kind::settled) {
+      if (on_ready_) ready_at_ = at;
+    } else {
+      ledger_.lose(upstream, {.at = at, .ended = kind == Kind::ended, .round_trip = round_trip});
+    }
+    if (kind == Kind::ended || kind == Kind::removed) warned_.erase(upstream);
+  }
+  // A stream that has spoken again must not be the witness against its own shards.
+  tell(clock_now());
+  ledger_.inquests().witness(true, mail.heard_nearby);
+  ledger_.inquests().witness(false, mail.heard_remote);
+}
+
+void Relay::tell(Instant now) {
+  const auto news = ledger_.take_news(now);
+  for (const Verdict& verdict : news.verdicts) outlet_.publish(verdict);
+  for (const auto& shard : news.withdrawn) outlet_.withdraw(shard);
+
+  if (!ledger_.inquests().empty() && probe_at_ == Instant::max()) probe_at_ = now;
+  const Instant next = std::min({ledger_.next_due(), probe_at_, ready_at_});
+  if (next >= armed_for_) return;
+  timer_.expires_at(armed_for_ = next);
+  timer_.async_wait(lifetime_.guard([this](asio::error_code error) {
+    if (error) return;
+    armed_for_ = Instant::max();
+    run();
+  }));
+}
+
+}  // namespace agent
+}  // namespace precog

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <asio/steady_timer.hpp>
+#include <functional>
+#include <memory>
+
+#include "agent/lifetime.h"
+#include "agent/outlet.h"
+#include "agent/relay/ledger.h"
+#include "agent/relay/options.h"
+#include "agent/relay/prober.h"
+
+namespace precog::agent {
+
+class Upstreams;
+
+// Merges the verdicts of upstream agents with this agent's own, which it takes as an Outlet. With
+// no upstreams it only passes those on.
+class Relay final : public Outlet {
+ public:
+  // `on_ready` is called once, on the loop, when subscribers may be given a snapshot.
+  Relay(asio::io_context& loop, Outlet& outlet, std::function<void()> on_ready);
+  ~Relay() override;
+
+  // Upstreams that stay are not disturbed. Throws std::invalid_argument, and changes nothing.
+  void configure(const RelayOptions& options, bool shadow);
+
+  void publish(const Verdict& verdict) override;
+  void withdraw(const std::string& shard) override;
+  void observe(const std::string& shard, Instant now, const models::Sample& sample) override;
+
+ private:
+  void run();
+  void read_mail();
+  void tell(Instant now);
+
+  asio::io_context& loop_;
+  Outlet& outlet_;
+  std::function<void()> on_ready_;
+  Instant ready_at_ = Instant::max();
+  RelayOptions options_;
+  Ledger ledger_;
+  Prober prober_{ledger_.inquests()};
+  Instant probe_at_ = Instant::max();
+  std::map<std::string, bool> answering_;  // This agent's own shards, and whether each is nearby.
+  std::set<std::string> warned_;           // Upstreams that sent local names.
+  asio::steady_timer timer_;
+  Instant armed_for_ = Instant::max();
+  Lifetime lifetime_;
+  std::unique_ptr<Upstreams> upstreams_;  // Last, because its thread uses the rest.
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include "agent/clock.h"
+#include "client/dialer.h"
+#include "transport/backoff.h"
+
+namespace precog::agent {
+
+// A relay's streams, one to each address of its upstreams, all on one thread of their own.
+class Upstreams {
+ public:
+  struct Report {
+    enum class Kind {
+      update,
+      silent,
+      ended,
+      removed,  // It is no longer to be an upstream.
+      settled,  // Each upstream has now sent its snapshot or failed. It names none.
+    };
+    Kind kind;
+    std::string upstream;
+    Instant at;
+    bool nearby = false;  // Whether it is on this host.
+    Duration round_trip{};
+    Update update;  // A heartbeat is reported only if it ends a silence.
+  };
+
+  struct Mail {
+    std::vector<Report> reports;
+    // When any upstream last spoke.
+    Instant heard_nearby = Instant::min();
+    Instant heard_remote = Instant::min();
+  };
+
+  // `on_mail` is called on the thread when there comes to be a report to take.
+  Upstreams(std::unique_ptr<Dialer> dialer, std::function<void()> on_mail);
+  ~Upstreams();
+
+  // Streams to addresses that stay are not disturbed.
+  void replace(std::unique_ptr<Dialer> dialer);
+  Mail take_mail();
+
+ private:
+  using Clock = Streams::Clock;
+
+  struct Peer {
+    Dialer::Address address;
+    bool nearby = false;
+    bool settled = false;
+    bool live = false;  // Whether its stream has had a snapshot.
+    bool silent = false;
+    std::string failure;  // As last logged.
+    Streams::Channel channel;
+    Streams::Id stream = 0;
+    Clock::time_point due;  // To dial, to give up on a silence, or to time an echo.
+    Backoff backoff{50ms, 1s};
+
+    // A second, short call, whose snapshot times the round trip.
+    Streams::Id echo = 0;
+    int echoes = 0;
+    Clock::time_point asked_at;
+    Duration round_trip = Duration::max();
+  };
+
+  void run();
+  bool take_orders();
+  void review(Clock::time_point now);
+  void look_up(Clock::time_point now);
+  void attend(Peer& peer, Clock::time_point now);
+  void handle(Streams::Event event);
+  void hear(Peer& peer, Update update);
+  void end(Peer& peer, const std::string& failure);
+  static void time_round_trip(Peer& peer);
+  void plan_echo(Peer& peer);
+  void settle(Peer& peer);
+  void close(Streams::Id& stream);
+  void schedule(Peer& peer, Clock::time_point at);
+  void report(Report::Kind kind, const Peer& peer, Update update = {});
+
+  const std::function<void()> on_mail_;
+
+  std::mutex mutex_;  // Guards the next three.
+  Mail mail_;
+  std::unique_ptr<Dialer> next_dialer_;
+  bool stopping_ = false;
+
+  std::unique_ptr<Dialer> dialer_;
+  Streams streams_;
+  std::map<std::string, Peer> peers_;
+  std::unordered_map<Streams::Id, Peer*> peer_by_stream_;
+  Clock::time_point review_at_;
+  Clock::time_point look_up_at_;
+  bool replaced_ = false;  // Whether the next full list of addresses removes the others.
+  bool settled_ = false;
+  std::string look_up_failure_;
+  std::thread thread_;
+};
+
+}  // namespace precog::agent

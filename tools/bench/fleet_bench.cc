@@ -1,0 +1,192 @@
+// How soon verdicts cross a relay and reach many subscribers, and what a relay costs.
+#include <absl/synchronization/mutex.h>
+#include <fmt/core.h>
+#include <grpcpp/create_channel.h>
+#include <precog/v1/verdicts.grpc.pb.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <csignal>
+#include <list>
+
+#include "agent/files.h"
+#include "client/dialer.h"
+#include "tools/bench/rig.h"
+#include "tools/bench/simulated_hosts.h"
+#include "tools/lab/agent_process.h"
+#include "tools/lab/eventually.h"
+#include "tools/lab/watcher.h"
+
+namespace precog::bench {
+namespace {
+
+struct Host {
+  void signal(int number) {
+    sidecar.process().signal(number);
+    redis.process().signal(number);
+  }
+
+  lab::RedisServer redis;
+  lab::AgentProcess sidecar{{"--redis", redis.address()}};
+};
+
+std::int64_t resident_megabytes(const lab::Process& process) {
+  const auto status = agent::read_file(fmt::format("/proc/{}/smaps_rollup", process.pid()));
+  return static_cast<std::int64_t>(agent::labelled_number(status.value(), "Rss:").value() / 1024);
+}
+
+double percent_of_a_core(const lab::Process& process, std::chrono::seconds period) {
+  const auto before = process.cpu_time();
+  std::this_thread::sleep_for(period);
+  return 100.0 * (process.cpu_time() - before) / period;
+}
+
+void relay() {
+  Host host;
+  const Host other;
+  lab::AgentProcess relay{{"--upstream", host.sidecar.address(), other.sidecar.address()}};
+  lab::Watcher watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
+  watcher.await(State::ok);
+  std::this_thread::sleep_for(1s);
+  const auto time = [&](const char* label, const std::function<void(int)>& signal) {
+    std::vector<double> delays;
+    for (int i = 0; i < 31; ++i) {
+      sleep_between(100, 200);
+      const auto start = Clock::now();
+      signal(SIGSTOP);
+      const auto is_this_cut = [](const Verdict& verdict) { return verdict.state == State::cut; };
+      auto cut = watcher.await(is_this_cut);
+      while (cut.at < start) cut = watcher.await(is_this_cut);
+      delays.push_back(ms_between(start, cut.at));
+      std::this_thread::sleep_until(start + 300ms);
+      signal(SIGCONT);
+      watcher.await(State::ok);
+    }
+    print_row(label, spread(delays));
+  };
+  time("frozen shard: ms to the cut", [&](int signal) { host.redis.process().signal(signal); });
+  time("frozen shard and sidecar: ms to the cut", [&](int signal) { host.signal(signal); });
+
+  for (lab::Process* paused : {&host.sidecar.process(), &relay.process()}) {
+    const auto before = std::ssize(watcher.changes());
+    for (int i = 0; i < 20; ++i) {
+      sleep_between(50, 100);
+      paused->signal(SIGSTOP);
+      sleep_between(10, 400);
+      paused->signal(SIGCONT);
+    }
+    std::this_thread::sleep_for(200ms);
+    const auto changes = watcher.changes();
+    const auto cuts = std::count_if(changes.begin() + before, changes.end(),
+                                    [](const auto& c) { return c.verdict.state == State::cut; });
+    print_row(fmt::format("cuts in 20 pauses of the {}",
+                          paused == &relay.process() ? "relay" : "sidecar"),
+              std::to_string(cuts));
+  }
+}
+
+void fan_out() {
+  constexpr std::size_t subscribers = 1000;
+  Host host;
+  lab::Watcher{{.agents = {host.sidecar.address()}}}.await(State::ok);
+
+  // Its window shuts within the snapshot, and it never reads.
+  grpc::ChannelArguments narrow;
+  narrow.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  narrow.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  narrow.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16);
+  grpc::ClientContext context;
+  v1::Verdicts::Stub stub{grpc::CreateCustomChannel(host.sidecar.address(),
+                                                    grpc::InsecureChannelCredentials(), narrow)};
+  const auto stuck = stub.Subscribe(&context, {});
+
+  const Dialer dialer{{}, {}, false};
+  Streams streams;
+  const auto read_until = [&](State state, std::size_t count) {
+    std::map<Streams::Id, Clock::time_point> heard;
+    const auto give_up = Clock::now() + 10s;
+    while (heard.size() < count) {
+      const auto event = streams.next(give_up);
+      if (!event) throw std::runtime_error{"a subscriber was not told"};
+      for (const Verdict& verdict : event->update.verdicts) {
+        if (verdict.state == state) heard.emplace(event->stream, Clock::now());
+      }
+    }
+    return heard;
+  };
+  for (std::size_t i = 1; i < subscribers; ++i) {
+    streams.open(dialer.dial({parse_agent_address(host.sidecar.address())}),
+                 {.shards = {host.redis.address()}, .heartbeat = SubscriptionOptions{}.heartbeat});
+    read_until(State::ok, 1);
+  }
+  std::vector<double> delays;
+  std::vector<double> slowest;
+  for (int round = 0; round < 21; ++round) {
+    const auto start = Clock::now() + std::chrono::microseconds{std::lround(uniform(3e5, 6e5))};
+    while (Clock::now() < start) streams.next(start);
+    const auto frozen = Clock::now();
+    host.redis.process().signal(SIGSTOP);
+    double last = 0;
+    for (const auto& [stream, at] : read_until(State::cut, subscribers - 1))
+      last = std::max(last, delays.emplace_back(ms_between(frozen, at)));
+    slowest.push_back(last);
+    host.redis.process().signal(SIGCONT);
+    read_until(State::ok, subscribers - 1);
+  }
+  std::ranges::sort(delays);
+  print_row("ms from a freeze to 1,000 subscribers: median; p99",
+            fmt::format("{:.1f}; {:.1f}", median(delays), delays[delays.size() * 99 / 100]));
+  print_row("ms to the last of them", spread(slowest));
+  const auto before = host.sidecar.process().cpu_time();
+  for (const auto end = Clock::now() + 5s; Clock::now() < end;) streams.next(end);
+  print_row("the agent between cuts: percent of a core; RSS in MB",
+            fmt::format("{:.1f}; {}", 100.0 * (host.sidecar.process().cpu_time() - before) / 5s,
+                        resident_megabytes(host.sidecar.process())));
+  context.TryCancel();
+}
+
+void scale() {
+  constexpr int shards = 5200;
+  SimulatedHosts hosts{434, shards};
+  auto arguments = hosts.addresses();
+  arguments.insert(arguments.begin(), "--upstream");
+  lab::AgentProcess relay{arguments};
+  std::atomic<int> heard = 0;
+  std::atomic<int> blind = 0;
+  const auto start = Clock::now();
+  const Subscription subscription{{.agents = {relay.address()}}, [&](const Verdict& verdict) {
+                                    ++(verdict.state == State::ok ? heard : blind);
+                                  }};
+  if (!lab::eventually([&] { return heard >= shards; })) {
+    throw std::runtime_error{"the relay did not pass on every shard"};
+  }
+  print_row("ms from the relay's start to all 5,200 verdicts",
+            fmt::format("{:.0f}", ms_between(start, Clock::now())));
+  std::this_thread::sleep_for(3s);
+  for (const bool busy : {false, true}) {
+    constexpr auto period = 15s;
+    hosts.repeat_verdicts(busy);
+    heard = blind = 0;
+    const auto sent = hosts.messages_sent();
+    const double share = percent_of_a_core(relay.process(), period);
+    print_row(fmt::format("{}: percent of a core; RSS in MB", busy ? "busy" : "calm"),
+              fmt::format("{:.0f}; {}", share, resident_megabytes(relay.process())));
+    print_row("  messages in a second; verdicts out a second; shards gone blind",
+              fmt::format("{}; {}; {}", (hosts.messages_sent() - sent) / period.count(),
+                          heard / period.count(), blind.load()));
+  }
+}
+
+}  // namespace
+}  // namespace precog::bench
+
+int main(int argc, char** argv) {
+  using namespace precog::bench;
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return run_part("fleet_bench relay|fan-out|scale", argc > 1 ? argv[1] : "",
+                  {{"relay", relay}, {"fan-out", fan_out}, {"scale", scale}});
+}
