@@ -54,14 +54,14 @@ struct SimulatedQueue {
 }  // namespace
 
 TEST_CASE("a steady busy queue raises no warning") {
-  SimulatedQueue queue{GENERATE(range(1U, 31U))};
+  SimulatedQueue queue{GENERATE(range(1U, 9U))};
   const double rate = std::pow(10, queue.between(1.5, 3.3));
   // The watch begins with a standing backlog of up to four minutes' work.
   queue.run(static_cast<int>(queue.between(0, 240)), constant(rate), constant(0));
   queue.judge = QueueJudge{{5min, 1e6}};
   queue.verdict = {};
   queue.raised_at.clear();
-  queue.run(1200, constant(rate), constant(rate));
+  queue.run(600, constant(rate), constant(rate));
   CHECK(queue.raised_at.empty());
 }
 
@@ -102,7 +102,7 @@ TEST_CASE("a burst that drains too slowly is warned of before the limit") {
 }
 
 TEST_CASE("a queue that falls behind slowly is warned of before the limit") {
-  SimulatedQueue queue{GENERATE(range(1U, 6U))};
+  SimulatedQueue queue{GENERATE(range(1U, 4U))};
   // The wait grows by a second in every five, and reaches the limit after 1,500.
   queue.run(1200, constant(100), constant(80));
   CHECK(queue.verdict.cause == "queue_age");

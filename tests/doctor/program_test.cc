@@ -213,7 +213,7 @@ TEST_CASE("a server that cannot be examined is an error, and no report") {
 }
 
 TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing") {
-  const bool clustered = GENERATE(false);
+  const bool clustered = GENERATE(false, true);
   const lab::ReservedPort bus;
   const lab::RedisServer redis{
       clustered ? Words{"--cluster-enabled", "yes", "--cluster-port", std::to_string(bus.number())}
