@@ -44,6 +44,7 @@ precog_component(agent
   scout.cc
   security.cc
   server_credentials.cc
+  service_manager.cc
   shard.cc
   sideline.cc
   state_store.cc
@@ -60,3 +61,4 @@ target_link_libraries(precog_agent
   PRIVATE precog_control precog_proto spdlog::spdlog ${GRPC_REFLECTION})
 add_subdirectory(alerts)
 add_subdirectory(http)
+target_link_libraries(precog_agent PRIVATE PkgConfig::systemd)

@@ -16,6 +16,7 @@
 #include "agent/publisher.h"
 #include "agent/relay/relay.h"
 #include "agent/roster.h"
+#include "agent/service_manager.h"
 
 namespace precog {
 namespace {
@@ -72,7 +73,8 @@ class Agent {
 
   void reload(AgentOptions options) {
     keep(options.listen, options_.listen, "listen");
-    keep(options.security, options_.security, "the TLS paths or admins");
+    keep(options.security.tls, options_.security.tls, "the TLS paths");
+    keep(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
     check(options);
     // These two can still fail, at a port or a folder.
     lookout_.configure(options.http, options.alerts);
@@ -87,6 +89,7 @@ class Agent {
     if (options.around != options_.around || options.credentials != options_.credentials) {
       around_.emplace(loop_, relay_, options.around, options.credentials);
     }
+    control_.set_admins(options.security.admins);
     options_ = std::move(options);
   }
 
@@ -162,6 +165,7 @@ int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFact
     hangups.async_wait(std::ref(reload));
   };
   hangups.async_wait(std::ref(reload));
+  ServiceManager service_manager{loop};
   loop.run();
   stops.clear();  // Should a hung disk hold up the rest, a second signal ends it.
   log::info("stopping");

@@ -46,6 +46,11 @@ class Control::Impl final : public v1::Control::Service {
     return use(overrides_);
   }
 
+  void set_admins(const std::vector<std::string>& admins) {
+    const std::lock_guard lock{mutex_};
+    security_.admins = admins;
+  }
+
   grpc::Status Drain(grpc::ServerContext* context, const v1::DrainRequest* request,
                      v1::DrainResponse* response) override {
     const auto drain = [&](milliseconds length, const std::string& who) -> grpc::Status {
@@ -138,6 +143,8 @@ Control::Control(asio::io_context& loop, Outlet& next, const SecurityOptions& se
 Control::~Control() = default;
 
 grpc::Service* Control::service() { return impl_.get(); }
+
+void Control::set_admins(const std::vector<std::string>& admins) { impl_->set_admins(admins); }
 
 void Control::publish(const Verdict& verdict) {
   next_.publish(impl_->with_overrides(

@@ -23,6 +23,7 @@ class Control final : public Outlet {
   ~Control() override;
 
   grpc::Service* service();
+  void set_admins(const std::vector<std::string>& admins);
 
   void publish(const Verdict& verdict) override;
   void withdraw(const std::string& shard) override;

@@ -14,7 +14,8 @@ class Lifetime {
   // The handler does nothing once this is gone. It must run on the thread that destroys this.
   template <typename Handler>
   auto guard(Handler handler) const {
-    return [alive = std::weak_ptr{token_}, handler = std::move(handler)](const auto&... results) mutable {
+    return [alive = std::weak_ptr{token_},
+            handler = std::move(handler)](const auto&... results) mutable {
       if (!alive.expired()) handler(results...);
     };
   }

@@ -1,9 +1,6 @@
 #include "client/dialer.h"
 
-#include <netdb.h>
-
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "transport/channel.h"
@@ -15,17 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto answer_lifetime = 2s;
-
-std::vector<Endpoint> numeric(const Endpoint& name, const std::vector<SocketAddress>& addresses) {
-  if (name.is_unix()) return {name};
-  std::vector<Endpoint> endpoints;
-  for (const SocketAddress& address : addresses) {
-    std::array<char, NI_MAXHOST> host{};
-    getnameinfo(address.get(), address.size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-    endpoints.push_back({.host = host.data(), .port = name.port});
-  }
-  return endpoints;
-}
 
 }  // namespace
 
@@ -46,7 +32,7 @@ void Dialer::refresh(Instant now) {
         name.asked = resolver_(name.endpoint);
       }
       if (!name.asked.valid() || name.asked.wait_for(0s) != std::future_status::ready) continue;
-      name.found = numeric(name.endpoint, name.asked.get());
+      name.found = numeric_endpoints(name.endpoint, name.asked.get());
       name.failure.clear();
     } catch (const ConnectionError& error) {
       name.failure = error.what();

@@ -20,6 +20,7 @@ std::string connection_failure(const std::string& message, bool tls) {
   }
   if (says("wrong version number")) return "TLS failed: the agent does not use TLS";
   if (says("Connection refused")) return "the connection was refused";
+  if (says("No such file")) return "there is no such socket";
   if (says("failed to connect") && (says("closed") || says("reset") || says("Broken pipe"))) {
     return tls ? "the agent hung up; it may need a client certificate from an authority it trusts"
                : "the agent hung up; it may need TLS";

@@ -172,6 +172,31 @@ TEST_CASE("without TLS only this machine gives orders, and with it only an admin
   CHECK(agent::describe({"ipv6:%5B::1%5D:5", {"two\nlines"}}) == R"(two\nlines at [::1]:5)");
 }
 
+TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
+  WatchedRedis shard{{}, patient_deadline};
+  const lab::AgentProcess& agent = shard.watch.agent;
+  Store store{{.shards = {{shard.redis.address()}},
+               .deadline = 10s,
+               .gate = {.agents = {agent.address()}}}};
+  const auto is_sent = [&] { return store.get("key", {.sheddable = true}).answered(); };
+  REQUIRE(store.gate().wait_for_agent(20s));
+  REQUIRE(lab::eventually(is_sent));
+
+  const std::string alias = "redis://localhost:" + std::to_string(shard.redis.port());
+  CHECK_THAT(order(agent, {"drain", alias, "--for", "10m"}),
+             Contains(shard.redis.address() + " is drained for 10m"));
+  REQUIRE(lab::eventually([&] { return !is_sent(); }));
+  // Past the first lease, and the time of the first trial read.
+  CHECK_FALSE(lab::eventually(is_sent, max_lease + 500ms));
+  CHECK(store.set("key", "value", {.sheddable = true}).status == Result::Status::not_sent);
+
+  CHECK_THAT(order(agent, {"drain", alias, "--end"}), Contains("no longer drained"));
+  CHECK(lab::eventually(is_sent));
+  CHECK(logs(agent, "drained " + shard.redis.address() + " for 10m"));
+  CHECK(logs(agent, "someone at 127.0.0.1:"));
+  CHECK(logs(agent, "ended the drain"));
+}
+
 TEST_CASE("a suspension lifts a true cut, and each override expires") {
   WatchedRedis shard;
   const lab::AgentProcess& agent = shard.watch.agent;
@@ -237,6 +262,24 @@ TEST_CASE("with TLS, an order needs a certificate that names an admin") {
   CHECK_THAT(watcher.await(State::cut, "drain").verdict.evidence, Contains("ops"));
   order(agent, with_tls(suspend, authority.issue("job", "URI:spiffe://example/deploy")));
   CHECK(logs(agent, "job at 127.0.0.1:"));
+}
+
+TEST_CASE("a reload changes who is an admin") {
+  const Authority authority;
+  const lab::ScratchDirectory folder;
+  const lab::ReservedPort redis;
+  const std::string config = folder.write("precog.toml", R"(admin = ["leaver"])");
+  lab::AgentProcess agent{
+      with_tls({"--redis", redis.address(), "--config", config}, authority.issue("agent"))};
+  const TlsFiles leaver = authority.issue("leaver");
+  lab::Watcher{{.agents = {agent.address()}, .tls = leaver}}.await(State::blind);
+  order(agent, with_tls({"suspend", "--end"}, leaver));
+
+  folder.write("precog.toml", R"(admin = ["joiner"])");
+  agent.process().signal(SIGHUP);
+  REQUIRE(logs(agent, "reloaded"));
+  order(agent, with_tls({"suspend", "--end"}, leaver), 1);
+  order(agent, with_tls({"suspend", "--end"}, authority.issue("joiner")));
 }
 
 }  // namespace precog

@@ -1,5 +1,6 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <precog/gate.h>
+#include <precog/v1/control.grpc.pb.h>
 #include <precog/v1/verdicts.grpc.pb.h>
 
 #include <catch2/catch.hpp>
@@ -233,6 +234,19 @@ TEST_CASE("a filter past a limit is refused, and the server goes on") {
   CHECK_THAT(answer_to(10'000, 300), Contains("larger than max"));
   CHECK(answer_to(10'000, 100) == "served");
   CHECK(answer_to(1, 300) == "served");
+}
+
+TEST_CASE("the agent itself refuses an order that would last too long") {
+  const lab::ReservedPort redis;
+  Watch watch{{"--redis", redis.address()}};
+  watch.watcher.await(State::blind);
+  const auto stub = v1::Control::NewStub(open_channel(parse_agent_address(watch.agent.address())));
+  v1::DrainRequest request;
+  request.set_shard(redis.address());
+  request.set_duration_ms(GENERATE(3'600'001UL, UINT64_MAX));
+  grpc::ClientContext context;
+  v1::DrainResponse response;
+  CHECK(stub->Drain(&context, request, &response).error_message() == "the longest time is 1h");
 }
 
 TEST_CASE("reflection streams are limited, and a place is freed when one ends") {

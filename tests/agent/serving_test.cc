@@ -115,7 +115,7 @@ TEST_CASE("a stuck subscriber is owed a snapshot, not a list of all that came an
   CHECK(update.unknown_shards().empty());
 }
 
-TEST_CASE("health follows cuts of reads only") {
+TEST_CASE("health follows cuts of reads only, and none that is suspended") {
   WatchedRedis shard;
   const auto serving = [&] {
     return is_serving(shard.watch.agent.address(), shard.redis.address());
@@ -125,6 +125,8 @@ TEST_CASE("health follows cuts of reads only") {
   CHECK(lab::eventually(serving));
   shard.redis.process().signal(SIGSTOP);
   CHECK(lab::eventually([&] { return !serving(); }));
+  run_precog({"suspend", "--for", "1m", "--agent", shard.watch.agent.address()});
+  CHECK(lab::eventually(serving));
 }
 
 TEST_CASE("a subscriber goes blind when the agent is lost during a cut, and finds it again") {

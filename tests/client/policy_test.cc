@@ -67,6 +67,23 @@ TEST_CASE_METHOD(Simulation, "shadow verdicts and an ignored agent change nothin
   CHECK_FALSE(ask(backed_read, 2ms));
 }
 
+TEST_CASE_METHOD(Simulation, "no trial read tests a drain, or overrules one") {
+  Verdict drain = cut();
+  drain.cause = "drain";
+  keep_cut(2s);
+  const Permit trial = ask(backed_read, 2s);
+  REQUIRE(trial.action == Action::trial);
+  const bool answered_first = GENERATE(true, false);
+  if (answered_first) policy.record(trial, Attempt::answered, at(2s));
+  policy.follow(drain, at(2s));
+  if (!answered_first) policy.record(trial, Attempt::answered, at(2s));
+  for (Duration time = 2s; time < 10s; time += 250ms) {
+    policy.follow(drain, at(time));
+    REQUIRE(ask(backed_read, time).action == Action::divert);
+    REQUIRE_FALSE(ask(plain_write, time));
+  }
+}
+
 TEST_CASE_METHOD(Simulation, "a call with no fallback is held while the cut may lift") {
   policy.follow(cut(), at(0s));
   CHECK(ask(backed_read, 1ms).action == Action::divert);

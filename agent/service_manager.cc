@@ -1,0 +1,27 @@
+#include "agent/service_manager.h"
+
+#include <systemd/sd-daemon.h>
+
+#include <asio/io_context.hpp>
+
+namespace precog::agent {
+
+ServiceManager::ServiceManager(asio::io_context& loop) : timer_{loop} {
+  sd_notify(0, "READY=1");
+  if (std::uint64_t limit_us = 0; sd_watchdog_enabled(0, &limit_us) > 0) {
+    feed_watchdog(std::chrono::microseconds{limit_us / 3});
+  }
+}
+
+ServiceManager::~ServiceManager() { sd_notify(0, "STOPPING=1"); }
+
+void ServiceManager::feed_watchdog(std::chrono::microseconds period) {
+  timer_.expires_after(period);
+  timer_.async_wait([this, period](asio::error_code cancelled) {
+    if (cancelled) return;
+    sd_notify(0, "WATCHDOG=1");
+    feed_watchdog(period);
+  });
+}
+
+}  // namespace precog::agent
