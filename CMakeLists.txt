@@ -16,6 +16,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 option(BUILD_TESTING "Build the tests" ON)
 
 include(GNUInstallDirs)
+# What names no component goes into the .deb.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME agent)
 include(cmake/dependencies.cmake)
 include(cmake/component.cmake)
 
@@ -27,6 +29,7 @@ add_subdirectory(agent)
 add_subdirectory(tools)
 
 include(cmake/package.cmake)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

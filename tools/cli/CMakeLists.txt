@@ -5,6 +5,7 @@ precog_component(cli
   control.cc
   doctor_command.cc
   live_table.cc
+  manual.cc
   offline.cc
   print.cc
   terminal.cc
@@ -18,4 +19,8 @@ target_link_libraries(precog_cli PRIVATE precog_control PkgConfig::toml)
 add_executable(precog main.cc)
 target_compile_definitions(precog PRIVATE PRECOG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(precog PRIVATE precog_cli CLI11::CLI11)
+add_custom_command(TARGET precog POST_BUILD
+  COMMAND precog --manual > precog.1
+  COMMAND gzip -9 --no-name --force precog.1
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS precog)

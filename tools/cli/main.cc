@@ -6,6 +6,7 @@
 #include "tools/cli/agent_command.h"
 #include "tools/cli/control.h"
 #include "tools/cli/doctor_command.h"
+#include "tools/cli/manual.h"
 #include "tools/cli/offline.h"
 #include "tools/cli/watch.h"
 
@@ -66,6 +67,9 @@ int run(int argc, char** argv) {
       agent_command(),   watch_command(),  status_command(), drain_command(),
       suspend_command(), replay_command(), tune_command(),   doctor_command(),
   };
+  app.add_flag_callback(
+      "--manual", [&] { throw CLI::CallForVersion{manual(commands), 0}; },
+      "Print the man page's source");
   const Command* chosen = nullptr;
   for (const Command& command : commands) {
     add_command(app, command).callback([&] { chosen = &command; });

@@ -26,4 +26,4 @@ target_link_libraries(precog_drill PUBLIC precog_client precog_lab precog_models
 add_executable(precog-drill main.cc)
 target_link_libraries(precog-drill PRIVATE precog_agent precog_drill CLI11::CLI11)
 add_dependencies(precog-drill precog)
-install(TARGETS precog-drill)
+install(TARGETS precog-drill COMPONENT drill)

@@ -1,0 +1,122 @@
+# Redis with precog beside it, for Kubernetes 1.29 or later.
+#
+# It needs the image of packaging/Dockerfile, and a secret `precog-tls` with ca.crt, tls.crt and
+# tls.key, as cert-manager makes. The certificate must be for the name that relays or clients dial:
+# here precog-agents.NAMESPACE.svc.
+apiVersion: v1
+kind: Service
+metadata:
+  name: precog-agents
+spec:
+  # One name for all the sidecars, for a relay's --upstream. A sick shard's must stay in it.
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app: redis
+  ports:
+    - name: grpc
+      port: 6479
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: redis
+spec:
+  clusterIP: None
+  selector:
+    app: redis
+  ports:
+    - name: redis
+      port: 6379
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: redis
+spec:
+  serviceName: redis
+  replicas: 1
+  selector:
+    matchLabels:
+      app: redis
+  template:
+    metadata:
+      labels:
+        app: redis
+    spec:
+      # With one process namespace and one user, the agent reads Redis's /proc entries without any
+      # capability.
+      shareProcessNamespace: true
+      securityContext:
+        runAsUser: 999
+        runAsGroup: 999
+        fsGroup: 999
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      initContainers:
+        # As a restarting init container it starts before Redis, and stops after it.
+        - name: precog
+          restartPolicy: Always
+          image: precog:0.1.0
+          args:
+            - agent
+            - --redis=127.0.0.1:6379
+            - --announce=$(POD_NAME).redis.$(NAMESPACE).svc
+            - --announce=$(POD_IP)
+            - --listen=0.0.0.0:6479
+            - --tls-ca=/tls/ca.crt
+            - --tls-cert=/tls/tls.crt
+            - --tls-key=/tls/tls.key
+            - --admin=ops
+            - --http=0.0.0.0:6480
+            - --state-dir=/state
+            - --shadow
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+          ports:
+            - name: grpc
+              containerPort: 6479
+            - name: http
+              containerPort: 6480
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+          # No readiness probe, which would take Redis out of service with the agent, and no CPU
+          # limit, which would pause the agent for up to 100 ms at a time.
+          resources:
+            requests: {cpu: 50m, memory: 64Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            # Not by subPath, which would hide a renewed certificate.
+            - {name: tls, mountPath: /tls, readOnly: true}
+            - {name: state, mountPath: /state}
+      containers:
+        - name: redis
+          image: redis:7
+          ports:
+            - name: redis
+              containerPort: 6379
+          volumeMounts:
+            - {name: data, mountPath: /data}
+      volumes:
+        - name: tls
+          secret: {secretName: precog-tls, defaultMode: 0440}
+        - name: state
+          emptyDir: {}
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 1Gi}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/cli/command.h"
+
+namespace precog::cli {
+
+// precog(1), in roff.
+std::string manual(const std::vector<Command>& commands);
+
+}  // namespace precog::cli
