@@ -55,7 +55,7 @@ class Pursuit {
       for (const Hop& hop : hops(*layout)) take(hop);
     }
     for (Result& result : results_) {
-      if (is_displaced(result)) result.reason = Reason::unavailable;
+      if (fleet_.is_cluster() && is_displaced(result)) result.reason = Reason::unavailable;
     }
   }
 
@@ -78,11 +78,12 @@ class Pursuit {
   bool redirect(Stray& stray) {
     const Result& result = results_[stray.index];
     if (result.answered() || !is_suspect(result)) return false;
+    if (is_displaced(result) && !fleet_.is_cluster()) return false;  // A script's own error.
     stray.waits = result.reply.error_code() == "TRYAGAIN";
     if (is_displaced(result) && !stray.waits) {
       const auto to = parse_redirection(result.reply, parse_redis_address(stray.asked).endpoint);
       if (!to || to->lasting) fleet_.refresh_soon();
-      if (!to || !fleet_.is_cluster()) return false;
+      if (!to) return false;
       stray.asked = to->target.name();
       stray.asking = !to->lasting;
       if (!fleet_.find(stray.asked)) fleet_.invite(to->target);

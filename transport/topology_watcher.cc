@@ -16,9 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = Informant::Clock;
 
-// Patience doubles while nobody answers, for a Cluster that is merely far away.
+// Patience doubles while nobody answers, for a Cluster that is merely far away. After an
+// answer it is a multiple of the time that took, which leaves room for a handshake.
 constexpr Clock::duration least_patience = 300ms;
 constexpr Clock::duration most_patience = 5s;
+constexpr int patience_per_answer = 5;
 constexpr Clock::duration shortest_gap = 50ms;
 constexpr Clock::duration longest_gap = 1s;
 constexpr std::size_t most_peers_asked = 6;  // In one round, besides the seeds.
@@ -67,7 +69,7 @@ class TopologyWatcher::Impl {
     while (!stopping_) {
       wanted_ = false;
       const bool learnt = learn();
-      patience_ = learnt ? patience_ : std::min(2 * patience_, most_patience);
+      if (!learnt) patience_ = std::min(2 * patience_, most_patience);
       gap_ = std::min(2 * gap_, longest_gap);
       const auto now = Clock::now();
       const auto earliest = now + jittered(gap_);
@@ -108,7 +110,10 @@ class TopologyWatcher::Impl {
     for (const ConnectionSettings& candidate : candidates()) {
       try {
         if (!informant_) informant_.emplace(source_, candidate, patience_, stop_.fd());
+        const auto asked_at = Clock::now();
         auto view = informant_->ask();
+        patience_ = std::clamp(patience_per_answer * (Clock::now() - asked_at), least_patience,
+                               most_patience);
         if (!is_older(view.topology, known_) || ++witnesses == witnesses_of_older_view) {
           adopt(std::move(view), candidate);
           return true;

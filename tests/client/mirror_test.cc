@@ -132,6 +132,11 @@ TEST_CASE_METHOD(Mirrored, "mirrored keys go to both stores and outlast the fail
   CHECK(store.del("m:k").source == Source::primary);
 }
 
+TEST_CASE_METHOD(Mirrored, "a mirror is refused where primaries may change") {
+  CHECK_THROWS_WITH((Store{{.cluster = {redis.address()}, .mirror = options().mirror}}),
+                    Catch::Contains("a mirror needs fixed shards"));
+}
+
 TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurrects") {
   const StoreOptions fleet_options = options();
   client::Fleet fleet{fleet_options};
