@@ -33,8 +33,7 @@ FailoverFigures on_cluster(bool with_agent, const char* reads_when_down) {
   // The seed is the node that freezes.
   const std::string seed = cluster.primary(0).address();
   std::vector<std::string> arguments;
-  if (with_agent)
-    arguments = {"--redis", cluster.primary(0).address(), "--redis", cluster.replica(0).address()};
+  if (with_agent) arguments = {"--cluster", seed};
   return trial({.cluster = {seed}}, arguments, cluster.key_on(0), cluster.primary(0),
                cluster.replica(0));
 }
@@ -43,8 +42,7 @@ FailoverFigures on_sentinel(bool with_agent) {
   lab::SentinelSet set{{.down_after = failure_timeout}};
   const std::string seed = set.sentinel().address();
   std::vector<std::string> arguments;
-  if (with_agent)
-    arguments = {"--redis", set.primary().address(), "--redis", set.replica().address()};
+  if (with_agent) arguments = {"--sentinel", seed};
   return trial({.sentinel = {.addresses = {seed}, .set = set.name()}}, arguments, "key",
                set.primary(), set.replica());
 }
