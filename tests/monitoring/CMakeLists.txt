@@ -1,6 +1,7 @@
 precog_tests(monitoring
   SOURCES alerts_test.cc census_test.cc
   LIBRARIES precog_agent)
+add_dependencies(monitoring_tests precog monitor_bench)
 
 # These drive the real program with a browser, Prometheus's tools and servers of their own.
 foreach(name delivery http page watch)

@@ -2,13 +2,14 @@
 
 import http.server
 import json
+import signal
 import ssl
 import subprocess
 import threading
 import unittest
 from typing import Any, Optional
 
-from rig import HOSTILE, HOSTILE_SHOWN, Redis, Rig, eventually, get
+from rig import BUILD, HOSTILE, HOSTILE_SHOWN, Redis, Rig, eventually, get
 
 
 class Webhook(http.server.ThreadingHTTPServer):
@@ -107,6 +108,28 @@ class Delivery(Rig):
         said = agent.log.read_text(errors="replace") + agent.metrics()
         self.assertIn("status is 302", said)
         self.assertNotIn("s3cret", said + get(agent.url + "/data/fleet")[1])
+
+    def test_a_reload_moves_alerts_off_a_hung_webhook_with_what_stands(self) -> None:
+        server, hanging, working = self.redis(), self.webhook(), self.webhook()
+        hanging.statuses = [None] * 100
+        file = self.folder / "precog.toml"
+        file.write_text(f'webhook = "{hanging.url}"')
+        agent = self.agent("--redis", server.url, "--config", str(file))
+        self.refuse_writes(server)
+        eventually(lambda: hanging.requests)
+
+        file.write_text('webhook = "hooks.example/s3cret"')
+        check = subprocess.run([BUILD / "precog", "agent", "--redis", server.url, "--check",
+                                "--config", file], capture_output=True, text=True)
+        self.assertIn("must begin with https://", check.stderr)
+        agent.process.send_signal(signal.SIGHUP)
+        eventually(lambda: "must begin with https://" in agent.log.read_text())
+
+        file.write_text(f'webhook = "{working.url}"')
+        agent.process.send_signal(signal.SIGHUP)
+        working.await_text(f"\nCUT: {server.name}")
+        agent.await_metric('destinations_failing{destination="webhook"} 0')
+        self.assertNotIn("s3cret", check.stdout + check.stderr + agent.log.read_text())
 
     def test_https_is_verified(self) -> None:
         certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"

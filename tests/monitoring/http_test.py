@@ -73,6 +73,25 @@ class Http(Rig):
         self.assertEqual(idlers[0].recv(1), b"")
         self.assertEqual(idlers[-1].recv(1), b"")
 
+    def test_a_reload_starts_the_server_on_what_stands_and_drops_a_shard(self) -> None:
+        staying, leaving, address = self.redis(), self.redis(), self.address()
+        file, log = self.folder / "precog.toml", self.folder / "log"
+        file.write_text(f'redis = ["{staying.url}", "{leaving.url}"]')
+        listen = self.address()
+        process = self.start([BUILD / "precog", "agent", "--config", file, "--listen", listen,
+                              "--deadline", "30s"], log)
+        agent = Agent(listen, address, process, log)
+        self.addCleanup(self.stop, agent)
+        eventually(lambda: len(re.findall(r"\d ok\n", log.read_text())) >= 2)
+
+        file.write_text(f'{file.read_text()}\nhttp = "{address}"')
+        process.send_signal(signal.SIGHUP)
+        agent.await_state("ok", 2)
+        file.write_text(f'redis = ["{staying.url}"]\nhttp = "{address}"')
+        process.send_signal(signal.SIGHUP)
+        agent.await_state("ok", 1)
+        self.assertNotIn(leaving.name, agent.metrics())
+
     def test_a_second_agent_cannot_share_the_port(self) -> None:
         first = self.agent("--redis", self.address())
         for address, reason in [(first.http, "in use"), ("localhost", "give a port")]:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import pathlib
+import re
 import signal
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ import threading
 import unittest
 
 from browser import Browser
-from rig import HOSTILE, HOSTILE_SHOWN, Rig, eventually, get
+from rig import BUILD, HOSTILE, HOSTILE_SHOWN, Rig, eventually, get
 
 PTRACE_SEIZE, PTRACE_INTERRUPT, PTRACE_DETACH = 0x4206, 0x4207, 17
 
@@ -91,6 +92,25 @@ class Page(Rig):
         metrics = agent.metrics()
         subprocess.run(["promtool", "check", "metrics"], input=metrics.encode(), check=True)
         self.assertNotIn("s3cret", self.browser.texts("html")[0] + metrics)
+
+    def test_a_fleet_of_5200_can_be_surveyed_filtered_and_searched(self) -> None:
+        log = self.folder / "log"
+        self.start([BUILD / "monitor_bench", "5200", "serve"], log)
+        self.browser.open(eventually(lambda: re.search(r"http://\S+", log.read_text()))[0])
+        self.browser.await_text("h1", "13 cut, 13 blind, 26 warning")
+        self.browser.screenshot("fleet")
+        self.assertEqual(len(self.browser.texts(".clusters a")), 42)
+        self.assertEqual(self.browser.texts(".badge"), ["cut reads, writes"] * 13 + ["blind"] * 13
+                         + ["warning"] * 26 + ["recovered"] * 48)
+        self.browser.click(".pages a")
+        self.browser.await_text(".pages", "101–200 of 5,200")
+        self.browser.click(".clusters a")
+        self.browser.await_text(".pages", "1–100 of 124 matching")
+        self.browser.value("document.querySelector('input').focus()")
+        self.browser.call("Input.insertText", text="10.0.0.0:7000")
+        self.browser.await_text(".pages", "1 matching")
+        self.browser.click("td a")
+        self.browser.await_text(".outcome", "Not known here")
 
     def test_it_says_when_it_has_lost_the_agent(self) -> None:
         agent = self.agent("--redis", self.redis().url)
