@@ -246,7 +246,7 @@ TEST_CASE("an outbox that overflows drops alerts that are over, and counts them"
 }
 
 TEST_CASE("whatever shards do, each cut fires, no shard has two alerts, and all end") {
-  CHECK(rc::check([] {
+  const bool holds = rc::check([] {
     const std::array verdicts{ok, stall, filling, locked_out};
     Rig rig{alertmanager_manner};
     for (int step = 0; step < 30; ++step) {
@@ -270,7 +270,8 @@ TEST_CASE("whatever shards do, each cut fires, no shard has two alerts, and all 
     }
     RC_ASSERT(rig.firing.empty() && rig.grouper.shards_remembered() == 0);
     RC_ASSERT(rig.outbox.take(rig.now + 1h).empty());
-  }));
+  });
+  CHECK(holds);
 }
 
 TEST_CASE("URLs are read as people write them, and never quoted") {
