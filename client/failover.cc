@@ -116,7 +116,7 @@ void run_with_failover(const Route& route, std::span<const Command> commands, co
   }
 
   Terms first = terms;
-  first.intent.has_fallback = true;
+  first.intent.has_fallback = first.intent.patient = true;
   first.allowance = primary.share_of(terms.allowance);
   if (primary.run(commands, first, results)) return;
   const auto failed = [](const Result& result) { return result.reason != Reason::none; };

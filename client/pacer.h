@@ -48,6 +48,7 @@ class Pacer {
   Duration usual_latency_{};
   std::optional<Instant> behind_since_;
   Instant refused_at_{};
+  Instant latest_served_{};  // When the newest call that has been answered was sent.
 };
 
 }  // namespace precog::client

@@ -39,7 +39,7 @@ Permit ShardGate::Impl::hold(const Intent& intent, Deadline deadline, Lock& lock
   Permit permit{Permit::Action::hold};
   ++held_;
   while (permit.action == Permit::Action::hold && may_hold_) {
-    cut_changed_.wait_until(lock, std::min(give_up, policy_.lapses_at()));
+    cut_changed_.wait_until(lock, std::min(give_up, policy_.held_until(intent)));
     permit = policy_.decide(intent, give_up, true, Clock::now());
   }
   --held_;

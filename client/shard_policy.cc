@@ -13,6 +13,10 @@ using Action = Permit::Action;
 
 // A cut this old earns trial reads, one to two of these apart, and ends in a ramp.
 constexpr Duration long_cut = 1s;
+// What piles up behind a cut grows with its length, and so does the ramp.
+constexpr double ramp_per_excess = 0.25;
+// The share of the shard's deadline by which a cut may overrun its expected end.
+constexpr double overrun_share = 0.2;
 
 }  // namespace
 
@@ -33,8 +37,14 @@ void ShardPolicy::follow(const Verdict& verdict, Instant now) {
   for (const Scope scope : all_scopes) {
     if (verdict.cuts(scope)) cut.scopes |= {scope};
   }
-  if (verdict.ends_in)
-    cut.ends_at = now + std::min<std::chrono::milliseconds>(*verdict.ends_in, 24h);
+  if (verdict.ends_in) {
+    const auto bounded = [](std::chrono::milliseconds span) {
+      return std::min<std::chrono::milliseconds>(span, 24h);
+    };
+    cut.ends_at = now + bounded(*verdict.ends_in);
+    cut.ending_from = *cut.ends_at - bounded(verdict.deadline);
+    cut.ending_until = *cut.ends_at + scaled(bounded(verdict.deadline), overrun_share);
+  }
   replace_cut(cut, now);
 }
 
@@ -75,10 +85,23 @@ Permit ShardPolicy::decide_in_whole_cut(const Intent& intent, Instant deadline, 
     next_trial_ = now + chance_.between(long_cut, 2 * long_cut);
     return {Action::trial, Reason::cut, intent.scope};
   }
-  const bool young = now - cut_began_ < std::max(hold_for_, deadline - now);
-  const bool may_lift = held || young || (cut_.ends_at && *cut_.ends_at < deadline);
-  const bool hold = !intent.has_fallback && !intent.sheddable && now < deadline && may_lift;
+  const bool hold = worth_holding(intent, deadline, held, now);
   return {hold ? Action::hold : Action::divert, Reason::cut, intent.scope};
+}
+
+bool ShardPolicy::worth_holding(const Intent& intent, Instant deadline, bool held,
+                                Instant now) const {
+  if (intent.sheddable || now >= deadline) return false;
+  const bool ends_in_time = cut_.ends_at && *cut_.ends_at < deadline;
+  if (intent.has_fallback) {
+    return intent.patient && (held || ends_in_time) && now >= cut_.ending_from &&
+           now < cut_.ending_until;
+  }
+  return held || ends_in_time || now - cut_began_ < std::max(hold_for_, deadline - now);
+}
+
+Instant ShardPolicy::held_until(const Intent& intent) const {
+  return intent.has_fallback ? std::min(cut_.lapses_at, cut_.ending_until) : cut_.lapses_at;
 }
 
 void ShardPolicy::record(const Permit& permit, Attempt attempt, Instant now) {
@@ -133,7 +156,7 @@ void ShardPolicy::advance(Instant now) {
 
 void ShardPolicy::replace_cut(const Cut& cut, Instant now) {
   if (!cut_.whole() || !cut.whole() || cut.scopes != cut_.scopes) {
-    if (!wholly_cut().empty() && now - cut_began_ >= long_cut) begin_ramp(now);
+    if (!wholly_cut().empty() && now - cut_began_ > long_cut) begin_ramp(now);
     cut_began_ = now;
     next_trial_ = now + chance_.between(long_cut, 2 * long_cut);
     overruled_ = false;
@@ -144,7 +167,9 @@ void ShardPolicy::replace_cut(const Cut& cut, Instant now) {
 
 // Each client's ramp has its own length, so that they do not all arrive together.
 void ShardPolicy::begin_ramp(Instant now) {
-  ramp_ = {cut_.scopes, now, chance_.between(ramp_length_ / 2, ramp_length_)};
+  const Duration longest =
+      std::min(ramp_length_, scaled(now - cut_began_ - long_cut, ramp_per_excess));
+  ramp_ = {cut_.scopes, now, chance_.between(longest / 2, longest)};
 }
 
 }  // namespace precog::client

@@ -31,7 +31,8 @@ class ShardPolicy {
   // What a fault that is here has cut entirely.
   Scopes wholly_cut() const;
   bool tripped(Scope scope) const { return breakers_[breaker_of(scope)].tripped(); }
-  Instant lapses_at() const { return cut_.lapses_at; }
+  // When a held call must ask again, though no verdict has come.
+  Instant held_until(const Intent& intent) const;
 
  private:
   struct Cut {
@@ -41,6 +42,9 @@ class ShardPolicy {
     bool drain = false;  // An order, and no guess that a trial could disprove.
     Instant lapses_at;
     std::optional<Instant> ends_at;
+    // Around `ends_at`: while it is about to end, and is not yet so overdue as to be mistaken.
+    Instant ending_from;
+    Instant ending_until;
 
     bool whole() const { return !scopes.empty() && fraction >= 1 && !forecast; }
   };
@@ -57,6 +61,7 @@ class ShardPolicy {
   void begin_ramp(Instant now);
   Permit decide_by_agent(const Intent& intent, Instant deadline, bool held, Instant now);
   Permit decide_in_whole_cut(const Intent& intent, Instant deadline, bool held, Instant now);
+  bool worth_holding(const Intent& intent, Instant deadline, bool held, Instant now) const;
 
   RetryOptions retry_;
   Duration hold_for_;

@@ -87,16 +87,38 @@ TEST_CASE_METHOD(Simulation, "no trial read tests a drain, or overrules one") {
 TEST_CASE_METHOD(Simulation, "a call with no fallback is held while the cut may lift") {
   policy.follow(cut(), at(0s));
   CHECK(ask(backed_read, 1ms).action == Action::divert);
-  CHECK(ask(plain_write, 499ms).action == Action::hold);
-  CHECK(ask(plain_write, 500ms).action == Action::divert);
-  CHECK(policy.decide(plain_write, at(599ms), true, at(598ms)).action == Action::hold);
-  CHECK(policy.decide(plain_write, at(599ms), true, at(599ms)).action == Action::divert);
+  policy.follow(cut(), at(1s));
+  CHECK(ask(plain_write, 1999ms).action == Action::hold);
+  CHECK(ask(plain_write, 2s).action == Action::divert);
+  CHECK(policy.decide(plain_write, at(2099ms), true, at(2098ms)).action == Action::hold);
+  CHECK(policy.decide(plain_write, at(2099ms), true, at(2099ms)).action == Action::divert);
 
   Verdict ending = cut();
   ending.ends_in = 200ms;
-  policy.follow(ending, at(600ms));
-  CHECK(ask(plain_write, 690ms).action == Action::divert);
-  CHECK(ask(plain_write, 710ms).action == Action::hold);
+  policy.follow(ending, at(2600ms));
+  CHECK(ask(plain_write, 2690ms).action == Action::divert);
+  CHECK(ask(plain_write, 2710ms).action == Action::hold);
+}
+
+TEST_CASE_METHOD(Simulation, "a patient call waits out a cut only while that is about to end") {
+  constexpr Intent patient{.has_fallback = true, .patient = true};
+  const auto action = [&](Duration time, Duration left, bool held = false) {
+    return policy.decide(patient, at(time + left), held, at(time)).action;
+  };
+  Verdict ending = cut();
+  ending.deadline = 100ms;
+  policy.follow(ending, at(0s));
+  CHECK(action(1ms, 60ms) == Action::divert);
+
+  ending.ends_in = 300ms;
+  policy.follow(ending, at(10ms));
+  CHECK(action(200ms, 1h) == Action::divert);
+  CHECK(action(240ms, 60ms) == Action::divert);
+  CHECK(action(260ms, 60ms) == Action::hold);
+  CHECK(ask(backed_read, 260ms).action == Action::divert);
+  CHECK(action(329ms, 1h, true) == Action::hold);
+  CHECK(policy.held_until(patient) == at(330ms));
+  CHECK(action(330ms, 1h, true) == Action::divert);
 }
 
 TEST_CASE_METHOD(Simulation, "a forecast turns away only calls that can do without") {
@@ -122,13 +144,19 @@ TEST_CASE_METHOD(Simulation, "traffic returns at once after a short cut and gent
     policy.follow(ok(), at(999ms));
     CHECK(policy.clear());
   }
-  SECTION("long") {
-    keep_cut(1s);
-    policy.follow(ok(), at(1s));
-    CHECK(share_sent(plain_read, 1s) == 1);
-    CHECK(share_sent(backed_read, 1010ms) < 0.1);
-    CHECK(share_sent(backed_read, 1150ms) == Approx(0.45).margin(0.2));
+  SECTION("middling") {
+    keep_cut(1250ms);
+    policy.follow(ok(), at(1400ms));
+    CHECK(share_sent(backed_read, 1405ms) < 0.15);
     CHECK(share_sent(backed_read, 1500ms) == 1);
+  }
+  SECTION("long") {
+    keep_cut(9s);
+    policy.follow(ok(), at(9s));
+    CHECK(share_sent(plain_read, 9s) == 1);
+    CHECK(share_sent(backed_read, 9010ms) < 0.1);
+    CHECK(share_sent(backed_read, 9150ms) == Approx(0.45).margin(0.2));
+    CHECK(share_sent(backed_read, 9500ms) == 1);
     CHECK(policy.clear());
   }
 }
@@ -260,11 +288,22 @@ TEST_CASE("calls in flight are limited by queueing at the server, not by its dis
   const auto settled_limit = [&](Duration round_trip, Duration service) {
     Pacer pacer{200};
     pacer.note_latency(allowance, 1, round_trip + service, at(0ms));
-    for (int call = 0; call < 1000; ++call) {
-      pacer.note_latency(allowance, pacer.limit(), round_trip + pacer.limit() * service, at(0ms));
+    for (Duration time = 1s; time < 1001s; time += 1s) {
+      pacer.note_latency({at(time), at(time + 100ms)}, pacer.limit(),
+                         round_trip + pacer.limit() * service, at(time + 99ms));
     }
     return pacer.limit();
   };
   CHECK(settled_limit(0ms, 2ms) == Approx(20).margin(2));
   CHECK(settled_limit(60ms, 10us) == 200);
+}
+
+TEST_CASE("writes that the server holds back do not limit the reads that pass them") {
+  Pacer pacer{32};
+  pacer.note_latency({at(98ms), at(198ms)}, 10, 1ms, at(99ms));
+  pacer.note_latency({at(0ms), at(100ms)}, 1, 100ms, at(100ms));
+  pacer.note_latency({at(1ms), at(101ms)}, 2, 100ms, at(101ms));
+  CHECK(pacer.limit() == 32);
+  pacer.note_latency({at(100ms), at(200ms)}, 10, 80ms, at(180ms));
+  CHECK(pacer.limit() < 10);
 }

@@ -21,8 +21,8 @@ class ShardGate {
   ShardGate& operator=(const ShardGate&) = delete;
   ~ShardGate();
 
-  // May hold a call that has no fallback, until a young cut lifts or `deadline` is near. The action
-  // is never `hold`.
+  // May hold a call that is patient or has no fallback, until a cut lifts or `deadline` is near.
+  // The action is never `hold`.
   Permit admit(const Intent& intent, Deadline deadline) {
     return clear_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
                                                   : decide(intent, deadline, true);

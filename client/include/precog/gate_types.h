@@ -20,6 +20,8 @@ struct Intent {
   bool has_fallback = false;
   bool sheddable = false;   // Better dropped than sent to a shard in trouble.
   bool repeatable = false;  // A write that may safely run twice. Reads always may.
+  // Its deadline already leaves its fallback time, so it may wait out a cut that is about to end.
+  bool patient = false;
 };
 
 // Why a shard did not serve a call. The gate gives the first five; the store gives all.
@@ -105,10 +107,10 @@ struct GateOptions {
 
   // Calls are held only while a cut is younger than this or than their own time left, or is
   // expected to end within that time.
-  std::chrono::milliseconds hold_for{500};
+  std::chrono::milliseconds hold_for{2000};
   int max_held = 1024;  // For each shard.
 
-  // Traffic returns over about this long after a cut of a second or more.
+  // After a cut of over a second, traffic returns over a quarter of the excess, up to this long.
   std::chrono::milliseconds ramp{500};
 
   // The share of the shards whose forecast cuts are honoured at once. At least one always is.
