@@ -16,6 +16,8 @@ class Poller {
   void tick(Instant now, Link& link, bool info_due);
   // After a stall, to learn its cause.
   void read_reports_soon();
+  // After a change in how writes fare, so that no older INFO contradicts it.
+  void read_info_soon() { info_wanted_ = true; }
 
  private:
   struct Question {

@@ -23,7 +23,11 @@ Sampler::Sampler(SamplingContext& context, Target target, Instant phase, SampleS
                  [this](const auto& sample) { on_heartbeat(sample); }, context.on_probe_end},
       poller_{process_, target_.settings.address.endpoint.name(),
               [this](const auto& sample) { on_polled(sample); }},
-      write_prober_{context.loop, target_, heartbeat_, sink_},
+      write_prober_{context.loop, target_, heartbeat_,
+                    [this](const auto& sample) {
+                      sink_(sample);
+                      poller_.read_info_soon();
+                    }},
       tick_pace_{models::tick_interval, phase},
       host_pace_{1s, phase} {}
 

@@ -16,6 +16,8 @@ using models::WriteProbe;
 constexpr std::uint64_t answers_to_confirm_pause = 4;
 // A pause must not outlive the socket that saw it.
 constexpr Duration reconnect_after = 2s;
+// Callers are turned away until a probe finds that the fault is over.
+constexpr Duration probe_gap_in_fault = 25ms;
 
 }  // namespace
 
@@ -36,7 +38,12 @@ void WriteProber::tick(Instant now, bool is_primary, bool send) {
     return;
   }
   link_.maintain(now);
-  if (link_.idle() && (send || !link_.proven())) probe();
+  const bool refused = outcome_ != WriteProbe::accepted && outcome_ != WriteProbe::unavailable;
+  send |= refused && now - probed_at_ >= probe_gap_in_fault;
+  if (link_.idle() && (send || !link_.proven())) {
+    probed_at_ = now;
+    probe();
+  }
 
   const auto since = link_.waiting_since();
   if (!since) return;

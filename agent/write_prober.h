@@ -24,6 +24,7 @@ class WriteProber {
   std::string shard_;
   std::uint32_t key_number_;
   bool permitted_ = true;
+  Instant probed_at_{};
   // The heartbeat's count when the probe was sent, and when the PING ahead of the write was
   // answered.
   std::uint64_t answers_at_send_ = 0;
