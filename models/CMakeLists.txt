@@ -1,6 +1,7 @@
 precog_component(models
   aftermath.cc
   around.cc
+  bursts.cc
   data_loss.cc
   engine.cc
   facts.cc

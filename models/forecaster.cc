@@ -12,7 +12,11 @@ namespace {
 constexpr double near_after_climb = 0.9;
 constexpr double near_after_surge = 0.95;
 constexpr Duration cut_lead = 1s;
-constexpr Duration burst_lead = 1500ms;
+// Bursts are cut once they will probably reach the limit soon, or may well do so at once.
+constexpr Duration soon = 1200ms;
+constexpr double probably = 0.7;
+constexpr Duration at_once = 300ms;
+constexpr double may_well = 0.2;
 // Fewer rising readings may be the edges of one instant jump.
 constexpr int rises_in_a_burst = 3;
 
@@ -31,6 +35,7 @@ void Forecaster::observe(Instant now, std::optional<Usage> usage) {
   }
   measured_ = true;
   for (Horizon& horizon : horizons_) horizon.observe(now, *usage);
+  bursts_.observe(now, *usage);
 
   rises_in_a_row_ =
       usage->level > last_level_ ? std::min(rises_in_a_row_ + 1, rises_in_a_burst) : 0;
@@ -74,11 +79,13 @@ std::optional<Forecast> Forecaster::imminent(Instant now, Usage usage) const {
   const Horizon& shortest = horizons_.front();
   const double share = usage.level / usage.limit;
   if (const auto climb = shortest.forecast(now, usage)) {
-    const bool resting =
-        rises_in_a_row_ < rises_in_a_burst && shortest.pause_left(now) > burst_lead;
-    const bool within_a_burst = usage.level + shortest.largest_burst() >= usage.limit;
-    if (share >= near_after_climb && climb->time_left <= cut_lead && !resting) return climb;
-    if (within_a_burst && climb->time_left <= burst_lead && !resting) return climb;
+    if (bursts_.explain_climb(now)) {
+      const bool near = share >= near_after_climb || usage.level + bursts_.largest() >= usage.limit;
+      const bool due = near && (bursts_.chance_of_limit(now, usage, soon) >= probably ||
+                                bursts_.chance_of_limit(now, usage, at_once) >= may_well);
+      return due ? climb : std::nullopt;
+    }
+    if (share >= near_after_climb && climb->time_left <= cut_lead) return climb;
   }
   if (share < near_after_surge || rises_in_a_row_ < rises_in_a_burst) return std::nullopt;
   const auto surge = shortest.extrapolate(now, usage);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/bursts.h"
 #include "models/resources.h"
 
 namespace precog::models {
@@ -31,6 +32,7 @@ class Forecaster {
 
   const Resource* resource_;
   std::array<Horizon, 3> horizons_{Horizon{2500ms}, Horizon{30s}, Horizon{10min}};
+  Bursts bursts_;
   bool measured_ = false;
   double last_level_ = 0;
   int rises_in_a_row_ = 0;

@@ -84,18 +84,6 @@ std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
   return at_rate(std::min(line->rate, credible_rise / to_seconds(span_)), now, usage);
 }
 
-double Horizon::largest_burst() const {
-  double largest = 0;
-  for (std::size_t i = 2; i < peaks_.size(); ++i) {
-    largest = std::max(largest, peaks_[i] - peaks_[i - 2]);
-  }
-  return largest;
-}
-
-Duration Horizon::pause_left(Instant now) const {
-  return *std::min_element(gaps_.end() - 2, gaps_.end()) - (now - high_at_);
-}
-
 // The median, so that one spike cannot hide a climb.
 double Horizon::level_of_span(int spans_ago) const {
   std::array<double, blocks_per_span> blocks{};

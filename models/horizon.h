@@ -33,11 +33,6 @@ class Horizon {
   // step, a surge and a ramp that has levelled off all give nothing.
   std::optional<Forecast> forecast(Instant now, Usage usage) const;
 
-  // The most that the level has lately jumped at once.
-  double largest_burst() const;
-  // Until the next burst, if they keep their pace.
-  Duration pause_left(Instant now) const;
-
   Duration span() const { return span_; }
 
  private:

@@ -19,9 +19,10 @@ constexpr double least_fraction = 0.01;
 constexpr double greatest_fraction = 0.95;
 constexpr Duration delay_half_life = 25ms;
 
-// Shedding ends once it has averaged less than this.
+// Shedding ends once it has averaged less than this, or the queue has been gone for a while.
 constexpr double negligible_fraction = 0.04;
 constexpr Duration fraction_half_life = 200ms;
+constexpr int calm_deadlines = 2;
 
 // A storm is this many times the usual churn, since some applications connect for every request.
 constexpr double storm_factor = 5;
@@ -88,7 +89,8 @@ void Overload::steer(Instant now, Duration delay) {
       std::clamp(blend(usual_fraction_, wanted, carried), least_fraction, greatest_fraction);
   const double kept = decay(now - std::exchange(steered_at_, now), fraction_half_life);
   if (finding_) usual_fraction_ = blend(usual_fraction_, fraction, kept);
-  if (usual_fraction_ < negligible_fraction) {
+  if (wanted > 0) queued_at_ = now;
+  if (usual_fraction_ < negligible_fraction || now - queued_at_ > calm_deadlines * deadline_) {
     release();
     return;
   }

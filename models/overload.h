@@ -35,6 +35,7 @@ class Overload {
   Instant smoothed_at_{};
   double usual_fraction_ = 0;
   Instant steered_at_{};
+  Instant queued_at_{};  // When the delay last called for any shedding.
 
   // Connections opened and closed again, each second.
   double recent_churn_ = 0;

@@ -10,9 +10,11 @@ constexpr std::size_t remembered_stalls = 24;
 constexpr std::size_t most_rhythms = 4;
 // Among frequent random stalls, three equal intervals turn up by chance; four hardly ever do.
 constexpr int intervals_needed = 4;
+// More are needed until random pauses would be this unlikely to come out so even.
+constexpr double coincidence = 1e-4;
 constexpr Duration tolerance = 100ms;
 constexpr Duration shortest_period = 700ms;
-constexpr Duration least_slack = 30ms;
+constexpr Duration least_slack = 20ms;
 constexpr Duration greatest_slack = 140ms;
 constexpr int misses_allowed = 1;
 
@@ -62,6 +64,9 @@ bool Rhythms::fit(Duration period_guess) {
   const Appointment next{.due = latest.began + period,
                          .slack = std::min(least_slack + longest - shortest, greatest_slack),
                          .length = total_length / (std::ssize(intervals) + 1)};
+  const Duration pause = std::max(period - next.length, least_slack);
+  const double unevenness = to_seconds(longest - shortest) / to_seconds(pause);
+  if (std::pow(unevenness, intervals.size() - 1) > coincidence) return false;
   rhythms_.push_back({next, period});
   return true;
 }

@@ -13,6 +13,8 @@ constexpr Duration half_life = 1h;
 // Each stall also fades the older ones at the ages that it reached, so that the last half dozen
 // count most and a change of habit is learned quickly. Short stalls leave greater ages alone.
 constexpr float kept_per_stall = 0.85F;
+// Lengths that differ by more of the deadline than this cannot say which calls will be in time.
+constexpr double alike_share = 0.25;
 
 using Table = Eigen::Map<Eigen::Array<float, StallHistory::buckets, 1>>;
 
@@ -37,7 +39,10 @@ void StallHistory::learn(Instant now, Duration length, Duration deadline,
   reached.head(ages) = reached.head(ages) * kept_per_stall + 1;
   outlasted.head(ages) = outlasted.head(ages) * kept_per_stall + (harmless ? 0.F : 1.F);
 
-  memory_.harmless_peak = std::max(harmless_peak(now, parameters), harmless ? length : Duration{});
+  const Duration peak = harmless_peak(now, parameters);
+  if (harmless && length >= parameters.floor) peak_holds_ = length <= peak;
+  if (!harmless) last_long_ = {last_long_[1], length};
+  memory_.harmless_peak = std::max(peak, harmless ? length : Duration{});
   memory_.as_of = now;
 }
 
@@ -52,6 +57,11 @@ double StallHistory::risk(Instant now, Duration age, double prior,
 Duration StallHistory::harmless_peak(Instant now, const Parameters& parameters) const {
   return scaled(memory_.harmless_peak,
                 decay(std::max(now - memory_.as_of, {}), parameters.peak_half_life));
+}
+
+Duration StallHistory::usual_length(Duration deadline) const {
+  const auto [shorter, longer] = std::ranges::minmax(last_long_);
+  return longer - shorter <= scaled(deadline, alike_share) ? longer : Duration{};
 }
 
 }  // namespace precog::models

@@ -28,11 +28,19 @@ class StallHistory {
   // The longest recent stall that ended within the deadline, fading with time.
   Duration harmless_peak(Instant now, const Parameters& parameters) const;
 
+  // Whether the last harmless stall of note stayed under the peak of those before it.
+  bool peak_holds() const { return peak_holds_; }
+
+  // The longer of the last two stalls that outlasted the deadline if they were alike, or else zero.
+  Duration usual_length(Duration deadline) const;
+
   const Memory& memory() const { return memory_; }
   void remember(const Memory& memory) { memory_ = memory; }
 
  private:
   Memory memory_;
+  bool peak_holds_ = false;
+  std::array<Duration, 2> last_long_{};
 };
 
 }  // namespace precog::models

@@ -45,6 +45,10 @@ void StallModel::judge(Instant now, const LateProbe& probe, Duration expected) {
     finding_ = cut(all_calls, probe.exiting() ? "down" : "stall",
                    fmt::format("no answer for {}{}", describe(probe.age()), activity(probe)));
     finding_->risk = risk_;
+    const Duration whole = std::max(expected, histories_[index(kind)].usual_length(deadline_));
+    if (whole > length && !probe.exiting()) {
+      finding_->ends_in = std::chrono::ceil<std::chrono::milliseconds>(whole - length);
+    }
   }
 }
 
@@ -58,8 +62,11 @@ void StallModel::clear() {
 }
 
 Duration StallModel::floor(Instant now, StallKind kind, Duration expected) const {
-  if (kind == StallKind::stopped) return {};
-  Duration harmless = histories_[index(kind)].harmless_peak(now, parameters_);
+  const StallHistory& history = histories_[index(kind)];
+  Duration harmless = history.harmless_peak(now, parameters_);
+  // No healthy server is ever stopped, so that waits only on a habit of freezes that do not grow.
+  const bool is_habit = history.peak_holds() && harmless >= parameters_.floor;
+  if (kind == StallKind::stopped && !is_habit) return {};
   if (expected < deadline_) harmless = std::max(harmless, expected);
   return std::min(std::max(parameters_.floor, scaled(harmless, parameters_.peak_margin)),
                   scaled(deadline_, highest_floor));

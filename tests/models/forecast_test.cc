@@ -10,8 +10,7 @@ constexpr std::int64_t megabyte = 1 << 20;
 // The share of the limit in use after so many seconds.
 using Curve = std::function<double(double)>;
 
-Curve bursts(std::mt19937& random, double unevenness) {
-  const double usual_gap = uniform(random, 0.3, 1.5);
+Curve bursts(std::mt19937& random, double usual_gap, double unevenness) {
   const auto vary = [&] { return uniform(random, 1 - unevenness, 1 + unevenness); };
   std::vector<std::pair<double, double>> steps;
   for (double t = 0; t < 20;) steps.emplace_back(t += usual_gap * vary(), usual_gap / 15 * vary());
@@ -23,8 +22,9 @@ Curve bursts(std::mt19937& random, double unevenness) {
 }
 
 Curve fill_of_15_seconds(const std::string& shape, std::mt19937& random) {
-  if (shape == "even bursts") return bursts(random, 0);
-  if (shape == "uneven bursts") return bursts(random, 0.3);
+  if (shape == "even bursts") return bursts(random, uniform(random, 0.3, 1.5), 0);
+  if (shape == "uneven bursts") return bursts(random, uniform(random, 0.3, 1.5), 0.3);
+  if (shape == "large bursts") return bursts(random, uniform(random, 1.5, 2.5), 0);
   const double power = shape == "linear" ? 1 : uniform(random, 1.5, 3);
   const double scale = uniform(random, 3, 6);
   if (shape == "exponential")
@@ -48,7 +48,7 @@ struct MemoryShard : SimulatedShard {
 
 TEST_CASE("a fill is warned of early and cut in its last moment") {
   const std::string shape =
-      GENERATE("linear", "power", "exponential", "even bursts", "uneven bursts");
+      GENERATE("linear", "power", "exponential", "even bursts", "uneven bursts", "large bursts");
   constexpr int fills = 100;
   int cut_in_time = 0;
   for (unsigned seed = 1; seed <= fills; ++seed) {
@@ -73,8 +73,18 @@ TEST_CASE("a fill is warned of early and cut in its last moment") {
       if (shard.now() - cut->at <= 2s) ++cut_in_time;
     }
   }
-  // Whether the next uneven burst is the last is a guess.
-  CHECK(cut_in_time >= (shape == "uneven bursts" ? 0.9 : 1) * fills);
+  // Whether the next uneven or large burst is the last is a guess.
+  CHECK(cut_in_time >= (shape == "uneven bursts" || shape == "large bursts" ? 0.93 : 1) * fills);
+}
+
+TEST_CASE("a steady climb that follows bursts is cut by its own pace") {
+  const double pace = GENERATE(0.02, 0.15);
+  const Duration rest = from_seconds(0.6 / pace);
+  MemoryShard shard;
+  shard.follow(8s, [](double t) { return std::floor(t + 1) / 20; });
+  shard.follow(rest - 10ms, [&](double t) { return 0.4 + pace * t; });
+  REQUIRE(shard.first(State::cut));
+  CHECK(shard.now() - shard.first(State::cut)->at <= 2s);
 }
 
 TEST_CASE("a spike just before a fill does not delay its warning") {

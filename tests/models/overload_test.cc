@@ -83,6 +83,17 @@ TEST_CASE("overload is shed until the rest is in time, and no longer") {
   CHECK(queue.shard.verdict().state != State::cut);
 }
 
+TEST_CASE("shedding ends soon after the load is back within capacity") {
+  int lingering = 0;
+  for (unsigned seed = 1; seed <= 9; ++seed) {
+    Queue queue{seed, ThreadState::runnable};
+    queue.offer(1.5, 2s);
+    queue.offer(0.8, 600ms);
+    lingering += queue.shard.verdict().state == State::cut;
+  }
+  CHECK(lingering <= 2);
+}
+
 TEST_CASE("a busy server below its capacity sheds nothing") {
   Queue queue{GENERATE(range(1U, 6U)), ThreadState::runnable};
   queue.offer(0.8, 60s);

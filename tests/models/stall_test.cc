@@ -45,6 +45,43 @@ TEST_CASE("stalls that a shard has all the time are not cut, and long ones still
   CHECK(shard.stall({.length = 1s, .state = state}) == 12ms);
 }
 
+TEST_CASE("short freezes are spared once they are a habit, but not while they grow") {
+  std::mt19937 random{1};
+  SimulatedShard shard;
+  const auto freeze = [&](Duration length) {
+    rest(shard, random);
+    return shard.stall({.length = length, .state = stopped});
+  };
+  SECTION("a habit, among real ones") {
+    int needless = 0;
+    for (int i = 0; i < 40; ++i) {
+      CHECK(freeze(300ms).value() <= 40ms);
+      for (int j = 0; j < 3; ++j) needless += freeze(between(random, 5ms, 25ms)).has_value();
+    }
+    CHECK(needless <= 40);
+    shard.pass_to(shard.now() + 3h);
+    CHECK(freeze(300ms) == 1ms);
+  }
+  SECTION("growing") {
+    for (const Duration length : {15ms, 20ms, 30ms}) freeze(length);
+    CHECK(freeze(300ms) == 1ms);
+  }
+}
+
+TEST_CASE("a stall is expected to last as long as the two before it, if those were alike") {
+  SimulatedShard shard;
+  const auto expected_after = [&](Duration earlier, Duration later) {
+    shard.stall({.length = earlier});
+    shard.stall({.length = later});
+    shard.stall({.length = 1s});
+    const Verdict cut = shard.changes().rbegin()[1].verdict;
+    REQUIRE(cut.cause == "stall");
+    return cut.ends_in;
+  };
+  CHECK_FALSE(expected_after(200ms, 300ms));
+  CHECK(expected_after(240ms, 260ms) == 260ms - 12ms);
+}
+
 TEST_CASE("history spares stalls above the highest floor") {
   std::mt19937 random{1};
   SimulatedShard shard;
@@ -151,6 +188,20 @@ TEST_CASE("stalls at random times, and short ones on a period, are rarely or nev
   }
   CHECK(forecasts(irregular) <= 4);
   CHECK(forecasts(harmless) == 0);
+}
+
+TEST_CASE("long stalls with short, uneven pauses seldom pass for a rhythm") {
+  int lifted_late = 0;
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    std::mt19937 random{seed};
+    SimulatedShard shard;
+    for (int i = 0; i < 10; ++i) {
+      shard.run(between(random, 50ms, 250ms));
+      shard.stall({.length = between(random, 600ms, 700ms)});
+      lifted_late += shard.verdict().state == State::cut;
+    }
+  }
+  CHECK(lifted_late <= 3);
 }
 
 TEST_CASE("a fork is cut ahead only if it will outlast the deadline") {
