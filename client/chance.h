@@ -4,15 +4,13 @@
 #include <cstdint>
 #include <random>
 
+#include "common/numbers.h"
+
 namespace precog::client {
 
 using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
 using Duration = Clock::duration;
-
-inline Duration scaled(Duration duration, double factor) {
-  return std::chrono::duration_cast<Duration>(duration * factor);
-}
 
 // Seeded, so that a simulation repeats.
 class Chance {

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cmath>
 
+#include "common/numbers.h"
+
 namespace precog::models {
 
 using namespace std::chrono_literals;
@@ -15,9 +17,6 @@ inline double to_seconds(Duration duration) {
   return std::chrono::duration<double>{duration}.count();
 }
 inline Duration from_seconds(double seconds) { return Duration{std::llround(seconds * 1e6)}; }
-inline Duration scaled(Duration duration, double factor) {
-  return from_seconds(to_seconds(duration) * factor);
-}
 
 // The share of a memory that is left after `elapsed`.
 inline double decay(Duration elapsed, Duration half_life) {

@@ -35,11 +35,6 @@ double ms_between(Clock::time_point from, Clock::time_point to) {
   return std::chrono::duration<double, std::milli>{to - from}.count();
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values.at(values.size() / 2);
-}
-
 std::string spread(const std::vector<double>& values) {
   const auto [least, greatest] = std::ranges::minmax(values);
   return fmt::format("{:.1f} ({:.1f} to {:.1f})", median(values), least, greatest);

@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "common/numbers.h"
 #include "tools/bench/line_feed.h"
 #include "tools/lab/redis_server.h"
 
@@ -30,7 +31,6 @@ class Rig {
 };
 
 double ms_between(Clock::time_point from, Clock::time_point to);
-double median(std::vector<double> values);
 // "median (least to greatest)"
 std::string spread(const std::vector<double>& values);
 void print_row(std::string_view label, std::string_view figure);

@@ -5,12 +5,11 @@
 #include <google/protobuf/util/json_util.h>
 #include <tools/cli/output.pb.h>
 
-#include <cmath>
+#include "common/numbers.h"
 
 namespace precog::cli {
 namespace {
 
-double rounded(double share) { return std::round(share * 1000) / 1000; }
 double in_ms(std::chrono::milliseconds span) { return static_cast<double>(span.count()); }
 
 std::string json_line(const Verdict& verdict, absl::Time time) {

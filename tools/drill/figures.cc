@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "common/numbers.h"
 #include "tools/drill/fallback.h"
 
 namespace precog::drill {
@@ -13,13 +14,7 @@ namespace {
 constexpr Duration healthy_round_trip = 1ms;
 constexpr Duration noticeable_wait = 10ms;
 
-double rounded(double value) { return std::round(value * 1000) / 1000; }
 double rounded_ms(Duration duration) { return std::round(in_ms(duration) * 10) / 10; }
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return rounded((values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2);
-}
 
 template <typename Test>
 double count(const History& history, Test test) {
@@ -106,8 +101,8 @@ void score_faults(const History& history, Result& result) {
     }
     recoveries.push_back(rounded_ms(recovery_time(history, fault)));
   }
-  if (!reactions.empty()) result.set_reaction_ms(median(reactions));
-  if (!recoveries.empty()) result.set_recovery_ms(median(recoveries));
+  if (!reactions.empty()) result.set_reaction_ms(rounded(median(reactions)));
+  if (!recoveries.empty()) result.set_recovery_ms(rounded(median(recoveries)));
 }
 
 void score_verdicts(const History& history, Result& result) {
@@ -218,7 +213,7 @@ Result summarise(std::span<const Result> repeats) {
       if (access.HasField(repeat, field)) values.push_back(access.GetDouble(repeat, field));
     }
     if (values.empty()) continue;
-    access.SetDouble(&summary, field, median(values));
+    access.SetDouble(&summary, field, rounded(median(values)));
     access.SetDouble(summary.mutable_lowest(), field, std::ranges::min(values));
     access.SetDouble(summary.mutable_highest(), field, std::ranges::max(values));
   }

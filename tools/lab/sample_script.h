@@ -36,7 +36,7 @@ struct SampleScript {
   void silence(const Stall& stall) {
     for (models::Duration age = 1ms; age < stall.length; age += 1ms) {
       models::Silence silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
-      if (stall.state) silence.thread = {*stall.state, models::scaled(age, stall.cpu_share), 0};
+      if (stall.state) silence.thread = {*stall.state, scaled(age, stall.cpu_share), 0};
       samples.emplace_back(now + age, silence);
     }
     now += stall.length;

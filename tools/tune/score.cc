@@ -26,7 +26,8 @@ void Score::add(const Incident& incident, Duration deadline, double weight) {
   Incidents& kind = by_cause[incident.fault.cause];
   kind.count += weight;
   const double lead = to_seconds(incident.lead());
-  (incident.missed() ? kind.missed : kind.leads[models::from_seconds(rounded(lead))]) += weight;
+  (incident.missed() ? kind.missed : kind.leads[models::from_seconds(three_figures(lead))]) +=
+      weight;
   if (!incident.fault.is_silence) return;
   ++lessons;
   silences += weight;
@@ -83,7 +84,7 @@ double Weights::days(Instant from, Instant to) const {
   return seconds / to_seconds(24h);
 }
 
-double rounded(double value) {
+double three_figures(double value) {
   if (value <= 0) return 0;
   // Only whole powers of ten are exact.
   const double digits = 2 - std::floor(std::log10(value));

@@ -83,7 +83,7 @@ struct Weights {
   double days(Instant from, Instant to) const;
 };
 
-// Rounds to three significant figures.
-double rounded(double value);
+// Rounds to that many significant figures.
+double three_figures(double value);
 
 }  // namespace precog::tune

@@ -42,7 +42,8 @@ Parameters vary(Parameters parameters, double reach, std::mt19937_64& random) {
     if (uniform() < 0.5) continue;
     const auto [least, most] = setting.searched;
     const double factor = std::pow(most / least, reach * (2 * uniform() - 1));
-    setting.set(parameters, rounded(std::clamp(setting.get(parameters) * factor, least, most)));
+    setting.set(parameters,
+                three_figures(std::clamp(setting.get(parameters) * factor, least, most)));
   }
   return parameters;
 }
@@ -66,7 +67,7 @@ Parameters fit_tails(const Excerpts& excerpts, const Selection& selection, Param
     if (exposure[kind] == 0) continue;
     double& tail = current.tail[kind];
     tail = (ended[kind] + tail_prior_stalls * tail) / (exposure[kind] + tail_prior_stalls);
-    tail = rounded(std::clamp(tail, formats::allowed_tail.least, formats::allowed_tail.most));
+    tail = three_figures(std::clamp(tail, formats::allowed_tail.least, formats::allowed_tail.most));
   }
   return current;
 }

@@ -11,7 +11,7 @@ namespace {
 using models::describe;
 
 std::string figure(double value) {
-  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{}", rounded(value));
+  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{}", three_figures(value));
 }
 
 std::string median_lead(const Score::Incidents& incidents) {
@@ -64,7 +64,7 @@ report::Table score_table(const std::vector<NamedScore>& scores) {
                                {"Seconds cut needlessly"}}};
   for (const auto& [name, score] : scores) {
     const auto incidents = score.incidents();
-    const std::array column{describe(models::scaled(24h, score.shard_days)),
+    const std::array column{describe(scaled(24h, score.shard_days)),
                             figure(incidents.count),
                             figure(incidents.missed),
                             median_lead(incidents),
