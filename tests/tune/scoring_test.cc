@@ -26,11 +26,11 @@ struct Shard : lab::SampleScript {
   }
   Replay replayed(const Variation& variation = {}) { return replay(record(), variation); }
 
-  // Freezes of which one in three is a fault. The defaults cut nearly all of them at once.
+  // Freezes of which one in three is a fault. The rest are too short for the defaults to learn from.
   void freeze_often(int count) {
     std::mt19937 random{1};
     for (int i = 0; i < count; ++i) {
-      stall({i % 3 == 0 ? 150ms : 1ms * (5 + static_cast<int>(random() % 25)), stopped});
+      stall({i % 3 == 0 ? 150ms : 1ms * (5 + static_cast<int>(random() % 7)), stopped});
       rest(1ms * (300 + static_cast<int>(random() % 3000)));
     }
   }
