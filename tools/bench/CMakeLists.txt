@@ -9,9 +9,10 @@ add_executable(agent_bench EXCLUDE_FROM_ALL
   calm.cc
   detection.cc
   foresight.cc
+  forks.cc
   line_feed.cc
   rig.cc)
-target_link_libraries(agent_bench PRIVATE precog_agent precog_lab)
+target_link_libraries(agent_bench PRIVATE precog_agent precog_drill precog_lab)
 
 foreach(name tuning defaults)
   add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cc workload.cc)

@@ -8,8 +8,9 @@ int main(int argc, char** argv) {
       {"cost", cost},
       {"exhaust", exhaust},
       {"anticipate", anticipate},
+      {"forks", foresee_forks},
       {"calm", [&] { calm(argc > 2 ? std::stoi(argv[2]) * 1s : 10min); }},
   };
-  return run_part("agent_bench detect|race|cost|exhaust|anticipate|calm [SECONDS]",
+  return run_part("agent_bench detect|race|cost|exhaust|anticipate|forks|calm [SECONDS]",
                   argc > 1 ? argv[1] : "", parts);
 }

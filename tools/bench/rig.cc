@@ -8,10 +8,11 @@ namespace precog::bench {
 namespace {
 
 std::vector<std::string> agent_command(const std::vector<std::string>& shards,
-                                       const std::string& listen, bool hide_proc) {
+                                       const std::string& listen, bool hide_proc,
+                                       const std::string& deadline) {
   std::vector<std::string> command;
   if (hide_proc) command = {"unshare", "--map-root-user", "--pid", "--kill-child"};
-  command.insert(command.end(), {lab::sibling_program("precog"), "agent", "--deadline", "100ms"});
+  command.insert(command.end(), {lab::sibling_program("precog"), "agent", "--deadline", deadline});
   command.insert(command.end(), {"--listen", listen, "--redis"});
   command.insert(command.end(), shards.begin(), shards.end());
   return command;
@@ -19,8 +20,8 @@ std::vector<std::string> agent_command(const std::vector<std::string>& shards,
 
 }  // namespace
 
-Rig::Rig(const std::vector<std::string>& shards, bool hide_proc)
-    : agent{agent_command(shards, port.address(), hide_proc), {}},
+Rig::Rig(const std::vector<std::string>& shards, bool hide_proc, const std::string& deadline)
+    : agent{agent_command(shards, port.address(), hide_proc, deadline), {}},
       watch{{lab::sibling_program("precog"), "watch", port.address(), "--json"}} {
   if (!watch.find(is_ok, {}, 10s)) throw std::runtime_error{"the agent did not start"};
   std::this_thread::sleep_for(1s);

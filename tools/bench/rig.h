@@ -16,11 +16,12 @@ inline constexpr std::string_view is_ok = R"("state":"ok")";
 inline constexpr std::string_view is_warn = R"("state":"warn")";
 inline constexpr std::string_view is_cut = R"("state":"cut")";
 
-// `precog agent --deadline 100ms` and `precog watch --json`, once the shards are ok.
+// `precog agent` and `precog watch --json`, once the shards are ok.
 class Rig {
  public:
   // Hiding /proc puts the agent in a PID namespace of its own, with unshare(1).
-  explicit Rig(const std::vector<std::string>& shards, bool hide_proc = false);
+  explicit Rig(const std::vector<std::string>& shards, bool hide_proc = false,
+               const std::string& deadline = "100ms");
 
   // Milliseconds from `since` to the first line with `words`; infinite if none comes in 5 s.
   double delay(std::string_view words, Clock::time_point since) const;
@@ -51,5 +52,6 @@ void cost();
 void calm(std::chrono::seconds duration);
 void exhaust();
 void anticipate();
+void foresee_forks();
 
 }  // namespace precog::bench
