@@ -88,7 +88,7 @@ std::optional<Forecast> Forecaster::imminent(Instant now, Usage usage) const {
     if (share >= near_after_climb && climb->time_left <= cut_lead) return climb;
   }
   if (share < near_after_surge || rises_in_a_row_ < rises_in_a_burst) return std::nullopt;
-  const auto surge = shortest.extrapolate(now, usage);
+  const auto surge = shortest.extrapolate(usage);
   return surge && surge->time_left <= cut_lead ? surge : std::nullopt;
 }
 

@@ -13,9 +13,6 @@ constexpr double significant_deviations = 2;
 // Each span must hold a share of the whole rise: the oldest little, so that growth may accelerate.
 constexpr double oldest_share = 0.02;
 constexpr double recent_share = 0.15;
-// Bursts make spans uneven, so the rate may be this many times that of the slower recent span, and
-// half as many times that of the latest.
-constexpr double unevenness = 3;
 // A climb has ended once it has paused for this long, and for twice as long as it usually does.
 constexpr Duration least_pause = 4s;
 constexpr Duration farthest = std::chrono::days{30};
@@ -61,13 +58,17 @@ void Horizon::note_high(Instant now, Usage usage) {
   if (now - high_at_ >= 1s) push(gaps_, now - std::exchange(high_at_, now));
 }
 
-std::optional<Forecast> Horizon::extrapolate(Instant now, Usage usage) const {
+std::optional<Forecast> Horizon::extrapolate(Usage usage) const {
   if (trend_.slope() <= significant_deviations * trend_.slope_deviation()) return std::nullopt;
-  return at_rate(trend_.slope() / to_seconds(block()), now, usage);
+  const double rate = trend_.slope() / to_seconds(block());
+  const double left = std::max(usage.limit - usage.level, 0.0) / rate;
+  const Duration time_left = from_seconds(std::min(left, to_seconds(farthest)));
+  return Forecast{.time_left = time_left,
+                  .spread = scaled(time_left, trend_.slope_deviation() / trend_.slope())};
 }
 
 std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
-  const auto line = extrapolate(now, usage);
+  const auto line = extrapolate(usage);
   if (!line) return std::nullopt;
   if (now - high_at_ > std::max(least_pause, 2 * *std::ranges::max_element(gaps_))) {
     return std::nullopt;
@@ -79,9 +80,7 @@ std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
       levels[1] - levels[0] < oldest_share * rise) {
     return std::nullopt;
   }
-  const double credible_rise =
-      std::min(unevenness * slower_rise, unevenness / 2 * (levels[3] - levels[2]));
-  return at_rate(std::min(line->rate, credible_rise / to_seconds(span_)), now, usage);
+  return line;
 }
 
 // The median, so that one spike cannot hide a climb.
@@ -91,16 +90,6 @@ double Horizon::level_of_span(int spans_ago) const {
                     blocks.begin());
   std::ranges::nth_element(blocks, blocks.begin() + blocks_per_span / 2);
   return blocks[blocks_per_span / 2];
-}
-
-Forecast Horizon::at_rate(double rate, Instant now, Usage usage) const {
-  // Between bursts the line runs ahead of the level, and so counts down to the next one.
-  const double line = trend_.level() + rate * to_seconds(now - *block_began_);
-  const double left = std::max(usage.limit - std::max(usage.level, line), 0.0) / rate;
-  const Duration time_left = from_seconds(std::min(left, to_seconds(farthest)));
-  return {.time_left = time_left,
-          .spread = scaled(time_left, trend_.slope_deviation() / trend_.slope()),
-          .rate = rate};
 }
 
 }  // namespace precog::models

@@ -16,7 +16,6 @@ struct Usage {
 struct Forecast {
   Duration time_left{};
   Duration spread{};
-  double rate = 0;  // Per second.
 };
 
 // One resource seen at one time scale: the last three spans of its level.
@@ -27,7 +26,7 @@ class Horizon {
   void observe(Instant now, Usage usage);
 
   // When the level will reach the limit, if it is rising beyond doubt.
-  std::optional<Forecast> extrapolate(Instant now, Usage usage) const;
+  std::optional<Forecast> extrapolate(Usage usage) const;
 
   // The same, but only for a climb that has lasted through all three spans and is still going. A
   // step, a surge and a ramp that has levelled off all give nothing.
@@ -42,7 +41,6 @@ class Horizon {
   void close_block(double resolution);
   void note_high(Instant now, Usage usage);
   double level_of_span(int spans_ago) const;
-  Forecast at_rate(double rate, Instant now, Usage usage) const;
 
   Duration span_;
   Trend trend_;

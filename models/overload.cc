@@ -18,10 +18,9 @@ constexpr double carried = 0.5;
 constexpr double least_fraction = 0.01;
 constexpr double greatest_fraction = 0.95;
 constexpr Duration delay_half_life = 25ms;
-
-// Shedding ends once it has averaged less than this, or the queue has been gone for a while.
-constexpr double negligible_fraction = 0.04;
 constexpr Duration fraction_half_life = 200ms;
+
+// Shedding ends once the queue has been gone for this long.
 constexpr int calm_deadlines = 2;
 
 // A storm is this many times the usual churn, since some applications connect for every request.
@@ -89,8 +88,8 @@ void Overload::steer(Instant now, Duration delay) {
       std::clamp(blend(usual_fraction_, wanted, carried), least_fraction, greatest_fraction);
   const double kept = decay(now - std::exchange(steered_at_, now), fraction_half_life);
   if (finding_) usual_fraction_ = blend(usual_fraction_, fraction, kept);
-  if (wanted > 0) queued_at_ = now;
-  if (usual_fraction_ < negligible_fraction || now - queued_at_ > calm_deadlines * deadline_) {
+  if (wanted > 0 || !finding_) queued_at_ = now;
+  if (now - queued_at_ > calm_deadlines * deadline_) {
     release();
     return;
   }

@@ -11,7 +11,6 @@ class Trend {
   // `resolution` is the least noise to assume.
   void observe(double reading, double resolution);
 
-  double level() const { return state_[0]; }
   double slope() const { return state_[1]; }
   double slope_deviation() const;
 

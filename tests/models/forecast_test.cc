@@ -87,6 +87,18 @@ TEST_CASE("a steady climb that follows bursts is cut by its own pace") {
   CHECK(shard.now() - shard.first(State::cut)->at <= 2s);
 }
 
+TEST_CASE("a fill too sudden for a warning is still cut") {
+  MemoryShard shard;
+  shard.follow(8950ms, [](double t) { return 0.3 + 0.7 * std::max(t - 5, 0.0) / 4; });
+  CHECK(shard.verdict().cuts(Scope::growth));
+}
+
+TEST_CASE("a fill of ten minutes is warned of once, minutes ahead") {
+  MemoryShard shard;
+  shard.follow(5min, [](double t) { return t / 600; });
+  CHECK(shard.count(State::warn) == 1);
+}
+
 TEST_CASE("a spike just before a fill does not delay its warning") {
   MemoryShard shard;
   shard.follow(3s, [](double t) { return t > 1 && t < 1.3 ? 0.6 : 0.0; });

@@ -26,7 +26,8 @@ struct Shard : lab::SampleScript {
   }
   Replay replayed(const Variation& variation = {}) { return replay(record(), variation); }
 
-  // Freezes of which one in three is a fault. The rest are too short for the defaults to learn from.
+  // Freezes of which one in three is a fault. The rest are too short for the defaults to learn
+  // from.
   void freeze_often(int count) {
     std::mt19937 random{1};
     for (int i = 0; i < count; ++i) {
