@@ -197,6 +197,46 @@ TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
   CHECK(logs(agent, "ended the drain"));
 }
 
+TEST_CASE("an order at a sidecar or at a relay reaches the relay's subscribers, over mutual TLS") {
+  const Authority authority;
+  const TlsFiles own = authority.issue("agent");
+  const TlsFiles ops = authority.issue("ops");
+  const lab::RedisServer redis;
+  const lab::AgentProcess sidecar{with_tls(
+      {"--redis", redis.address(), "--deadline", patient_deadline, "--admin", "ops"}, own)};
+  const lab::AgentProcess relay{with_tls({"--upstream", sidecar.address(), "--admin", "ops"}, own)};
+  const Subscription subscription{{.agents = {relay.address()}, .tls = ops}};
+  const auto now = [&] { return subscription.verdict(redis.address()).value_or(Verdict{}); };
+  const auto becomes = [&](const std::string& wanted) {
+    return lab::eventually([&] { return headline(now()) == wanted; });
+  };
+  REQUIRE(becomes("ok"));
+
+  for (const lab::AgentProcess* agent : {&sidecar, &relay}) {
+    order(*agent, with_tls({"drain", redis.address(), "--for", "1h"}, ops));
+    REQUIRE(becomes("cut reads,writes"));
+    const auto first = now().ends_in;
+    CHECK(lab::eventually([&] { return now().cause == "drain" && now().ends_in < first; }));
+    order(relay, with_tls({"suspend", "--for", "1h"}, ops));
+    CHECK(becomes("would cut reads,writes"));
+    order(relay, with_tls({"suspend", "--end"}, ops));
+    CHECK(becomes("cut reads,writes"));
+    order(*agent, with_tls({"drain", redis.address(), "--end"}, ops));
+    CHECK(becomes("ok"));
+  }
+}
+
+TEST_CASE("a relay in shadow enforces no drain, even of a shard whose sidecar is gone") {
+  const lab::ReservedPort redis;
+  lab::AgentProcess sidecar{{"--redis", redis.address()}};
+  Watch relay{{"--upstream", sidecar.address(), "--shadow"}};
+  relay.watcher.await(State::blind, "unreached");
+  sidecar.process().signal(SIGKILL);
+  relay.watcher.await([](const Verdict& verdict) { return verdict.cause != "unreached"; });
+  order(relay.agent, {"drain", redis.address(), "--for", "1m"});
+  CHECK(relay.watcher.await(State::cut, "drain").verdict.shadow);
+}
+
 TEST_CASE("a suspension lifts a true cut, and each override expires") {
   WatchedRedis shard;
   const lab::AgentProcess& agent = shard.watch.agent;
