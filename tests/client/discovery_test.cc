@@ -239,15 +239,15 @@ TEST_CASE("a demoted Cluster node serves no read that needs the primary") {
     return store.get("k", {.allow_stale = true}).source == Source::replica;
   }));
   // The connection that was READONLY belongs to a primary, and then to a replica again.
-  for (const auto& [heir, other] : {std::pair{1, 0}, std::pair{0, 1}}) {
+  for (const std::size_t heir : {1, 0}) {
+    const std::size_t other = 1 - heir;
     cluster.node(other).call({"CONFIG", "RESETSTAT"});
     cluster.node(heir).call({"CLUSTER", "FAILOVER", "TAKEOVER"});
-    REQUIRE(eventually(
-        [&, other = other] { return info_field(cluster.node(other), "role") == "slave"; }));
+    REQUIRE(eventually([&] { return info_field(cluster.node(other), "role") == "slave"; }));
     cluster.node(other).await_sync();
     CHECK(store.get("k").answered());
     CHECK_FALSE(cluster.node(other).says({"INFO", "commandstats"}, "cmdstat_get:calls=1"));
-    REQUIRE(eventually([&, heir = heir] {
+    REQUIRE(eventually([&] {
       return store.set("k", "v").answered() && store.shard_of("k") == cluster.node(heir).address();
     }));
   }
@@ -303,8 +303,7 @@ TEST_CASE("a discovered shard that no agent knows is reported so") {
 TEST_CASE("no read times out while a Cluster replaces a frozen primary") {
   lab::Cluster cluster{
       {.node_timeout = 2s, .arguments = {"--cluster-allow-reads-when-down", "yes"}}};
-  const lab::AgentProcess agent{
-      {"--redis", cluster.primary(0).address(), "--redis", cluster.replica(0).address()}};
+  const lab::AgentProcess agent{{"--cluster", cluster.primary(0).address()}};
   StoreOptions options = cluster_options(cluster);
   options.deadline = 4s;
   options.gate.agents = {agent.address()};
@@ -314,8 +313,7 @@ TEST_CASE("no read times out while a Cluster replaces a frozen primary") {
 
 TEST_CASE("no read times out while Sentinel replaces a frozen primary") {
   lab::SentinelSet set{{.sentinels = 1, .down_after = 2s}};
-  const lab::AgentProcess agent{
-      {"--redis", set.primary().address(), "--redis", set.replica().address()}};
+  const lab::AgentProcess agent{{"--sentinel", set.sentinel().address()}};
   StoreOptions options = sentinel_options(set);
   options.deadline = 4s;
   options.gate.agents = {agent.address()};
