@@ -129,7 +129,7 @@ TEST_CASE_METHOD(Simulation, "an alias may stand for several shards, and a name 
 }
 
 TEST_CASE("a shard is cut exactly while drained or truly cut, and not suspended") {
-  CHECK(rc::check([] {
+  const auto property = [] {
     Simulation run;
     run.accept(healthy("a:1"));
     Instant stalled_until{};
@@ -155,7 +155,8 @@ TEST_CASE("a shard is cut exactly while drained or truly cut, and not suspended"
       RC_ASSERT(run.is_cut("a:1") ==
                 (!suspended && run.now < std::max(stalled_until, drained_until)));
     }
-  }));
+  };
+  CHECK(rc::check(property));
 }
 
 TEST_CASE("without TLS only this machine gives orders, and with it only an admin") {
