@@ -62,5 +62,4 @@ target_link_libraries(precog_agent
 add_subdirectory(alerts)
 add_subdirectory(http)
 target_link_libraries(precog_agent PRIVATE PkgConfig::systemd)
-# Protobuf lays its maps out differently when it sees the thread sanitizer, unlike Debian's library.
-set_source_files_properties(json.cc PROPERTIES COMPILE_OPTIONS -U__SANITIZE_THREAD__)
+precog_uses_protobuf_maps(json.cc)

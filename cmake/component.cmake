@@ -33,3 +33,12 @@ function(precog_add_messages target root path)
   add_dependencies(precog_proto ${messages})
   add_dependencies(${target} ${messages})
 endfunction()
+
+# For every source that includes struct.pb.h. Protobuf's header adds members to its maps when it
+# sees the thread sanitizer, and Debian's library has none. libstdc++ must go on seeing it.
+function(precog_uses_protobuf_maps)
+  if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+    set_source_files_properties(${ARGN}
+      PROPERTIES COMPILE_OPTIONS "-U__SANITIZE_THREAD__;-D_GLIBCXX_TSAN=1")
+  endif()
+endfunction()

@@ -11,6 +11,7 @@ precog_component(cli
   terminal.cc
   watch.cc)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/doctor.proto)
+precog_uses_protobuf_maps(doctor_command.cc ${PROJECT_BINARY_DIR}/generated/tools/cli/doctor.pb.cc)
 target_link_libraries(precog_cli PRIVATE precog_doctor)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/output.proto)
 target_link_libraries(precog_cli PUBLIC precog_agent precog_client precog_report precog_tune PkgConfig::grpc)
