@@ -58,7 +58,7 @@ target_link_libraries(precog_agent PRIVATE precog_client precog_postgres PkgConf
 target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO_DEPRECATED)
 target_link_libraries(precog_agent
   PUBLIC precog_formats precog_models precog_transport
-  PRIVATE precog_control precog_proto spdlog::spdlog ${GRPC_REFLECTION})
+  PRIVATE precog_control precog_proto OpenSSL::Crypto spdlog::spdlog ${GRPC_REFLECTION})
 add_subdirectory(alerts)
 add_subdirectory(http)
 target_link_libraries(precog_agent PRIVATE PkgConfig::systemd)

@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <fmt/core.h>
+#include <openssl/crypto.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -11,6 +12,7 @@
 #include "agent/around.h"
 #include "agent/control.h"
 #include "agent/discovery.h"
+#include "agent/files.h"
 #include "agent/log.h"
 #include "agent/lookout.h"
 #include "agent/publisher.h"
@@ -54,20 +56,20 @@ RelayOptions relay_options(const AgentOptions& options) {
 class Agent {
  public:
   Agent(asio::io_context& loop, const AgentOptions& options, const JudgeFactory& make_judge)
-      : loop_{loop},
-        options_{options},
+      : options_{options},
         control_{loop, outlets_, options.security},
         publisher_{parse_agent_address(options.listen), options.security, control_.service()},
         lookout_{loop},
         relay_{loop, control_, [this] { part_is_ready(); }},
         roster_{loop, options, make_judge, relay_},
         discovery_{loop, relay_, [this](auto specs) { roster_.set(std::move(specs)); },
-                   [this] { part_is_ready(); }} {
+                   [this] { part_is_ready(); }},
+        around_{loop, relay_} {
     outlets_.add(publisher_);
     outlets_.add(lookout_);
     lookout_.configure(options.http, options.alerts);
     relay_.configure(relay_options(options), options.shadow);
-    around_.emplace(loop, relay_, options.around, options.credentials);
+    around_.configure(options.around, options.credentials);
     discovery_.configure(options);
   }
 
@@ -76,19 +78,11 @@ class Agent {
     keep(options.security.tls, options_.security.tls, "the TLS paths");
     keep(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
     check(options);
-    // These two can still fail, at a port or a folder.
-    lookout_.configure(options.http, options.alerts);
-    try {
-      roster_.configure(options);
-    } catch (const std::exception&) {
-      lookout_.configure(options_.http, options_.alerts);
-      throw;
-    }
+    lookout_.configure(options.http, options.alerts);  // First, since its port may be taken.
+    roster_.configure(options);
     relay_.configure(relay_options(options), options.shadow);
     discovery_.configure(options);
-    if (options.around != options_.around || options.credentials != options_.credentials) {
-      around_.emplace(loop_, relay_, options.around, options.credentials);
-    }
+    around_.configure(options.around, options.credentials);
     control_.set_admins(options.security.admins);
     options_ = std::move(options);
   }
@@ -105,7 +99,6 @@ class Agent {
     log::warn(fmt::format("the change to {} takes effect only after a restart", key));
   }
 
-  asio::io_context& loop_;
   AgentOptions options_;
   int parts_starting_ = 2;  // The relay and discovery.
   Outlets outlets_;
@@ -115,7 +108,7 @@ class Agent {
   Relay relay_;  // Every source tells this, and this tells the control.
   Roster roster_;
   Discovery discovery_;
-  std::optional<Around> around_;
+  Around around_;
 };
 
 }  // namespace
@@ -136,11 +129,15 @@ void check(const AgentOptions& options) {
   Discovery::check(options);
   check(relay_options(options));
   check(options.around);
+  check_directory("--record", options.journal.record_directory);
+  check_directory("--state-dir", options.journal.state_directory);
   check(options.http);
   check(options.alerts);
 }
 
 int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge) {
+  // A thread that waits for a hung server is not joined, and may be inside OpenSSL at exit.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const AgentOptions options = read_options();
   check(options);
   std::signal(SIGPIPE, SIG_IGN);

@@ -60,6 +60,41 @@ std::map<std::string, WatchedQueues> watched_queues(const AroundOptions& options
   return databases;
 }
 
+// All that goes into a source.
+struct Recipe {
+  std::string address;
+  Credentials credentials;
+  bool sidekiq = false;
+  std::set<std::string> lists;
+  std::chrono::milliseconds queue_age{};
+  std::uint64_t queue_length = 0;
+  bool operator==(const Recipe&) const = default;
+};
+
+// By name.
+auto sources_of(const AroundOptions& options, const Credentials& credentials) {
+  std::map<std::string, std::pair<Recipe, std::unique_ptr<Source>>> sources;
+  const auto add = [&](Recipe recipe, std::unique_ptr<Source> source) {
+    const std::string name = source->name();
+    sources.try_emplace(name, std::move(recipe), std::move(source));
+  };
+  TargetMaker make_target{credentials};
+  const models::QueueLimits limits{options.queue_age, static_cast<double>(options.queue_length)};
+  for (const auto& [name, queues] : watched_queues(options)) {
+    const Target target = make_target(queues.address);
+    const RedisAddress& login = target.settings.address;
+    add({(login.tls ? "tls " : "") + name,
+         {login.user, login.password, target.password_file, credentials.tls},
+         queues.sidekiq,
+         queues.lists,
+         options.queue_age,
+         options.queue_length},
+        queue_source(target, queues, limits));
+  }
+  for (const auto& address : options.postgres) add({address}, postgres_source(address));
+  return sources;
+}
+
 // A verdict to publish, or the name of one to withdraw.
 using News = std::variant<Verdict, std::string>;
 
@@ -75,7 +110,7 @@ class Editor {
     });
     int logged = 0;
     for (const auto& [name, verdict] : verdicts) {
-      Item& item = item_named(name, now);
+      Item& item = item_named(name);
       const Verdict& last = item.announcer.last();
       const bool changed = last.sequence == 0 || !same_headline(last, verdict);
       const bool calm = verdict.state == State::ok;
@@ -97,11 +132,9 @@ class Editor {
     Instant sent_at{};
   };
 
-  // A queue that comes back gets a new epoch, so that it outranks what was said of it before.
-  Item& item_named(const std::string& name, Instant now) {
+  Item& item_named(const std::string& name) {
     if (const auto known = items_.find(name); known != items_.end()) return known->second;
-    const std::uint64_t epoch = (now.time_since_epoch() + wall_offset()) / 1us;
-    return items_.emplace(name, Item{Announcer{{.shard = name, .epoch = epoch}}}).first->second;
+    return items_.emplace(name, Item{Announcer{{.shard = name}}}).first->second;
   }
 
   std::map<std::string, Item> items_;
@@ -115,29 +148,27 @@ void check(const AroundOptions& options) {
   if (options.queue_length == 0) throw std::invalid_argument{"--queue-length: give 1 or more"};
 }
 
-// Shared with the threads, which may outlive the loop and the outlet: they touch neither once it is
-// closed.
+// Shared with a source's thread, which may outlive the loop and the outlet: it touches neither once
+// it is closed.
 class Around::Mailbox : public std::enable_shared_from_this<Mailbox> {
  public:
   Mailbox(asio::io_context& loop, Outlet& outlet) : loop_{loop}, outlet_{outlet} {}
 
   void start(std::unique_ptr<Source> source) {
-    const std::lock_guard lock{mutex_};
     std::thread{[self = shared_from_this(), owned = std::move(source)]() mutable {
       self->follow(*owned);
       owned.reset();
       const std::lock_guard last_lock{self->mutex_};
-      --self->threads_;
+      self->ended_ = true;
       self->changed_.notify_all();
     }}.detach();
-    ++threads_;
   }
 
   void close() {
     std::unique_lock lock{mutex_};
     closed_ = true;
     changed_.notify_all();
-    changed_.wait_for(lock, longest_farewell, [&] { return threads_ == 0; });
+    changed_.wait_for(lock, longest_farewell, [&] { return ended_; });
     if (loop_.stopped()) return;
     for (const auto& name : published_) outlet_.withdraw(name);
   }
@@ -177,31 +208,33 @@ class Around::Mailbox : public std::enable_shared_from_this<Mailbox> {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool closed_ = false;
-  int threads_ = 0;
+  bool ended_ = false;
 };
 
-Around::Around(asio::io_context& loop, Outlet& outlet, const AroundOptions& options,
-               const Credentials& credentials)
-    : mailbox_{std::make_shared<Mailbox>(loop, outlet)} {
-  check(options);
-  if (options.empty()) return;
-  std::map<std::string, std::unique_ptr<Source>> sources;
-  const auto add = [&](std::unique_ptr<Source> source) {
-    const std::string name = source->name();
-    sources.try_emplace(name, std::move(source));
-  };
-  TargetMaker make_target{credentials};
-  const models::QueueLimits limits{options.queue_age, static_cast<double>(options.queue_length)};
-  for (const auto& [name, queues] : watched_queues(options)) {
-    add(queue_source(make_target(queues.address), queues, limits));
-  }
-  for (const auto& address : options.postgres) add(postgres_source(address));
-  for (auto& [name, source] : sources) {
-    log::info("watching " + name);
-    mailbox_->start(std::move(source));
-  }
+struct Around::Running {
+  Recipe recipe;
+  std::shared_ptr<Mailbox> mailbox;
+};
+
+Around::Around(asio::io_context& loop, Outlet& outlet) : loop_{loop}, outlet_{outlet} {}
+
+Around::~Around() {
+  for (const Running& source : running_) source.mailbox->close();
 }
 
-Around::~Around() { mailbox_->close(); }
+void Around::configure(const AroundOptions& options, const Credentials& credentials) {
+  auto wanted = sources_of(options, credentials);
+  std::erase_if(running_, [&](const Running& source) {
+    const auto same = [&](const auto& named) { return named.second.first == source.recipe; };
+    if (std::erase_if(wanted, same) > 0) return false;
+    source.mailbox->close();
+    return true;
+  });
+  for (auto& [name, source] : wanted) {
+    log::info("watching " + name);
+    running_.push_back({source.first, std::make_shared<Mailbox>(loop_, outlet_)});
+    running_.back().mailbox->start(std::move(source.second));
+  }
+}
 
 }  // namespace precog

@@ -17,16 +17,21 @@ namespace precog::agent {
 // job must be parsed and libpq blocks on DNS; the loop is handed only the news.
 class Around {
  public:
-  // Throws std::invalid_argument. Both this and the destructor run on the loop's thread.
-  Around(asio::io_context& loop, Outlet& outlet, const AroundOptions& options,
-         const Credentials& credentials);
+  Around(asio::io_context& loop, Outlet& outlet);
   Around(const Around&) = delete;
-  // Withdraws all that it has published, unless the agent is stopping.
   ~Around();
+
+  // On the loop's thread. Sources that are unchanged carry on, and what the others have published
+  // is withdrawn. Throws std::invalid_argument, and then changes nothing.
+  void configure(const AroundOptions& options, const Credentials& credentials);
 
  private:
   class Mailbox;
-  std::shared_ptr<Mailbox> mailbox_;
+  struct Running;
+
+  asio::io_context& loop_;
+  Outlet& outlet_;
+  std::vector<Running> running_;
 };
 
 }  // namespace precog::agent

@@ -21,10 +21,20 @@ std::optional<std::string> read_file(const Descriptor& file) {
   return std::string(buffer.data(), size);
 }
 
+void check_directory(const std::string& flag, const std::string& path) {
+  if (path.empty()) return;
+  // The nearest folder that exists decides.
+  for (auto folder = std::filesystem::absolute(path);
+       access((folder / ".").c_str(), W_OK | X_OK) != 0; folder = folder.parent_path()) {
+    if (errno == ENOENT) continue;
+    throw std::system_error{errno, std::generic_category(), flag + ": cannot write to " + path};
+  }
+}
+
 void prepare_directory(const std::string& flag, const std::string& path) {
+  check_directory(flag, path);
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  if (!error && access(path.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
   if (!error || error == std::errc::no_space_on_device) return;
   throw std::system_error{error, flag + ": cannot write to " + path};
 }

@@ -22,6 +22,9 @@ inline std::optional<std::string> read_file(const std::string& path) {
 // full disk is no error here: it may pass, and must not keep the agent from starting.
 void prepare_directory(const std::string& flag, const std::string& path);
 
+// Throws as that would, but makes nothing. An empty path is fine.
+void check_directory(const std::string& flag, const std::string& path);
+
 // The number after `label` on the line that begins with it, as in "MemAvailable:  123 kB".
 std::optional<std::int64_t> labelled_number(std::string_view text, std::string_view label);
 

@@ -115,7 +115,6 @@ std::unique_ptr<models::Judge> Journal::attach(const std::string& shard, Duratio
 void Journal::close() {
   timer_.cancel();
   if (recorder_) send_batch();
-  if (store_) send_states();
   for (auto* worker : {&trace_worker_, &state_worker_}) {
     if (*worker) (*worker)->thread.join();
   }
@@ -126,7 +125,7 @@ void Journal::arm() {
   timer_.async_wait(lifetime_.guard([this](asio::error_code error) {
     if (error) return;
     if (recorder_) send_batch();
-    if (store_ && state_worker_->backlog == 0 && save_pace_.due(clock_now())) send_states();
+    if (store_ && state_worker_->backlog == 0 && save_pace_.due(clock_now())) save_states();
     arm();
   }));
 }
@@ -149,7 +148,8 @@ void Journal::send_batch() {
   });
 }
 
-void Journal::send_states() {
+void Journal::save_states() {
+  if (!store_) return;
   std::vector<formats::ShardState> states;
   states.reserve(taps_.size());
   for (const auto& [shard, tap] : taps_) {

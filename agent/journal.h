@@ -31,7 +31,9 @@ class Journal {
                                         std::unique_ptr<models::Judge> judge,
                                         const std::optional<Handover>& handover);
 
-  // Writes all that is left, and waits for it.
+  // Done twice a minute anyway.
+  void save_states();
+  // Writes what is left of the trace, and waits for all writing to end.
   void close();
 
  private:
@@ -50,7 +52,6 @@ class Journal {
 
   void arm();
   void send_batch();
-  void send_states();
 
   JournalOptions options_;
   std::map<std::uint32_t, const Tap*> taps_;

@@ -4,10 +4,23 @@ namespace precog::agent {
 
 void Lookout::configure(const HttpOptions& http, const AlertOptions& alerts) {
   check(alerts);
-  if (http != http_) replace(monitor_, start_monitor(loop_, http, deliveries_));
-  http_ = http;
+  if (http != http_) move_monitor(http);
   if (alerts != alerts_) replace(alerter_, start_alerter(loop_, alerts, deliveries_));
   alerts_ = alerts;
+}
+
+void Lookout::move_monitor(const HttpOptions& http) {
+  const auto port_of = [](const HttpOptions& of) {
+    return of.address.substr(of.address.rfind(':') + 1);
+  };
+  if (port_of(http) == port_of(http_)) replace(monitor_, nullptr);
+  try {
+    replace(monitor_, start_monitor(loop_, http, deliveries_));
+  } catch (const std::exception&) {
+    if (!monitor_) replace(monitor_, start_monitor(loop_, http_, deliveries_));
+    throw;
+  }
+  http_ = http;
 }
 
 void Lookout::replace(std::shared_ptr<Outlet>& part, std::shared_ptr<Outlet> successor) {

@@ -21,6 +21,7 @@ class Lookout final : public Outlet {
   void observe(const std::string& shard, Instant now, const models::Sample& sample) override;
 
  private:
+  void move_monitor(const HttpOptions& http);
   void replace(std::shared_ptr<Outlet>& part, std::shared_ptr<Outlet> successor);
 
   asio::io_context& loop_;

@@ -17,10 +17,16 @@ Roster::Roster(asio::io_context& loop, const AgentOptions& options, JudgeFactory
   configure(options);
 }
 
-Roster::~Roster() { journal_->close(); }
+Roster::~Roster() {
+  journal_->save_states();
+  journal_->close();
+}
 
 void Roster::configure(const AgentOptions& options) {
-  if (!journal_ || journal_->options() != options.journal) {
+  // A trace says once, at its head, whether its cuts were enforced.
+  const bool trace_misleads =
+      options.shadow != shadow_ && !options.journal.record_directory.empty();
+  if (!journal_ || journal_->options() != options.journal || trace_misleads) {
     auto journal = std::make_unique<Journal>(context_.loop, options);
     if (journal_) journal_->close();
     replaced_journal_ = std::exchange(journal_, std::move(journal));

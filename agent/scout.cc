@@ -44,10 +44,13 @@ std::string Scout::name_of(const Seed& seed) {
 
 void Scout::log_in_as(Seed seed) {
   seed_ = std::move(seed);
-  watch();
+  // A new watcher knows fewer servers to ask, so one that works is left alone.
+  has_new_login_ = true;
+  if (failing_) watch();
 }
 
 void Scout::watch() {
+  has_new_login_ = false;
   const auto on_loop = [this](auto handler) {
     return [&loop = loop_, guarded = lifetime_.guard(handler)](const auto& news) {
       asio::post(loop, std::bind_front(guarded, news));
@@ -87,7 +90,7 @@ void Scout::fail(const std::string& reason) {
   log::warn(reason);
   const std::string password = seed_.servers.settings.address.password;
   seed_.servers.reload_password();
-  if (seed_.servers.settings.address.password != password) watch();
+  if (has_new_login_ || seed_.servers.settings.address.password != password) watch();
   Announcer announcer{{.shard = name_of(seed_)}};
   outlet_.publish(*announcer.consider(clock_now(), {.cause = "discovery", .evidence = reason}));
   on_news_();

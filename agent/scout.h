@@ -44,6 +44,7 @@ class Scout {
   Topology topology_;
   Endpoint seed_announces_;  // What a seed on this machine calls itself.
   bool failing_ = false;
+  bool has_new_login_ = false;
   Lifetime lifetime_;
   std::optional<TopologyWatcher> watcher_;
 };

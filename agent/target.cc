@@ -36,7 +36,8 @@ void Target::reload_password() {
 
 std::string read_password_file(const std::string& path) {
   const auto text = read_file(path);
-  if (!text) throw std::invalid_argument{"cannot read the password file " + path};
+  // Without the path, in case a password was given in its place.
+  if (!text) throw std::invalid_argument{"cannot read the password file"};
   return without_newline(*text);
 }
 

@@ -24,7 +24,8 @@ std::vector<std::string> interface_addresses() {
     if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
       continue;
     std::string host = numeric_host(*each->ifa_addr);
-    if (!host.empty() && !host.starts_with("fe80:")) addresses.push_back(std::move(host));
+    const bool link_local = host.starts_with("fe80:") || host.starts_with("169.254.");
+    if (!host.empty() && !link_local) addresses.push_back(std::move(host));
   }
   return addresses;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "transport/informant.h"
@@ -25,7 +26,7 @@ constexpr Clock::duration shortest_gap = 50ms;
 constexpr Clock::duration longest_gap = 1s;
 constexpr std::size_t most_peers_asked = 6;  // In one round, besides the seeds.
 // Epochs do fall, when a Cluster is rebuilt or loses a node; so many witnesses are believed.
-constexpr int witnesses_of_older_view = 3;
+constexpr std::size_t witnesses_of_older_view = 3;
 
 bool is_older(const Topology& view, const Topology& known) {
   if (known.groups.empty()) return false;
@@ -106,7 +107,7 @@ class TopologyWatcher::Impl {
   bool learn() {
     std::string error;
     std::optional<Informant::View> older;
-    int witnesses = 0;
+    std::set<std::string> witnesses;
     for (const ConnectionSettings& candidate : candidates()) {
       try {
         if (!informant_) informant_.emplace(source_, candidate, patience_, stop_.fd());
@@ -114,7 +115,8 @@ class TopologyWatcher::Impl {
         auto view = informant_->ask();
         patience_ = std::clamp(patience_per_answer * (Clock::now() - asked_at), least_patience,
                                most_patience);
-        if (!is_older(view.topology, known_) || ++witnesses == witnesses_of_older_view) {
+        witnesses.insert(candidate.address.endpoint.name());
+        if (!is_older(view.topology, known_) || witnesses.size() == witnesses_of_older_view) {
           adopt(std::move(view), candidate);
           return true;
         }

@@ -61,14 +61,14 @@ bool Upstreams::take_orders() {
   if (next_dialer_) {
     dialer_ = std::move(next_dialer_);
     replaced_ = true;
-    review_at_ = {};
+    review_at_ = look_up_at_ = {};
   }
   return !stopping_;
 }
 
 void Upstreams::review(Clock::time_point now) {
   review_at_ = now + review_interval;
-  if (now >= look_up_at_ || replaced_) look_up(now);
+  if (now >= look_up_at_) look_up(now);
   review_at_ = std::min(review_at_, look_up_at_);
   for (auto& [name, peer] : peers_) {
     if (now >= peer.due) attend(peer, now);
@@ -97,7 +97,7 @@ void Upstreams::look_up(Clock::time_point now) {
   }
   if (!complete) return;
   // DNS drops a dying host before its agent has said its last, so only a reload ends a live stream.
-  const bool replaced = std::exchange(replaced_, false) && look_up_failure_.empty();
+  const bool replaced = look_up_failure_.empty() && std::exchange(replaced_, false);
   for (auto entry = peers_.begin(); entry != peers_.end();) {
     Peer& peer = entry->second;
     if (addresses.contains(entry->first) || (peer.live && !replaced)) {
@@ -167,7 +167,11 @@ void Upstreams::hear(Peer& peer, Update update) {
     settle(peer);
   }
   if (is_first || was_silent) plan_echo(peer);
+  const auto is_own = [](const Verdict& verdict) { return verdict.source.empty(); };
+  peer.watches = (peer.watches && !is_first) || std::ranges::any_of(update.verdicts, is_own);
   if (was_silent || !update.is_heartbeat()) report(Kind::update, peer, std::move(update));
+  // Two relays that have lost the same network would otherwise vouch for each other.
+  if (!peer.watches) return;
   const std::lock_guard lock{mutex_};
   (peer.nearby ? mail_.heard_nearby : mail_.heard_remote) = clock_now();
 }

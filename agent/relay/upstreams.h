@@ -31,7 +31,7 @@ class Upstreams {
 
   struct Mail {
     std::vector<Report> reports;
-    // When any upstream last spoke.
+    // When an upstream that watches shards last spoke.
     Instant heard_nearby = Instant::min();
     Instant heard_remote = Instant::min();
   };
@@ -53,7 +53,8 @@ class Upstreams {
     bool settled = false;
     bool live = false;  // Whether its stream has had a snapshot.
     bool silent = false;
-    std::string failure;  // As last logged.
+    bool watches = false;  // Whether it judges any shard itself.
+    std::string failure;   // As last logged.
     Streams::Channel channel;
     Streams::Id stream = 0;
     Clock::time_point due;  // To dial, to give up on a silence, or to time an echo.

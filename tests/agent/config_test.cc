@@ -84,6 +84,8 @@ TEST_CASE("a bad configuration file is refused with its line and cause, and no p
       {"redis = 'a'\n[shard-deadline]\n'b:1' = '1s'", "no shard is named b:1"},
       {"redis = 'a'\n[shard-deadline]\na = '1h'", "line 3: shard-deadline: give a time"},
       {"redis = 'a'\nmodel = 'missing.toml'", "missing.toml"},
+      {"redis = 'a'\nwebhook = 'hunter2'", "line 2"},
+      {"redis = 'a'\nstate-dir = '/dev/null/a/b'", "cannot write"},
       {"", "nothing to watch"},
       {deep + " = 1", "limit of 8,000 dots"},
       {std::string(70'000, '#'), "limit of 64 KB"},

@@ -118,7 +118,7 @@ TEST_CASE("the agent follows Sentinel, whether or not that shares its servers' p
   CHECK(watch.watcher.subscription().verdict(set.replica().address()).value().cluster ==
         set.name());
 
-  set.sentinel().call({"SENTINEL", "FAILOVER", set.name()});
+  set.fail_over();
   CHECK(has_role(watch, set.replica(), Role::primary));
   CHECK_THAT(watch.agent.log(), !Catch::Contains("hunter2"));
 }

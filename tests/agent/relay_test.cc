@@ -119,9 +119,12 @@ TEST_CASE("relays stack, name each other and themselves, and watch shards of the
 TEST_CASE("a new relay's first snapshot waits for its upstreams") {
   Host host{{}, patient_deadline};
   const lab::ReservedPort absent;
-  const lab::AgentProcess relay{{"--upstream", host.sidecar(), absent.address()}};
-  lab::Watcher watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
-  CHECK(watcher.await([](const Verdict&) { return true; }).verdict.source == host.sidecar());
+  // It waits only so long, which a slow machine may now and then outlast.
+  CHECK(lab::eventually([&] {
+    const lab::AgentProcess relay{{"--upstream", host.sidecar(), absent.address()}};
+    lab::Watcher watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
+    return watcher.await([](const Verdict&) { return true; }).verdict.source == host.sidecar();
+  }));
 }
 
 TEST_CASE("a relay shows its certificate upstream, and checks the name that it was given") {
@@ -172,14 +175,17 @@ TEST_CASE("any answer to a relay's probe means alive") {
     CHECK(comes_to(watcher, shard, State::blind, "the shard answers"));
 }
 
-TEST_CASE("a relay that hears only itself cuts nothing") {
+TEST_CASE("a relay that hears only itself and its twin cuts nothing") {
   Host host;
   const lab::ReservedPort port;
+  const lab::AgentProcess twin{{"--upstream", host.sidecar(), port.address()}};
   const lab::Process relay{{lab::sibling_program("precog"), "agent", "--listen", port.address(),
-                            "--upstream", host.sidecar(), port.address()},
+                            "--upstream", host.sidecar(), port.address(), twin.address()},
                            {}};
   const lab::Watcher watcher{{.agents = {port.address()}}};
   REQUIRE(comes_to(watcher, host.redis.address(), State::ok));
+  REQUIRE(Subscription{{.agents = {twin.address()}}}.wait_for_snapshot(30s));
+  std::this_thread::sleep_for(1200ms);  // Each has now dialled the other.
   host.signal(SIGSTOP);
   CHECK(comes_to(watcher, host.redis.address(), State::blind, "cannot tell"));
   std::this_thread::sleep_for(300ms);

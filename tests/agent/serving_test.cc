@@ -176,7 +176,7 @@ TEST_CASE("a mistake on the command line gives one line and a failure") {
       {{"agent", "redis://:hunter2@" + redis, "--redis", redis}, "unexpected"},
       {{"agent", "--redis", redis, "redis://:hunter2@localhost:0"}, "value 2: the port"},
       {{"agent", "--redis", redis, "--deadline", "100"}, "unit"},
-      {{"agent", "--redis", redis, "--password-file", "/no/such/file"}, "/no/such/file"},
+      {{"agent", "--redis", redis, "--password-file", "hunter2"}, "password file"},
       {{"agent", "--redis", "rediss://" + redis, "--redis-ca", "/no/such/file"}, "/no/such/file"},
       {{"agent", "--redis", redis, "--listen", busy.address()}, "in use"},
       {{"agent", "--redis", redis, "--listen", "0.0.0.0:1"}, "--insecure"},

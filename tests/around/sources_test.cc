@@ -126,11 +126,9 @@ TEST_CASE("queues are withdrawn when they go and when the watch ends, even if Re
       return memo.latest.size() == count;
     });
   };
-  std::optional<Around> around;
-  around.emplace(
-      loop, memo,
-      AroundOptions{.sidekiq = {redis.address()}, .lists = {"a=b=redis://" + redis.address()}},
-      Credentials{});
+  Around around{loop, memo};
+  AroundOptions options{.sidekiq = {redis.address()}, .lists = {"a=b=redis://" + redis.address()}};
+  around.configure(options, {});
   REQUIRE(comes_to(4));
   CHECK(memo.latest.contains(R"(queue:<i>\xff\x0a)" + database));
   CHECK(memo.latest.contains("list:a=b" + database));
@@ -141,11 +139,19 @@ TEST_CASE("queues are withdrawn when they go and when the watch ends, even if Re
   REQUIRE(comes_to(4));
   CHECK(memo.latest.at("queue:old" + database).epoch != first_epoch);
 
+  const lab::RedisServer other;
+  options.lists.push_back("c=redis://" + other.address());
+  loop.restart();
+  around.configure(options, {});
+  CHECK(memo.latest.size() == 4);
+  options.lists.pop_back();
+  around.configure(options, {});
+
   redis.process().signal(SIGSTOP);
   CHECK(lab::eventually(
       [&] { return comes_to(4) && memo.latest.at("queue:old" + database).state == State::blind; }));
   loop.restart();
-  around.reset();
+  around.configure({}, {});
   CHECK(memo.latest.empty());
   // Its thread must not outlast the test.
   redis.process().signal(SIGCONT);

@@ -260,7 +260,7 @@ TEST_CASE("with no agent a store follows Sentinel, whose password is its own") {
   options.sentinel.password = "data";
   Store store{options};
   REQUIRE(store.set("k", "old").status == Status::ok);
-  set.sentinel().call({"SENTINEL", "FAILOVER", set.name()});
+  set.fail_over();
   REQUIRE(eventually([&] { return store.shard_of("k") == set.replica().address(); }));
   CHECK(store.set("k", "new").status == Status::ok);
   CHECK(set.replica().call({"GET", "k"}).text == "new");

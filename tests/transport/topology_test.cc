@@ -177,7 +177,7 @@ TEST_CASE("the watcher hears of a failover from another Sentinel when its own ha
   set.sentinel(0).process().signal(SIGKILL);
   REQUIRE(
       lab::eventually([&] { return follower.topology().asked.port == set.sentinel(1).port(); }));
-  set.sentinel(1).call({"SENTINEL", "FAILOVER", set.name()});
+  set.fail_over(1);
   CHECK(lab::eventually([&] { return follower.leads(set.replica()); }));
 }
 

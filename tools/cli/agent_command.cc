@@ -7,6 +7,7 @@
 #include "proto/formats/model_file.h"
 #include "tools/cli/config_file.h"
 #include "tools/cli/tls_options.h"
+#include "transport/text.h"
 
 namespace precog::cli {
 namespace {
@@ -80,6 +81,20 @@ std::vector<Option> agent_options(AgentOptions& agent) {
       count("--queue-length", agent.around.queue_length, "How many jobs may wait in one queue"),
       list("--postgres", "URL", agent.around.postgres, "Warn of PostgreSQL's connections"),
   };
+  // Each part checks its own values, and does so as each arrives, while its line is still known.
+  // Its message starts with the flag, which the caller names already.
+  for (Option& option : options) {
+    option.set = [&agent, set = std::move(option.set)](const std::string& value) {
+      set(value);
+      try {
+        check(agent.http);
+        check(agent.alerts);
+        check(agent.around);
+      } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument{std::string{trimmed(split_once(error.what(), ':').second)}};
+      }
+    };
+  }
   add_tls_options(options, agent.security.tls);
   add_credential_options(options, agent.credentials);
   return options;

@@ -46,4 +46,15 @@ SentinelSet::SentinelSet(Options options) : options_{std::move(options)} {
   }
 }
 
+// A Sentinel refuses while its news of the replica is old, and does nothing for 30 s after a pause.
+void SentinelSet::fail_over(std::size_t by) {
+  auto order = sentinel(by).connect();
+  await("a failover", [&] {
+    const Reply leader = order.call({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", name()});
+    if (leader.elements.at(1).text != std::to_string(primary().port())) return true;
+    order.call({"SENTINEL", "FAILOVER", name()});
+    return false;
+  });
+}
+
 }  // namespace precog::lab

@@ -29,6 +29,9 @@ class SentinelSet {
   RedisServer& replica(std::size_t which = 0) { return servers_.at(which + 1); }
   RedisServer& sentinel(std::size_t which = 0) { return sentinels_.at(which); }
 
+  // Returns once that Sentinel has promoted the replica.
+  void fail_over(std::size_t by = 0);
+
  private:
   Options options_;
   std::deque<RedisServer> servers_;
