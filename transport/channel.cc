@@ -48,6 +48,9 @@ std::shared_ptr<grpc::Channel> open_channel(const Endpoint& agent, Certificates*
   // A shared connection would bring along gRPC's own backoff, which grows to two minutes.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  // Else updates set off pings to measure bandwidth, which an agent must answer while it sends a
+  // cut.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetMaxReceiveMessageSize(longest_update);
   const std::string target = agent.is_unix() ? agent.name() : "dns:///" + agent.name();
   if (certificates == nullptr) {

@@ -120,23 +120,25 @@ void fan_out() {
     read_until(State::ok, 1);
   }
   std::vector<double> delays;
+  std::vector<double> quickest;
   std::vector<double> slowest;
   for (int round = 0; round < 21; ++round) {
     const auto start = Clock::now() + std::chrono::microseconds{std::lround(uniform(3e5, 6e5))};
     while (Clock::now() < start) streams.next(start);
     const auto frozen = Clock::now();
     host.redis.process().signal(SIGSTOP);
-    double last = 0;
     for (const auto& [stream, at] : read_until(State::cut, subscribers - 1))
-      last = std::max(last, delays.emplace_back(ms_between(frozen, at)));
-    slowest.push_back(last);
+      delays.push_back(ms_between(frozen, at));
+    const auto [first, last] = std::minmax_element(delays.end() - (subscribers - 1), delays.end());
+    quickest.push_back(*first);
+    slowest.push_back(*last);
     host.redis.process().signal(SIGCONT);
     read_until(State::ok, subscribers - 1);
   }
   std::ranges::sort(delays);
   print_row("ms from a freeze to 1,000 subscribers: median; p99",
             fmt::format("{:.1f}; {:.1f}", median(delays), delays[delays.size() * 99 / 100]));
-  print_row("ms to the last of them", spread(slowest));
+  print_row("ms to the first of them; to the last", spread(quickest) + "; " + spread(slowest));
   const auto before = host.sidecar.process().cpu_time();
   for (const auto end = Clock::now() + 5s; Clock::now() < end;) streams.next(end);
   print_row("the agent between cuts: percent of a core; RSS in MB",
