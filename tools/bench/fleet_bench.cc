@@ -123,7 +123,7 @@ void fan_out() {
   std::vector<double> quickest;
   std::vector<double> slowest;
   for (int round = 0; round < 21; ++round) {
-    const auto start = Clock::now() + std::chrono::microseconds{std::lround(uniform(3e5, 6e5))};
+    const auto start = Clock::now() + std::chrono::microseconds{std::lround(uniform(2e5, 4e5))};
     while (Clock::now() < start) streams.next(start);
     const auto frozen = Clock::now();
     host.redis.process().signal(SIGSTOP);
@@ -132,6 +132,8 @@ void fan_out() {
     const auto [first, last] = std::minmax_element(delays.end() - (subscribers - 1), delays.end());
     quickest.push_back(*first);
     slowest.push_back(*last);
+    // Past the deadline, or the agent would learn that this shard's freezes are harmless.
+    while (Clock::now() < frozen + 300ms) streams.next(frozen + 300ms);
     host.redis.process().signal(SIGCONT);
     read_until(State::ok, subscribers - 1);
   }
