@@ -102,14 +102,14 @@ void fan_out() {
 
   const Dialer dialer{{}, {}, false};
   Streams streams;
-  const auto read_until = [&](State state, std::size_t count) {
+  const auto read_until = [&](bool cut, std::size_t count) {
     std::map<Streams::Id, Clock::time_point> heard;
     const auto give_up = Clock::now() + 10s;
     while (heard.size() < count) {
       const auto event = streams.next(give_up);
-      if (!event) throw std::runtime_error{"a subscriber was not told"};
+      if (!event || Clock::now() > give_up) throw std::runtime_error{"a subscriber was not told"};
       for (const Verdict& verdict : event->update.verdicts) {
-        if (verdict.state == state) heard.emplace(event->stream, Clock::now());
+        if ((verdict.state == State::cut) == cut) heard.emplace(event->stream, Clock::now());
       }
     }
     return heard;
@@ -117,7 +117,7 @@ void fan_out() {
   for (std::size_t i = 1; i < subscribers; ++i) {
     streams.open(dialer.dial({parse_agent_address(host.sidecar.address())}),
                  {.shards = {host.redis.address()}, .heartbeat = SubscriptionOptions{}.heartbeat});
-    read_until(State::ok, 1);
+    read_until(false, 1);
   }
   std::vector<double> delays;
   std::vector<double> quickest;
@@ -127,7 +127,7 @@ void fan_out() {
     while (Clock::now() < start) streams.next(start);
     const auto frozen = Clock::now();
     host.redis.process().signal(SIGSTOP);
-    for (const auto& [stream, at] : read_until(State::cut, subscribers - 1))
+    for (const auto& [stream, at] : read_until(true, subscribers - 1))
       delays.push_back(ms_between(frozen, at));
     const auto [first, last] = std::minmax_element(delays.end() - (subscribers - 1), delays.end());
     quickest.push_back(*first);
@@ -135,7 +135,7 @@ void fan_out() {
     // Past the deadline, or the agent would learn that this shard's freezes are harmless.
     while (Clock::now() < frozen + 300ms) streams.next(frozen + 300ms);
     host.redis.process().signal(SIGCONT);
-    read_until(State::ok, subscribers - 1);
+    read_until(false, subscribers - 1);
   }
   std::ranges::sort(delays);
   print_row("ms from a freeze to 1,000 subscribers: median; p99",
