@@ -57,7 +57,7 @@ void Pacer::note_refusal(const Allowance& allowance, Instant now) {
 
 void Pacer::note_latency(const Allowance& allowance, int in_flight, Duration latency, Instant now) {
   // A call that far later ones overtook stood in no queue: it was held back, as in a write pause.
-  if (latest_served_ > now - latency / 2) return;
+  if (latest_served_ > now - latency / 10) return;
   if (now < allowance.ends) latest_served_ = std::max(latest_served_, now - latency);
   usual_latency_ += (latency - usual_latency_) / 16;
   // Distance is not queueing, and fewer calls would not shorten it.
