@@ -74,9 +74,9 @@ struct Recipe {
 // By name.
 auto sources_of(const AroundOptions& options, const Credentials& credentials) {
   std::map<std::string, std::pair<Recipe, std::unique_ptr<Source>>> sources;
-  const auto add = [&](Recipe recipe, std::unique_ptr<Source> source) {
+  const auto add = [&](const Recipe& recipe, std::unique_ptr<Source> source) {
     const std::string name = source->name();
-    sources.try_emplace(name, std::move(recipe), std::move(source));
+    sources.try_emplace(name, recipe, std::move(source));
   };
   TargetMaker make_target{credentials};
   const models::QueueLimits limits{options.queue_age, static_cast<double>(options.queue_length)};

@@ -23,11 +23,12 @@ std::optional<std::string> read_file(const Descriptor& file) {
 
 void check_directory(const std::string& flag, const std::string& path) {
   if (path.empty()) return;
+  const std::string trouble = flag + ": cannot write to " + path;
   // The nearest folder that exists decides.
   for (auto folder = std::filesystem::absolute(path);
        access((folder / ".").c_str(), W_OK | X_OK) != 0; folder = folder.parent_path()) {
     if (errno == ENOENT) continue;
-    throw std::system_error{errno, std::generic_category(), flag + ": cannot write to " + path};
+    throw std::system_error{errno, std::generic_category(), trouble};
   }
 }
 
