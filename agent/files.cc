@@ -40,10 +40,15 @@ void prepare_directory(const std::string& flag, const std::string& path) {
   throw std::system_error{error, flag + ": cannot write to " + path};
 }
 
+std::optional<std::int64_t> parse_count(std::string_view text) {
+  const auto count = parse_number<std::int64_t>(text);
+  return count >= 0 && count < std::int64_t{1} << 59 ? count : std::nullopt;
+}
+
 std::optional<std::int64_t> labelled_number(std::string_view text, std::string_view label) {
   for (const auto line : split(text, '\n')) {
     const auto [name, rest] = split_once(line, ' ');
-    if (name == label) return parse_number<std::int64_t>(split_once(trimmed(rest), ' ').first);
+    if (name == label) return parse_count(split_once(trimmed(rest), ' ').first);
   }
   return std::nullopt;
 }

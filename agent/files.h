@@ -25,7 +25,10 @@ void prepare_directory(const std::string& flag, const std::string& path);
 // Throws as that would, but makes nothing. An empty path is fine.
 void check_directory(const std::string& flag, const std::string& path);
 
-// The number after `label` on the line that begins with it, as in "MemAvailable:  123 kB".
+// Nothing if it is negative, or so large that it stands for "no limit". Several can be added.
+std::optional<std::int64_t> parse_count(std::string_view text);
+
+// The count after `label` on the line that begins with it, as in "MemAvailable:  123 kB".
 std::optional<std::int64_t> labelled_number(std::string_view text, std::string_view label);
 
 // The fields of /proc/PID/stat, counted from 1 as in proc(5). The second may hold spaces.

@@ -16,16 +16,13 @@ namespace {
 using Value = std::optional<std::int64_t>;
 
 std::string text_of(const std::string& path) { return read_file(path).value_or(""); }
-Value number_in(const std::string& path) {
-  return parse_number<std::int64_t>(trimmed(text_of(path)));
-}
+Value number_in(const std::string& path) { return parse_count(trimmed(text_of(path))); }
 
 // The file cache counts as free, because the kernel gives it up before it kills.
 Value cgroup_memory_free(const std::string& folder) {
   const Value v2_limit = number_in(folder + "/memory.max");
   const Value limit = v2_limit ? v2_limit : number_in(folder + "/memory.limit_in_bytes");
-  constexpr std::int64_t unlimited = std::int64_t{1} << 60;
-  if (!limit || *limit >= unlimited) return std::nullopt;
+  if (!limit) return std::nullopt;
   const Value used = number_in(folder + (v2_limit ? "/memory.current" : "/memory.usage_in_bytes"));
   if (!used) return std::nullopt;
   const std::string stat = text_of(folder + "/memory.stat");
@@ -34,9 +31,15 @@ Value cgroup_memory_free(const std::string& folder) {
          labelled_number(stat, prefix + "inactive_file").value_or(0);
 }
 
+Value times(Value value, std::int64_t factor) {
+  std::int64_t product = 0;
+  return !value || __builtin_mul_overflow(*value, factor, &product) ? Value{} : product;
+}
+
 Value rate(Value now, Value before, std::int64_t factor, std::int64_t divisor) {
   if (!now || !before || *now < *before || divisor <= 0) return std::nullopt;
-  return (*now - *before) * factor / divisor;
+  const Value rise = times(*now - *before, factor);
+  return rise ? *rise / divisor : rise;
 }
 
 }  // namespace
@@ -89,8 +92,7 @@ std::vector<std::string> HostReader::cgroups(std::string_view controller) const 
 }
 
 Value HostReader::memory_free() const {
-  Value least = labelled_number(text_of(root_ + "/proc/meminfo"), "MemAvailable:");
-  if (least) *least *= 1024;
+  Value least = times(labelled_number(text_of(root_ + "/proc/meminfo"), "MemAvailable:"), 1024);
   for (const auto& folder : cgroups("memory")) {
     if (const Value free = cgroup_memory_free(folder))
       least = std::min(*free, least.value_or(*free));
@@ -110,18 +112,17 @@ Value HostReader::throttled_us() const {
 
 HostReader::Counters HostReader::read_counters(Instant now) const {
   const std::string stat = text_of(fmt::format("{}/task/{}/stat", process_, pid_));
-  Counters counters{.at = now,
-                    .major_faults = parse_number<std::int64_t>(stat_field(stat, 12)),
-                    .throttled_us = throttled_us()};
+  Counters counters{
+      .at = now, .major_faults = parse_count(stat_field(stat, 12)), .throttled_us = throttled_us()};
   // "cpu user nice system idle iowait irq softirq steal ..."
   constexpr std::size_t steal_column = 8;
   const std::string totals = text_of(root_ + "/proc/stat");
   const auto columns = split(split_once(totals, '\n').first, ' ');
   if (columns.size() <= steal_column) return counters;
   for (std::size_t i = 1; i <= steal_column; ++i) {
-    counters.all_ticks += parse_number<std::int64_t>(columns[i]).value_or(0);
+    counters.all_ticks += parse_count(columns[i]).value_or(0);
   }
-  counters.steal_ticks = parse_number<std::int64_t>(columns[steal_column]);
+  counters.steal_ticks = parse_count(columns[steal_column]);
   return counters;
 }
 
