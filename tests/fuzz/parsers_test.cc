@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include <catch2/catch.hpp>
+#include <ranges>
 
 #include "agent/files.h"
 #include "agent/host_reader.h"
@@ -93,7 +94,7 @@ TEST_CASE("damaged replies of a real server leave the verdict sound") {
     models::Engine engine{100ms, {}};
     engine.observe(at(0), models::Contact{models::Contact::Kind::serving});
     models::Settings settings;
-    for (int tick = 0; tick < 15; ++tick) {
+    for (const int tick : std::views::iota(0, 15)) {
       models::wake_until(engine, at(tick), [](models::Instant) {});
       engine.observe(at(tick), agent::parse_info(damage(info)).info);
       expect_sound(engine.verdict());
@@ -144,7 +145,7 @@ TEST_CASE("damaged /proc files leave the verdict sound") {
     models::Engine engine{100ms, {}};
     engine.observe(at(0), models::Contact{models::Contact::Kind::serving});
     agent::HostReader reader{7, root.path()};
-    for (int tick = 0; tick < 3; ++tick) {
+    for (const int tick : std::views::iota(0, 3)) {
       for (const auto& [name, text] : files) root.write(name, damage(text));
       engine.observe(at(tick), reader.read(at(tick)));
       const auto thread = agent::parse_main_thread(

@@ -56,7 +56,8 @@ void print_row(std::string_view name, const std::vector<FailoverFigures>& runs) 
   const auto spread = [&](std::chrono::nanoseconds FailoverFigures::* time) {
     std::vector<double> ms;
     ms.reserve(runs.size());
-    for (const auto& run : runs) ms.push_back(run.*time / 1.0ms);
+    for (const auto& run : runs)
+      ms.push_back(std::chrono::duration<double, std::milli>{run.*time}.count());
     std::ranges::sort(ms);
     return fmt::format("{:.0f} ({:.0f} to {:.0f})", ms[ms.size() / 2], ms.front(), ms.back());
   };
