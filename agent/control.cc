@@ -40,6 +40,9 @@ class Control::Impl final : public v1::Control::Service {
   Impl(asio::io_context& loop, Outlet& next, SecurityOptions security)
       : loop_{loop}, next_{next}, security_{std::move(security)}, timer_{loop} {}
 
+  // Comes after the last call on gRPC's threads.
+  ~Impl() override { const std::lock_guard lock{mutex_}; }
+
   template <typename Use>
   auto with_overrides(Use use) {
     const std::lock_guard lock{mutex_};

@@ -29,6 +29,9 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
                              demand_of_clients(security), fetch, this)),
                      grpc_server_credentials_release} {}
 
+  // Comes after the last fetch on gRPC's threads.
+  ~ReloadingCredentials() override { const std::lock_guard lock{mutex_}; }
+
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) override {
     throw std::logic_error{"clients are known by their certificates alone"};
   }
