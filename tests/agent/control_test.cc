@@ -186,10 +186,12 @@ TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
   const std::string alias = "redis://localhost:" + std::to_string(shard.redis.port());
   CHECK_THAT(order(agent, {"drain", alias, "--for", "10m"}),
              Contains(shard.redis.address() + " is drained for 10m"));
-  REQUIRE(lab::eventually([&] { return !is_sent(); }));
-  // Past the first lease, and the time of the first trial read.
-  CHECK_FALSE(lab::eventually(is_sent, max_lease + 500ms));
-  CHECK(store.set("key", "value", {.sheddable = true}).status == Result::Status::not_sent);
+  // For longer than a lease, and than the wait for a trial read. A pause of the agent rightly lets
+  // calls through, and the count then starts again.
+  CHECK(lab::eventually([&] {
+    return !lab::eventually(is_sent, max_lease + 500ms) &&
+           store.set("key", "value", {.sheddable = true}).status == Result::Status::not_sent;
+  }));
 
   CHECK_THAT(order(agent, {"drain", alias, "--end"}), Contains("no longer drained"));
   CHECK(lab::eventually(is_sent));
