@@ -1,34 +1,28 @@
 precog_component(agent
-  address_book.cc
   agent.cc
   announcer.cc
-  around.cc
   asio.cc
-  board.cc
-  caller.cc
-  control.cc
-  discovery.cc
   files.cc
-  grpc_server.cc
-  health.cc
-  heartbeat.cc
-  host_reader.cc
-  identity.cc
-  info_parser.cc
-  journal.cc
   json.cc
-  legible.cc
-  link.cc
-  local_process.cc
   log.cc
   lookout.cc
   news.cc
-  overrides.cc
-  poller.cc
-  postgres_source.cc
-  publisher.cc
-  queue_source.cc
-  recorder.cc
+  service_manager.cc
+  sideline.cc
+  target.cc
+  this_host.cc
+  around/around.cc
+  around/legible.cc
+  around/postgres_source.cc
+  around/queue_source.cc
+  discovery/address_book.cc
+  discovery/discovery.cc
+  discovery/identity.cc
+  discovery/scout.cc
+  recording/journal.cc
+  recording/recorder.cc
+  recording/samples_in_force.cc
+  recording/state_store.cc
   relay/dossier.cc
   relay/dossiers.cc
   relay/inquests.cc
@@ -37,23 +31,29 @@ precog_component(agent
   relay/prober.cc
   relay/relay.cc
   relay/upstreams.cc
-  reports.cc
-  roster.cc
-  sampler.cc
-  samples_in_force.cc
-  scout.cc
-  security.cc
-  server_credentials.cc
-  service_manager.cc
-  shard.cc
-  sideline.cc
-  state_store.cc
-  target.cc
-  this_host.cc
-  ticker.cc
-  write_prober.cc)
+  sampling/heartbeat.cc
+  sampling/host_reader.cc
+  sampling/info_parser.cc
+  sampling/link.cc
+  sampling/local_process.cc
+  sampling/poller.cc
+  sampling/reports.cc
+  sampling/roster.cc
+  sampling/sampler.cc
+  sampling/shard.cc
+  sampling/ticker.cc
+  sampling/write_prober.cc
+  serving/board.cc
+  serving/caller.cc
+  serving/control.cc
+  serving/grpc_server.cc
+  serving/health.cc
+  serving/overrides.cc
+  serving/publisher.cc
+  serving/security.cc
+  serving/server_credentials.cc)
 precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
-precog_add_messages(precog_agent ${PROJECT_SOURCE_DIR} agent/job.proto)
+precog_add_messages(precog_agent ${PROJECT_SOURCE_DIR} agent/around/job.proto)
 target_link_libraries(precog_agent PRIVATE precog_client precog_postgres PkgConfig::libpq)
 target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO_DEPRECATED)
 target_link_libraries(precog_agent

@@ -9,16 +9,16 @@
 #include <csignal>
 #include <utility>
 
-#include "agent/around.h"
-#include "agent/control.h"
-#include "agent/discovery.h"
+#include "agent/around/around.h"
+#include "agent/discovery/discovery.h"
 #include "agent/files.h"
 #include "agent/log.h"
 #include "agent/lookout.h"
-#include "agent/publisher.h"
 #include "agent/relay/relay.h"
-#include "agent/roster.h"
+#include "agent/sampling/roster.h"
 #include "agent/service_manager.h"
+#include "agent/serving/control.h"
+#include "agent/serving/publisher.h"
 
 namespace precog {
 namespace {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "agent/alerts/options.h"
-#include "agent/around_options.h"
+#include "agent/around/options.h"
 #include "agent/credentials.h"
 #include "agent/http/options.h"
-#include "agent/security.h"
+#include "agent/serving/security.h"
 #include "models/parameters.h"
 #include "transport/address.h"
 

@@ -4,8 +4,8 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "agent/caller.h"
-#include "agent/overrides.h"
+#include "agent/serving/caller.h"
+#include "agent/serving/overrides.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"

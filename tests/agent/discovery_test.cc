@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "agent/identity.h"
+#include "agent/discovery/identity.h"
 #include "tests/agent/watched_redis.h"
 #include "tools/lab/cluster.h"
 #include "tools/lab/sentinel_set.h"

@@ -6,7 +6,7 @@
 #include <deque>
 #include <random>
 
-#include "agent/board.h"
+#include "agent/serving/board.h"
 #include "proto/wire.h"
 
 namespace precog::agent {

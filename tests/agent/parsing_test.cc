@@ -2,10 +2,10 @@
 
 #include <catch2/catch.hpp>
 
-#include "agent/host_reader.h"
-#include "agent/info_parser.h"
-#include "agent/local_process.h"
-#include "agent/reports.h"
+#include "agent/sampling/host_reader.h"
+#include "agent/sampling/info_parser.h"
+#include "agent/sampling/local_process.h"
+#include "agent/sampling/reports.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
 

@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #include <list>
 
-#include "agent/publisher.h"
+#include "agent/serving/publisher.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"

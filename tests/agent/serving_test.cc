@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "agent/board.h"
+#include "agent/serving/board.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
 #include "transport/channel.h"

@@ -5,10 +5,10 @@
 #include <csignal>
 #include <list>
 
-#include "agent/around.h"
-#include "agent/legible.h"
-#include "agent/postgres_source.h"
-#include "agent/queue_source.h"
+#include "agent/around/around.h"
+#include "agent/around/legible.h"
+#include "agent/around/postgres_source.h"
+#include "agent/around/queue_source.h"
 #include "client/postgres/session.h"
 #include "tests/agent/watched_redis.h"
 #include "tools/lab/postgres_server.h"

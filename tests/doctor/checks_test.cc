@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "agent/info_parser.h"
+#include "agent/sampling/info_parser.h"
 #include "tools/doctor/diagnosis.h"
 #include "tools/doctor/gather.h"
 #include "tools/lab/scratch.h"

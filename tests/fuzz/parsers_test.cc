@@ -6,10 +6,10 @@
 #include <ranges>
 
 #include "agent/files.h"
-#include "agent/host_reader.h"
-#include "agent/info_parser.h"
-#include "agent/local_process.h"
-#include "agent/reports.h"
+#include "agent/sampling/host_reader.h"
+#include "agent/sampling/info_parser.h"
+#include "agent/sampling/local_process.h"
+#include "agent/sampling/reports.h"
 #include "proto/formats/model_file.h"
 #include "proto/formats/state_file.h"
 #include "tests/fuzz/damage.h"

@@ -3,8 +3,8 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "agent/recorder.h"
-#include "agent/state_store.h"
+#include "agent/recording/recorder.h"
+#include "agent/recording/state_store.h"
 #include "tests/agent/watched_redis.h"
 #include "tools/tune/replay.h"
 

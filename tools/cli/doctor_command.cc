@@ -4,7 +4,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <tools/cli/doctor.pb.h>
 
-#include "agent/legible.h"
+#include "agent/around/legible.h"
 #include "agent/target.h"
 #include "tools/cli/agent_command.h"
 #include "tools/doctor/diagnosis.h"

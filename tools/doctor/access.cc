@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "agent/legible.h"
+#include "agent/around/legible.h"
 
 namespace precog::doctor {
 namespace {

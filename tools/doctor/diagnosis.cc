@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "agent/legible.h"
+#include "agent/around/legible.h"
 #include "tools/doctor/checks.h"
 
 namespace precog::doctor {

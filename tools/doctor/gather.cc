@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "agent/info_parser.h"
-#include "agent/local_process.h"
-#include "agent/reports.h"
+#include "agent/sampling/info_parser.h"
+#include "agent/sampling/local_process.h"
+#include "agent/sampling/reports.h"
 #include "tools/doctor/access.h"
 #include "tools/doctor/checks.h"
 #include "transport/text.h"

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "agent/files.h"
-#include "agent/host_reader.h"
+#include "agent/sampling/host_reader.h"
 #include "tools/doctor/gather.h"
 #include "transport/text.h"
 

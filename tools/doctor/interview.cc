@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "agent/legible.h"
+#include "agent/around/legible.h"
 #include "tools/doctor/facts.h"
 
 namespace precog::doctor {

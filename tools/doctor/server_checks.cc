@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agent/legible.h"
+#include "agent/around/legible.h"
 #include "tools/doctor/checks.h"
 #include "transport/text.h"
 

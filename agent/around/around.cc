@@ -1,0 +1,240 @@
+#include "agent/around/around.h"
+
+#include <fmt/core.h>
+
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "agent/announcer.h"
+#include "agent/around/postgres_source.h"
+#include "agent/around/queue_source.h"
+#include "agent/log.h"
+
+namespace precog {
+namespace {
+
+using namespace agent;
+
+constexpr Duration period = 1s;
+// The figures of a healthy queue change all the time, and every subscriber is sent them.
+constexpr Duration refresh_when_ok = 10s;
+// News of many queues reaches the loop in small helpings, with probes in between.
+constexpr std::size_t helping = 16;
+constexpr Duration between_helpings = 2ms;
+constexpr int most_logged_at_once = 10;
+// A thread that is waiting for a server is left to end by itself.
+constexpr Duration longest_farewell = 20ms;
+
+template <typename Take>
+void for_each_value(const char* flag, const std::vector<std::string>& values, Take take) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    try {
+      take(values[i]);
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument{fmt::format("{} address {}: {}", flag, i + 1, error.what())};
+    }
+  }
+}
+
+// One for each database, however many flags name it.
+std::map<std::string, WatchedQueues> watched_queues(const AroundOptions& options) {
+  std::map<std::string, WatchedQueues> databases;
+  const auto at = [&](std::string_view url) -> WatchedQueues& {
+    const RedisAddress address = parse_redis_address(url);
+    return databases.try_emplace(database_name(address), WatchedQueues{address}).first->second;
+  };
+  for_each_value("--sidekiq", options.sidekiq, [&](const auto& url) { at(url).sidekiq = true; });
+  for_each_value("--list", options.lists, [&](const std::string& value) {
+    // The scheme is required so that a URL with '=' in its password cannot pass for KEY=URL.
+    const auto scheme_end = value.find(":/");
+    const auto equals = value.rfind('=', scheme_end);
+    if (scheme_end == std::string::npos || equals == std::string::npos || equals == 0) {
+      throw std::invalid_argument{"write KEY=URL, as in jobs=redis://localhost:6379/0"};
+    }
+    at(value.substr(equals + 1)).lists.insert(value.substr(0, equals));
+  });
+  return databases;
+}
+
+// All that goes into a source.
+struct Recipe {
+  std::string address;
+  Credentials credentials;
+  bool sidekiq = false;
+  std::set<std::string> lists;
+  std::chrono::milliseconds queue_age{};
+  std::uint64_t queue_length = 0;
+  bool operator==(const Recipe&) const = default;
+};
+
+// By name.
+auto sources_of(const AroundOptions& options, const Credentials& credentials) {
+  std::map<std::string, std::pair<Recipe, std::unique_ptr<Source>>> sources;
+  const auto add = [&](const Recipe& recipe, std::unique_ptr<Source> source) {
+    const std::string name = source->name();
+    sources.try_emplace(name, recipe, std::move(source));
+  };
+  TargetMaker make_target{credentials};
+  const models::QueueLimits limits{options.queue_age, static_cast<double>(options.queue_length)};
+  for (const auto& [name, queues] : watched_queues(options)) {
+    const Target target = make_target(queues.address);
+    const RedisAddress& login = target.settings.address;
+    add({(login.tls ? "tls " : "") + name,
+         {login.user, login.password, target.password_file, credentials.tls},
+         queues.sidekiq,
+         queues.lists,
+         options.queue_age,
+         options.queue_length},
+        queue_source(target, queues, limits));
+  }
+  for (const auto& address : options.postgres) add({address}, postgres_source(address));
+  return sources;
+}
+
+// A verdict to publish, or the name of one to withdraw.
+using News = std::variant<Verdict, std::string>;
+
+// Finds the news in one source's readings.
+class Editor {
+ public:
+  std::vector<News> news_in(const Source::Verdicts& verdicts, Instant now) {
+    std::vector<News> news;
+    std::erase_if(items_, [&](const auto& item) {
+      if (verdicts.contains(item.first)) return false;
+      news.emplace_back(item.first);
+      return true;
+    });
+    int logged = 0;
+    for (const auto& [name, verdict] : verdicts) {
+      Item& item = item_named(name);
+      const Verdict& last = item.announcer.last();
+      const bool changed = last.sequence == 0 || !same_headline(last, verdict);
+      const bool calm = verdict.state == State::ok;
+      if (calm && !changed && now - item.sent_at < refresh_when_ok) continue;
+      if (changed && (!calm || last.sequence > 0) && logged++ < most_logged_at_once) {
+        (calm ? log::info : log::warn)(fmt::format("{} {}", name, summary(verdict)));
+      }
+      if (const Verdict* worthy = item.announcer.consider(now, verdict)) {
+        news.emplace_back(*worthy);
+        item.sent_at = now;
+      }
+    }
+    return news;
+  }
+
+ private:
+  struct Item {
+    Announcer announcer;
+    Instant sent_at{};
+  };
+
+  Item& item_named(const std::string& name) {
+    if (const auto known = items_.find(name); known != items_.end()) return known->second;
+    return items_.emplace(name, Item{Announcer{{.shard = name}}}).first->second;
+  }
+
+  std::map<std::string, Item> items_;
+};
+
+}  // namespace
+
+void check(const AroundOptions& options) {
+  watched_queues(options);
+  for_each_value("--postgres", options.postgres, postgres_source);
+  if (options.queue_length == 0) throw std::invalid_argument{"--queue-length: give 1 or more"};
+}
+
+// Shared with a source's thread, which may outlive the loop and the outlet: it touches neither once
+// it is closed.
+class Around::Mailbox : public std::enable_shared_from_this<Mailbox> {
+ public:
+  Mailbox(asio::io_context& loop, Outlet& outlet) : loop_{loop}, outlet_{outlet} {}
+
+  void start(std::unique_ptr<Source> source) {
+    std::thread{[self = shared_from_this(), owned = std::move(source)]() mutable {
+      self->follow(*owned);
+      owned.reset();
+      const std::lock_guard last_lock{self->mutex_};
+      self->ended_ = true;
+      self->changed_.notify_all();
+    }}.detach();
+  }
+
+  void close() {
+    std::unique_lock lock{mutex_};
+    closed_ = true;
+    changed_.notify_all();
+    changed_.wait_for(lock, longest_farewell, [&] { return ended_; });
+    if (loop_.stopped()) return;
+    for (const auto& name : published_) outlet_.withdraw(name);
+  }
+
+ private:
+  void follow(Source& source) {
+    Editor editor;
+    for (Instant began = clock_now();; began = clock_now()) {
+      const auto verdicts = source.read();
+      std::unique_lock lock{mutex_};
+      if (closed_) return;
+      const auto news = editor.news_in(verdicts, clock_now());
+      for (std::size_t sent = 0; sent < news.size() && !closed_;) {
+        asio::post(loop_, [self = shared_from_this(), item = news[sent]] { self->deliver(item); });
+        if (++sent % helping == 0) changed_.wait_for(lock, between_helpings);
+      }
+      if (changed_.wait_until(lock, began + period, [&] { return closed_; })) return;
+    }
+  }
+
+  // On the loop's thread, which is the only one to write `closed_`.
+  void deliver(const News& news) {
+    if (closed_) return;
+    if (const auto* verdict = std::get_if<Verdict>(&news)) {
+      published_.insert(verdict->shard);
+      outlet_.publish(*verdict);
+    } else {
+      published_.erase(std::get<std::string>(news));
+      outlet_.withdraw(std::get<std::string>(news));
+    }
+  }
+
+  asio::io_context& loop_;
+  Outlet& outlet_;
+  std::set<std::string> published_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool closed_ = false;
+  bool ended_ = false;
+};
+
+struct Around::Running {
+  Recipe recipe;
+  std::shared_ptr<Mailbox> mailbox;
+};
+
+Around::Around(asio::io_context& loop, Outlet& outlet) : loop_{loop}, outlet_{outlet} {}
+
+Around::~Around() {
+  for (const Running& source : running_) source.mailbox->close();
+}
+
+void Around::configure(const AroundOptions& options, const Credentials& credentials) {
+  auto wanted = sources_of(options, credentials);
+  std::erase_if(running_, [&](const Running& source) {
+    const auto same = [&](const auto& named) { return named.second.first == source.recipe; };
+    if (std::erase_if(wanted, same) > 0) return false;
+    source.mailbox->close();
+    return true;
+  });
+  for (auto& [name, source] : wanted) {
+    log::info("watching " + name);
+    running_.push_back({source.first, std::make_shared<Mailbox>(loop_, outlet_)});
+    running_.back().mailbox->start(std::move(source.second));
+  }
+}
+
+}  // namespace precog

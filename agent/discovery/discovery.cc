@@ -1,0 +1,115 @@
+#include "agent/discovery/discovery.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace precog::agent {
+namespace {
+
+using Kind = TopologySource::Kind;
+
+constexpr Duration look_at_names_every = 250ms;
+// Subscribers wait for the first snapshot meanwhile.
+constexpr Duration patience_at_start = 500ms;
+
+// Several databases of one server are one shard.
+RedisAddress whole_server(RedisAddress address) {
+  address.database = 0;
+  return address;
+}
+
+std::vector<Sighting> given_shards(const AgentOptions& options) {
+  TargetMaker make_target{options.credentials};
+  std::vector<Sighting> sightings;
+  for (const auto& url : options.redis) {
+    const RedisAddress address = whole_server(parse_redis_address(url));
+    sightings.push_back({.target = make_target(address), .names = {address.endpoint}});
+  }
+  return sightings;
+}
+
+std::vector<Seed> seeds_of(const AgentOptions& options) {
+  TargetMaker make_target{options.credentials};
+  std::vector<Seed> seeds;
+  for (const auto& url : options.cluster) {
+    const RedisAddress address = whole_server(parse_redis_address(url));
+    seeds.push_back({Kind::cluster, address, make_target(address)});
+  }
+  const bool servers_have_password =
+      !options.credentials.password.empty() || !options.credentials.password_file.empty();
+  for (const auto& url : options.sentinel) {
+    const RedisAddress address = whole_server(parse_sentinel_address(url));
+    const RedisAddress bare{.endpoint = address.endpoint, .tls = address.tls};
+    seeds.push_back({Kind::sentinel, address, make_target(servers_have_password ? bare : address)});
+  }
+  return seeds;
+}
+
+}  // namespace
+
+Discovery::Discovery(asio::io_context& loop, Outlet& outlet, Listener listener,
+                     std::function<void()> on_ready)
+    : loop_{loop},
+      outlet_{outlet},
+      listener_{std::move(listener)},
+      on_ready_{std::move(on_ready)},
+      ready_by_{clock_now() + patience_at_start},
+      timer_{loop} {
+  follow_names();
+}
+
+void Discovery::check(const AgentOptions& options) {
+  const auto given = given_shards(options);
+  if (!seeds_of(options).empty()) return;
+  if (options.local) throw std::invalid_argument{"--local needs --cluster or --sentinel"};
+  check_deadlines(identify_shards(given, describe_this_host(options), options), options);
+}
+
+void Discovery::configure(const AgentOptions& options) {
+  auto seeds = seeds_of(options);
+  given_ = given_shards(options);
+  options_ = options;
+  host_ = describe_this_host(options);
+
+  auto former = std::exchange(scouts_, {});
+  for (Seed& seed : seeds) {
+    const std::string name = Scout::name_of(seed);
+    scouts_.insert(former.extract(name));
+    if (auto& scout = scouts_[name]) {
+      scout->log_in_as(std::move(seed));
+    } else {
+      scout = std::make_unique<Scout>(loop_, std::move(seed), outlet_, [this] { tell(); });
+    }
+  }
+  tell();
+}
+
+void Discovery::tell() {
+  // The discovered come first, since the address that a server announces is the one in use.
+  std::vector<Sighting> sightings;
+  for (const auto& [name, scout] : scouts_) scout->add_sightings(sightings);
+  sightings.insert(sightings.end(), given_.begin(), given_.end());
+  for (Sighting& sighting : sightings) sighting.resolved = addresses_.find(sighting.names.front());
+  addresses_.forget_unused();
+  listener_(identify_shards(sightings, host_, options_));
+  tell_if_ready();
+}
+
+void Discovery::tell_if_ready() {
+  const auto has_reported = [](const auto& named) { return named.second->has_reported(); };
+  if (on_ready_ && (clock_now() >= ready_by_ || std::ranges::all_of(scouts_, has_reported))) {
+    std::exchange(on_ready_, nullptr)();
+  }
+}
+
+void Discovery::follow_names() {
+  timer_.expires_after(look_at_names_every);
+  timer_.async_wait([this](asio::error_code error) {
+    if (error) return;
+    if (addresses_.refresh(clock_now())) tell();
+    tell_if_ready();
+    follow_names();
+  });
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,123 @@
+#include "agent/discovery/scout.h"
+
+#include <asio/post.hpp>
+#include <utility>
+
+#include "agent/announcer.h"
+#include "agent/log.h"
+
+namespace precog::agent {
+namespace {
+
+using Kind = TopologySource::Kind;
+
+// A change of role does not wait for this: each server is asked its own.
+constexpr auto ask_every = 1s;
+
+std::vector<ConnectionSettings> logins_to_try(const Seed& seed) {
+  if (seed.kind == Kind::cluster) return {seed.servers.settings};
+  ConnectionSettings as_given = seed.servers.settings;
+  as_given.address = seed.address;
+  // A Sentinel often has no password, and else usually has that of its servers.
+  const bool has_choice =
+      seed.address.password.empty() && !seed.servers.settings.address.password.empty();
+  if (!has_choice) return {as_given};
+  return {as_given, seed.servers.settings};
+}
+
+}  // namespace
+
+Scout::Scout(asio::io_context& loop, Seed seed, Outlet& outlet, std::function<void()> on_news)
+    : loop_{loop}, seed_{std::move(seed)}, outlet_{outlet}, on_news_{std::move(on_news)} {
+  watch();
+}
+
+Scout::~Scout() {
+  if (failing_) outlet_.withdraw(name_of(seed_));
+}
+
+std::string Scout::name_of(const Seed& seed) {
+  const std::string& group = seed.address.group;
+  return (seed.kind == Kind::cluster ? "cluster:" : "sentinel:") + seed.address.endpoint.name() +
+         (group.empty() ? "" : "/" + group);
+}
+
+void Scout::log_in_as(Seed seed) {
+  seed_ = std::move(seed);
+  // A new watcher knows fewer servers to ask, so one that works is left alone.
+  has_new_login_ = true;
+  if (failing_) watch();
+}
+
+void Scout::watch() {
+  has_new_login_ = false;
+  const auto on_loop = [this](auto handler) {
+    return [&loop = loop_, guarded = lifetime_.guard(handler)](const auto& news) {
+      asio::post(loop, std::bind_front(guarded, news));
+    };
+  };
+  TopologySource source{.kind = seed_.kind,
+                        .seeds = logins_to_try(seed_),
+                        .set = seed_.address.group,
+                        .period = ask_every};
+  // The seed may be long gone.
+  for (const Group& group : seed_.kind == Kind::cluster ? topology_.groups : std::vector<Group>{}) {
+    source.seeds.push_back(sighting_of(group.primary, group).target.settings);
+  }
+  watcher_.emplace(std::move(source), on_loop([this](const Topology& news) { take(news); }),
+                   on_loop([this](const std::string& reason) { fail(reason); }));
+}
+
+void Scout::take(const Topology& topology) {
+  if (std::exchange(failing_, false)) {
+    log::info(name_of(seed_) + " answers again");
+    outlet_.withdraw(name_of(seed_));
+  }
+  topology_ = topology;
+  // A distant seed may be a balancer, and so names no one node.
+  const bool seed_spoke = topology.asked == seed_.address.endpoint && topology.asked.is_local();
+  for (const Group& group : topology.groups) {
+    if (seed_spoke && group.primary.answered) seed_announces_ = group.primary.endpoint;
+    for (const Member& replica : group.replicas) {
+      if (seed_spoke && replica.answered) seed_announces_ = replica.endpoint;
+    }
+  }
+  on_news_();
+}
+
+void Scout::fail(const std::string& reason) {
+  failing_ = true;
+  log::warn(reason);
+  const std::string password = seed_.servers.settings.address.password;
+  seed_.servers.reload_password();
+  if (has_new_login_ || seed_.servers.settings.address.password != password) watch();
+  Announcer announcer{{.shard = name_of(seed_)}};
+  outlet_.publish(*announcer.consider(clock_now(), {.cause = "discovery", .evidence = reason}));
+  on_news_();
+}
+
+void Scout::add_sightings(std::vector<Sighting>& sightings) const {
+  for (const Group& group : topology_.groups) {
+    sightings.push_back(sighting_of(group.primary, group));
+    for (const Member& replica : group.replicas) sightings.push_back(sighting_of(replica, group));
+  }
+}
+
+Sighting Scout::sighting_of(const Member& member, const Group& group) const {
+  const std::string& label = seed_.kind == Kind::cluster ? seed_.address.group : group.name;
+  Sighting sighting{.target = seed_.servers,
+                    .names = {member.endpoint},
+                    .cluster = label.empty() ? name_of(seed_) : label};
+  for (const auto& name : member.other_names) {
+    sighting.names.push_back(parse_redis_address(name).endpoint);
+  }
+  // Behind NAT, the address that a node announces may not work from beside it.
+  if (member.endpoint == seed_announces_) {
+    sighting.names.push_back(seed_.address.endpoint);
+  } else {
+    sighting.target.settings.address.endpoint = member.endpoint;
+  }
+  return sighting;
+}
+
+}  // namespace precog::agent

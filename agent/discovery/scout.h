@@ -1,0 +1,52 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+
+#include "agent/discovery/identity.h"
+#include "agent/lifetime.h"
+#include "agent/outlet.h"
+#include "transport/topology_watcher.h"
+
+namespace precog::agent {
+
+// One URL of --cluster or --sentinel.
+struct Seed {
+  TopologySource::Kind kind;
+  RedisAddress address;  // As it was given.
+  Target servers;        // How to log in to the servers that it leads to.
+};
+
+// Finds the servers that one seed leads to. While it cannot, it says why in a blind verdict of its
+// own, since an empty table would look like good news. It runs on the event loop.
+class Scout {
+ public:
+  Scout(asio::io_context& loop, Seed seed, Outlet& outlet, std::function<void()> on_news);
+  ~Scout();
+
+  // Such as "cluster:host:port" or "sentinel:host:port/set".
+  static std::string name_of(const Seed& seed);
+  // The same seed with other credentials. What was found stands meanwhile.
+  void log_in_as(Seed seed);
+
+  bool has_reported() const { return !topology_.groups.empty() || failing_; }
+  void add_sightings(std::vector<Sighting>& sightings) const;
+
+ private:
+  void watch();
+  void take(const Topology& topology);
+  void fail(const std::string& reason);
+  Sighting sighting_of(const Member& member, const Group& group) const;
+
+  asio::io_context& loop_;
+  Seed seed_;
+  Outlet& outlet_;
+  std::function<void()> on_news_;
+  Topology topology_;
+  Endpoint seed_announces_;  // What a seed on this machine calls itself.
+  bool failing_ = false;
+  bool has_new_login_ = false;
+  Lifetime lifetime_;
+  std::optional<TopologyWatcher> watcher_;
+};
+
+}  // namespace precog::agent

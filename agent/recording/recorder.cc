@@ -1,0 +1,119 @@
+#include "agent/recording/recorder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/clock.h"
+#include "agent/files.h"
+#include "agent/log.h"
+
+namespace precog::agent {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::string_view prefix = "precog-";
+// The oldest file goes as a whole, so a full folder holds all but two of these shares.
+constexpr std::uint64_t files_in_limit = 16;
+constexpr auto retry_after = 1min;
+
+// "precog-20270102T061757Z-123456-0000000000.trace": the run, and the place in it.
+std::string file_name(const formats::TraceHeader& header) {
+  const auto seconds = static_cast<std::time_t>(header.run / 1'000'000);
+  std::tm utc{};
+  std::array<char, 32> date{};
+  std::strftime(date.data(), date.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &utc));
+  return fmt::format("{}{}-{:06}-{:010}{}", prefix, date.data(), header.run % 1'000'000,
+                     header.batches_before, formats::trace_extension);
+}
+
+// A file that was renamed, or that somebody else put there, is never deleted.
+bool is_recorded(const std::string& name) {
+  return name.starts_with(prefix) && name.ends_with(formats::trace_extension) &&
+         name.size() == file_name({}).size();
+}
+
+}  // namespace
+
+Recorder::Recorder(fs::path directory, std::uint64_t limit_bytes,
+                   const formats::TraceHeader& header)
+    : directory_{std::move(directory)}, limit_bytes_{limit_bytes}, header_{header} {
+  prepare_directory("--record", directory_);
+}
+
+void Recorder::write(std::uint64_t number, const formats::Batch& batch) {
+  if (!writer_) return;
+  if (number != next_number_++) {
+    log::warn(fmt::format("the trace has a gap, because {} is too slow", directory_.string()));
+    writer_.reset();
+    open_at_ = Clock::now();
+    return;
+  }
+  try {
+    put(batch);
+    if (writer_->bytes_written() >= limit_bytes_ / files_in_limit) open_at_ = Clock::now();
+  } catch (const std::exception& error) {
+    stop(error);
+  }
+}
+
+void Recorder::open(std::uint64_t next_number, const formats::Batch& opening) {
+  // Several openings may have been sent while one was wanted.
+  if (!wants_opening()) return;
+  open_at_ = Clock::time_point::max();
+  header_.batches_before = next_number_ = next_number;
+  header_.wall_offset = wall_offset();
+  path_ = directory_ / file_name(header_);
+  writer_.reset();
+  try {
+    fs::create_directories(directory_);
+    make_room();
+    writer_.emplace(path_, header_);
+    put(opening);
+    if (std::exchange(stopped_, false)) log::info("recording again");
+  } catch (const std::exception& error) {
+    stop(error);
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+  }
+}
+
+void Recorder::put(const formats::Batch& batch) {
+  writer_->write(batch);
+  if (writer_->bytes_written() > room_bytes_) make_room();
+}
+
+// Deletes the oldest files, of any run, until the open one can grow to twice its share.
+void Recorder::make_room() {
+  std::vector<std::tuple<fs::file_time_type, fs::path, std::uint64_t>> files;
+  std::uint64_t used = 0;
+  for (const auto& entry : fs::directory_iterator{directory_}) {
+    if (entry.path() == path_ || !is_recorded(entry.path().filename())) continue;
+    std::error_code vanished;
+    const std::uint64_t size = entry.file_size(vanished);
+    if (vanished) continue;
+    files.emplace_back(entry.last_write_time(vanished), entry.path(), size);
+    used += size;
+  }
+  std::ranges::sort(files);
+  const std::uint64_t wanted =
+      (writer_ ? writer_->bytes_written() : 0) + 2 * limit_bytes_ / files_in_limit;
+  for (const auto& [time, path, size] : files) {
+    if (used + wanted <= limit_bytes_) break;
+    fs::remove(path);
+    used -= size;
+  }
+  room_bytes_ = limit_bytes_ - used;
+}
+
+void Recorder::stop(const std::exception& error) {
+  writer_.reset();
+  open_at_ = Clock::now() + retry_after;
+  if (std::exchange(stopped_, true)) return;
+  log::warn(fmt::format("recording to {} has stopped, and will be tried again each minute: {}",
+                        directory_.string(), error.what()));
+}
+
+}  // namespace precog::agent

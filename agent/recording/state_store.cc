@@ -1,0 +1,58 @@
+#include "agent/recording/state_store.h"
+
+#include <fmt/core.h>
+
+#include "agent/clock.h"
+#include "agent/files.h"
+#include "agent/log.h"
+#include "proto/formats/whole_file.h"
+
+namespace precog::agent {
+
+namespace fs = std::filesystem;
+
+StateStore::StateStore(fs::path directory) : directory_{std::move(directory)} {
+  prepare_directory("--state-dir", directory_);
+}
+
+models::Memory StateStore::load(const std::string& shard, Duration deadline) const {
+  const fs::path path = path_of(shard);
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) return {};
+  try {
+    auto state = formats::parse_state(formats::read_whole(path), wall_offset());
+    if (state.deadline == deadline) {
+      log::info(fmt::format("{} resumes from {}", shard, path.string()));
+      return std::move(state.memory);
+    }
+    log::info(fmt::format("{} learns afresh, because the deadline has changed", shard));
+  } catch (const std::runtime_error& error) {
+    fs::rename(path, path.string() + ".unread", ignored);
+    log::warn(fmt::format("{} learns afresh, and {} is set aside: {}", shard, path.string(),
+                          error.what()));
+  }
+  return {};
+}
+
+void StateStore::save(const std::vector<formats::ShardState>& states) {
+  try {
+    for (const auto& state : states) {
+      formats::write_whole(path_of(state.shard), formats::state_bytes(state, wall_offset()));
+    }
+    failing_ = false;
+  } catch (const std::runtime_error& error) {
+    if (!std::exchange(failing_, true)) log::warn(error.what());
+  }
+}
+
+// A shard's name may be a socket's path.
+fs::path StateStore::path_of(const std::string& shard) const {
+  std::string name;
+  for (const unsigned char c : shard) {
+    const bool plain = std::isalnum(c) != 0 || c == '.' || c == '-';
+    name += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  }
+  return directory_ / (name + ".state");
+}
+
+}  // namespace precog::agent

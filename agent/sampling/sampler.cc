@@ -1,0 +1,100 @@
+#include "agent/sampling/sampler.h"
+
+#include <asio/post.hpp>
+#include <utility>
+
+namespace precog::agent {
+namespace {
+
+using models::Field;
+
+// The slow log's default threshold: a shorter stall leaves nothing to read.
+constexpr Duration worth_explaining = 10ms;
+
+}  // namespace
+
+Sampler::Sampler(SamplingContext& context, Target target, Instant phase, SampleSink sink)
+    : context_{context},
+      target_{std::move(target)},
+      sink_{std::move(sink)},
+      probe_link_{context.loop, target_},
+      poll_link_{context.loop, target_},
+      heartbeat_{probe_link_, poll_link_, process_,
+                 [this](const auto& sample) { on_heartbeat(sample); }, context.on_probe_end},
+      poller_{process_, target_.settings.address.endpoint.name(),
+              [this](const auto& sample) { on_polled(sample); }},
+      write_prober_{context.loop, target_, heartbeat_,
+                    [this](const auto& sample) {
+                      sink_(sample);
+                      poller_.read_info_soon();
+                    }},
+      tick_pace_{models::tick_interval, phase},
+      host_pace_{1s, phase} {}
+
+Sampler::~Sampler() {
+  if (listed_as_) context_.primaries.erase(*listed_as_);
+}
+
+void Sampler::poll(Instant now) {
+  const bool due = tick_pace_.due(now);
+  // At maxclients, or after a password was rotated, a lost link may stay lost.
+  const bool must_share = !poll_link_.ready() && probe_link_.proven();
+  poller_.tick(now, must_share ? probe_link_ : poll_link_, due);
+  write_prober_.tick(now, is_primary_ && context_.write_probe, due);
+  if (!due) return;
+  sink_(heartbeat_.take_tick());
+  if (host_pace_.due(now)) read_host(now);
+}
+
+void Sampler::on_heartbeat(const models::Sample& sample) {
+  sink_(sample);
+  const auto* answer = std::get_if<models::Answer>(&sample);
+  if (answer != nullptr && answer->delay >= worth_explaining) poller_.read_reports_soon();
+}
+
+void Sampler::on_polled(const models::Sample& sample) {
+  if (const auto* info = std::get_if<models::Info>(&sample)) {
+    is_primary_ = (*info)[Field::is_replica] == 0;
+    compare_offsets(*info);
+  }
+  sink_(sample);
+}
+
+void Sampler::compare_offsets(const models::Info& info) {
+  const auto id = info[Field::replication_id];
+  const auto offset = info[Field::replication_offset];
+  const auto listing = is_primary_ && offset ? id : std::nullopt;
+  if (listed_as_ && listed_as_ != listing) context_.primaries.erase(*listed_as_);
+  listed_as_ = listing;
+  if (listing) {
+    context_.primaries[*id] = {*offset, clock_now()};
+  } else if (id && context_.primaries.contains(*id)) {
+    const auto& primary = context_.primaries[*id];
+    if (std::exchange(primary_seen_at_, primary.at) != primary.at) {
+      sink_(models::PrimaryOffset{primary.offset});
+    }
+  }
+}
+
+void Sampler::read_host(Instant now) {
+  const auto pid = process_.pid();
+  if (!pid) {
+    if (std::exchange(host_reader_, nullptr)) sink_(models::Host{});
+    return;
+  }
+  if (host_reader_.use_count() > 1) return;
+  if (!host_reader_ || host_reader_->pid() != *pid)
+    host_reader_ = std::make_shared<HostReader>(*pid);
+  auto deliver =
+      lifetime_.guard([this](const std::shared_ptr<HostReader>& reader, const models::Host& host) {
+        if (reader == host_reader_) sink_(host);
+      });
+  asio::post(
+      context_.file_reader, [deliver, &loop = context_.loop, now, reader = host_reader_]() mutable {
+        const models::Host host = reader->read(now);
+        asio::post(
+            loop, [deliver, host, reader = std::move(reader)]() mutable { deliver(reader, host); });
+      });
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <asio/thread_pool.hpp>
+#include <unordered_map>
+
+#include "agent/sampling/heartbeat.h"
+#include "agent/sampling/host_reader.h"
+#include "agent/sampling/poller.h"
+#include "agent/sampling/write_prober.h"
+
+namespace precog::agent {
+
+// What the samplers of one agent have in common.
+struct SamplingContext {
+  struct Progress {
+    std::int64_t offset = 0;
+    Instant at;
+  };
+
+  asio::io_context& loop;
+  asio::thread_pool& file_reader;
+  bool write_probe = true;
+  std::function<void()> on_probe_end;
+  // The latest offset of each primary, by replication id, for its replicas to compare with.
+  std::unordered_map<std::int64_t, Progress> primaries;
+};
+
+// Makes all the samples of one shard. It runs on the event loop and never blocks it.
+class Sampler {
+ public:
+  // Ticks, INFO and write probes fall due every 100 ms from `phase`.
+  Sampler(SamplingContext& context, Target target, Instant phase, SampleSink sink);
+  Sampler(const Sampler&) = delete;
+  ~Sampler();
+
+  // In two parts, so that no shard's probe waits for another's slower work.
+  void probe(Instant now) { heartbeat_.tick(now); }
+  void poll(Instant now);
+
+  // For connections made from now on.
+  void retarget(Target target) { target_ = std::move(target); }
+
+  void check() { heartbeat_.check(); }
+  std::optional<Instant> next_check() const { return heartbeat_.next_check(); }
+
+ private:
+  void on_heartbeat(const models::Sample& sample);
+  void on_polled(const models::Sample& sample);
+  void compare_offsets(const models::Info& info);
+  void read_host(Instant now);
+
+  SamplingContext& context_;
+  Target target_;
+  SampleSink sink_;
+  Link probe_link_;
+  Link poll_link_;
+  LocalProcess process_;
+  Heartbeat heartbeat_;
+  Poller poller_;
+  WriteProber write_prober_;
+
+  Every tick_pace_;
+  bool is_primary_ = false;
+  std::optional<std::int64_t> listed_as_;  // In the context's primaries.
+  Instant primary_seen_at_{};
+
+  Every host_pace_;
+  std::shared_ptr<HostReader> host_reader_;  // Shared with the read in flight, if there is one.
+  Lifetime lifetime_;
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,88 @@
+#include "agent/sampling/write_prober.h"
+
+#include <fmt/core.h>
+
+#include <random>
+#include <utility>
+
+#include "agent/log.h"
+
+namespace precog::agent {
+namespace {
+
+using models::WriteProbe;
+
+// A write counts as held back once this many heartbeats have been answered behind it.
+constexpr std::uint64_t answers_to_confirm_pause = 4;
+// A pause must not outlive the socket that saw it.
+constexpr Duration reconnect_after = 2s;
+// Callers are turned away until a probe finds that the fault is over.
+constexpr Duration probe_gap_in_fault = 25ms;
+
+}  // namespace
+
+WriteProber::WriteProber(asio::io_context& loop, Target& target, const Heartbeat& heartbeat,
+                         SampleSink sink)
+    : link_{loop, target},
+      heartbeat_{heartbeat},
+      sink_{std::move(sink)},
+      shard_{target.settings.address.endpoint.name()},
+      key_number_{std::random_device{}()} {
+  link_.on_failure([this](const ConnectionError&) { report(WriteProbe::unavailable); });
+}
+
+void WriteProber::tick(Instant now, bool is_primary, bool send) {
+  if (!permitted_ || !is_primary || !heartbeat_.serving()) {
+    link_.close();
+    report(WriteProbe::unavailable);
+    return;
+  }
+  link_.maintain(now);
+  const bool refused = outcome_ != WriteProbe::accepted && outcome_ != WriteProbe::unavailable;
+  send |= refused && now - probed_at_ >= probe_gap_in_fault;
+  if (link_.idle() && (send || !link_.proven())) {
+    probed_at_ = now;
+    probe();
+  }
+
+  const auto since = link_.waiting_since();
+  if (!since) return;
+  const bool held =
+      answers_at_pong_ && heartbeat_.answers() >= *answers_at_pong_ + answers_to_confirm_pause;
+  if (held && outcome_ != WriteProbe::paused && !link_.has_input()) report(WriteProbe::paused);
+  const bool overtaken = heartbeat_.answers() >= answers_at_send_ + answers_to_confirm_pause;
+  if (overtaken && now - *since > reconnect_after) {
+    if (!held) report(WriteProbe::unavailable);
+    link_.close();
+  }
+}
+
+// Both commands travel together, so a PONG alone shows that the socket works and the write is held.
+void WriteProber::probe() {
+  answers_at_send_ = heartbeat_.answers();
+  answers_at_pong_.reset();
+  link_.queue({"PING"}, [this](const Reply&) { answers_at_pong_ = heartbeat_.answers(); });
+  link_.queue({"SETRANGE", fmt::format("precog:probe:{:x}", key_number_), "0", ""},
+              [this](const Reply& reply) { on_reply(reply); });
+  link_.flush();
+}
+
+void WriteProber::on_reply(const Reply& reply) {
+  const auto code = reply.error_code();
+  if (code == "OOM") return report(WriteProbe::out_of_memory);
+  if (code == "MISCONF") return report(WriteProbe::save_failed);
+  if (code == "NOREPLICAS") return report(WriteProbe::too_few_replicas);
+  // In a cluster, another key may fall in one of this node's slots.
+  if (code == "MOVED" || code == "ASK" || code == "CLUSTERDOWN") ++key_number_;
+  if (code == "NOPERM" || code == "ERR") {
+    permitted_ = false;
+    log::info(shard_ + " refuses the write probe, so faults of writes alone are judged from INFO");
+  }
+  report(reply.is_error() ? WriteProbe::unavailable : WriteProbe::accepted);
+}
+
+void WriteProber::report(WriteProbe outcome) {
+  if (std::exchange(outcome_, outcome) != outcome) sink_(outcome);
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "agent/sampling/heartbeat.h"
+
+namespace precog::agent {
+
+// Finds the faults that only writes meet, with SETRANGE of nothing: the server treats it as a write
+// that may add memory, and it changes no key.
+class WriteProber {
+ public:
+  WriteProber(asio::io_context& loop, Target& target, const Heartbeat& heartbeat, SampleSink sink);
+
+  // `send` says that it is time for the next probe.
+  void tick(Instant now, bool is_primary, bool send);
+
+ private:
+  void probe();
+  void on_reply(const Reply& reply);
+  void report(models::WriteProbe outcome);
+
+  Link link_;
+  const Heartbeat& heartbeat_;
+  SampleSink sink_;
+  std::string shard_;
+  std::uint32_t key_number_;
+  bool permitted_ = true;
+  Instant probed_at_{};
+  // The heartbeat's count when the probe was sent, and when the PING ahead of the write was
+  // answered.
+  std::uint64_t answers_at_send_ = 0;
+  std::optional<std::uint64_t> answers_at_pong_;
+  models::WriteProbe outcome_ = models::WriteProbe::unavailable;
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "agent/serving/security.h"
+
+namespace precog::agent {
+
+// Who asks to change the agent's state.
+struct Caller {
+  std::string peer;                // As gRPC writes it: "ipv4:127.0.0.1:40000", "unix:".
+  std::vector<std::string> names;  // Of a verified certificate: its common name, then the others.
+};
+
+// Why they may not, unless they may.
+std::optional<std::string> refusal_of(const Caller& caller, const SecurityOptions& security);
+
+// "ops at 10.0.0.5:40000", fit for a log.
+std::string describe(const Caller& caller);
+
+}  // namespace precog::agent

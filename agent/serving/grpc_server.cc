@@ -1,0 +1,129 @@
+#include "agent/serving/grpc_server.h"
+
+#include <fmt/core.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/server_interceptor.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cstring>
+
+#include "agent/clock.h"
+#include "agent/log.h"
+#include "agent/serving/server_credentials.h"
+#include "transport/descriptor.h"
+#include "transport/resolve.h"
+
+namespace precog::agent {
+namespace {
+
+constexpr int longest_request = 1 << 20;
+constexpr int keepalive_ms = 30'000;
+constexpr int shortest_client_ping_ms = 100;
+constexpr int longest_handshake_ms = 10'000;
+constexpr int longest_idle_ms = 60'000;
+constexpr int most_health_watches = 10'000;
+constexpr int most_reflection_streams = 16;  // Each holds a thread.
+
+using grpc::experimental::Interceptor;
+
+// Cancels the calls of one of gRPC's own services, which have no limit, when too many are open.
+class CallLimit final : public grpc::experimental::ServerInterceptorFactoryInterface {
+ public:
+  CallLimit(std::string_view method_prefix, int most) : prefix_{method_prefix}, most_{most} {}
+
+  Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo* call) override {
+    if (!std::string_view{call->method()}.starts_with(prefix_)) return nullptr;
+    return new Place{*this, *call->server_context()};
+  }
+
+ private:
+  class Place final : public Interceptor {
+   public:
+    Place(const CallLimit& limit, grpc::ServerContextBase& context)
+        : open_{limit.open_}, context_{context}, refused_{++*open_ > limit.most_} {}
+    ~Place() override { --*open_; }
+
+    void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
+      using enum grpc::experimental::InterceptionHookPoints;
+      if (refused_ && batch->QueryInterceptionHookPoint(POST_RECV_INITIAL_METADATA)) {
+        context_.TryCancel();
+      }
+      batch->Proceed();
+    }
+
+   private:
+    std::shared_ptr<std::atomic<int>> open_;
+    grpc::ServerContextBase& context_;
+    bool refused_;
+  };
+
+  std::string_view prefix_;
+  int most_;
+  std::shared_ptr<std::atomic<int>> open_ = std::make_shared<std::atomic<int>>();
+};
+
+void limit_own_services(grpc::ServerBuilder& builder) {
+  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> limits;
+  limits.push_back(
+      std::make_unique<CallLimit>("/grpc.health.v1.Health/Watch", most_health_watches));
+  limits.push_back(std::make_unique<CallLimit>("/grpc.reflection.", most_reflection_streams));
+  builder.experimental().SetInterceptorCreators(std::move(limits));
+}
+
+// gRPC would write a line for each failed handshake, on the thread that delivers verdicts.
+void log_seldom(gpr_log_func_args* entry) {
+  static std::atomic<Instant> next{};
+  Instant due = next;
+  const Instant now = clock_now();
+  if (now >= due && next.compare_exchange_strong(due, now + 10s)) {
+    log::warn(fmt::format("gRPC: {}", entry->message));
+  }
+}
+
+[[noreturn]] void cannot_listen(const Endpoint& listen, std::string_view reason) {
+  throw std::runtime_error{fmt::format("cannot listen on {}: {}", listen.name(), reason)};
+}
+
+// gRPC does not say why it failed, and would take over another agent's unix socket.
+void check_address(const Endpoint& listen) {
+  const SocketAddress address = resolve(listen).get().front();
+  const Descriptor trial{socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  struct stat file{};
+  if (listen.is_unix() && stat(listen.socket_path.c_str(), &file) == 0) {
+    if (!S_ISSOCK(file.st_mode)) cannot_listen(listen, "another file is there");
+    if (connect(trial.get(), address.get(), address.size) == 0) {
+      cannot_listen(listen, std::strerror(EADDRINUSE));
+    }
+    return;
+  }
+  const int on = 1;
+  setsockopt(trial.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (bind(trial.get(), address.get(), address.size) != 0)
+    cannot_listen(listen, std::strerror(errno));
+}
+
+}  // namespace
+
+std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
+                                                const Endpoint& listen,
+                                                const SecurityOptions& security) {
+  gpr_set_log_function(log_seldom);
+  check_address(listen);
+  const auto credentials = server_credentials(security);
+  builder.AddListeningPort(listen.name(), credentials);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             shortest_client_ping_ms);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, longest_handshake_ms);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, longest_idle_ms);
+  limit_own_services(builder);
+  builder.SetMaxReceiveMessageSize(longest_request);
+  auto server = builder.BuildAndStart();
+  if (!server) cannot_listen(listen, "gRPC could not start");
+  // The deleter keeps the credentials for as long as the server.
+  return {server.release(), [credentials](grpc::Server* stopped) { delete stopped; }};
+}
+
+}  // namespace precog::agent

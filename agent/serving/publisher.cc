@@ -1,0 +1,218 @@
+#include "agent/serving/publisher.h"
+
+#include <absl/synchronization/mutex.h>
+#include <grpcpp/alarm.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <precog/v1/verdicts.grpc.pb.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <variant>
+
+#include "agent/serving/board.h"
+#include "agent/serving/grpc_server.h"
+#include "agent/serving/health.h"
+#include "transport/channel.h"
+
+namespace precog::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t most_subscribers = 10'000;
+constexpr int most_shards_in_filter = 10'000;
+
+bool is_too_long(const std::string& shard) { return shard.size() > 300; }
+
+// One call of Subscribe, with at most one operation in flight. Its address is that operation's tag.
+struct Stream {
+  grpc::ServerContext context;
+  v1::SubscribeRequest request;
+  grpc::ServerAsyncWriter<v1::Update> writer{&context};
+  std::optional<Backlog> backlog;  // From when it is accepted.
+  bool refused = false;
+  bool busy = true;
+  Clock::time_point heartbeat_at;
+  std::list<Stream>::iterator place;
+};
+
+std::unique_ptr<grpc::ServerBuilder> builder_with_reflection() {
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  return std::make_unique<grpc::ServerBuilder>();
+}
+
+}  // namespace
+
+class Publisher::Impl {
+ public:
+  Impl(const Endpoint& listen, const SecurityOptions& security, grpc::Service* control) {
+    // Debian's Abseil otherwise checks the order of every lock that gRPC takes.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    const auto builder = builder_with_reflection();
+    builder->RegisterService(&service_);
+    builder->RegisterService(health_.service());
+    if (control != nullptr) builder->RegisterService(control);
+    queue_ = builder->AddCompletionQueue();
+    server_ = start_grpc_server(*builder, listen, security);
+    thread_ = std::thread{[this] { run(); }};
+  }
+
+  ~Impl() {
+    enter(Phase::closing);
+    server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
+    enter(Phase::closed);
+    thread_.join();
+  }
+
+  void open() { enter(Phase::open); }
+
+  // A verdict, or the name of a shard to withdraw.
+  using News = std::variant<Verdict, std::string>;
+
+  void post(News news) {
+    const std::lock_guard lock{mutex_};
+    inbox_.push_back({std::move(news), Clock::now()});
+    ring();
+  }
+
+ private:
+  enum class Phase { starting, open, closing, closed };
+
+  void enter(Phase phase) {
+    const std::lock_guard lock{mutex_};
+    wanted_phase_ = phase;
+    ring();
+  }
+
+  void ring() {
+    if (!std::exchange(ringing_, true))
+      bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_);
+  }
+
+  void run() {
+    while (true) {
+      const auto wake = idle_.empty() ? Clock::now() + 1h : idle_.begin()->first;
+      void* tag = nullptr;
+      bool ok = false;
+      const auto status = queue_->AsyncNext(&tag, &ok, grpc_deadline(wake));
+      if (status == grpc::CompletionQueue::SHUTDOWN) return;
+      if (status == grpc::CompletionQueue::GOT_EVENT) {
+        tag == &bell_ ? read_inbox() : resume(*static_cast<Stream*>(tag), ok);
+      }
+      const auto now = Clock::now();
+      while (!idle_.empty() && idle_.begin()->first <= now) write(*idle_.begin()->second);
+    }
+  }
+
+  void read_inbox() {
+    std::unique_lock lock{mutex_};
+    const auto inbox = std::exchange(inbox_, {});
+    const Phase before = std::exchange(phase_, wanted_phase_);
+    ringing_ = false;
+    lock.unlock();
+
+    if (phase_ >= Phase::closing) {
+      while (!idle_.empty()) streams_.erase(idle_.extract(idle_.begin()).value().second->place);
+      if (phase_ == Phase::closed) queue_->Shutdown();
+      return;
+    }
+    std::vector<std::string> touched;
+    for (const auto& [news, at] : inbox) {
+      const auto* verdict = std::get_if<Verdict>(&news);
+      const auto names =
+          verdict != nullptr ? board_.post(*verdict, at) : board_.remove(std::get<1>(news));
+      for (Stream& stream : streams_) {
+        if (stream.backlog) stream.backlog->note(names);
+      }
+      touched.insert(touched.end(), names.begin(), names.end());
+    }
+    for (Stream& stream : streams_) {
+      if (!stream.busy && !stream.backlog->empty()) write(stream);
+    }
+    for (const auto& name : touched) {
+      const Board::Entry* entry = board_.find(name);
+      health_.set(name, entry == nullptr ? std::nullopt : std::optional{entry->serving});
+    }
+    if (phase_ != before) await_subscriber();
+  }
+
+  void await_subscriber() {
+    Stream& stream = streams_.emplace_back();
+    stream.place = std::prev(streams_.end());
+    service_.RequestSubscribe(&stream.context, &stream.request, &stream.writer, queue_.get(),
+                              queue_.get(), &stream);
+  }
+
+  // A subscriber that has gone is found by the next write, a heartbeat at the latest.
+  void resume(Stream& stream, bool ok) {
+    if (!ok || stream.refused || phase_ >= Phase::closing) {
+      streams_.erase(stream.place);
+    } else if (!stream.backlog) {
+      accept(stream);
+    } else if (!stream.backlog->empty()) {
+      write(stream);
+    } else {
+      stream.busy = false;
+      idle_.emplace(stream.heartbeat_at, &stream);
+    }
+  }
+
+  void accept(Stream& stream) {
+    if (streams_.size() > most_subscribers) {
+      refuse(stream, {grpc::RESOURCE_EXHAUSTED, "the agent has 10,000 subscribers already"});
+    } else if (stream.request.shards_size() > most_shards_in_filter) {
+      refuse(stream, {grpc::INVALID_ARGUMENT, "a request may name at most 10,000 shards"});
+    } else if (std::ranges::any_of(stream.request.shards(), is_too_long)) {
+      refuse(stream, {grpc::INVALID_ARGUMENT, "a shard's name may have at most 300 bytes"});
+    } else {
+      stream.backlog.emplace(stream.request, board_);
+      write(stream);
+    }
+    await_subscriber();
+  }
+
+  static void refuse(Stream& stream, const grpc::Status& status) {
+    stream.refused = true;
+    stream.writer.Finish(status, &stream);
+  }
+
+  void write(Stream& stream) {
+    idle_.erase({stream.heartbeat_at, &stream});
+    const auto now = Clock::now();
+    stream.busy = true;
+    stream.heartbeat_at = now + stream.backlog->heartbeat();
+    stream.writer.Write(stream.backlog->take(now), &stream);
+  }
+
+  v1::Verdicts::AsyncService service_;
+  Health health_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::shared_ptr<grpc::Server> server_;
+
+  std::mutex mutex_;  // Guards the next four.
+  std::vector<std::pair<News, Clock::time_point>> inbox_;
+  Phase wanted_phase_ = Phase::starting;
+  grpc::Alarm bell_;
+  bool ringing_ = false;
+
+  // The rest belongs to the thread.
+  Phase phase_ = Phase::starting;
+  Board board_;
+  std::list<Stream> streams_;
+  std::set<std::pair<Clock::time_point, Stream*>> idle_;  // By the time of their next heartbeat.
+  std::thread thread_;
+};
+
+Publisher::Publisher(const Endpoint& listen, const SecurityOptions& security,
+                     grpc::Service* control)
+    : impl_{std::make_unique<Impl>(listen, security, control)} {}
+Publisher::~Publisher() = default;
+void Publisher::open() { impl_->open(); }
+void Publisher::publish(const Verdict& verdict) { impl_->post(verdict); }
+void Publisher::withdraw(const std::string& shard) { impl_->post(shard); }
+
+}  // namespace precog::agent
