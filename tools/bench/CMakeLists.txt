@@ -4,15 +4,18 @@ target_link_libraries(client_bench PRIVATE precog_client precog_lab PkgConfig::h
 add_executable(failover_bench EXCLUDE_FROM_ALL failover_bench.cc)
 target_link_libraries(failover_bench PRIVATE precog_lab)
 
+add_library(precog_bench STATIC EXCLUDE_FROM_ALL fetch.cc line_feed.cc rig.cc usage.cc)
+target_link_libraries(precog_bench PUBLIC precog_agent precog_lab)
+
 add_executable(agent_bench EXCLUDE_FROM_ALL
   agent_bench.cc
   calm.cc
   detection.cc
+  doctor.cc
   foresight.cc
   forks.cc
-  line_feed.cc
-  rig.cc)
-target_link_libraries(agent_bench PRIVATE precog_agent precog_drill precog_lab)
+  soak.cc)
+target_link_libraries(agent_bench PRIVATE precog_bench precog_drill)
 
 foreach(name tuning defaults)
   add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cc workload.cc)
@@ -21,11 +24,8 @@ endforeach()
 target_compile_definitions(defaults_bench
   PRIVATE PRECOG_DEFAULTS_FILE="${PROJECT_SOURCE_DIR}/models/defaults.h")
 
-add_executable(doctor_bench EXCLUDE_FROM_ALL doctor_bench.cc line_feed.cc rig.cc)
-target_link_libraries(doctor_bench PRIVATE precog_lab)
-
 add_executable(monitor_bench EXCLUDE_FROM_ALL monitor_bench.cc)
-target_link_libraries(monitor_bench PRIVATE precog_agent precog_lab)
+target_link_libraries(monitor_bench PRIVATE precog_bench)
 
-add_executable(fleet_bench EXCLUDE_FROM_ALL fleet_bench.cc line_feed.cc rig.cc simulated_hosts.cc)
-target_link_libraries(fleet_bench PRIVATE precog_agent precog_lab precog_proto)
+add_executable(fleet_bench EXCLUDE_FROM_ALL fleet_bench.cc simulated_hosts.cc)
+target_link_libraries(fleet_bench PRIVATE precog_bench precog_proto)

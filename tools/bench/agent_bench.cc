@@ -10,7 +10,10 @@ int main(int argc, char** argv) {
       {"anticipate", anticipate},
       {"forks", foresee_forks},
       {"calm", [&] { calm(argc > 2 ? std::stoi(argv[2]) * 1s : 10min); }},
+      {"soak", [&] { soak(argc > 2 ? std::stoi(argv[2]) * 1s : 1h); }},
+      {"doctor", doctor},
   };
-  return run_part("agent_bench detect|race|cost|exhaust|anticipate|forks|calm [SECONDS]",
-                  argc > 1 ? argv[1] : "", parts);
+  return run_part(
+      "agent_bench detect|race|cost|exhaust|anticipate|forks|doctor|calm|soak [SECONDS]",
+      argc > 1 ? argv[1] : "", parts);
 }

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <list>
 
-#include "agent/files.h"
 #include "tools/bench/rig.h"
+#include "tools/lab/eventually.h"
 
 namespace precog::bench {
 namespace {
@@ -62,18 +62,6 @@ void time_write_fault(const char* name, const char* scopes,
     cuts.push_back(rig.delay(fmt::format(R"("scopes":["{}"])", scopes), start));
   }
   print_row(fmt::format("{}: ms to a cut of {} alone", name, scopes), spread(cuts));
-}
-
-// Percent of one core, for each process, over the same few seconds.
-std::vector<double> cpu_shares(const std::vector<lab::Process*>& processes) {
-  constexpr auto period = 5s;
-  std::vector<double> shares(processes.size());
-  for (const double sign : {-1, 1}) {
-    for (std::size_t i = 0; i < shares.size(); ++i)
-      shares[i] += sign * 100 * processes[i]->cpu_time() / period;
-    if (sign < 0) std::this_thread::sleep_for(period);
-  }
-  return shares;
 }
 
 }  // namespace
@@ -166,19 +154,29 @@ listen redis
 }
 
 void cost() {
-  for (const int count : {1, 12, 100}) {
+  print_row("shards",
+            "ms to start; percent of a core; RSS in MB; percent added to each; freeze, ms");
+  for (const int count : {1, 12, 50, 120, 500}) {
     std::list<lab::RedisServer> servers(count);
     std::vector<std::string> addresses;
     for (const auto& server : servers) addresses.push_back(server.address());
     const double idle = cpu_shares({&servers.front().process()}).front();
     Rig rig{addresses};
+    if (!lab::eventually([&] { return std::ssize(rig.watch.lines(is_ok, {})) >= count; })) {
+      throw std::runtime_error{"the agent did not reach every shard"};
+    }
+    const double start_up = ms_between(rig.started, rig.watch.lines(is_ok, {}).at(count - 1).at);
     const auto shares = cpu_shares({&rig.agent, &servers.front().process()});
-    const auto status = agent::read_file(fmt::format("/proc/{}/smaps_rollup", rig.agent.pid()));
-    print_row(
-        fmt::format("{} shard(s): percent of a core; RSS in MB; percent added to each", count),
-        fmt::format("{:.2f}; {}; {:.2f}", shares[0],
-                    agent::labelled_number(status.value(), "Rss:").value() / 1024,
-                    shares[1] - idle));
+    std::vector<double> cuts;
+    for (int i = 0; i < 15; ++i) {
+      sleep_between(50, 100);
+      const auto start = Clock::now();
+      freeze(*std::next(servers.begin(), static_cast<int>(uniform(0, count))), 120ms);
+      cuts.push_back(rig.delay(is_cut, start));
+    }
+    print_row(std::to_string(count),
+              fmt::format("{:.0f}; {:.2f}; {:.0f}; {:.2f}; {}", start_up, shares[0],
+                          resident_megabytes(rig.agent.pid()), shares[1] - idle, spread(cuts)));
   }
 }
 

@@ -3,13 +3,11 @@
 #include <fmt/core.h>
 #include <grpcpp/create_channel.h>
 #include <precog/v1/verdicts.grpc.pb.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <csignal>
 #include <list>
 
-#include "agent/files.h"
 #include "client/dialer.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/simulated_hosts.h"
@@ -29,17 +27,6 @@ struct Host {
   lab::RedisServer redis;
   lab::AgentProcess sidecar{{"--redis", redis.address()}};
 };
-
-std::int64_t resident_megabytes(const lab::Process& process) {
-  const auto status = agent::read_file(fmt::format("/proc/{}/smaps_rollup", process.pid()));
-  return static_cast<std::int64_t>(agent::labelled_number(status.value(), "Rss:").value() / 1024);
-}
-
-double percent_of_a_core(const lab::Process& process, std::chrono::seconds period) {
-  const auto before = process.cpu_time();
-  std::this_thread::sleep_for(period);
-  return 100.0 * (process.cpu_time() - before) / period;
-}
 
 void relay() {
   Host host;
@@ -144,8 +131,8 @@ void fan_out() {
   const auto before = host.sidecar.process().cpu_time();
   for (const auto end = Clock::now() + 5s; Clock::now() < end;) streams.next(end);
   print_row("the agent between cuts: percent of a core; RSS in MB",
-            fmt::format("{:.1f}; {}", 100.0 * (host.sidecar.process().cpu_time() - before) / 5s,
-                        resident_megabytes(host.sidecar.process())));
+            fmt::format("{:.1f}; {:.0f}", 100.0 * (host.sidecar.process().cpu_time() - before) / 5s,
+                        resident_megabytes(host.sidecar.process().pid())));
   context.TryCancel();
 }
 
@@ -172,9 +159,9 @@ void scale() {
     hosts.repeat_verdicts(busy);
     heard = blind = 0;
     const auto sent = hosts.messages_sent();
-    const double share = percent_of_a_core(relay.process(), period);
+    const double share = cpu_shares({&relay.process()}, period).front();
     print_row(fmt::format("{}: percent of a core; RSS in MB", busy ? "busy" : "calm"),
-              fmt::format("{:.0f}; {}", share, resident_megabytes(relay.process())));
+              fmt::format("{:.0f}; {:.0f}", share, resident_megabytes(relay.process().pid())));
     print_row("  messages in a second; verdicts out a second; shards gone blind",
               fmt::format("{}; {}; {}", (hosts.messages_sent() - sent) / period.count(),
                           heard / period.count(), blind.load()));
@@ -187,10 +174,6 @@ void scale() {
 int main(int argc, char** argv) {
   using namespace precog::bench;
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
   return run_part("fleet_bench relay|fan-out|scale", argc > 1 ? argv[1] : "",
                   {{"relay", relay}, {"fan-out", fan_out}, {"scale", scale}});
 }

@@ -3,16 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <asio/connect.hpp>
 #include <asio/io_context.hpp>
-#include <asio/ip/tcp.hpp>
-#include <asio/read.hpp>
-#include <asio/write.hpp>
-#include <fstream>
 #include <future>
 
 #include "agent/lookout.h"
 #include "models/finding.h"
+#include "tools/bench/fetch.h"
+#include "tools/bench/usage.h"
 #include "tools/lab/scratch.h"
 
 namespace precog::bench {
@@ -47,18 +44,6 @@ void populate(Outlet& outlet, int shards) {
   }
 }
 
-std::size_t fetch(std::uint16_t port, const std::string& path) {
-  asio::io_context context;
-  asio::ip::tcp::socket socket{context};
-  socket.connect({asio::ip::address_v4::loopback(), port});
-  asio::write(socket, asio::buffer("GET " + path + " HTTP/1.1\r\n\r\n"));
-  std::string reply;
-  asio::error_code end;
-  asio::read(socket, asio::dynamic_buffer(reply), end);
-  if (!reply.starts_with("HTTP/1.1 200")) throw std::runtime_error{"no answer to " + path};
-  return reply.size();
-}
-
 // The median, with rests in which kept metrics go out of date.
 std::string time_of(std::uint16_t port, const std::string& path) {
   std::array<Duration, 7> times{};
@@ -72,12 +57,6 @@ std::string time_of(std::uint16_t port, const std::string& path) {
   std::ranges::sort(times);
   return fmt::format("{:.1f} ms, {} kB", 1000 * models::to_seconds(times[times.size() / 2]),
                      size / 1000);
-}
-
-double resident_megabytes() {
-  double pages = 0;
-  std::ifstream{"/proc/self/statm"} >> pages >> pages;
-  return pages * static_cast<double>(getpagesize()) / 1e6;
 }
 
 // The 99th percentile of how late this thread wakes from a 1 ms wait on the loop.
@@ -94,7 +73,7 @@ double lateness_ms(asio::io_context& loop) {
 
 void measure(int shards, bool stay) {
   const lab::ReservedPort port;
-  const double before = resident_megabytes();
+  const double before = resident_megabytes(getpid());
   asio::io_context loop{1};
   Lookout lookout{loop};
   lookout.configure({port.address()}, {});
@@ -105,7 +84,7 @@ void measure(int shards, bool stay) {
   auto timing = std::async(std::launch::async, [&] {
     return time_of(port.number(), "/metrics") + "|" + time_of(port.number(), "/data/fleet");
   });
-  const double grown = resident_megabytes() - before;
+  const double grown = resident_megabytes(getpid()) - before;
   while (timing.wait_for(0s) != std::future_status::ready) loop.run_for(100ms);
 
   const double calm = lateness_ms(loop);

@@ -1,6 +1,7 @@
 #include "tools/bench/rig.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -64,6 +65,10 @@ int run_part(const char* usage, const std::string& name, const Parts& parts) {
     fmt::print(stderr, "usage: {}\n", usage);
     return 2;
   }
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
   try {
     parts.at(name)();
     return 0;

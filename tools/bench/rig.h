@@ -6,6 +6,7 @@
 
 #include "common/numbers.h"
 #include "tools/bench/line_feed.h"
+#include "tools/bench/usage.h"
 #include "tools/lab/redis_server.h"
 
 namespace precog::bench {
@@ -26,6 +27,7 @@ class Rig {
   // Milliseconds from `since` to the first line with `words`; infinite if none comes in 5 s.
   double delay(std::string_view words, Clock::time_point since) const;
 
+  Clock::time_point started = Clock::now();
   lab::ReservedPort port;
   lab::Process agent;
   LineFeed watch;
@@ -42,7 +44,7 @@ void sleep_between(double low_ms, double high_ms);
 void run_script(BlockingConnection& connection, double ms);
 
 using Parts = std::map<std::string, std::function<void()>>;
-// Returns the program's exit status.
+// With as many descriptors as the system allows. Returns the program's exit status.
 int run_part(const char* usage, const std::string& name, const Parts& parts);
 
 // The benchmarks of the agent. Each prints its rows.
@@ -50,6 +52,8 @@ void detect();
 void race();
 void cost();
 void calm(std::chrono::seconds duration);
+void soak(std::chrono::seconds duration);
+void doctor();
 void exhaust();
 void anticipate();
 void foresee_forks();

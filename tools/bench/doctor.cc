@@ -1,5 +1,5 @@
+// What one run of `precog doctor` takes.
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <list>
 
@@ -47,18 +47,10 @@ void time_doctor(int keys, int clients) {
 }
 
 }  // namespace
-}  // namespace precog::bench
 
-int main() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  try {
-    precog::bench::time_doctor(0, 0);
-    precog::bench::time_doctor(10'000'000, 5000);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "doctor_bench: %s\n", error.what());
-    return 1;
-  }
+void doctor() {
+  time_doctor(0, 0);
+  time_doctor(10'000'000, 5000);
 }
+
+}  // namespace precog::bench

@@ -1,0 +1,31 @@
+#include "tools/bench/usage.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "agent/files.h"
+
+namespace precog::bench {
+
+double resident_megabytes(pid_t pid) {
+  const auto status = agent::read_file(fmt::format("/proc/{}/smaps_rollup", pid));
+  return static_cast<double>(agent::labelled_number(status.value(), "Rss:").value()) / 1024;
+}
+
+std::ptrdiff_t descriptors(pid_t pid) {
+  return std::distance(std::filesystem::directory_iterator{fmt::format("/proc/{}/fd", pid)}, {});
+}
+
+std::vector<double> cpu_shares(const std::vector<lab::Process*>& processes,
+                               std::chrono::seconds period) {
+  std::vector<double> shares(processes.size());
+  for (const double sign : {-1, 1}) {
+    for (std::size_t i = 0; i < shares.size(); ++i)
+      shares[i] += sign * 100 * processes[i]->cpu_time() / period;
+    if (sign < 0) std::this_thread::sleep_for(period);
+  }
+  return shares;
+}
+
+}  // namespace precog::bench
