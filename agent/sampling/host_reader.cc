@@ -5,6 +5,8 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <fstream>
+#include <iterator>
 #include <utility>
 
 #include "agent/files.h"
@@ -48,6 +50,11 @@ HostReader::HostReader(pid_t pid, const std::string& root)
     : pid_{pid}, root_{root}, process_{fmt::format("{}/proc/{}", root, pid)} {}
 
 models::Host HostReader::read(Instant now) {
+  // Seldom, since the kernel sorts all of a cgroup's processes each time that it lists them.
+  if (cgroup_pace_.due(now)) {
+    memory_cgroups_ = find_cgroups("memory");
+    cpu_cgroups_ = find_cgroups("cpu");
+  }
   models::Host host{.memory_free = memory_free()};
   read_disk(host);
   const Counters counters = read_counters(now);
@@ -64,7 +71,7 @@ models::Host HostReader::read(Instant now) {
 
 // The process's cgroup and its ancestors. In a container, the hierarchy that is mounted may be the
 // agent's own, so a folder counts only if it lists the process.
-std::vector<std::string> HostReader::cgroups(std::string_view controller) const {
+std::vector<std::string> HostReader::find_cgroups(std::string_view controller) const {
   std::string mount = root_ + "/sys/fs/cgroup";
   std::string path;
   const std::string memberships = text_of(process_ + "/cgroup");
@@ -77,8 +84,8 @@ std::vector<std::string> HostReader::cgroups(std::string_view controller) const 
     break;
   }
   const auto lists_process = [&](const std::string& folder) {
-    const std::string members = text_of(folder + "/cgroup.procs");
-    return std::ranges::count(split(members, '\n'), std::to_string(pid_)) > 0;
+    std::ifstream members{folder + "/cgroup.procs"};
+    return std::count(std::istream_iterator<pid_t>{members}, {}, pid_) > 0;
   };
   if (path == "/" || !lists_process(mount + path)) path.clear();
   if (path.empty() && !lists_process(mount)) return {};
@@ -93,7 +100,7 @@ std::vector<std::string> HostReader::cgroups(std::string_view controller) const 
 
 Value HostReader::memory_free() const {
   Value least = times(labelled_number(text_of(root_ + "/proc/meminfo"), "MemAvailable:"), 1024);
-  for (const auto& folder : cgroups("memory")) {
+  for (const auto& folder : memory_cgroups_) {
     if (const Value free = cgroup_memory_free(folder))
       least = std::min(*free, least.value_or(*free));
   }
@@ -102,7 +109,7 @@ Value HostReader::memory_free() const {
 
 Value HostReader::throttled_us() const {
   Value most;
-  for (const auto& folder : cgroups("cpu")) {
+  for (const auto& folder : cpu_cgroups_) {
     const std::string stat = text_of(folder + "/cpu.stat");
     const Value v1_ns = labelled_number(stat, "throttled_time");
     most = std::max(most, v1_ns ? *v1_ns / 1000 : labelled_number(stat, "throttled_usec"));

@@ -28,7 +28,7 @@ class HostReader {
     std::int64_t all_ticks = 0;
   };
 
-  std::vector<std::string> cgroups(std::string_view controller) const;
+  std::vector<std::string> find_cgroups(std::string_view controller) const;
   std::optional<std::int64_t> memory_free() const;
   std::optional<std::int64_t> throttled_us() const;
   Counters read_counters(Instant now) const;
@@ -38,6 +38,9 @@ class HostReader {
   std::string root_;
   std::string process_;
   std::optional<Counters> last_;
+  Every cgroup_pace_{1min};
+  std::vector<std::string> memory_cgroups_;
+  std::vector<std::string> cpu_cgroups_;
 };
 
 }  // namespace precog::agent

@@ -100,7 +100,9 @@ TEST_CASE("the host's limits and strain are read under either cgroup version") {
   root.write("proc/7/cgroup",
              v2 ? "0::/pod/redis\n" : "4:memory:/pod/redis\n3:cpu,cpuacct:/pod/redis\n0::/\n");
   root.write("proc/meminfo", "MemTotal:  9000 kB\nMemAvailable:    8000 kB\n");
-  root.write(memory + "/redis/cgroup.procs", "7\n");
+  std::string crowd;
+  for (int pid = 5000; pid >= 7; --pid) crowd += fmt::format("{}\n", pid);
+  root.write(memory + "/redis/cgroup.procs", crowd);
   root.write(cpu + "/redis/cgroup.procs", "7\n");
   root.write(memory + (v2 ? "/redis/memory.max" : "/redis/memory.limit_in_bytes"),
              v2 ? "max\n" : "9223372036854771712\n");
@@ -126,7 +128,7 @@ TEST_CASE("the host's limits and strain are read under either cgroup version") {
 
   // A cgroup that does not hold the server is the agent's own.
   root.write(memory + "/redis/cgroup.procs", "8\n");
-  CHECK(read_at(3).memory_free == 8000 * 1024);
+  CHECK(read_at(100).memory_free == 8000 * 1024);
 }
 
 }  // namespace precog::agent
