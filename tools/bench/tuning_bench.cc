@@ -39,7 +39,7 @@ std::string run_precog(std::vector<std::string> arguments, const fs::path& outpu
   }
   if (status != 0) throw std::runtime_error{"precog failed; see " + output.string()};
   const std::chrono::duration<double> took = Clock::now() - began;
-  return fmt::format("{:.1f} s|{:.1f} s|{:.0f} MB", took.count(), cpu_time.count(), peak_kb / 1024);
+  return fmt::format("{:.2f} s|{:.2f} s|{:.0f} MB", took.count(), cpu_time.count(), peak_kb / 1024);
 }
 
 void size(const fs::path& folder) {
@@ -109,33 +109,54 @@ std::vector<formats::Batch> first_shard(const fs::path& folder) {
   return batches;
 }
 
-// Repeats `usual` for `length`, with `rare`, if there is one, once in each half hour.
-void write_trace(const fs::path& path, std::uint64_t run, Duration length,
-                 const std::vector<formats::Batch>& usual,
-                 const std::vector<formats::Batch>& rare = {}) {
-  formats::TraceWriter writer{path, {.run = run, .deadline = 250ms}};
-  writer.write({});
-  writer.write({.starts = {{.name = fmt::format("shard-{}", run)}}});
-  Duration next_rare = rare.empty() ? length : 0s;
-  for (Duration now{}; now < length;) {
+struct Shape {
+  Duration length{};
+  std::uint32_t shards = 1;
+  int files = 1;
+};
+
+// Writes one run of an agent, in which each shard repeats `usual`, with `rare`, if there is one,
+// once in each half hour.
+void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
+               const std::vector<formats::Batch>& usual,
+               const std::vector<formats::Batch>& rare = {}) {
+  formats::Batch opening;
+  for (std::uint32_t shard = 0; shard < shape.shards; ++shard) {
+    opening.starts.push_back({.shard = shard, .name = fmt::format("shard-{}-{}", run, shard)});
+  }
+  formats::TraceHeader header{.run = run, .deadline = 250ms};
+  std::optional<formats::TraceWriter> writer;
+  int files = 0;
+  const auto write = [&](const formats::Batch& batch, Duration offset) {
+    const Instant now = batch.events.front().at + offset;
+    if (now >= Instant{shape.length * files / shape.files} && files < shape.files) {
+      writer.emplace(folder / fmt::format("{}-{}.trace", run, files++), header);
+      writer->write(header.batches_before == 0 ? formats::Batch{} : opening);
+    }
+    formats::Batch copies;
+    if (header.batches_before++ == 0) copies = opening;
+    for (const auto& event : batch.events) {
+      for (const auto& start : opening.starts) {
+        copies.events.push_back({start.shard, event.at + offset, event.sample});
+      }
+    }
+    writer->write(copies);
+  };
+  Duration next_rare = rare.empty() ? shape.length : 0s;
+  for (Duration now{}; now < shape.length;) {
     const auto& part = now >= next_rare ? rare : usual;
     if (&part == &rare) next_rare += 30min;
-    for (formats::Batch batch : part) {
-      for (auto& event : batch.events) event.at += now;
-      writer.write(batch);
-    }
+    for (const formats::Batch& batch : part) write(batch, now);
     now += part.back().events.back().at.time_since_epoch() + 50ms;
   }
 }
 
 void speed(const fs::path& folder) {
-  const fs::path long_traces = emptied(folder / "long");
   fmt::print("|Replay of|Time|CPU|Peak memory|\n|---|---|---|---|\n");
   for (const auto& [name, hours] : {std::pair{"loaded", 1h}, {"loaded", 24h}, {"pipelined", 24h}}) {
-    const fs::path trace = long_traces / fmt::format("{}-{}.trace", name, hours.count());
-    write_trace(trace, 1, hours, first_shard(folder / name));
+    write_run(emptied(folder / "long"), 1, {hours}, first_shard(folder / name));
     fmt::print("|{} h, {}|{}|\n", hours.count(), name,
-               run_precog({"replay", trace}, folder / "replay.txt"));
+               run_precog({"replay", folder / "long"}, folder / "replay.txt"));
   }
 }
 
@@ -143,11 +164,30 @@ void scale(const fs::path& folder) {
   const fs::path days = emptied(folder / "days");
   const auto rare = first_shard(folder / "restless");
   in_parallel(12, [&](std::size_t day) {
-    write_trace(days / fmt::format("{}.trace", day), day, 24h,
-                first_shard(folder / (day % 2 == 0 ? "loaded" : "pipelined")), rare);
+    write_run(days, day, {24h}, first_shard(folder / (day % 2 == 0 ? "loaded" : "pipelined")),
+              rare);
   });
   fmt::print("|Tuning of|Time|CPU|Peak memory|\n|---|---|---|---|\n|12 shard-days|{}|\n",
              run_precog({"tune", days, "--out", folder / "days.toml"}, folder / "days.txt"));
+}
+
+// One shard-hour, and ten times as much in each way.
+void growth(const fs::path& folder) {
+  const auto usual = first_shard(folder / "pipelined");
+  const auto rare = first_shard(folder / "restless");
+  const std::vector<std::tuple<std::string, int, Shape>> inputs{
+      {"base", 1, {1h}},    {"hours", 1, {10h}},        {"shards", 1, {1h, 10}},
+      {"agents", 10, {1h}}, {"files", 1, {1h, 1, 100}}, {"more files", 1, {1h, 1, 1000}}};
+  fmt::print("|Agents|Shards|Hours|Files|Replay|CPU|Peak memory|Tune|CPU|Peak memory|\n");
+  fmt::print("|---|---|---|---|---|---|---|---|---|---|\n");
+  for (const auto& [name, agents, shape] : inputs) {
+    const fs::path traces = emptied(folder / "growth" / name);
+    for (int run = 0; run < agents; ++run) write_run(traces, run, shape, usual, rare);
+    fmt::print(
+        "|{}|{}|{}|{}|{}|{}|\n", agents, agents * shape.shards, shape.length / 1h,
+        agents * shape.files, run_precog({"replay", traces}, folder / "replay.txt"),
+        run_precog({"tune", traces, "--out", folder / "growth.toml"}, folder / "growth.txt"));
+  }
 }
 
 }  // namespace
@@ -156,9 +196,10 @@ void scale(const fs::path& folder) {
 int main(int argc, char** argv) try {
   using namespace precog::bench;
   const std::map<std::string, void (*)(const fs::path&)> steps{
-      {"size", size}, {"unlike", unlike}, {"speed", speed}, {"scale", scale}};
+      {"size", size}, {"unlike", unlike}, {"speed", speed}, {"scale", scale}, {"growth", growth}};
   if (argc != 3 || !steps.contains(argv[1])) {
-    throw std::invalid_argument{"usage: tuning_bench size|unlike|speed|scale DIR, in that order"};
+    throw std::invalid_argument{
+        "usage: tuning_bench size|unlike|speed|scale|growth DIR, in that order"};
   }
   steps.at(argv[1])(argv[2]);
 } catch (const std::exception& error) {
