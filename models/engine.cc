@@ -1,5 +1,6 @@
 #include "models/engine.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "models/facts.h"
@@ -9,6 +10,11 @@ namespace {
 
 // A server that answers probes for this long without answering INFO has stopped allowing it.
 constexpr int ticks_until_info_is_stale = 20;
+
+Role role_of(const Info& info) {
+  if (!info[Field::is_replica]) return Role::unknown;
+  return info.is(Field::is_replica) ? Role::replica : Role::primary;
+}
 
 }  // namespace
 
@@ -23,11 +29,15 @@ Engine::Engine(Duration deadline, const Parameters& parameters)
   for (const Forecaster& forecaster : forecasters_) findings_.push_back(&forecaster.finding());
   findings_.insert(findings_.end(), {&data_loss_.finding(), &replication_.finding(),
                                      &strain_.finding(), &aftermath_.finding()});
+  judge_facts();
   decide({});
 }
 
 void Engine::observe(Instant now, const Sample& sample) {
   std::visit([this, now](const auto& content) { this->take(now, content); }, sample);
+  const bool is_probe =
+      std::holds_alternative<Silence>(sample) || std::holds_alternative<Answer>(sample);
+  if (!is_probe) judge_facts();
   decide(now);
 }
 
@@ -155,18 +165,22 @@ void Engine::note_wait(Instant now, Duration wait) {
   if (wait < readings_.deadline && !overload_.finding()) waits_.note(now, wait);
 }
 
-void Engine::decide(Instant now) {
-  const Info& info = readings_.info;
-  contact_finding_ = judge_contact(contact_, reached_, info);
+void Engine::judge_facts() {
+  contact_finding_ = judge_contact(contact_, reached_, readings_.info);
   write_finding_ = judge_writes(write_probe_, readings_);
-  schedule_.advance(now, probe_.has_value());
+}
 
-  verdict_ = merge(findings_);
+void Engine::decide(Instant now) {
+  schedule_.advance(now, probe_.has_value());
+  // Nearly always there is nothing to say, and making a verdict afresh costs more than all the
+  // rest.
+  const bool calm =
+      std::ranges::none_of(findings_, [](const Finding* each) { return each->has_value(); });
+  if (!std::exchange(was_calm_, calm) || !calm) verdict_ = merge(findings_);
+
   if (verdict_.state == State::cut) aftermath_ = {};  // It would pass for the cause of this cut.
   if (verdict_.state != State::cut) verdict_.risk = stalls_.risk();
-  if (info[Field::is_replica]) {
-    verdict_.role = info.is(Field::is_replica) ? Role::replica : Role::primary;
-  }
+  verdict_.role = role_of(readings_.info);
   verdict_.data_lost = data_loss_.finding().has_value();
   verdict_.replica = replication_.replica();
   if (verdict_.replica && (verdict_.data_lost || !is_serving(contact_.kind))) {

@@ -43,6 +43,7 @@ class Engine final : public Judge {
 
   void forget_process();
   void note_wait(Instant now, Duration wait);
+  void judge_facts();
   void decide(Instant now);
 
   Readings readings_;
@@ -67,6 +68,7 @@ class Engine final : public Judge {
   Aftermath aftermath_;
 
   std::vector<const Finding*> findings_;  // Of all the above.
+  bool was_calm_ = false;                 // Whether none had anything to say last time.
   Verdict verdict_;
 };
 

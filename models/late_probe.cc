@@ -64,8 +64,9 @@ StallKind LateProbe::classify(const MainThread& thread) const {
 
 void LateProbe::extend(Duration age) {
   age_ = age;
-  current_.length = age - began_at_age_;
-  if (current_.length >= longest_.length) longest_ = current_;
+  const Stall stall{current_.kind, age - began_at_age_};
+  current_ = stall;
+  if (stall.length >= longest_.length) longest_ = stall;
 }
 
 }  // namespace precog::models
