@@ -113,10 +113,11 @@ struct Shape {
   Duration length{};
   std::uint32_t shards = 1;
   int files = 1;
+  Duration rare_every = 30min;
 };
 
-// Writes one run of an agent, in which each shard repeats `usual`, with `rare`, if there is one,
-// once in each half hour.
+// Writes one run of an agent, in which each shard repeats `usual`, and now and then `rare`, if
+// there is one.
 void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
                const std::vector<formats::Batch>& usual,
                const std::vector<formats::Batch>& rare = {}) {
@@ -145,7 +146,7 @@ void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
   Duration next_rare = rare.empty() ? shape.length : 0s;
   for (Duration now{}; now < shape.length;) {
     const auto& part = now >= next_rare ? rare : usual;
-    if (&part == &rare) next_rare += 30min;
+    if (&part == &rare) next_rare += shape.rare_every;
     for (const formats::Batch& batch : part) write(batch, now);
     now += part.back().events.back().at.time_since_epoch() + 50ms;
   }
@@ -180,7 +181,8 @@ void growth(const fs::path& folder) {
       {"agents", 10, {1h}}, {"files", 1, {1h, 1, 100}}, {"more files", 1, {1h, 1, 1000}}};
   fmt::print("|Agents|Shards|Hours|Files|Replay|CPU|Peak memory|Tune|CPU|Peak memory|\n");
   fmt::print("|---|---|---|---|---|---|---|---|---|---|\n");
-  for (const auto& [name, agents, shape] : inputs) {
+  for (auto [name, agents, shape] : inputs) {
+    shape.rare_every = 5min;  // So that even one hour has enough to tune on.
     const fs::path traces = emptied(folder / "growth" / name);
     for (int run = 0; run < agents; ++run) write_run(traces, run, shape, usual, rare);
     fmt::print(

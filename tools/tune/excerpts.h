@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
+
 #include "tools/tune/replay.h"
 
 namespace precog::tune {
@@ -11,11 +14,16 @@ using Selection = std::vector<Weights>;
 // bear on nothing else, so the engine can try them here, hundreds of times faster.
 class Excerpts {
  public:
-  // Past `most_samples`, the shortest probes are left out.
+  // Reads on all cores. Past `most_samples` the shortest probes are left out, and past a tenth of
+  // that, those that are too short to be cut under any floor that is searched.
   Excerpts(const std::vector<Recording>& recordings, std::optional<Duration> deadline,
            const Notify& notify = ignore, std::size_t most_samples = 500'000);
 
-  Score score(const Parameters& parameters, const Selection& selection) const;
+  // Goes through all the shards side by side, a stage at a time. `carry_on` is shown the score
+  // after each stage, of which the last is the whole, and may have the rest left out.
+  static constexpr std::size_t stages = 16;
+  Score score(const Parameters& parameters, const Selection& selection,
+              const std::function<bool(const Score&)>& carry_on = {}) const;
 
   struct WeightedStall {
     models::LateProbe::Stall stall;
@@ -26,7 +34,7 @@ class Excerpts {
 
   // No late probe of this age or more was left out.
   Duration complete_from() const { return complete_from_; }
-  Duration longest_deadline() const;
+  Duration longest_deadline() const { return longest_deadline_; }
   Weights::Range extent(std::size_t recording) const;
 
  private:
@@ -38,21 +46,24 @@ class Excerpts {
     std::optional<models::LateProbe::Stall> stall;  // If it was confirmed and seen to its end.
   };
   struct Excerpt {
-    std::size_t recording = 0;
     Stretch stretch;
     Duration deadline{};
     Instant ended;
     std::vector<Probe> probes;
   };
   class Collector;
+  class Rehearsal;
 
   bool too_short(const Probe& probe, Duration deadline) const;
-  void keep(Excerpt& excerpt, Probe probe);
+  void keep(Excerpt& excerpt, const Probe& probe);
+  void thin();
 
   std::size_t most_samples_;
+  std::mutex mutex_;  // Guards changes to the rest, while the recordings are read.
   std::size_t samples_ = 0;
-  Duration complete_from_{};
-  std::deque<Excerpt> excerpts_;
+  std::atomic<Duration> complete_from_{};
+  Duration longest_deadline_{};
+  std::vector<std::deque<Excerpt>> by_recording_;
 };
 
 }  // namespace precog::tune

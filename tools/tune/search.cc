@@ -20,9 +20,22 @@ constexpr double tail_prior_stalls = 5;
 // The earliness, as a share of the deadline, that pays for moving a setting by a factor of e.
 constexpr double price_of_change = 0.002;
 
+// With this many silences, and as many needless cuts over the budget if the whole has any, the
+// first stages of the excerpts are a fair sample on which to compare two candidates.
+constexpr double fair_sample = 50;
+
+// The lowest is best, in this order.
+struct Cost {
+  double more_misses = HUGE_VAL;
+  double needless_over_budget = HUGE_VAL;
+  double lateness_and_change = HUGE_VAL;
+  auto operator<=>(const Cost&) const = default;
+};
+
 struct Candidate {
   Parameters parameters;
-  std::array<double, 3> cost{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  Cost cost;  // Infinite unless it went through every stage.
+  std::vector<Cost> by_stage;
 };
 
 double change(const Parameters& from, const Parameters& to) {
@@ -47,6 +60,64 @@ Parameters vary(Parameters parameters, double reach, std::mt19937_64& random) {
   }
   return parameters;
 }
+
+// Judges candidates against the current parameters' score, and gives up on those that have lost.
+class Referee {
+ public:
+  Referee(const Excerpts& excerpts, const Selection& selection, const Parameters& current,
+          const Goal& goal)
+      : excerpts_{excerpts}, selection_{selection}, current_{current}, goal_{goal} {
+    baseline_ = excerpts.score(current, selection, [this](const Score& so_far) {
+      silences_by_stage_.push_back(so_far.silences);
+      return true;
+    });
+    may_hasten_ = goal.can_vouch_for_haste(baseline_) && baseline_.silences > 0;
+    // Below the probes that were left out, a floor would look safer than it is.
+    lowest_floor_ = may_hasten_ ? std::min(current.floor, excerpts.complete_from()) : current.floor;
+  }
+
+  Candidate judge(Parameters parameters, const Candidate& rival = {}) const {
+    parameters.floor = std::max(parameters.floor, lowest_floor_);
+    if (!rival.by_stage.empty() && parameters == rival.parameters) return rival;
+    if (goal_.admits && !goal_.admits(parameters)) return {parameters};
+    std::vector<Cost> costs;
+    excerpts_.score(parameters, selection_, [&](const Score& so_far) {
+      costs.push_back(cost_of(parameters, so_far));
+      return rival.by_stage.empty() || !has_lost(costs.back(), costs.size() - 1, rival);
+    });
+    if (costs.size() < Excerpts::stages) return {parameters};
+    return {parameters, costs.back(), costs};
+  }
+
+ private:
+  // Misses and needless cuts are held against what the whole allows, so their costs only rise.
+  Cost cost_of(const Parameters& parameters, const Score& so_far) const {
+    const double earliness =
+        may_hasten_ ? so_far.earliness() : std::min(so_far.earliness(), baseline_.earliness());
+    return {std::max(so_far.incidents().missed - baseline_.incidents().missed, 0.0),
+            goal_.needless_over_budget(
+                {.shard_days = baseline_.shard_days, .needless_cuts = so_far.needless_cuts}),
+            price_of_change * change(current_, parameters) - earliness};
+  }
+
+  bool has_lost(const Cost& so_far, std::size_t stage, const Candidate& rival) const {
+    if (Cost{so_far.more_misses, so_far.needless_over_budget, -HUGE_VAL} > rival.cost) return true;
+    const Cost& theirs = rival.by_stage[stage];
+    const bool is_fair =
+        silences_by_stage_[stage] >= fair_sample && rival.cost.more_misses == 0 &&
+        (rival.cost.needless_over_budget == 0 || theirs.needless_over_budget >= fair_sample);
+    return is_fair && so_far >= theirs;
+  }
+
+  const Excerpts& excerpts_;
+  const Selection& selection_;
+  const Parameters& current_;
+  const Goal& goal_;
+  Score baseline_;
+  std::vector<double> silences_by_stage_;
+  bool may_hasten_ = false;
+  Duration lowest_floor_{};
+};
 
 }  // namespace
 
@@ -74,27 +145,9 @@ Parameters fit_tails(const Excerpts& excerpts, const Selection& selection, Param
 
 Parameters search(const Excerpts& excerpts, const Selection& selection, const Parameters& current,
                   const Goal& goal, const Notify& progress) {
-  const Score baseline = excerpts.score(current, selection);
-  const bool may_hasten = goal.can_vouch_for_haste(baseline) && baseline.silences > 0;
-  // Below the probes that were left out, a floor would look safer than it is.
-  const Duration lowest_floor =
-      may_hasten ? std::min(current.floor, excerpts.complete_from()) : current.floor;
-
-  const auto evaluate = [&](Candidate& candidate) {
-    Parameters& parameters = candidate.parameters;
-    parameters.floor = std::max(parameters.floor, lowest_floor);
-    if (goal.admits && !goal.admits(parameters)) return;
-    const Score score = excerpts.score(parameters, selection);
-    const double earliness =
-        may_hasten ? score.earliness() : std::min(score.earliness(), baseline.earliness());
-    candidate.cost = {std::max(score.incidents().missed - baseline.incidents().missed, 0.0),
-                      goal.needless_over_budget(score),
-                      price_of_change * change(current, parameters) - earliness};
-  };
-
+  const Referee referee{excerpts, selection, current, goal};
   // Two lines of descent, since the fitted tails need thresholds of their own to be judged fairly.
-  std::array best{Candidate{fit_tails(excerpts, selection, current)}, Candidate{current}};
-  for (Candidate& candidate : best) evaluate(candidate);
+  std::array best{referee.judge(fit_tails(excerpts, selection, current)), referee.judge(current)};
   std::mt19937_64 random{goal.seed};
   for (int round = 0; round < rounds; ++round) {
     progress(fmt::format("searching, round {} of {}", round + 1, rounds));
@@ -109,13 +162,15 @@ Parameters search(const Excerpts& excerpts, const Selection& selection, const Pa
         setting.set(candidates.emplace_back(parent.parameters).parameters, setting.get(current));
       }
     }
-    in_parallel(candidates.size(), [&](std::size_t i) { evaluate(candidates[i]); });
+    in_parallel(candidates.size(), [&](std::size_t i) {
+      candidates[i] = referee.judge(candidates[i].parameters, best[i % 2]);
+    });
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (candidates[i].cost < best[i % 2].cost) best[i % 2] = candidates[i];
     }
   }
   const Candidate& found = std::ranges::min(best[0], best[1], {}, &Candidate::cost);
-  return std::isinf(found.cost[0]) ? current : found.parameters;
+  return std::isinf(found.cost.more_misses) ? current : found.parameters;
 }
 
 std::vector<Score> trade_off(const Excerpts& excerpts, const Selection& selection,

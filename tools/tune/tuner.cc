@@ -12,18 +12,20 @@ constexpr double least_gain = 0.01;
 
 void score_held_out(const std::vector<Recording>& recordings, const Selection& held_out,
                     std::optional<Duration> deadline, Tuning& tuning) {
-  const std::array models{tuning.current, tuning.found};
+  std::vector models{tuning.current};
+  if (tuning.found != tuning.current) models.push_back(tuning.found);
   std::vector<Score> scores(recordings.size() * models.size());
   in_parallel(scores.size(), [&](std::size_t i) {
-    const Weights& weights = held_out[i / 2];
-    if (weights.ranges.empty()) return;
-    play(recordings[i / 2], [&](const Stretch& stretch) {
-      return std::make_unique<Replayer>(stretch, Variation{models[i % 2], deadline}, weights,
-                                        scores[i]);
+    const std::size_t recording = i / models.size();
+    if (held_out[recording].ranges.empty()) return;
+    play(recordings[recording], [&](const Stretch& stretch) {
+      return std::make_unique<Replayer>(stretch, Variation{models[i % models.size()], deadline},
+                                        held_out[recording], scores[i]);
     });
   });
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    (i % 2 == 0 ? tuning.before : tuning.after).add(scores[i]);
+  for (std::size_t i = 0; i < scores.size(); i += models.size()) {
+    tuning.before.add(scores[i]);
+    tuning.after.add(scores[i + models.size() - 1]);
   }
 }
 
