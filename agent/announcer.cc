@@ -22,11 +22,14 @@ auto settings_of(auto& verdict) {
 
 }  // namespace
 
-Announcer::Announcer(Verdict identity) : last_{std::move(identity)} {
-  // A shard that leaves and returns starts its sequence again, so it needs a later epoch.
-  static std::atomic<std::uint64_t> latest_epoch;
+std::uint64_t next_epoch() {
+  static std::atomic<std::uint64_t> latest;
   const std::uint64_t now = (clock_now() + wall_offset()).time_since_epoch() / 1us;
-  last_.epoch = latest_epoch = std::max(latest_epoch + 1, now);
+  return latest = std::max(latest + 1, now);
+}
+
+Announcer::Announcer(Verdict identity, std::uint64_t epoch) : last_{std::move(identity)} {
+  last_.epoch = epoch;
 }
 
 const Verdict* Announcer::consider(Instant now, const Verdict& verdict) {

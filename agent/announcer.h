@@ -6,11 +6,15 @@
 
 namespace precog::agent {
 
+// The wall clock's time, but later than any before it in this process: a shard that leaves and
+// returns starts its sequence again.
+std::uint64_t next_epoch();
+
 // Decides which of one shard's verdicts are worth publishing, and signs them.
 class Announcer {
  public:
   // `identity` holds the fields that the agent adds, apart from the lease and the ordering.
-  explicit Announcer(Verdict identity);
+  explicit Announcer(Verdict identity, std::uint64_t epoch = next_epoch());
 
   // News goes out at once. A cut is repeated to renew its lease, and a warning for its figures.
   const Verdict* consider(Instant now, const Verdict& verdict);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "client/pause_watch.h"
 #include "proto/wire.h"
 #include "transport/channel.h"
 
@@ -18,9 +19,6 @@ using Clock = Streams::Clock;
 using Kind = Streams::Event::Kind;
 
 constexpr auto snapshot_timeout = 3s;
-// Being this late means that the process was held up. It then listens for as long again before it
-// trusts its clock.
-constexpr auto own_pause = 20ms;
 constexpr auto never = Clock::time_point::max();
 
 // It always has one operation in flight, and its address is that operation's tag.
@@ -81,12 +79,12 @@ class Streams::Impl {
 
   std::optional<Event> next(Clock::time_point until) {
     while (true) {
-      const auto wake = std::min({until, std::max(check_at_, caught_up_at_), Clock::now() + 1h});
+      const auto wake = std::min({until, next_check(), Clock::now() + 1h});
       void* tag = nullptr;
       bool ok = false;
       const auto status = queue_.AsyncNext(&tag, &ok, grpc_deadline(wake));
       const auto now = Clock::now();
-      notice_pause(wake, now);
+      pauses_.wake(wake, now);
       if (status != grpc::CompletionQueue::GOT_EVENT) {
         // Only with the queue empty, so that an update which has come is never taken for silence.
         if (auto event = find_silence(now)) return event;
@@ -108,12 +106,7 @@ class Streams::Impl {
   }
 
  private:
-  void notice_pause(Clock::time_point due, Clock::time_point now) {
-    const auto before = std::exchange(awake_at_, now);
-    if (now < std::max(due, before) + own_pause) return;
-    if (before >= caught_up_at_) paused_at_ = before;
-    caught_up_at_ = now + own_pause;
-  }
+  Clock::time_point next_check() const { return std::max(check_at_, pauses_.caught_up_at()); }
 
   void expect(Call& call, Clock::time_point by) {
     call.silent_at = by;
@@ -121,7 +114,7 @@ class Streams::Impl {
   }
 
   std::optional<Event> find_silence(Clock::time_point now) {
-    if (now < std::max(check_at_, caught_up_at_)) return std::nullopt;
+    if (now < next_check()) return std::nullopt;
     auto soonest = never;
     for (auto& [id, call] : calls_) {
       if (call.silent_at <= now) {
@@ -156,10 +149,7 @@ class Streams::Impl {
     if (call.update.heartbeat_ms() > 0) call.heartbeat = 1ms * call.update.heartbeat_ms();
     expect(call, now + call.missed_heartbeats * call.heartbeat);
     Update update = from_wire(call.update);
-    if (now < caught_up_at_) {
-      const auto waited = std::chrono::ceil<std::chrono::milliseconds>(now - paused_at_);
-      for (Verdict& verdict : update.verdicts) verdict.lease -= std::min(verdict.lease, waited);
-    }
+    pauses_.shorten_leases(update, now);
     return update;
   }
 
@@ -167,9 +157,7 @@ class Streams::Impl {
   std::unordered_map<Id, Call> calls_;
   Id last_id_ = 0;
   Clock::time_point check_at_ = never;  // No call falls silent before this.
-  Clock::time_point awake_at_ = Clock::now();
-  Clock::time_point paused_at_;  // These two are of the latest pause.
-  Clock::time_point caught_up_at_;
+  PauseWatch pauses_{Clock::now()};
 
   std::mutex mutex_;  // Guards the next two.
   grpc::Alarm bell_;

@@ -12,8 +12,6 @@ using Kind = models::Contact::Kind;
 
 constexpr Duration ask_witness_at = 3ms;
 constexpr Duration witness_patience = 2ms;
-// A check that comes later than this was held up by the agent's own pause, which is no evidence.
-constexpr Duration timer_slack = 2ms;
 // A link that is silent for this long, while the server answers on the other, is dead.
 constexpr Duration dead_after = 1s;
 constexpr Duration longest_reconnect_gap = 8s;
@@ -68,13 +66,9 @@ void Heartbeat::tick(Instant now) {
 }
 
 void Heartbeat::check() {
-  if (!probe_) return;
-  const Instant now = clock_now();
-  const Duration overdue = now - *next_check();
-  if (overdue < 0us) return;
-  if (overdue > timer_slack) probe_->origin += overdue - timer_slack;
-  const Duration age = now - probe_->origin;
-  probe_->next_age = models::silence_age_after(age);
+  const auto checked = probe_ ? probe_->timer.check(clock_now()) : std::nullopt;
+  if (!checked) return;
+  const Duration age = *checked;
 
   // In this order, the reading is known to be from within the silence.
   const auto thread = read_main_thread();
@@ -95,7 +89,7 @@ void Heartbeat::check() {
 
 std::optional<Instant> Heartbeat::next_check() const {
   if (!probe_) return std::nullopt;
-  return probe_->origin + probe_->next_age;
+  return probe_->timer.next_check();
 }
 
 bool Heartbeat::serving() const { return models::is_serving(contact_.kind); }
@@ -106,7 +100,7 @@ void Heartbeat::begin() {
   ++probe_number_;
   probe_ = Probe{.asked_at = clock_now(), .reconnect_at_age = dead_after};
   ask(link);
-  probe_->origin = clock_now() + fastest_.value_or(0us);
+  probe_->timer = ProbeTimer{clock_now() + fastest_.value_or(0us)};
 }
 
 void Heartbeat::ask(std::size_t link) {
@@ -145,8 +139,7 @@ void Heartbeat::on_reply(std::uint64_t number, const Reply& reply) {
   report(contact_of(reply));
   if (contact_.kind == Kind::denied) quiet_until_ = now + retry_when_denied;
 
-  // Had the agent been awake, it would have made its next check.
-  const Duration delay = std::min(now - probe.origin, probe.next_age + timer_slack);
+  const Duration delay = probe.timer.delay(now);
   const bool late = probe.age > 0us;
   if (late || last_was_late_) sink_(models::Answer{late ? delay : 0us});
   last_was_late_ = late;

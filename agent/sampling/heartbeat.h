@@ -5,6 +5,7 @@
 
 #include "agent/sampling/link.h"
 #include "agent/sampling/local_process.h"
+#include "agent/sampling/probe_timer.h"
 
 namespace precog::agent {
 
@@ -29,9 +30,8 @@ class Heartbeat {
  private:
   struct Probe {
     Instant asked_at;
-    Instant origin;  // When it would have been answered at the fastest.
+    ProbeTimer timer;
     Duration age{};  // At the last check.
-    Duration next_age = models::late_after;
     Duration reconnect_at_age;
     bool witnessed = false;
     // For each link: the connection that it was sent on, and the probe's age then.
