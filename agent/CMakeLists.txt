@@ -29,6 +29,7 @@ precog_component(agent
   relay/ledger.cc
   relay/names.cc
   relay/prober.cc
+  relay/reach.cc
   relay/relay.cc
   relay/upstreams.cc
   sampling/heartbeat.cc

@@ -14,7 +14,6 @@ struct Claim {
   struct Loss {
     Instant at;
     bool ended = false;  // Or else its stream is only silent, and may speak again.
-    Duration round_trip{};
   };
 
   Verdict verdict;

@@ -6,7 +6,7 @@
 namespace precog::agent {
 namespace {
 
-// A probe gets this long at the least, and two round trips: one to connect and one to be answered.
+// A probe gets this long at the least, and what the network was seen to add.
 constexpr Duration shortest_wait = 25ms;
 // A shard must also have been quiet for this share of its deadline, which spares harmless stalls.
 constexpr int deadline_percent = 30;
@@ -19,18 +19,14 @@ constexpr std::size_t most_probes_per_tick = 100;
 // connection.
 constexpr Duration redial_interval = 1s;
 
-constexpr Duration own_pause = 4 * Inquests::tick_interval;
+constexpr Duration own_pause = 4 * probe_tick;
 // A standing cut needs a witness only now and then.
 constexpr Duration longest_alone = 1500ms;
-
-Duration share_of_deadline(const Inquests::Subject& subject) {
-  return subject.deadline * deadline_percent / 100;
-}
 
 }  // namespace
 
 void Inquests::open(const std::string& shard, const Subject& subject) {
-  cases_.try_emplace(shard, Case{.subject = subject});
+  cases_.try_emplace(shard, Case{.subject = subject, .latency = reach.latency(shard)});
 }
 
 void Inquests::witness(bool nearby, Instant at) {
@@ -38,23 +34,9 @@ void Inquests::witness(bool nearby, Instant at) {
   if (!nearby) remote_.last = std::max(remote_.last, at);
 }
 
-void Inquests::note(const std::string& shard, ProbeResult result, Instant now) {
-  const auto entry = cases_.find(shard);
-  if (entry == cases_.end()) return;
-  Case& one = entry->second;
-  one.probe_at = now + std::max(probe_interval, time_per_probe * std::ssize(cases_));
-  switch (result) {
-    case ProbeResult::failure: return;
-    case ProbeResult::not_sent: one.probe_at = now; break;
-    case ProbeResult::unable: find(*entry, Finding::unsure); break;
-    case ProbeResult::hang_up: one.probe_at = now + redial_interval; [[fallthrough]];
-    case ProbeResult::reply: witness(one.subject.nearby, now); find(*entry, Finding::alive);
-  }
-  // Looking up its name again is no sign of life.
-  if (one.finding != Finding::dead) one.unanswered = false;
-}
-
-std::vector<Inquests::Order> Inquests::tick(Instant now) {
+std::vector<ProbeOrder> Inquests::tick(const std::vector<ProbeOutcome>& outcomes, Instant now) {
+  for (const auto& [shard, nearby] : own_shards_) witness(nearby, now);
+  for (const ProbeOutcome& outcome : outcomes) note(outcome, now);
   const bool paused = now - std::exchange(ticked_at_, now) > own_pause;
   for (Hearing* hearing : {&any_, &remote_}) {
     if (hearing->last < now - upstream_silence) {
@@ -68,7 +50,42 @@ std::vector<Inquests::Order> Inquests::tick(Instant now) {
   }
   hurry_a_witness(now);
 
-  std::vector<Order> orders;
+  auto orders = order_probes(now);
+  for (auto& shard : reach.tick(now)) {
+    if (!cases_.contains(shard)) orders.push_back({std::move(shard), true});
+  }
+  was_probing_ = !cases_.empty() || reach.next_tick() <= now;
+  return orders;
+}
+
+Instant Inquests::next_tick() const {
+  const bool probing = was_probing_ || !cases_.empty();
+  return std::max(ticked_at_ + probe_tick, probing ? Instant{} : reach.next_tick());
+}
+
+std::vector<std::string> Inquests::take_changed() { return std::exchange(changed_, {}); }
+
+void Inquests::note(const ProbeOutcome& outcome, Instant now) {
+  reach.note(outcome, now);
+  const auto entry = cases_.find(outcome.shard);
+  if (entry == cases_.end()) return;
+  Case& one = entry->second;
+  one.latency = reach.latency(outcome.shard);
+  if (!one.unanswered) return;  // It was asked before its agent was lost.
+  one.probe_at = now + std::max(probe_interval, time_per_probe * std::ssize(cases_));
+  switch (outcome.result) {
+    case ProbeResult::failure: return;
+    case ProbeResult::not_sent: one.probe_at = now; break;
+    case ProbeResult::unable: find(*entry, Finding::unsure); break;
+    case ProbeResult::hang_up: one.probe_at = now + redial_interval; [[fallthrough]];
+    case ProbeResult::reply: witness(one.subject.nearby, now); find(*entry, Finding::alive);
+  }
+  // Looking up its name again is no sign of life.
+  if (one.finding != Finding::dead) one.unanswered = false;
+}
+
+std::vector<ProbeOrder> Inquests::order_probes(Instant now) {
+  std::vector<ProbeOrder> orders;
   for (auto& [shard, one] : cases_) {
     if (now < one.probe_at) continue;
     orders.push_back({shard, one.unanswered});
@@ -77,13 +94,11 @@ std::vector<Inquests::Order> Inquests::tick(Instant now) {
       if (one.finding != Finding::pending) one.subject.quiet_since = now;
     }
     one.unanswered = true;
-    one.probe_at = now + redial_interval + 2 * one.subject.round_trip;
+    one.probe_at = now + redial_interval + one.latency.value_or(0s);
     if (orders.size() == most_probes_per_tick) break;
   }
   return orders;
 }
-
-std::vector<std::string> Inquests::take_changed() { return std::exchange(changed_, {}); }
 
 void Inquests::judge(Entry& entry, Instant now) {
   Case& one = entry.second;
@@ -94,16 +109,18 @@ void Inquests::judge(Entry& entry, Instant now) {
     return;
   }
   if (one.asked_at == Instant::max()) return;
-  const Instant due =
-      2 * subject.round_trip +
-      std::max(one.asked_at + shortest_wait, subject.quiet_since + share_of_deadline(subject));
-  if (hearing.since == Instant::max()) {
+  const Duration latency = one.latency.value_or(0s);
+  const Instant quiet_enough = subject.quiet_since + subject.deadline * deadline_percent / 100;
+  const Instant due = std::max(one.asked_at + shortest_wait, quiet_enough) + latency;
+  if (!one.latency) {
+    if (now >= due) find(entry, Finding::out_of_reach);
+  } else if (hearing.since == Instant::max()) {
     if (now >= due) find(entry, Finding::unsure);
   } else if (hearing.since > one.asked_at) {
     // The probe may have been lost while the relay was deaf, so it starts again.
     one.asked_at = Instant::max();
     one.probe_at = one.subject.quiet_since = now;
-  } else if (now >= due && hearing.last >= one.asked_at + tick_interval + subject.round_trip) {
+  } else if (now >= due && hearing.last >= one.asked_at + probe_tick + latency / 2) {
     find(entry, Finding::dead);
   }
 }
@@ -113,8 +130,8 @@ void Inquests::judge(Entry& entry, Instant now) {
 void Inquests::hurry_a_witness(Instant now) {
   const Hearing* needed = nullptr;
   for (const auto& [shard, one] : cases_) {
-    const bool waits = one.unanswered && one.finding != Finding::dead &&
-                       one.asked_at < now - tick_interval - 2 * one.subject.round_trip;
+    const bool waits = one.unanswered && one.latency && one.finding != Finding::dead &&
+                       one.asked_at < now - probe_tick - *one.latency;
     if (waits && needed != &remote_) needed = &hearing_for(one);
   }
   if (needed == nullptr || needed->last >= now - upstream_heartbeat) return;

@@ -15,6 +15,10 @@ constexpr Duration silence_grace = 150ms;
 constexpr Duration lease = 1s;
 constexpr Duration renew_with = 750ms;  // Of the lease left.
 
+bool answers(const Verdict& verdict) {
+  return verdict.state != State::blind && !verdict.scopes.has(Scope::reads);
+}
+
 Verdict cut_for_dead(const Verdict& last) {
   Verdict verdict = blinded(last, "host_lost", "neither its agent nor the shard answers the relay");
   verdict.state = State::cut;
@@ -26,10 +30,11 @@ Verdict cut_for_dead(const Verdict& last) {
 }
 
 Verdict blind_for_lost(const Verdict& last, Finding finding) {
-  return blinded(last, "agent_lost",
-                 finding == Finding::alive
-                     ? "the shard answers the relay, but its agent does not"
-                     : "its agent does not answer, and the relay cannot tell whether it lives");
+  const char* evidence = "its agent does not answer, and the relay cannot tell whether it lives";
+  if (finding == Finding::alive) evidence = "the shard answers the relay, but its agent does not";
+  if (finding == Finding::out_of_reach)
+    evidence = "its agent does not answer, and the shard was out of the relay's reach before that";
+  return blinded(last, "agent_lost", evidence);
 }
 
 }  // namespace
@@ -45,7 +50,10 @@ std::vector<std::string> Ledger::hear(const std::string& upstream, bool nearby, 
       dossiers_.changed.insert(id);
     }
   }
-  for (const auto& name : update.unknown_shards) dossiers_.retract(upstream, name);
+  for (const auto& name : update.unknown_shards) {
+    dossiers_.retract(upstream, name);
+    if (upstream.empty()) inquests_.drop_own_witness(name);
+  }
 
   std::vector<std::string> left_out;
   for (Verdict& verdict : update.verdicts) {
@@ -56,6 +64,11 @@ std::vector<std::string> Ledger::hear(const std::string& upstream, bool nearby, 
       if (!looped) left_out.push_back(claim.sent_as);
       dossiers_.retract(upstream, claim.sent_as);
       continue;
+    }
+    if (upstream.empty()) {
+      inquests_.drop_own_witness(verdict.shard);
+      if (answers(verdict) && address_of(verdict.shard))
+        inquests_.add_own_witness(verdict.shard, has_local_name(verdict));
     }
     if (verdict.state == State::cut) claim.lapses_at = now + verdict.lease;
     if (verdict.source.empty()) verdict.source = upstream;
@@ -118,6 +131,7 @@ void Ledger::settle(Id id, Instant now, News& news) {
     record.told = std::move(word);
   }
   const Dossier& dossier = dossiers_.at(id);
+  track_reach(dossier, record);
   if (dossier.claims.empty()) {
     dossiers_.discard(id);
     dossiers_.changed.erase(id);
@@ -143,6 +157,20 @@ std::optional<Ledger::Word> Ledger::decide(Id id, Instant now) {
   }
   end_inquest(records_.at(id));
   return word;
+}
+
+void Ledger::track_reach(const Dossier& dossier, Record& record) {
+  std::map<std::string, bool> vouched;
+  for (const auto& [upstream, claim] : dossier.claims) {
+    if (!upstream.empty()) vouched[claim.verdict.shard] |= !claim.loss && answers(claim.verdict);
+  }
+  for (const auto& name : std::exchange(record.tracked, {})) {
+    if (!vouched.contains(name)) inquests_.reach.forget(name);
+  }
+  for (const auto& [name, is_vouched] : vouched) {
+    inquests_.reach.track(name, is_vouched);
+    record.tracked.push_back(name);
+  }
 }
 
 // Another path's word outweighs a lost claim only once it has outlived any echo of that claim.
@@ -187,7 +215,6 @@ Ledger::Word Ledger::speak_for_lost(Id id, const Claim& lost, Instant now) {
     record.inquest = last.shard;
     inquests_.open(last.shard, {.nearby = has_local_name(last),
                                 .deadline = last.deadline,
-                                .round_trip = loss.round_trip,
                                 .quiet_since = loss.ended ? now : now - upstream_silence});
     finding = inquests_.finding(last.shard);
   }
@@ -203,7 +230,11 @@ Ledger::Word Ledger::speak_for_lost(Id id, const Claim& lost, Instant now) {
     record.due = std::min(record.due, word.lapses_at - renew_with);
     return word;
   }
-  const Claim* other = finding == Finding::pending ? dossiers_.at(id).best_stand_in(now) : nullptr;
+  // Another relay's finding serves until this one has its own, and its cut if this one never can.
+  const Claim* other = dossiers_.at(id).best_stand_in(now);
+  const bool defers = finding == Finding::pending || (finding == Finding::out_of_reach && other &&
+                                                      other->verdict.state == State::cut);
+  if (!defers) other = nullptr;
   if (told && now < told->lapses_at && other == nullptr) {
     if (finding == Finding::pending && told->verdict.state == State::cut) return *told;
     if (!loss.ended && now < loss.at + silence_grace) {

@@ -53,12 +53,14 @@ class Ledger {
 
   struct Record {
     std::optional<Word> told;
-    std::string inquest;  // The shard's name there, or empty.
+    std::string inquest;               // The shard's name there, or empty.
+    std::vector<std::string> tracked;  // Its names in the Reach.
     Instant due = Instant::max();
   };
 
   void settle(Id id, Instant now, News& news);
   std::optional<Word> decide(Id id, Instant now);
+  void track_reach(const Dossier& dossier, Record& record);
   void forget_lost(Id id, bool superseded, Instant now);
   Word merge(const std::vector<const Claim*>& chosen, Instant now) const;
   Word speak_for_lost(Id id, const Claim& lost, Instant now);

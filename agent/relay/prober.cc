@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "agent/relay/names.h"
 #include "transport/connection_error.h"
@@ -20,8 +21,7 @@ bool send_ping(const Descriptor& socket) {
 
 }  // namespace
 
-void Prober::tick(Instant now) {
-  std::erase_if(probes_, [&](const auto& probe) { return !inquests_.is_open(probe.first); });
+std::vector<ProbeOutcome> Prober::collect() {
   std::vector<pollfd> watched;
   for (const auto& [shard, probe] : probes_) {
     if (!probe.unanswered) continue;
@@ -40,18 +40,22 @@ void Prober::tick(Instant now) {
     first = last;
     if (!result) continue;
     probe.unanswered = false;
-    inquests_.note(shard, *result, now);
+    outcomes_.push_back({shard, *result});
   }
-  for (const auto& order : inquests_.tick(now)) send(order, now);
+  return std::exchange(outcomes_, {});
 }
 
-void Prober::send(const Inquests::Order& order, Instant now) {
+void Prober::send(const ProbeOrder& order) {
   Probe& probe = probes_[order.shard];
   const bool sent = !order.redial && !probe.unanswered && !probe.sockets.empty() &&
                     send_ping(probe.sockets.front().descriptor);
   const auto result = sent ? std::nullopt : dial(order.shard, probe);
   probe.unanswered = !result;
-  if (result) inquests_.note(order.shard, *result, now);
+  if (result) outcomes_.push_back({order.shard, *result});
+}
+
+void Prober::keep(const std::function<bool(const std::string&)>& wanted) {
+  std::erase_if(probes_, [&](const auto& probe) { return !wanted(probe.first); });
 }
 
 std::optional<ProbeResult> Prober::dial(const std::string& shard, Probe& probe) {
@@ -70,8 +74,12 @@ std::optional<ProbeResult> Prober::dial(const std::string& shard, Probe& probe) 
     Descriptor descriptor{
         socket(peer.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
     if (!descriptor) continue;
-    if (connect(descriptor.get(), peer.get(), peer.size) == 0 || errno == EINPROGRESS) {
-      probe.sockets.push_back({std::move(descriptor)});
+    const bool begun =
+        connect(descriptor.get(), peer.get(), peer.size) == 0 || errno == EINPROGRESS;
+    // On this host the connection is made or refused already, which saves a tick.
+    const bool sent = begun && send_ping(descriptor);
+    if (sent || (begun && errno == EAGAIN)) {
+      probe.sockets.push_back({std::move(descriptor), sent});
     } else if (errno == ECONNREFUSED || errno == EHOSTUNREACH || errno == EAGAIN) {
       result = ProbeResult::failure;
     }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 
-#include "agent/relay/inquests.h"
+#include "agent/relay/probe.h"
 #include "transport/descriptor.h"
 #include "transport/resolve.h"
 
@@ -12,10 +14,10 @@ namespace precog::agent {
 // never blocks, and has no timer: the Inquests say when.
 class Prober {
  public:
-  explicit Prober(Inquests& inquests) : inquests_{inquests} {}
-
-  // Reads what has come, lets the inquests tick, and sends what they order.
-  void tick(Instant now);
+  std::vector<ProbeOutcome> collect();
+  void send(const ProbeOrder& order);
+  // Closes the connections to all other shards.
+  void keep(const std::function<bool(const std::string& shard)>& wanted);
 
  private:
   struct Socket {
@@ -30,13 +32,12 @@ class Prober {
     bool unanswered = false;
   };
 
-  void send(const Inquests::Order& order, Instant now);
   static std::optional<ProbeResult> dial(const std::string& shard, Probe& probe);
   static std::optional<ProbeResult> advance(const std::string& shard, Probe& probe,
                                             std::size_t index);
 
-  Inquests& inquests_;
   std::map<std::string, Probe> probes_;
+  std::vector<ProbeOutcome> outcomes_;
 };
 
 }  // namespace precog::agent

@@ -7,7 +7,6 @@
 
 #include "agent/agent_id.h"
 #include "agent/log.h"
-#include "agent/relay/names.h"
 #include "agent/relay/upstreams.h"
 
 namespace precog {
@@ -55,19 +54,12 @@ void Relay::configure(const RelayOptions& options, bool shadow) {
 }
 
 void Relay::publish(const Verdict& verdict) {
-  const bool answers = verdict.state == State::ok || verdict.state == State::warn;
-  if (answers && address_of(verdict.shard)) {
-    answering_[verdict.shard] = has_local_name(verdict);
-  } else {
-    answering_.erase(verdict.shard);
-  }
   const Instant now = clock_now();
   ledger_.hear("", true, {.verdicts = {verdict}}, now);
   tell(now);
 }
 
 void Relay::withdraw(const std::string& shard) {
-  answering_.erase(shard);
   const Instant now = clock_now();
   ledger_.hear("", true, {.unknown_shards = {shard}}, now);
   tell(now);
@@ -81,11 +73,7 @@ void Relay::run() {
   // Taken first, so that a pause after it can make nothing look older than it is.
   const Instant now = clock_now();
   if (upstreams_) read_mail();
-  if (now >= probe_at_) {
-    for (const auto& [shard, nearby] : answering_) ledger_.inquests().witness(nearby, now);
-    prober_.tick(now);
-    probe_at_ = ledger_.inquests().empty() ? Instant::max() : now + Inquests::tick_interval;
-  }
+  if (now >= ledger_.inquests().next_tick()) probe(now);
   tell(clock_now());
   if (clock_now() < ready_at_) return;
   ready_at_ = Instant::max();
@@ -95,7 +83,7 @@ void Relay::run() {
 void Relay::read_mail() {
   using Kind = Upstreams::Report::Kind;
   auto mail = upstreams_->take_mail();
-  for (auto& [kind, upstream, at, nearby, round_trip, update] : mail.reports) {
+  for (auto& [kind, upstream, at, nearby, update] : mail.reports) {
     if (kind == Kind::update) {
       const auto left_out = ledger_.hear(upstream, nearby, std::move(update), at);
       if (left_out.empty() || !warned_.insert(upstream).second) continue;
@@ -108,7 +96,7 @@ void Relay::read_mail() {
     } else if (kind == Kind::settled) {
       if (on_ready_) ready_at_ = at;
     } else {
-      ledger_.lose(upstream, {.at = at, .ended = kind == Kind::ended, .round_trip = round_trip});
+      ledger_.lose(upstream, {.at = at, .ended = kind == Kind::ended});
     }
     if (kind == Kind::ended || kind == Kind::removed) warned_.erase(upstream);
   }
@@ -118,13 +106,28 @@ void Relay::read_mail() {
   ledger_.inquests().witness(false, mail.heard_remote);
 }
 
+void Relay::probe(Instant now) {
+  Inquests& inquests = ledger_.inquests();
+  for (const ProbeOrder& order : inquests.tick(prober_.collect(), now)) prober_.send(order);
+  prober_.keep([&](const std::string& shard) { return inquests.is_probing(shard); });
+  const auto reach = inquests.reach.tally();
+  if (!reach || std::exchange(logged_reach_, *reach) == *reach) return;
+  if (reach->missed == 0) {
+    log::info(fmt::format("shards in the relay's reach: {}", reach->reached));
+  } else {
+    log::warn(fmt::format(
+        "shards out of the relay's reach: {} of {}, such as {}; if their hosts die, they will be "
+        "blind and not cut",
+        reach->missed, reach->missed + reach->reached, inquests.reach.missed_example()));
+  }
+}
+
 void Relay::tell(Instant now) {
   const auto news = ledger_.take_news(now);
   for (const Verdict& verdict : news.verdicts) outlet_.publish(verdict);
   for (const auto& shard : news.withdrawn) outlet_.withdraw(shard);
 
-  if (!ledger_.inquests().empty() && probe_at_ == Instant::max()) probe_at_ = now;
-  const Instant next = std::min({ledger_.next_due(), probe_at_, ready_at_});
+  const Instant next = std::min({ledger_.next_due(), ledger_.inquests().next_tick(), ready_at_});
   if (next >= armed_for_) return;
   timer_.expires_at(armed_for_ = next);
   timer_.async_wait(lifetime_.guard([this](asio::error_code error) {

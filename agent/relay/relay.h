@@ -32,6 +32,7 @@ class Relay final : public Outlet {
  private:
   void run();
   void read_mail();
+  void probe(Instant now);
   void tell(Instant now);
 
   asio::io_context& loop_;
@@ -40,10 +41,9 @@ class Relay final : public Outlet {
   Instant ready_at_ = Instant::max();
   RelayOptions options_;
   Ledger ledger_;
-  Prober prober_{ledger_.inquests()};
-  Instant probe_at_ = Instant::max();
-  std::map<std::string, bool> answering_;  // This agent's own shards, and whether each is nearby.
-  std::set<std::string> warned_;           // Upstreams that sent local names.
+  Prober prober_;
+  Reach::Tally logged_reach_;
+  std::set<std::string> warned_;  // Upstreams that sent local names.
   asio::steady_timer timer_;
   Instant armed_for_ = Instant::max();
   Lifetime lifetime_;

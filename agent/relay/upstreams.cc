@@ -19,9 +19,6 @@ using Kind = Upstreams::Report::Kind;
 constexpr auto longest_silence = 3s;
 constexpr auto review_interval = 500ms;
 constexpr auto first_look_up_poll = 5ms;
-// The least of a few timings is the round trip. The first ones may meet a busy start.
-constexpr int echoes = 4;
-constexpr auto first_echo_after = 100ms;
 
 }  // namespace
 
@@ -71,7 +68,7 @@ void Upstreams::review(Clock::time_point now) {
   if (now >= look_up_at_) look_up(now);
   review_at_ = std::min(review_at_, look_up_at_);
   for (auto& [name, peer] : peers_) {
-    if (now >= peer.due) attend(peer, now);
+    if (now >= peer.due) attend(peer);
     review_at_ = std::min(review_at_, peer.due);
   }
   const auto is_settled = [](const auto& peer) { return peer.second.settled; };
@@ -90,10 +87,13 @@ void Upstreams::look_up(Clock::time_point now) {
     if (!failure.empty()) log::warn("upstream: " + failure);
   }
   const auto addresses = dialer_->addresses();
+  std::optional<ThisHost> host;
   for (const auto& [name, address] : addresses) {
     const auto [peer, is_new] = peers_.try_emplace(name);
     peer->second.address = address;
-    if (is_new) peer->second.nearby = describe_this_host({}).has(address.endpoint);
+    if (!is_new) continue;
+    if (!host) host = describe_this_host({});
+    peer->second.nearby = host->has(address.endpoint);
   }
   if (!complete) return;
   // DNS drops a dying host before its agent has said its last, so only a reload ends a live stream.
@@ -105,37 +105,24 @@ void Upstreams::look_up(Clock::time_point now) {
       continue;
     }
     if (replaced) report(Kind::removed, peer);
-    close(peer.stream);
-    close(peer.echo);
+    close(peer);
     entry = peers_.erase(entry);
   }
 }
 
-void Upstreams::attend(Peer& peer, Clock::time_point now) {
+void Upstreams::attend(Peer& peer) {
   peer.due = Clock::time_point::max();
   if (peer.silent) return end(peer, "the agent fell silent");
-  peer.asked_at = now;
-  if (peer.stream == 0) {
-    peer.channel = dialer_->dial(peer.address);
-    peer.stream = streams_.open(peer.channel, {.heartbeat = upstream_heartbeat,
-                                               .missed_heartbeats = missed_upstream_heartbeats});
-    peer_by_stream_[peer.stream] = &peer;
-  } else {
-    close(peer.echo);
-    peer.echo = streams_.open(peer.channel, {.shards = {"echo"}, .heartbeat = upstream_heartbeat});
-    peer_by_stream_[peer.echo] = &peer;
-    ++peer.echoes;
-  }
+  peer.channel = dialer_->dial(peer.address);
+  peer.stream = streams_.open(peer.channel, {.heartbeat = upstream_heartbeat,
+                                             .missed_heartbeats = missed_upstream_heartbeats});
+  peer_by_stream_[peer.stream] = &peer;
 }
 
 void Upstreams::handle(Streams::Event event) {
   using Heard = Streams::Event::Kind;
   Peer& peer = *peer_by_stream_.at(event.stream);
-  if (event.stream == peer.echo) {
-    close(peer.echo);
-    if (event.kind == Heard::update) time_round_trip(peer);
-    if (!peer.silent) plan_echo(peer);
-  } else if (event.kind == Heard::update) {
+  if (event.kind == Heard::update) {
     hear(peer, std::move(event.update));
   } else if (event.kind == Heard::ended) {
     end(peer, event.failure);
@@ -151,8 +138,7 @@ void Upstreams::handle(Streams::Event event) {
 void Upstreams::hear(Peer& peer, Update update) {
   if (update.agent_id == agent_id()) {
     // One name may well stand for all relays. This one is no witness to its own hearing.
-    close(peer.stream);
-    peer.channel = {};
+    close(peer);
     return settle(peer);
   }
   const bool is_first = !std::exchange(peer.live, true);
@@ -161,12 +147,9 @@ void Upstreams::hear(Peer& peer, Update update) {
     if (!std::exchange(peer.failure, {}).empty())
       log::info(fmt::format("upstream {} answers", peer.address.endpoint.name()));
     peer.backoff.reset();
-    peer.echoes = 0;
-    peer.round_trip = Duration::max();
-    time_round_trip(peer);
     settle(peer);
   }
-  if (is_first || was_silent) plan_echo(peer);
+  peer.due = Clock::time_point::max();
   const auto is_own = [](const Verdict& verdict) { return verdict.source.empty(); };
   peer.watches = (peer.watches && !is_first) || std::ranges::any_of(update.verdicts, is_own);
   if (was_silent || !update.is_heartbeat()) report(Kind::update, peer, std::move(update));
@@ -177,9 +160,7 @@ void Upstreams::hear(Peer& peer, Update update) {
 }
 
 void Upstreams::end(Peer& peer, const std::string& failure) {
-  close(peer.stream);
-  close(peer.echo);
-  peer.channel = {};
+  close(peer);
   peer.silent = false;
   if (std::exchange(peer.live, false)) report(Kind::ended, peer);
   if (std::exchange(peer.failure, failure) != failure)
@@ -188,25 +169,15 @@ void Upstreams::end(Peer& peer, const std::string& failure) {
   settle(peer);
 }
 
-void Upstreams::time_round_trip(Peer& peer) {
-  peer.round_trip =
-      std::min(peer.round_trip, std::chrono::ceil<Duration>(Clock::now() - peer.asked_at));
-}
-
-void Upstreams::plan_echo(Peer& peer) {
-  peer.due = Clock::time_point::max();
-  if (peer.echoes < echoes)
-    schedule(peer, Clock::now() + first_echo_after * (1 << 2 * peer.echoes));
-}
-
 void Upstreams::settle(Peer& peer) {
   peer.settled = true;
   if (!settled_) review_at_ = {};
 }
 
-void Upstreams::close(Streams::Id& stream) {
-  streams_.close(stream);
-  peer_by_stream_.erase(std::exchange(stream, 0));
+void Upstreams::close(Peer& peer) {
+  streams_.close(peer.stream);
+  peer_by_stream_.erase(std::exchange(peer.stream, 0));
+  peer.channel = {};
 }
 
 void Upstreams::schedule(Peer& peer, Clock::time_point at) {
@@ -217,8 +188,8 @@ void Upstreams::schedule(Peer& peer, Clock::time_point at) {
 void Upstreams::report(Kind kind, const Peer& peer, Update update) {
   const std::lock_guard lock{mutex_};
   if (mail_.reports.empty()) on_mail_();
-  mail_.reports.push_back({kind, peer.address.endpoint.name(), clock_now(), peer.nearby,
-                           peer.round_trip, std::move(update)});
+  mail_.reports.push_back(
+      {kind, peer.address.endpoint.name(), clock_now(), peer.nearby, std::move(update)});
 }
 
 }  // namespace precog::agent

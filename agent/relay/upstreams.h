@@ -25,8 +25,7 @@ class Upstreams {
     std::string upstream;
     Instant at;
     bool nearby = false;  // Whether it is on this host.
-    Duration round_trip{};
-    Update update;  // A heartbeat is reported only if it ends a silence.
+    Update update;        // A heartbeat is reported only if it ends a silence.
   };
 
   struct Mail {
@@ -57,28 +56,20 @@ class Upstreams {
     std::string failure;   // As last logged.
     Streams::Channel channel;
     Streams::Id stream = 0;
-    Clock::time_point due;  // To dial, to give up on a silence, or to time an echo.
+    Clock::time_point due;  // To dial, or to give up on a silence.
     Backoff backoff{50ms, 1s};
-
-    // A second, short call, whose snapshot times the round trip.
-    Streams::Id echo = 0;
-    int echoes = 0;
-    Clock::time_point asked_at;
-    Duration round_trip = Duration::max();
   };
 
   void run();
   bool take_orders();
   void review(Clock::time_point now);
   void look_up(Clock::time_point now);
-  void attend(Peer& peer, Clock::time_point now);
+  void attend(Peer& peer);
   void handle(Streams::Event event);
   void hear(Peer& peer, Update update);
   void end(Peer& peer, const std::string& failure);
-  static void time_round_trip(Peer& peer);
-  void plan_echo(Peer& peer);
   void settle(Peer& peer);
-  void close(Streams::Id& stream);
+  void close(Peer& peer);
   void schedule(Peer& peer, Clock::time_point at);
   void report(Report::Kind kind, const Peer& peer, Update update = {});
 

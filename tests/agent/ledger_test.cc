@@ -45,20 +45,34 @@ struct Bench {
     publish();
   }
 
-  void lose(const std::string& upstream, bool ended = false, Duration round_trip = {}) {
-    ledger.lose(upstream, {.at = now, .ended = ended, .round_trip = round_trip});
+  // Its shard answers the relay's first check.
+  void meet(const std::string& upstream, const Verdict& verdict) {
+    hear(upstream, verdict);
+    const auto before = std::exchange(answering, {verdict.shard});
+    run(latency + 2 * probe_tick);
+    answering = before;
+  }
+
+  void lose(const std::string& upstream, bool ended = false) {
+    ledger.lose(upstream, {.at = now, .ended = ended});
     publish();
   }
 
   void run(Duration length) {
     Inquests& inquests = ledger.inquests();
     for (const Instant end = now + length; now < end;) {
-      now += Inquests::tick_interval;
+      now += probe_tick;
       if (witness_is_nearby) inquests.witness(*witness_is_nearby, now);
+      std::vector<ProbeOutcome> outcomes;
       for (const auto& name : answering) {
-        if (asked.erase(name) > 0) inquests.note(name, ProbeResult::reply, now);
+        if (!asked.contains(name) || now < asked[name] + latency) continue;
+        asked.erase(name);
+        outcomes.push_back({name, ProbeResult::reply});
       }
-      for (const auto& order : inquests.tick(now)) asked.insert(order.shard);
+      for (const auto& order : inquests.tick(outcomes, now)) {
+        asked[order.shard] = now;
+        ++probes;
+      }
       publish();
     }
   }
@@ -78,7 +92,9 @@ struct Bench {
   Ledger ledger{7};
   std::optional<bool> witness_is_nearby = false;  // Nothing if no other upstream is heard.
   std::set<std::string> answering;
-  std::set<std::string> asked;
+  Duration latency{};
+  std::map<std::string, Instant> asked;
+  int probes = 0;
   std::map<std::string, Verdict> told;
   int cuts = 0;
 };
@@ -159,15 +175,15 @@ TEST_CASE_METHOD(Bench, "a relay does not confuse two hosts that call themselves
        {"localhost:6379", "postgres:localhost:5432", "list:a@unix:/redis.sock/0"})
     CHECK(ledger.hear("c", false, {.verdicts = {named(name, {}, 3)}}, now) == Names{name});
   lose("c");
-  run(1s);
+  run(500ms);
   CHECK(told.size() == 2);
-  CHECK(asked.empty());
+  CHECK(asked.size() == 2);
 }
 
 TEST_CASE_METHOD(Bench, "a silent shard of a silent agent is cut, renewed, and at last forgotten") {
   Verdict last = said(State::ok, 1);
   last.shadow = GENERATE(false, true);
-  hear("a", last);
+  meet("a", last);
   lose("a");
   run(25ms);
   CHECK(verdict().state == State::ok);
@@ -186,7 +202,7 @@ TEST_CASE_METHOD(Bench, "a silent shard of a silent agent is cut, renewed, and a
 
 TEST_CASE_METHOD(Bench, "a shard that answers is blind, unless its agent was only held up") {
   answering = {shard};
-  hear("a", said(State::ok, 1));
+  meet("a", said(State::ok, 1));
   lose("a");
   run(100ms);
   CHECK(verdict().state == State::ok);
@@ -199,14 +215,16 @@ TEST_CASE_METHOD(Bench, "a shard that answers is blind, unless its agent was onl
   ledger.hear("a", false, {}, now);
   publish();
   CHECK(verdict().state == State::ok);
-  CHECK(ledger.inquests().empty());
+  CHECK_FALSE(ledger.inquests().is_probing(shard));
 }
 
-TEST_CASE_METHOD(Bench, "a probe is given two round trips and a share of the deadline") {
+TEST_CASE_METHOD(Bench,
+                 "a probe is given the time that the network takes and a share of the deadline") {
   Verdict last = said(State::ok, 1);
   last.deadline = 1s;
-  hear("a", last);
-  lose("a", true, 40ms);
+  latency = 90ms;
+  meet("a", last);
+  lose("a", true);
   run(375ms);
   CHECK(cuts == 0);
   run(5ms);
@@ -215,7 +233,7 @@ TEST_CASE_METHOD(Bench, "a probe is given two round trips and a share of the dea
 
 TEST_CASE_METHOD(Bench, "a relay that hears nothing but its own host cuts nothing") {
   witness_is_nearby = GENERATE(std::optional<bool>{}, std::optional{true});
-  hear("a", said(State::ok, 1));
+  meet("a", said(State::ok, 1));
   lose("a");
   run(5s);
   CHECK(verdict().cause == "agent_lost");
@@ -230,8 +248,8 @@ TEST_CASE_METHOD(Bench, "a relay that hears nothing but its own host cuts nothin
 
 TEST_CASE_METHOD(Bench, "another shard is witness enough, for as long as it answers") {
   witness_is_nearby.reset();
-  hear("a", said(State::ok, 1));
-  hear("a", named("10.0.0.1:6380", {}, 1));
+  meet("a", said(State::ok, 1));
+  meet("a", named("10.0.0.1:6380", {}, 1));
   answering = {"10.0.0.1:6380"};
   lose("a");
   run(200ms);
@@ -243,7 +261,7 @@ TEST_CASE_METHOD(Bench, "another shard is witness enough, for as long as it answ
 }
 
 TEST_CASE_METHOD(Bench, "a relay's own pause is no silence") {
-  hear("a", said(State::ok, 1));
+  meet("a", said(State::ok, 1));
   lose("a");
   run(5ms);
   now += 1s;
@@ -251,6 +269,41 @@ TEST_CASE_METHOD(Bench, "a relay's own pause is no silence") {
   CHECK(cuts == 0);
   run(50ms);
   CHECK(cuts > 0);
+}
+
+TEST_CASE_METHOD(Bench, "a relay cuts no shard that was out of its reach") {
+  const bool firewall_came_later = GENERATE(false, true);
+  if (firewall_came_later) meet("a", said(State::ok, 1));
+  hear("a", said(State::ok, 2));
+  run(firewall_came_later ? 3s : 0s);
+  lose("a", true);
+  run(1s);
+  CHECK(cuts == 0);
+  CHECK_THAT(verdict().evidence, Catch::Contains("out of the relay's reach"));
+
+  hear("twin", relayed(said(State::cut, 0, 0)));
+  CHECK(verdict().state == State::cut);
+}
+
+TEST_CASE_METHOD(Bench, "a shard stays in reach through a fault that its agent reports") {
+  meet("a", said(State::ok, 1));
+  run(1100ms);
+  REQUIRE(asked.contains(shard));
+  hear("a", said(State::blind, 2));
+  run(5s);
+  lose("a");
+  run(50ms);
+  CHECK(verdict().cause == "host_lost");
+}
+
+TEST_CASE_METHOD(Bench, "a relay checks its reach about once a minute, whatever it finds") {
+  if (GENERATE(false, true)) answering = {shard};
+  hear("a", said(State::ok, 1));
+  run(30s);
+  probes = 0;
+  run(2min);
+  CHECK(probes == 2);
+  CHECK(ledger.inquests().next_tick() > now + 1s);
 }
 
 namespace {

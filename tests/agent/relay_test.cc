@@ -26,6 +26,12 @@ bool was_told(const lab::Watcher& watcher, const std::string& shard, std::string
   });
 }
 
+// A relay cuts only the shards that it has reached itself.
+bool reaches(const std::function<std::string()>& log, int shards) {
+  const auto line = "shards in the relay's reach: " + std::to_string(shards);
+  return lab::eventually([&] { return log().find(line) != std::string::npos; });
+}
+
 struct Host : WatchedRedis {
   using WatchedRedis::WatchedRedis;
 
@@ -55,8 +61,8 @@ class Machine {
   static bool succeeds(const Words& command) { return lab::Process{command, {}}.wait(20s) == 0; }
 
   void plug(bool in) const { REQUIRE(ip({"link", "set", "eth0", in ? "up" : "down"})); }
-  void start(const Words& command) {
-    programs_.emplace_back(inside(command), lab::Process::Options{});
+  void start(const Words& command, const lab::Process::Options& options = {}) {
+    programs_.emplace_back(inside(command), options);
   }
   std::string address(int port) const { return prefix_ + ".2:" + std::to_string(port); }
 
@@ -147,6 +153,7 @@ TEST_CASE("a relay cuts a host that dies with its sidecar, until it is back") {
   const lab::Watcher watcher{{.agents = {relay.address()}}};
   const std::string shard = host.redis.address();
   REQUIRE(comes_to(watcher, shard, State::ok));
+  REQUIRE(reaches([&] { return relay.log(); }, 2));
   const int signal = GENERATE(SIGSTOP, SIGKILL);
   host.signal(signal);
   CHECK(comes_to(watcher, shard, State::cut, "host_lost"));
@@ -154,6 +161,21 @@ TEST_CASE("a relay cuts a host that dies with its sidecar, until it is back") {
   CHECK(comes_to(watcher, shard, State::blind, "the shard answers"));
   signal == SIGSTOP ? host.signal(SIGCONT) : host.watch.agent.restart();
   CHECK(comes_to(watcher, shard, State::ok));
+}
+
+TEST_CASE("a relay that cannot reach a shard does not cut it when its sidecar stops") {
+  // The server does not listen at the address that its sidecar announces.
+  const lab::RedisServer redis;
+  Watch sidecar{{"--redis", redis.address(), "--announce", "127.0.0.2"}, "1s"};
+  const Host other{{}, patient_deadline};
+  const lab::AgentProcess relay{{"--upstream", sidecar.agent.address(), other.sidecar()}};
+  const lab::Watcher watcher{{.agents = {relay.address()}}};
+  const std::string shard = sidecar.watcher.await(State::ok).verdict.shard;
+  CHECK(lab::eventually(
+      [&] { return relay.log().find("1 of 2, such as " + shard) != std::string::npos; }));
+  sidecar.agent.process().signal(SIGKILL);
+  CHECK(comes_to(watcher, shard, State::blind, "out of the relay's reach"));
+  CHECK_FALSE(was_told(watcher, shard, "host_lost"));
 }
 
 TEST_CASE("any answer to a relay's probe means alive") {
@@ -178,13 +200,15 @@ TEST_CASE("any answer to a relay's probe means alive") {
 TEST_CASE("a relay that hears only itself and its twin cuts nothing") {
   Host host;
   const lab::ReservedPort port;
+  const lab::ScratchDirectory folder;
   const lab::AgentProcess twin{{"--upstream", host.sidecar(), port.address()}};
   const lab::Process relay{{lab::sibling_program("precog"), "agent", "--listen", port.address(),
                             "--upstream", host.sidecar(), port.address(), twin.address()},
-                           {}};
+                           {.output = folder.path() / "log"}};
   const lab::Watcher watcher{{.agents = {port.address()}}};
   REQUIRE(comes_to(watcher, host.redis.address(), State::ok));
   REQUIRE(Subscription{{.agents = {twin.address()}}}.wait_for_snapshot(30s));
+  REQUIRE(reaches([&] { return folder.read("log"); }, 1));
   std::this_thread::sleep_for(1200ms);  // Each has now dialled the other.
   host.signal(SIGSTOP);
   CHECK(comes_to(watcher, host.redis.address(), State::blind, "cannot tell"));
@@ -249,11 +273,13 @@ TEST_CASE("a relay cuts a host beyond a partition, unless it is the one cut off"
                  "--insecure", "--deadline", "1s"});
   }
   hub.start({precog, "agent", "--listen", listen, "--insecure", "--upstream", first.address(6479),
-             second.address(6479)});
+             second.address(6479)},
+            {.output = folder.path() / "log"});
   const lab::Watcher watcher{{.agents = {listen}}};
   REQUIRE(comes_to(watcher, first.address(6379), State::ok));
   REQUIRE(comes_to(watcher, second.address(6379), State::ok));
   CHECK_FALSE(watcher.subscription().verdict("127.0.0.1:6379"));
+  REQUIRE(reaches([&] { return folder.read("log"); }, 2));
 
   first.plug(false);
   CHECK(comes_to(watcher, first.address(6379), State::cut, "host_lost"));

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "agent/clock.h"
+
+// What passes between a relay's decisions and the Prober, which has the sockets.
+namespace precog::agent {
+
+// While any probe is out, the sockets are read this often.
+inline constexpr Duration probe_tick = 5ms;
+
+struct ProbeOrder {
+  std::string shard;
+  bool redial = false;  // Whether to give up any connection that there is.
+};
+
+enum class ProbeResult {
+  reply,     // Any bytes at all.
+  hang_up,   // Its answer was to close a new connection, as a TLS server does.
+  failure,   // Refused, reset or unreachable: no reply will come.
+  not_sent,  // Its name is still being looked up.
+  unable,    // The fault is this relay's.
+};
+
+struct ProbeOutcome {
+  std::string shard;
+  ProbeResult result;
+};
+
+}  // namespace precog::agent

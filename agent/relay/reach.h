@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "agent/relay/probe.h"
+
+namespace precog::agent {
+
+// Which shards a relay can reach itself. Behind a firewall a healthy shard is as silent as a dead
+// one, so each is checked now and then while its agent vouches for it. Time is passed in.
+class Reach {
+ public:
+  struct Tally {
+    std::size_t reached = 0;
+    std::size_t missed = 0;
+    bool operator==(const Tally&) const = default;
+  };
+
+  // `vouched` is whether an agent that is still heard says that the shard answers.
+  void track(const std::string& shard, bool vouched);
+  void forget(const std::string& shard);
+  bool empty() const { return shards_.empty(); }
+
+  // What the network adds to a probe on a new connection. Nothing unless the shard is in reach.
+  std::optional<Duration> latency(const std::string& shard) const;
+  // Of the shards that have been checked. Nothing while a check is out.
+  std::optional<Tally> tally() const;
+  // One of those that the tally counts as missed.
+  const std::string& missed_example() const { return *missed_.begin(); }
+
+  bool is_checking(const std::string& shard) const { return checks_.contains(shard); }
+  void note(const ProbeOutcome& outcome, Instant now);
+  // The shards to probe.
+  std::vector<std::string> tick(Instant now);
+  Instant next_tick() const;
+
+ private:
+  struct Shard {
+    bool vouched = false;
+    std::optional<Duration> latency;
+    Duration pause{};  // Before the next check.
+    Instant check_at;
+  };
+
+  struct Check {
+    Instant asked_at;
+    bool unsent = true;
+    bool vouched = true;  // Throughout, so that only the path can be to blame for a silence.
+  };
+
+  void conclude(const std::string& name, std::optional<Duration> latency, Duration longest_pause,
+                Instant now);
+
+  std::unordered_map<std::string, Shard> shards_;
+  std::set<std::pair<Instant, std::string>> due_;  // Those vouched for and not being checked.
+  std::map<std::string, Check> checks_;
+  std::set<std::string> missed_;
+  std::size_t reached_ = 0;
+};
+
+}  // namespace precog::agent
