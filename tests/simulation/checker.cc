@@ -1,0 +1,182 @@
+#include "tests/simulation/checker.h"
+
+#include <algorithm>
+
+#include "client/pause_watch.h"
+
+namespace precog::simulation {
+namespace {
+
+// The lease of a cut that a relay makes itself.
+constexpr Duration relay_lease = 1s;
+// A subscriber that has nothing to do until a stream falls silent cannot tell that it was paused
+// for less, and counts a lease from when it reads it.
+constexpr Duration unseen_by_relay = 500ms + PauseWatch::own_pause;
+constexpr Duration unseen_by_client = 1s + PauseWatch::own_pause;
+// A relay sees that a shard or a path is back by its next new connection.
+constexpr Duration redial = 1200ms;
+
+bool is_whole_cut(const Verdict& verdict) {
+  return verdict.cuts(Scope::reads) && verdict.fraction >= 1 && !verdict.forecast;
+}
+
+std::size_t breaker_of(const Call& call) { return call.intent.scope == Scope::reads ? 0 : 1; }
+
+}  // namespace
+
+void Checker::require(bool kept, const char* promise, const Machine& machine,
+                      std::size_t shard) const {
+  if (kept) return;
+  const Verdict& held = views_[machine.index][shard].held;
+  throw BrokenPromise{std::string{promise} + ": " + machine.name + " on " +
+                      stage_.servers[shard].name + ", where it holds " + summary(held)};
+}
+
+void Checker::judged(const Machine& sidecar, const Verdict& verdict) {
+  const std::size_t shard = stage_.index_of(verdict.shard);
+  epoch_began_.try_emplace({shard, verdict.epoch}, stage_.now);
+  if (verdict.state != State::cut) return;
+  view(sidecar, shard).held = verdict;
+  lease(sidecar, shard, stage_.now + verdict.lease);
+  ++tally_[verdict.forecast ? "forecast cuts" : "detected cuts"];
+  if (verdict.forecast) return;
+  // It learns of the end of a fault by its next probe, once it runs.
+  const Server& server = stage_.servers[shard];
+  const Instant ended = std::max(server.stalled_until, server.down_until);
+  const bool was_told = view(sidecar, shard).cut_since.has_value();
+  const Instant known =
+      was_told ? std::max({ended, sidecar.paused_until, server.held_until}) : ended;
+  require(stage_.now <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
+}
+
+void Checker::relayed(const Machine& agent, const Verdict& verdict) {
+  hold(agent, verdict);
+  if (verdict.cause == "host_lost" && verdict.via.size() == 1)
+    check_host_lost(agent, stage_.index_of(verdict.shard));
+}
+
+void Checker::check_host_lost(const Machine& relay, std::size_t shard) {
+  ++tally_["cuts by a relay"];
+  lease(relay, shard, stage_.now + relay_lease);
+  const Server& server = stage_.servers[shard];
+  const Machine& host = stage_.machines[server.host];
+  // From where the relay stands, a host that it alone cannot reach is dead.
+  Instant silent_until =
+      std::max({server.stalled_until, server.down_until,
+                host.paused_until <= server.held_until ? server.held_until : Instant{},
+                host.isolated_until, stage_.path(relay, host).down_until});
+  if (*view(relay, shard).cut_since < stage_.now)
+    silent_until = std::max({silent_until, relay.paused_until, relay.isolated_until});
+  require(!relay.firewalled && stage_.now <= silent_until + redial, "a relay cuts no healthy shard",
+          relay, shard);
+}
+
+void Checker::withdrawn(const Machine& agent, const std::string& shard) {
+  View& seen = view(agent, stage_.index_of(shard));
+  seen = {.leased_until = seen.leased_until};
+}
+
+void Checker::drained(const Machine& agent, const Server& server, Instant until) {
+  lease(agent, stage_.index_of(server.name), until + max_lease);
+}
+
+void Checker::sent(const Machine& agent, const Update& update) {
+  for (const Verdict& verdict : update.verdicts) {
+    if (verdict.state != State::cut || verdict.lease == 0s) continue;
+    const std::size_t shard = stage_.index_of(verdict.shard);
+    require(stage_.now + verdict.lease <= view(agent, shard).leased_until,
+            "an agent lengthens no lease", agent, shard);
+  }
+}
+
+void Checker::arrived(const Machine& reader, const Update& update) {
+  const Duration unseen =
+      reader.index < host_count + relay_count ? unseen_by_relay : unseen_by_client;
+  const Duration unread = std::clamp(reader.paused_until - stage_.now, 0us, unseen);
+  for (const Verdict& verdict : update.verdicts) {
+    if (verdict.state == State::cut)
+      lease(reader, stage_.index_of(verdict.shard), stage_.now + unread + verdict.lease);
+  }
+}
+
+void Checker::believed(const Machine& client, const Verdict& verdict) {
+  View& seen = view(client, stage_.index_of(verdict.shard));
+  // A client remembers only the verdict that it holds.
+  if (verdict.epoch == 0) seen.newest = {};
+  if (verdict.cause == "lease_lapsed") ++tally_["lapsed leases"];
+  seen.obeys_forecast = false;
+  hold(client, verdict);
+}
+
+void Checker::decided(const Machine& client, const Call& call) {
+  const View& seen = view(client, call.shard);
+  if (seen.tripped[breaker_of(call)]) {
+    if (seen.held.state == State::ok) ++tally_["calls against an ok, by the breaker"];
+    require(call.permit->action != Permit::Action::send, "no verdict overrules the breaker", client,
+            call.shard);
+  }
+  const Reason reason = call.permit->reason;
+  if (reason != Reason::none && reason != Reason::breaker) check_obedience(client, call);
+}
+
+void Checker::check_obedience(const Machine& client, const Call& call) {
+  const std::size_t shard = call.shard;
+  View& seen = view(client, shard);
+  const bool optional = call.intent.has_fallback || call.intent.sheddable;
+  if (call.permit->reason == Reason::ramp) {
+    ++tally_["calls turned away by a ramp"];
+    return require(optional, "a ramp fails no call", client, shard);
+  }
+  require(seen.held.cuts(call.intent.scope), "only a cut in force stops a call", client, shard);
+  require(stage_.now < seen.leased_until, "no cut outlives its lease", client, shard);
+  if (seen.held.forecast) {
+    ++tally_["calls turned away by a forecast"];
+    require(optional, "a forecast fails no call", client, shard);
+    seen.obeys_forecast = true;
+    const auto obeyed = std::ranges::count(views_[client.index], true, &View::obeys_forecast);
+    require(static_cast<double>(obeyed) <= GateOptions{}.forecast_share * shard_count,
+            "forecast cuts are capped", client, shard);
+  } else if (!optional && call.permit->action == Permit::Action::hold) {
+    ++tally_["steps for which a call was held"];
+  } else if (!optional && call.permit->action == Permit::Action::divert && seen.cut_since) {
+    require(stage_.now >= std::min(call.due, *seen.cut_since + deadline),
+            "a cut that lifts within the deadline fails no call", client, shard);
+  }
+}
+
+void Checker::recorded(const Machine& client, const Call& call, Attempt attempt, bool tripped) {
+  bool& known = view(client, call.shard).tripped[breaker_of(call)];
+  const bool proved = call.permit->action == Permit::Action::trial && attempt == Attempt::answered;
+  known = tripped || (known && !proved);
+}
+
+void Checker::lease(const Machine& machine, std::size_t shard, Instant until) {
+  Instant& leased_until = view(machine, shard).leased_until;
+  leased_until = std::max(leased_until, until);
+}
+
+void Checker::hold(const Machine& machine, const Verdict& verdict) {
+  const std::size_t shard = stage_.index_of(verdict.shard);
+  View& seen = view(machine, shard);
+  seen.held = verdict;
+  seen.cut_since =
+      is_whole_cut(verdict) ? seen.cut_since.value_or(stage_.now) : std::optional<Instant>{};
+  if (verdict.epoch == 0) return;
+  if (seen.newest.epoch != 0) {
+    const auto order = [&](const Verdict& of) {
+      return std::pair{epoch_began_.at({shard, of.epoch}), of.sequence};
+    };
+    if (order(verdict) == order(seen.newest)) return;
+    if (verdict.epoch != seen.newest.epoch) ++tally_["changes of epoch"];
+    // Nothing tells an earlier run from a later one if the clock went back between them, and so no
+    // verdict is ignored for longer than a lease.
+    const bool excused =
+        verdict.epoch > seen.newest.epoch || stage_.now >= seen.newest_since + max_lease;
+    require(order(verdict) > order(seen.newest) || excused,
+            "an older verdict never replaces a newer one", machine, shard);
+  }
+  seen.newest = verdict;
+  seen.newest_since = stage_.now;
+}
+
+}  // namespace precog::simulation

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <precog/gate_types.h>
+
+#include <map>
+#include <stdexcept>
+
+#include "proto/update.h"
+#include "tests/simulation/stage.h"
+
+namespace precog::simulation {
+
+struct Call {
+  std::size_t shard = 0;
+  Intent intent;
+  Instant due;
+  std::optional<Permit> permit;  // The latest.
+};
+
+struct BrokenPromise : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// How often each thing happened that a promise is about. One that never did was not tested.
+using Tally = std::map<std::string, std::int64_t>;
+
+// Is told all that the parts say and do, and throws BrokenPromise if they go against the design.
+// It knows what is really so from the stage, and asks the product nothing.
+class Checker {
+ public:
+  Checker(Stage& stage, Tally& tally) : stage_{stage}, tally_{tally} {}
+
+  void started(const Machine& machine) { views_[machine.index] = {}; }
+
+  // Agents.
+  void judged(const Machine& sidecar, const Verdict& verdict);
+  void relayed(const Machine& agent, const Verdict& verdict);
+  void withdrawn(const Machine& agent, const std::string& shard);
+  void drained(const Machine& agent, const Server& server, Instant until);
+
+  // Links.
+  void sent(const Machine& agent, const Update& update);
+  void arrived(const Machine& reader, const Update& update);
+
+  // Clients.
+  void believed(const Machine& client, const Verdict& verdict);
+  void decided(const Machine& client, const Call& call);
+  void recorded(const Machine& client, const Call& call, Attempt attempt, bool tripped);
+
+  void require(bool kept, const char* promise, const Machine& machine, std::size_t shard) const;
+
+ private:
+  // What one machine has heard and said of one shard.
+  struct View {
+    Verdict held;
+    Verdict newest;  // By when it was really judged.
+    Instant newest_since;
+    Instant leased_until;  // The furthest that any cut which it made or was sent may reach.
+    std::optional<Instant> cut_since;
+    bool obeys_forecast = false;
+    std::array<bool, 2> tripped{};  // For reads, and for writes.
+  };
+
+  View& view(const Machine& machine, std::size_t shard) { return views_[machine.index][shard]; }
+  void lease(const Machine& machine, std::size_t shard, Instant until);
+  void hold(const Machine& machine, const Verdict& verdict);
+  void check_host_lost(const Machine& relay, std::size_t shard);
+  void check_obedience(const Machine& client, const Call& call);
+
+  Stage& stage_;
+  Tally& tally_;
+  std::array<std::array<View, shard_count>, machine_count> views_;
+  std::map<std::pair<std::size_t, std::uint64_t>, Instant> epoch_began_;  // By shard and epoch.
+};
+
+}  // namespace precog::simulation

@@ -1,0 +1,84 @@
+#include "tests/simulation/sampler.h"
+
+#include <utility>
+
+namespace precog::simulation {
+
+using models::Field;
+using Kind = models::Contact::Kind;
+
+Sampler::Sampler(Stage& stage, const Server& server, std::uint64_t epoch, Outlet outlet)
+    : stage_{stage},
+      server_{server},
+      outlet_{std::move(outlet)},
+      sees_process_{!stage.dice.one_in(3)},
+      announcer_{{.shard = server.name, .deadline = deadline}, epoch} {
+  announce(stage.now);
+}
+
+void Sampler::advance() {
+  const Instant now = stage_.now;
+  models::wake_until(engine_, now, [this](Instant at) { announce(at); });
+  if (now < server_.down_until) {
+    probe_.reset();
+    report(Kind::refused);
+  } else if (probe_) {
+    check_probe();
+  } else if (probe_pace_.due(now)) {
+    probe_ = Probe{now, agent::ProbeTimer{now + step}};
+  }
+  if (!tick_pace_.due(now)) return;
+  observe(models::Tick{.answered = std::exchange(answered_, false)});
+  if (server_.served_at == now) observe(info());
+}
+
+void Sampler::check_probe() {
+  if (server_.served_at > probe_->asked_at) {
+    const Probe probe = *std::exchange(probe_, std::nullopt);
+    answered_ = true;
+    report(Kind::serving);
+    if (std::exchange(last_was_late_, probe.late) || probe.late)
+      observe(models::Answer{probe.late ? probe.timer.delay(stage_.now) : 0us});
+  } else if (const auto age = probe_->timer.check(stage_.now)) {
+    probe_->late = true;
+    models::Silence silence{.age = *age, .witnessed = *age >= 6ms};
+    if (sees_process_) {
+      const auto state =
+          stage_.now < server_.stalled_until ? server_.stall_state : models::ThreadState::runnable;
+      const bool spins = state == models::ThreadState::runnable;
+      silence.thread = {.state = state, .cpu_time = spins ? *age : 0us, .io_calls = 0};
+    }
+    observe(silence);
+  }
+}
+
+models::Info Sampler::info() const {
+  constexpr std::int64_t limit = 100 << 20;
+  constexpr std::int64_t usual = limit / 5;
+  models::Info info;
+  info[Field::run_id] = server_.down_until.time_since_epoch().count();
+  info[Field::is_replica] = 0;
+  info[Field::eviction] = static_cast<int>(models::Eviction::none);
+  info[Field::max_memory] = limit;
+  info[Field::used_memory] = usual;
+  if (stage_.now < server_.full_at) {
+    *info[Field::used_memory] +=
+        (limit - usual) * (stage_.now - server_.fill_from) / (server_.full_at - server_.fill_from);
+  }
+  return info;
+}
+
+void Sampler::report(Kind contact) {
+  if (std::exchange(contact_, contact) != contact) observe(models::Contact{contact});
+}
+
+void Sampler::observe(const models::Sample& sample) {
+  engine_.observe(stage_.now, sample);
+  announce(stage_.now);
+}
+
+void Sampler::announce(Instant now) {
+  if (const Verdict* verdict = announcer_.consider(now, engine_.verdict())) outlet_(*verdict);
+}
+
+}  // namespace precog::simulation

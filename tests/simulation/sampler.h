@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/announcer.h"
+#include "agent/sampling/probe_timer.h"
+#include "models/engine.h"
+#include "tests/simulation/stage.h"
+
+namespace precog::simulation {
+
+// Samples one invented server for a real engine, and announces its verdicts.
+class Sampler {
+ public:
+  using Outlet = std::function<void(const Verdict&)>;
+
+  Sampler(Stage& stage, const Server& server, std::uint64_t epoch, Outlet outlet);
+
+  void advance();
+
+ private:
+  struct Probe {
+    Instant asked_at;
+    agent::ProbeTimer timer;
+    bool late = false;
+  };
+
+  void check_probe();
+  models::Info info() const;
+  void report(models::Contact::Kind contact);
+  void observe(const models::Sample& sample);
+  void announce(Instant now);
+
+  const Stage& stage_;
+  const Server& server_;
+  const Outlet outlet_;
+  const bool sees_process_;
+  models::Engine engine_{deadline, {}};
+  agent::Announcer announcer_;
+
+  agent::Every probe_pace_{5ms};
+  agent::Every tick_pace_{models::tick_interval};
+  std::optional<Probe> probe_;
+  models::Contact::Kind contact_ = models::Contact::Kind::none;
+  bool answered_ = false;
+  bool last_was_late_ = false;
+};
+
+}  // namespace precog::simulation

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <random>
+#include <string>
+
+#include "agent/clock.h"
+
+// The invented world that the product's decisions run in. Only the World changes it.
+namespace precog::simulation {
+
+using namespace std::chrono_literals;
+using models::Duration;
+using models::Instant;
+
+inline constexpr Duration step = 1ms;
+inline constexpr std::chrono::milliseconds deadline{250};
+inline constexpr std::size_t host_count = 3;
+inline constexpr std::size_t shard_count = 2 * host_count;
+inline constexpr std::size_t relay_count = 3;
+inline constexpr std::size_t client_count = 3;
+inline constexpr std::size_t machine_count = host_count + relay_count + client_count;
+
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : random_{seed} {}
+
+  std::uint64_t roll() { return random_(); }
+  std::size_t below(std::size_t count) { return roll() % count; }
+  bool one_in(std::size_t count) { return below(count) == 0; }
+  Duration between(Duration least, Duration most) {
+    return least + step * static_cast<int>(below((most - least) / step + 1));
+  }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+// Where one sidecar, relay or client runs.
+struct Machine {
+  std::size_t index = 0;
+  std::string name;
+  Instant paused_until;
+  Instant dead_until;       // Then its process starts afresh.
+  Instant isolated_until;   // From every other machine.
+  Duration clock_error{};   // Of its wall clock.
+  bool firewalled = false;  // From the Redis ports, but not from other agents.
+};
+
+// Between two machines, in both directions.
+struct Path {
+  Instant down_until;
+  Instant slow_until;
+  Duration lag{};  // The most that a message is delayed while it is slow.
+};
+
+// A Redis server.
+struct Server {
+  std::size_t host = 0;
+  std::string name;
+  models::ThreadState stall_state = models::ThreadState::runnable;
+  Instant stalled_until;
+  Instant down_until;
+  Instant held_until;  // By a hiccup, or with its whole host: nothing that its sidecar may cut.
+  Instant fill_from;   // Its memory fills between these two, and is then freed.
+  Instant full_at;
+  Instant served_at;  // The last step at which it answered.
+};
+
+struct Stage {
+  explicit Stage(std::uint64_t seed) : dice{seed} {}
+
+  bool is_dead(const Machine& machine) const { return now < machine.dead_until; }
+  bool runs(const Machine& machine) const {
+    return now >= machine.dead_until && now >= machine.paused_until;
+  }
+  Path& path(const Machine& a, const Machine& b) {
+    return paths[std::min(a.index, b.index)][std::max(a.index, b.index)];
+  }
+  bool connects(const Machine& a, const Machine& b) {
+    return now >= a.isolated_until && now >= b.isolated_until && now >= path(a, b).down_until;
+  }
+  std::size_t index_of(const std::string& shard) const {
+    std::size_t index = 0;
+    while (servers.at(index).name != shard) ++index;
+    return index;
+  }
+
+  Instant now{24h};
+  Dice dice;
+  std::array<Machine, machine_count> machines;  // The hosts, then the relays, then the clients.
+  std::array<std::array<Path, machine_count>, machine_count> paths;
+  std::array<Server, shard_count> servers;
+};
+
+}  // namespace precog::simulation

@@ -1,0 +1,273 @@
+#include "tests/simulation/world.h"
+
+#include <fmt/core.h>
+
+namespace precog::simulation {
+namespace {
+
+using models::ThreadState;
+
+constexpr std::size_t agent_count = host_count + relay_count;
+constexpr Duration storm = 6s;
+// A stream is given up after 3 s of silence, and dialled again within a second.
+constexpr Duration recovery = 4s;
+// A warning of repeated stalls is slow to go.
+constexpr Duration longest_warning = 5min;
+constexpr Duration dead_host_bound = 100ms;
+
+}  // namespace
+
+World::World(std::uint64_t seed, Tally& tally) : stage_{seed}, tally_{tally} {
+  auto& machines = stage_.machines;
+  for (std::size_t index = 0; index < machine_count; ++index) {
+    const char* kind = index < host_count ? "host" : index < agent_count ? "relay" : "client";
+    machines[index] = {.index = index, .name = fmt::format("{}-{}", kind, index)};
+    if (index < agent_count) agents_.emplace_back(stage_, checker_, machines[index]);
+  }
+  for (std::size_t index = 0; index < shard_count; ++index) {
+    stage_.servers[index] = {.host = index / 2,
+                             .name = fmt::format("10.0.0.{}:{}", index / 2, 7000 + index)};
+  }
+  Agent& first = agents_[host_count];
+  Agent& second = agents_[host_count + 1];
+  Agent& top = agents_[host_count + 2];
+  for (Agent* relay : {&first, &second}) {
+    for (std::size_t host = 0; host < host_count; ++host) relay->add_upstream(agents_[host]);
+    top.add_upstream(*relay);
+  }
+  relays_name_each_other_ = stage_.dice.one_in(2);
+  if (relays_name_each_other_) {
+    first.add_upstream(second);
+    second.add_upstream(first);
+    story_ += "the pair of relays name each other\n";
+  }
+  machines[host_count + 1].firewalled = stage_.dice.one_in(3);
+  if (machines[host_count + 1].firewalled) story_ += "the second relay is firewalled\n";
+
+  const auto add_client = [&](const std::vector<Agent*>& agents, std::size_t shards) {
+    clients_.emplace_back(stage_, checker_, machines[agent_count + clients_.size()], agents,
+                          shards);
+  };
+  add_client({&first, &second}, shard_count);
+  add_client({&second, &top}, shard_count);
+  add_client({&agents_.front()}, shard_count / host_count);
+  for (Agent& agent : agents_) {
+    for (Link& link : agent.links()) links_.push_back(&link);
+  }
+}
+
+void World::run() {
+  Dice& dice = stage_.dice;
+  advance(dice.between(0s, 500ms));
+  const Duration longest_lull = dice.between(50ms, 600ms);
+  while (stage_.now < began_ + storm) {
+    const std::size_t kind = dice.below(10);
+    if (kind < 3) {
+      strike_process();
+    } else if (kind < 6) {
+      strike_network();
+    } else if (kind < 9) {
+      strike_server();
+    } else {
+      operate();
+    }
+    advance(dice.between(0s, longest_lull));
+  }
+  recover();
+  try_long_stall();
+  try_dead_host();
+  recover();
+}
+
+std::string World::story() const {
+  return story_ + fmt::format("{} ms: now", (stage_.now - began_) / 1ms);
+}
+
+void World::advance() {
+  const Instant now = stage_.now += step;
+  for (Server& server : stage_.servers) {
+    if (now >= server.stalled_until && now >= server.down_until && now >= server.held_until)
+      server.served_at = now;
+  }
+  for (Link* link : links_) link->carry();
+  for (Agent& agent : agents_) agent.advance();
+  for (Client& client : clients_) client.advance();
+}
+
+void World::advance(Duration length) {
+  tally_["steps"] += length / step;
+  for (const Instant end = stage_.now + length; stage_.now < end;) advance();
+}
+
+void World::recover() {
+  advance(std::max(faults_end_ - stage_.now, 0us) + recovery);
+  for (bool warned = true; warned; advance(100ms)) {
+    warned = false;
+    for (const Client& client : clients_) {
+      for (std::size_t shard = 0; shard < client.shards(); ++shard) {
+        const State state = client.verdict(shard).state;
+        const bool may_warn = stage_.now < faults_end_ + longest_warning;
+        warned = warned || state == State::warn;
+        checker_.require(state == State::ok || (state == State::warn && may_warn),
+                         "once faults stop, every shard comes to be ok", client.machine(), shard);
+        checker_.require(client.policy(shard).clear(), "once faults stop, every call is sent",
+                         client.machine(), shard);
+      }
+    }
+  }
+}
+
+void World::try_long_stall() {
+  const std::size_t shard = stage_.dice.below(shard_count);
+  Server& server = stage_.servers[shard];
+  server.stall_state = ThreadState::runnable;
+  server.stalled_until = tell(server.name + " stalls, alone", deadline + 1200ms);
+  advance(deadline);
+  // Past the first lease, so that the renewals count too.
+  for (; stage_.now < server.stalled_until; advance(step)) {
+    for (const Client& client : clients_) {
+      if (shard < client.shards()) expect_cut(client, shard, "a long stall reaches every client");
+    }
+  }
+  advance(100ms);
+}
+
+void World::try_dead_host() {
+  Machine& host = stage_.machines[stage_.dice.below(host_count)];
+  const bool vanishes = stage_.dice.one_in(2);
+  const Instant until = tell(host.name + (vanishes ? " vanishes" : " loses every process"), 1200ms);
+  kill(host, until, !vanishes);
+  if (vanishes) host.isolated_until = until;
+  for (Server& server : stage_.servers) {
+    if (server.host == host.index) server.down_until = until;
+  }
+  // A firewalled relay can only pass on what its twin finds, and delays that by its last word.
+  const bool firewalled = stage_.machines[host_count + 1].firewalled;
+  if (firewalled && !relays_name_each_other_) return;
+  advance(firewalled ? 3 * dead_host_bound : dead_host_bound);
+  for (; stage_.now < until; advance(step)) {
+    for (const Client& client : clients_) {
+      if (client.shards() == shard_count)
+        expect_cut(client, 2 * host.index, "a dead host reaches a relay's clients");
+    }
+  }
+}
+
+void World::expect_cut(const Client& client, std::size_t shard, const char* promise) const {
+  checker_.require(client.policy(shard).wholly_cut().has(Scope::reads), promise, client.machine(),
+                   shard);
+}
+
+void World::strike_process() {
+  Dice& dice = stage_.dice;
+  Machine& machine = any_machine();
+  const std::size_t kind = dice.below(7);
+  if (kind < 2) {
+    const Instant until = tell(machine.name + " is paused", any_length());
+    machine.paused_until = std::max(machine.paused_until, until);
+  } else if (kind < 5) {
+    kill(machine, tell(machine.name + " restarts", any_length()), !dice.one_in(4));
+  } else if (kind == 5) {
+    const Duration by = dice.between(-10s, 10s) * (dice.one_in(2) ? 1 : 360);
+    tell(fmt::format("the clock of {} steps by {} ms", machine.name, by / 1ms), 0s);
+    machine.clock_error += by;
+  } else {
+    // As when a virtual machine is moved. The sidecar is the first to wake.
+    Machine& host = stage_.machines[dice.below(host_count)];
+    host.paused_until = std::max(host.paused_until, tell(host.name + " freezes", any_length()));
+    for (Server& server : stage_.servers) {
+      if (server.host == host.index) server.held_until = host.paused_until + 3ms;
+    }
+  }
+}
+
+void World::strike_network() {
+  Dice& dice = stage_.dice;
+  const Machine& one = any_machine();
+  const Machine& other = stage_.machines[dice.below(agent_count)];
+  const std::string between = fmt::format("the path from {} to {}", one.name, other.name);
+  Path& path = stage_.path(one, other);
+  const std::size_t kind = dice.below(8);
+  if (kind < 2) {
+    path.down_until = std::max(path.down_until, tell(between + " is down", any_length()));
+  } else if (kind < 4) {
+    path.lag = dice.between(5ms, 400ms);
+    path.slow_until = tell(between + " is slow", any_length() + path.lag) - path.lag;
+  } else if (kind == 4) {
+    Machine& machine = any_machine();
+    const Instant until = tell(machine.name + " is isolated", 100ms + any_length());
+    machine.isolated_until = std::max(machine.isolated_until, until);
+  } else if (kind < 7) {
+    Link& link = *links_[dice.below(links_.size())];
+    tell("a stream from " + link.agent().name + " breaks", 0s);
+    link.sever(dice.one_in(2));
+  } else {
+    Client& client = clients_[dice.below(2)];
+    tell(client.machine().name + " chooses again", 0s);
+    client.choose_again();
+  }
+}
+
+void World::strike_server() {
+  Dice& dice = stage_.dice;
+  Server& server = any_server();
+  const std::size_t kind = dice.below(8);
+  if (kind < 4) {
+    constexpr std::array states{ThreadState::runnable, ThreadState::stopped,
+                                ThreadState::disk_wait};
+    server.stall_state = states[dice.below(states.size())];
+    server.stalled_until =
+        std::max(server.stalled_until, tell(server.name + " stalls", any_length()));
+  } else if (kind == 4) {
+    server.down_until = std::max(server.down_until, tell(server.name + " restarts", any_length()));
+  } else if (kind == 5) {
+    // Two in a row would be no hiccup.
+    if (stage_.now > server.held_until + 20ms)
+      server.held_until = tell(server.name + " hiccups", dice.between(1ms, 6ms));
+  } else if (server.full_at < stage_.now) {
+    const Instant full_at = tell("all memory fills", dice.between(2s, 4s));
+    for (Server& each : stage_.servers) {
+      each.fill_from = stage_.now;
+      each.full_at = full_at;
+    }
+  }
+}
+
+void World::operate() {
+  const std::size_t index = stage_.dice.below(agent_count);
+  const std::string& name = stage_.machines[index].name;
+  const Duration length = any_length();
+  if (stage_.dice.one_in(3)) {
+    tell(name + " is told to suspend", length);
+    agents_[index].suspend(length);
+  } else {
+    const Server& server = any_server();
+    tell(name + " is told to drain " + server.name, length);
+    agents_[index].drain(server, length);
+  }
+}
+
+void World::kill(Machine& machine, Instant until, bool noticed) {
+  machine.dead_until = std::max(machine.dead_until, until);
+  if (machine.index < agent_count) {
+    agents_[machine.index].kill(noticed);
+  } else {
+    clients_[machine.index - agent_count].kill();
+  }
+}
+
+// Returns when the fault ends.
+Instant World::tell(const std::string& fault, Duration length) {
+  story_ += fmt::format("{} ms: {}, for {} ms\n", (stage_.now - began_) / 1ms, fault, length / 1ms);
+  ++tally_["faults"];
+  faults_end_ = std::max(faults_end_, stage_.now + length);
+  return stage_.now + length;
+}
+
+// Around each of the product's limits: a silence, a deadline, a lease and a stream's life.
+Duration World::any_length() {
+  constexpr std::array<Duration, 4> limits{100ms, 400ms, 1500ms, 3500ms};
+  return stage_.dice.between(10ms, limits[stage_.dice.below(limits.size())]);
+}
+
+}  // namespace precog::simulation

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+
+#include "tests/simulation/client.h"
+
+namespace precog::simulation {
+
+// Three hosts of two shards and a sidecar each, a pair of relays, a relay of those, and three
+// clients. The seed decides the rest of the wiring, and every fault.
+class World {
+ public:
+  World(std::uint64_t seed, Tally& tally);
+
+  // A storm of faults, then the recovery, then single faults that must each be met in time. Throws
+  // BrokenPromise.
+  void run();
+  // Each fault so far, a line each, and the time now.
+  std::string story() const;
+
+ private:
+  void advance();
+  void advance(Duration length);
+  void recover();
+  void try_long_stall();
+  void try_dead_host();
+  void expect_cut(const Client& client, std::size_t shard, const char* promise) const;
+
+  void strike_process();
+  void strike_network();
+  void strike_server();
+  void operate();
+  void kill(Machine& machine, Instant until, bool noticed);
+  Instant tell(const std::string& fault, Duration length);
+  Duration any_length();
+  Machine& any_machine() { return stage_.machines[stage_.dice.below(machine_count)]; }
+  Server& any_server() { return stage_.servers[stage_.dice.below(shard_count)]; }
+
+  Stage stage_;
+  Tally& tally_;
+  Checker checker_{stage_, tally_};
+  std::deque<Agent> agents_;  // In the order of their machines.
+  std::deque<Client> clients_;
+  std::vector<Link*> links_;
+  bool relays_name_each_other_ = false;
+  const Instant began_ = stage_.now;
+  Instant faults_end_ = stage_.now;
+  std::string story_;
+};
+
+}  // namespace precog::simulation
