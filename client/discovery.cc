@@ -65,12 +65,8 @@ void Discovery::run() {
     if (!std::exchange(has_news_, false) && groups == arranged) continue;
     const std::string error = error_;
     lock.unlock();
-    try {
-      fleet_.arrange(groups, error);
-      arranged = groups;
-    } catch (const std::system_error&) {
-      settled = false;  // Out of descriptors, for now. The old routes stand.
-    }
+    fleet_.arrange(groups, error);
+    arranged = groups;
     lock.lock();
   }
 }

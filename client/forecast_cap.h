@@ -25,9 +25,14 @@ class ForecastCap {
   bool honours(const std::string& shard, const Verdict& verdict, Instant now) {
     lapses_at_.erase(shard);
     if (verdict.state != State::cut || !verdict.forecast || verdict.shadow) return true;
-    std::erase_if(lapses_at_, [&](const auto& place) { return place.second <= now; });
+    if (now >= first_lapse_) {
+      std::erase_if(lapses_at_, [&](const auto& place) { return place.second <= now; });
+      first_lapse_ = Instant::max();
+      for (const auto& [holder, lapse] : lapses_at_) first_lapse_ = std::min(first_lapse_, lapse);
+    }
     if (lapses_at_.size() >= places_) return false;
     lapses_at_[shard] = now + std::min(verdict.lease, max_lease);
+    first_lapse_ = std::min(first_lapse_, lapses_at_[shard]);
     return true;
   }
 
@@ -35,6 +40,7 @@ class ForecastCap {
   double share_;
   std::size_t places_ = 1;
   std::map<std::string, Instant> lapses_at_;
+  Instant first_lapse_ = Instant::max();  // No place lapses before this.
 };
 
 }  // namespace precog::client

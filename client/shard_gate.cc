@@ -2,8 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include <system_error>
-
 namespace precog {
 
 using client::Clock;
@@ -12,10 +10,7 @@ ShardGate::Impl::Impl(ShardGate& gate, std::string name, const GateOptions& opti
     : gate_{gate},
       name_{std::move(name)},
       options_{options},
-      cut_event_{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)},
-      policy_{options, std::random_device{}()} {
-  if (!cut_event_) throw std::system_error{errno, std::generic_category(), "eventfd"};
-}
+      policy_{options, std::random_device{}()} {}
 
 void ShardGate::Impl::follow(const Verdict& verdict, bool honoured) {
   Lock lock{mutex_};
@@ -123,7 +118,19 @@ void ShardGate::allow_holding(bool allow) {
   impl_->cut_changed_.notify_all();
 }
 
-int ShardGate::cut_descriptor() const { return impl_->cut_event_.get(); }
+// Made on demand, or a gate of a thousand shards would use up a usual process's descriptors.
+int ShardGate::cut_descriptor() const {
+  if (!impl_->has_cut_event_) {
+    const std::lock_guard lock{impl_->mutex_};
+    if (!impl_->cut_event_) {
+      const bool is_cut = impl_->told_cut_.has(Scope::reads);
+      impl_->cut_event_ = Descriptor{eventfd(is_cut ? 1 : 0, EFD_NONBLOCK | EFD_CLOEXEC)};
+    }
+    if (!impl_->cut_event_) return -1;
+    impl_->has_cut_event_ = true;
+  }
+  return impl_->cut_event_.get();
+}
 
 std::optional<Replica> ShardGate::replica() const {
   const std::lock_guard lock{impl_->mutex_};

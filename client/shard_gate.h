@@ -33,11 +33,12 @@ class ShardGate::Impl {
   ShardGate& gate_;
   const std::string name_;
   const GateOptions& options_;
-  const Descriptor cut_event_;
+  std::atomic<bool> has_cut_event_{false};  // Once set, `cut_event_` needs no lock.
   std::atomic<bool> data_lost_{false};
 
   std::mutex mutex_;  // Guards the rest.
   client::ShardPolicy policy_;
+  Descriptor cut_event_;
   bool ignoring_ = false;
   std::optional<Replica> replica_;
   bool may_hold_ = true;

@@ -46,7 +46,8 @@ class ShardGate {
                                                        int failures, Deadline deadline);
 
   // Polls as readable while all reads are cut. Wait on it beside your socket to release a read the
-  // moment that a cut arrives; a trial should not. Never read or close it.
+  // moment that a cut arrives; a trial should not. Never read or close it. It is -1, which
+  // poll() ignores, while the process is out of descriptors.
   int cut_descriptor() const;
 
   // While false, no call is held, as when another server has taken this one's place.
