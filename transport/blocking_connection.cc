@@ -31,7 +31,7 @@ BlockingConnection::BlockingConnection(const ConnectionSettings& settings,
     try {
       connection_ = std::make_unique<Connection>(settings, peer);
       while (!connection_->ready()) {
-        if (!wait(deadline, interrupt)) time_out();
+        if (!wait(deadline, interrupt) && !connection_->ready()) time_out();
       }
       return;
     } catch (const ConnectionError& error) {
@@ -49,7 +49,9 @@ void BlockingConnection::expect_prompt_reply(Clock::time_point deadline) {
 std::optional<Reply> BlockingConnection::receive(Clock::time_point deadline, int interrupt) {
   connection_->flush();
   auto reply = connection_->take_reply();
-  while (!reply && wait(deadline, interrupt)) reply = connection_->take_reply();
+  for (bool may_wait = true; !reply && may_wait; reply = connection_->take_reply()) {
+    may_wait = wait(deadline, interrupt);
+  }
   return reply;
 }
 
@@ -61,8 +63,14 @@ Reply BlockingConnection::call(std::initializer_list<std::string_view> command,
   return *std::move(reply);
 }
 
-// Advances the connection once it can be. False at the deadline or the interrupt.
+// Advances the connection once it can be. False at the deadline or the interrupt, even if bytes
+// keep coming.
 bool BlockingConnection::wait(Clock::time_point deadline, int interrupt) {
+  // A poll before each read would slow a long reply by a sixth.
+  if (connection_->filled_last_read()) {
+    connection_->advance();
+    return Clock::now() < deadline;
+  }
   const short events = connection_->wants_to_write() ? POLLIN | POLLOUT : POLLIN;
   std::array watched{pollfd{.fd = connection_->fd(), .events = events},
                      pollfd{.fd = interrupt, .events = POLLIN}};
@@ -72,7 +80,7 @@ bool BlockingConnection::wait(Clock::time_point deadline, int interrupt) {
   if (ppoll(watched.data(), watched.size(), &timeout, nullptr) < 0) return errno == EINTR;
   if (watched[0].revents == 0) return false;
   connection_->advance();
-  return true;
+  return left.count() > 0 && watched[1].revents == 0;
 }
 
 }  // namespace precog

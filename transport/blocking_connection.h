@@ -21,6 +21,8 @@ class BlockingConnection {
   bool has_input() const { return connection_->has_input(); }
 
   void queue(Command command) { connection_->queue(command); }
+  // Sends as much as the socket takes now. receive() sends the rest.
+  void flush() { connection_->flush(); }
 
   // Optional before receive(), and faster: sends what is queued and waits for the reply's first
   // bytes, for a tick or two of the kernel's clock in which nothing can interrupt it.

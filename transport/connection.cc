@@ -14,6 +14,9 @@ namespace {
 
 using Kind = ConnectionError::Kind;
 
+// Or every pooled connection would keep the memory of the longest command that it ever sent.
+constexpr std::size_t largest_kept_buffer = 4U << 20;
+
 Kind kind_of(int error) {
   switch (error) {
     case ECONNREFUSED:
@@ -51,6 +54,15 @@ void throw_if_turned_away(const Reply& reply) {
   }
 }
 
+std::string password_of(const ConnectionSettings& settings) try {
+  if (!settings.password) return settings.address.password;
+  std::string password = settings.password();
+  password.erase(password.find_last_not_of("\r\n") + 1);
+  return password;
+} catch (const std::exception&) {
+  throw ConnectionError{Kind::auth, "the source of the password failed"};
+}
+
 }  // namespace
 
 Connection::Connection(const ConnectionSettings& settings, const SocketAddress& peer)
@@ -65,11 +77,12 @@ Connection::Connection(const ConnectionSettings& settings, const SocketAddress& 
   const RedisAddress& address = settings.address;
   if (address.tls) tls_.emplace(settings.tls.value(), fd(), address.endpoint.host);
   using Words = std::initializer_list<std::string_view>;
-  awaits_auth_ = !address.user.empty() || !address.password.empty();
+  const std::string password = password_of(settings);
+  awaits_auth_ = !address.user.empty() || !password.empty();
   if (!address.user.empty()) {
-    append_command(login_, Words{"AUTH", address.user, address.password});
+    append_command(login_, Words{"AUTH", address.user, password});
   } else if (awaits_auth_) {
-    append_command(login_, Words{"AUTH", address.password});
+    append_command(login_, Words{"AUTH", password});
   }
   awaits_select_ = address.database != 0;
   if (awaits_select_) append_command(login_, Words{"SELECT", std::to_string(address.database)});
@@ -87,6 +100,7 @@ void Connection::flush() {
     sent_ += size;
   }
   wire_.clear();
+  if (wire_.capacity() > largest_kept_buffer) wire_.shrink_to_fit();
   sent_ = 0;
 }
 
@@ -143,6 +157,7 @@ void Connection::read(int flags) {
     return;
   }
   const auto size = recv(fd(), buffer.data(), buffer.size(), flags);
+  filled_last_read_ = size == std::ssize(buffer);
   if (size == 0) throw ConnectionError{Kind::closed, "the server closed the connection"};
   if (size < 0 && errno != EAGAIN && errno != EINTR) fail(errno);
   if (size > 0) reader_.feed({buffer.data(), static_cast<std::size_t>(size)});

@@ -2,6 +2,7 @@
 
 #include <precog/reply.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,7 @@ struct ConnectionSettings {
   RedisAddress address;
   std::optional<TlsContext> tls;          // Needed when the address asks for TLS.
   std::size_t reply_limit = 1024U << 20;  // Redis's longest string is half of this.
+  std::function<std::string()> password;  // If set, it is asked in place of the address's.
 };
 
 // One connection to Redis that never blocks and owns no event loop: its owner waits on fd() and
@@ -40,6 +42,7 @@ class Connection {
 
   int fd() const { return socket_.get(); }
   bool ready() const { return phase_ == Phase::ready; }
+  bool filled_last_read() const { return filled_last_read_; }  // So more has probably come.
   bool wants_to_write() const { return phase_ == Phase::connecting || sent_ < wire_.size(); }
   // Whether advance() would find something to do.
   bool has_input() const;
@@ -60,6 +63,7 @@ class Connection {
   bool awaits_auth_ = false;
   bool awaits_select_ = false;
   bool may_block_ = false;
+  bool filled_last_read_ = false;
   std::string queued_;
   std::string wire_;
   std::size_t sent_ = 0;  // Of `wire_`.
