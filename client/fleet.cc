@@ -28,9 +28,11 @@ Fleet::Fleet(const StoreOptions& options) : options_{options}, gate_{{}, gate_op
       .set = sentinel.set,
       .spread = true});
   for (const auto& seed : is_cluster() ? options.cluster : sentinel.addresses) {
-    source.seeds.push_back(settings_for(parse_redis_address(seed)));
+    source.seeds.push_back(settings_for(seed));
+    if (!is_cluster()) source.seeds.back().password = nullptr;  // A Sentinel has its own.
   }
   login_ = source.seeds.front();
+  login_.password = options.password;
   if (is_cluster()) {
     require(login_.address.database == 0, "a Cluster has only database 0");
   } else {
@@ -80,11 +82,7 @@ void Fleet::invite(const Endpoint& endpoint) {
   const std::lock_guard lock{arranging_};
   if (find(endpoint.name()) || guests_.size() >= most_guests) return;
   guests_.push_back(endpoint);
-  try {
-    publish_groups("");
-  } catch (const std::system_error&) {
-    guests_.pop_back();  // Out of descriptors. The call fails as one that cannot be redirected.
-  }
+  publish_groups("");
 }
 
 GateOptions Fleet::gate_options() {
@@ -103,10 +101,8 @@ GateOptions Fleet::gate_options() {
 void Fleet::arrange_shards() {
   std::vector<ConnectionSettings> servers;
   for (const ShardAddresses& shard : options_.shards) {
-    servers.push_back(settings_for(parse_redis_address(shard.primary)));
-    for (const auto& replica : shard.replicas) {
-      servers.push_back(settings_for(parse_redis_address(replica)));
-    }
+    servers.push_back(settings_for(shard.primary));
+    for (const auto& replica : shard.replicas) servers.push_back(settings_for(replica));
   }
   Nodes nodes = enrol(servers);
   require(nodes.size() == servers.size(), "a server is listed twice");
@@ -122,9 +118,10 @@ void Fleet::arrange_shards() {
       std::make_unique<Layout>(std::move(nodes), Router{options_.arrangement, std::move(routes)}));
 }
 
-ConnectionSettings Fleet::settings_for(const RedisAddress& address) {
+ConnectionSettings Fleet::settings_for(std::string_view text) {
+  const RedisAddress address = parse_redis_address(text);
   if (address.tls && !tls_) tls_.emplace(options_.tls);
-  return {address, tls_};
+  return {.address = address, .tls = tls_, .password = options_.password};
 }
 
 // The nodes of these servers, and no others. One that is known keeps its gate and its connections.

@@ -53,7 +53,7 @@ class Fleet {
  private:
   GateOptions gate_options();
   void arrange_shards();
-  ConnectionSettings settings_for(const RedisAddress& address);
+  ConnectionSettings settings_for(std::string_view text);
   Nodes enrol(const std::vector<ConnectionSettings>& servers);
   void publish_groups(const std::string& error);
 

@@ -103,7 +103,10 @@ struct StoreOptions {
   std::optional<std::chrono::microseconds> attempt_timeout;
 
   int connections = 16;  // At most, to each server.
-  TlsFiles tls;          // For rediss:// addresses.
+  TlsFiles tls;          // For rediss:// addresses. Each new connection takes up renewed files.
+  // For a password that rotates, in place of the servers' own. Each new connection calls it, from
+  // any thread, so it must be quick. A final newline is dropped.
+  std::function<std::string()> password;
 
   // Answers get() when Redis cannot and, in the cache arrangements, on a miss. It returns by the
   // deadline, with nothing if there is no such key, and throws on failure.
