@@ -18,6 +18,7 @@ precog_component(client
   pool.cc
   pursuit.cc
   router.cc
+  scatter.cc
   shard_gate.cc
   shard_policy.cc
   store.cc

@@ -10,6 +10,8 @@ using Kind = ConnectionError::Kind;
 
 // A trial during a cut is expected to go unanswered, so it gets this share of the time.
 constexpr double trial_share = 1.0 / 6;
+// What one slow shard may cost the others of a pipeline.
+constexpr double prompt_share = 1.0 / 20;
 // A connection that was used more recently is not worth a system call to check.
 constexpr Duration trusted_idleness = 1ms;
 // Watching for a cut costs a round trip 5%. A connection reused this soon is working flat out, so
@@ -21,10 +23,14 @@ using Word = std::array<std::string_view, 1>;
 }  // namespace
 
 Exchange::Exchange(ShardGate& gate, Pool& pool, const Terms& terms, const Permit& permit,
-                   std::optional<Duration> timeout)
+                   std::optional<Duration> timeout, std::span<const Command> commands,
+                   std::span<Result> results)
     : gate_{gate},
       pool_{pool},
       terms_{terms},
+      permit_{permit},
+      commands_{commands},
+      results_{results},
       tests_cut_{permit.reason == Reason::cut},
       interrupt_{terms.intent.scope == Scope::reads && terms.intent.has_fallback && !tests_cut_
                      ? gate.cut_descriptor()
@@ -36,44 +42,81 @@ Exchange::Exchange(ShardGate& gate, Pool& pool, const Terms& terms, const Permit
   allowance_ = {now, std::min(allowance_.ends, now + scaled(allowance_.length(), trial_share))};
 }
 
-Exchange::Outcome Exchange::run(std::span<const Command> commands, std::span<Result> results) {
-  Intent connecting = terms_.intent;
-  connecting.scope = Scope::connects;
-  const Permit to_connect = gate_.check(connecting, allowance_.ends);
-  Pool::Lease lease{pool_,
-                    {.allowance = allowance_,
-                     .writes = terms_.intent.scope != Scope::reads,
-                     .blocks = terms_.blocks,
-                     .may_connect = static_cast<bool>(to_connect),
-                     .has_way_out = terms_.intent.has_fallback || terms_.intent.sheddable}};
-  if (lease.refusal != Reason::none) {
-    return {.reason = lease.refusal == Reason::connection ? to_connect.reason : lease.refusal,
-            .ask_again = lease.refusal == Reason::cut};
-  }
-
-  began_ = Clock::now();
-  give_up_ =
-      timeout_ && !terms_.blocks ? std::min(allowance_.ends, began_ + *timeout_) : allowance_.ends;
+template <typename Step>
+void Exchange::guarded(Step step) {
   try {
-    if (prepare(lease)) converse(lease, commands, results);
+    if (permit_ && !ended_) step();
   } catch (const ConnectionError& error) {
-    const bool was_stale = lease.link && !outcome_.sent;
-    lease.link.reset();
-    lease.sent_at.reset();
+    const bool was_stale = lease_->link && !outcome_.sent;
+    lease_->link.reset();
+    lease_->sent_at.reset();
     note_error(error);
     if (was_stale) outcome_ = {.reason = Reason::connection, .ask_again = true};
+    ended_ = true;
   }
+}
+
+void Exchange::send_ahead() {
+  guarded([&] {
+    if (!take_place(true) || !prepare()) return;
+    send();
+    lease_->link->connection.flush();
+  });
+}
+
+bool Exchange::collect_promptly() {
+  guarded([&] { ended_ = outcome_.sent && collect(Allowance{began_, give_up_}.at(prompt_share)); });
+  return outcome_.answers == results_.size();
+}
+
+Exchange::Outcome Exchange::finish() {
+  if (!permit_) return {.reason = permit_.reason};
+  guarded([&] {
+    if (!outcome_.sent) {
+      if (!take_place(false) || !prepare()) return;
+      send();
+      if (interrupt_ < 0 || began_ - lease_->link->returned_at < back_to_back) {
+        lease_->link->connection.expect_prompt_reply(give_up_);
+      }
+    }
+    if (collect(give_up_)) return;
+    // Left open, an abandoned BRPOP would take an element that nobody receives.
+    if (terms_.blocks) lease_->link.reset();
+    note_silence();
+  });
+  lease_.reset();
+  gate_.report(permit_, outcome_.cluster_down ? Attempt::withdrawn : outcome_.attempt);
   return std::move(outcome_);
 }
 
+bool Exchange::take_place(bool only_if_idle) {
+  Intent connecting = terms_.intent;
+  connecting.scope = Scope::connects;
+  const Permit to_connect = gate_.check(connecting, allowance_.ends);
+  lease_.emplace(pool_,
+                 Pool::Request{.allowance = allowance_,
+                               .writes = terms_.intent.scope != Scope::reads,
+                               .blocks = terms_.blocks,
+                               .may_connect = static_cast<bool>(to_connect),
+                               .has_way_out = terms_.intent.has_fallback || terms_.intent.sheddable,
+                               .only_if_idle = only_if_idle});
+  const Reason refusal = lease_->refusal;
+  outcome_.reason = refusal == Reason::connection ? to_connect.reason : refusal;
+  outcome_.ask_again = refusal == Reason::cut;
+  began_ = Clock::now();
+  give_up_ =
+      timeout_ && !terms_.blocks ? std::min(allowance_.ends, began_ + *timeout_) : allowance_.ends;
+  return refusal == Reason::none;
+}
+
 // Leaves the lease with a connection on which the next reply will be ours.
-bool Exchange::prepare(Pool::Lease& lease) {
-  if (!lease.link) {
-    lease.link =
+bool Exchange::prepare() {
+  if (!lease_->link) {
+    lease_->link =
         std::make_unique<Pool::Link>(BlockingConnection{pool_.settings(), give_up_, interrupt_});
     return true;
   }
-  Pool::Link& link = *lease.link;
+  Pool::Link& link = *lease_->link;
   for (; link.owed > 0; --link.owed) {
     if (link.connection.receive(give_up_, interrupt_)) continue;
     note_silence();
@@ -86,50 +129,38 @@ bool Exchange::prepare(Pool::Lease& lease) {
   return true;
 }
 
-void Exchange::converse(Pool::Lease& lease, std::span<const Command> commands,
-                        std::span<Result> results) {
+void Exchange::send() {
   // Out of the lease while it is being filled, so that no exception can pool half a batch.
-  auto filling = std::move(lease.link);
+  auto filling = std::move(lease_->link);
   // Only reads that allow a replica may be READONLY: a demoted primary would answer the others.
-  const bool switches = std::exchange(filling->readonly, terms_.readonly) != terms_.readonly;
-  if (switches) filling->connection.queue(Word{terms_.readonly ? "READONLY" : "READWRITE"});
-  for (const Command command : commands) {
+  switching_ = std::exchange(filling->readonly, terms_.readonly) != terms_.readonly;
+  if (switching_) filling->connection.queue(Word{terms_.readonly ? "READONLY" : "READWRITE"});
+  for (const Command command : commands_) {
     if (terms_.asking) filling->connection.queue(Word{"ASKING"});
     filling->connection.queue(command);
   }
-  filling->owed = (switches ? 1 : 0) + (terms_.asking ? 2 : 1) * commands.size();
+  filling->owed = (switching_ ? 1 : 0) + (terms_.asking ? 2 : 1) * commands_.size();
   filling->owes_write = terms_.intent.scope != Scope::reads;
-  lease.link = std::move(filling);
-  lease.sent_at = began_;
+  lease_->link = std::move(filling);
+  lease_->sent_at = began_;
   outcome_ = {.attempt = Attempt::answered, .sent = true};
-
-  if (interrupt_ < 0 || began_ - lease.link->returned_at < back_to_back) {
-    lease.link->connection.expect_prompt_reply(give_up_);
-  }
-  if (switches) {
-    const auto switched = receive(lease);
-    if (!switched) return;
-    if (switched->is_error()) lease.link->readonly = !terms_.readonly;
-  }
-  for (Result& result : results) {
-    if (terms_.asking && !receive(lease)) return;
-    auto reply = receive(lease);
-    if (!reply) return;
-    ++outcome_.answers;
-    accept(*std::move(reply), result);
-  }
 }
 
-std::optional<Reply> Exchange::receive(Pool::Lease& lease) {
-  auto reply = lease.link->connection.receive(give_up_, interrupt_);
-  if (reply) {
-    --lease.link->owed;
-  } else {
-    // Left open, an abandoned BRPOP would take an element that nobody receives.
-    if (terms_.blocks) lease.link.reset();
-    note_silence();
+// Returns whether every reply has come.
+bool Exchange::collect(Instant until) {
+  Pool::Link& link = *lease_->link;
+  while (link.owed > 0) {
+    auto reply = link.connection.receive(until, interrupt_);
+    if (!reply) return false;
+    --link.owed;
+    const bool answers_asking = terms_.asking && link.owed % 2 == 1;
+    if (std::exchange(switching_, false)) {
+      if (reply->is_error()) link.readonly = !terms_.readonly;
+    } else if (!answers_asking) {
+      accept(*std::move(reply), results_[outcome_.answers++]);
+    }
   }
-  return reply;
+  return true;
 }
 
 void Exchange::accept(Reply reply, Result& result) {
@@ -144,8 +175,9 @@ void Exchange::accept(Reply reply, Result& result) {
     const bool refused = attempt_of_error(reply.text) == Attempt::not_run;
     if (refused) outcome_.attempt = Attempt::not_run;
     if (reply.error_code() == "CLUSTERDOWN") outcome_.cluster_down = true;
-    if (refused || reply.error_code() == "OOM")
+    if (refused || reply.error_code() == "OOM") {
       result.reason = outcome_.reason = Reason::unavailable;
+    }
     result.status = may_have_run ? Status::unknown : Status::error;
   }
   result.reply = std::move(reply);
@@ -163,13 +195,18 @@ void Exchange::note_silence() {
 
 void Exchange::note_error(const ConnectionError& error) {
   // The server says these in place of running anything.
-  if (error.kind() == Kind::full || error.kind() == Kind::auth)
+  if (error.kind() == Kind::full || error.kind() == Kind::auth) {
     outcome_.sent = outcome_.answers > 0;
+  }
   outcome_.reason = Reason::connection;
   outcome_.attempt = outcome_.sent ? Attempt::unanswered : Attempt::not_run;
   outcome_.detail = error.what();
   if (error.kind() == Kind::unreachable && Clock::now() >= give_up_) note_silence();
-  if (error.kind() == Kind::full && !outcome_.sent && pool_.note_server_full()) {
+  // What stops a new connection, such as a lack of descriptors or a changed password, leaves those
+  // that are open working.
+  const bool server_is_away = error.kind() == Kind::refused || error.kind() == Kind::unreachable ||
+                              error.kind() == Kind::closed;
+  if (!server_is_away && !outcome_.sent && pool_.stop_growing()) {
     outcome_.attempt = Attempt::withdrawn;
     outcome_.ask_again = true;
   }

@@ -24,8 +24,10 @@ bool fresh_enough(const std::optional<Replica>& verdict, const CallOptions& opti
          (verdict && verdict->staleness && *verdict->staleness <= *options.max_staleness);
 }
 
-std::vector<Alternate> alternates_of(const Route& route, const CallOptions& options) {
+std::vector<Alternate> alternates_of(const Route& route, const Terms& terms,
+                                     const CallOptions& options) {
   std::vector<Alternate> alternates;
+  if (terms.intent.scope != Scope::reads) return alternates;
   if (options.allow_stale) {
     for (const Node* replica : route.replicas) {
       const auto verdict = replica->gate().replica();
@@ -94,11 +96,27 @@ bool read_elsewhere(const std::vector<Alternate>& alternates, std::span<const Co
   return true;
 }
 
+// For the primary, when there is somewhere else to turn after it.
+Terms with_way_out(Terms terms, const Node& primary) {
+  terms.intent.has_fallback = terms.intent.patient = true;
+  terms.allowance = primary.share_of(terms.allowance);
+  return terms;
+}
+
 }  // namespace
 
+std::unique_ptr<Exchange> begin_on_primary(const Route& route, std::span<const Command> commands,
+                                           const Terms& terms, const CallOptions& options,
+                                           std::span<Result> results) {
+  if (route.primary == nullptr) return nullptr;
+  const bool alone = alternates_of(route, terms, options).empty();
+  return route.primary->begin(commands, alone ? terms : with_way_out(terms, *route.primary),
+                              results);
+}
+
 void run_with_failover(const Route& route, std::span<const Command> commands, const Terms& terms,
-                       const CallOptions& options, const Rescue& rescue,
-                       std::span<Result> results) {
+                       const CallOptions& options, const Rescue& rescue, std::span<Result> results,
+                       Exchange* begun) {
   const bool reads = terms.intent.scope == Scope::reads;
   if (route.primary == nullptr) {
     std::ranges::fill(results, Result{.reason = Reason::unavailable, .detail = route.trouble});
@@ -106,19 +124,13 @@ void run_with_failover(const Route& route, std::span<const Command> commands, co
     return;
   }
   const Node& primary = *route.primary;
-  const bool has_alternates =
-      !route.peers.empty() || (options.allow_stale && !route.replicas.empty());
-  const auto alternates =
-      reads && has_alternates ? alternates_of(route, options) : std::vector<Alternate>{};
+  const auto alternates = alternates_of(route, terms, options);
   if (!reads || (alternates.empty() && !rescue)) {
-    primary.run(commands, terms, results);
+    primary.run(commands, terms, results, begun);
     return;
   }
 
-  Terms first = terms;
-  first.intent.has_fallback = first.intent.patient = true;
-  first.allowance = primary.share_of(terms.allowance);
-  if (primary.run(commands, first, results)) return;
+  if (primary.run(commands, with_way_out(terms, primary), results, begun)) return;
   const auto failed = [](const Result& result) { return result.reason != Reason::none; };
   const Reason reason = std::ranges::find_if(results, failed)->reason;
   if (read_elsewhere(alternates, commands, terms, rescue, reason, results)) return;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "client/exchange.h"
-
 namespace precog::client {
 namespace {
 
@@ -41,22 +39,31 @@ Result Node::run(Command command, const Terms& terms) const {
   return result;
 }
 
-bool Node::run(std::span<const Command> commands, const Terms& terms,
-               std::span<Result> results) const {
+std::unique_ptr<Exchange> Node::begin(std::span<const Command> commands, const Terms& terms,
+                                      std::span<Result> results) const {
+  const Permit permit = gate_->check(terms.intent, terms.allowance.ends);
+  if (permit.action == Permit::Action::hold) return nullptr;
+  auto exchange =
+      std::make_unique<Exchange>(*gate_, pool_, terms, permit, attempt_timeout_, commands, results);
+  exchange->send_ahead();
+  return exchange;
+}
+
+bool Node::run(std::span<const Command> commands, const Terms& terms, std::span<Result> results,
+               Exchange* begun) const {
   const Deadline deadline = terms.allowance.ends;
-  for (int failures = 0;;) {
+  const auto attempt = [&] {
+    if (begun != nullptr) return std::exchange(begun, nullptr)->finish();
     const Permit permit = gate_->admit(terms.intent, deadline);
-    if (!permit) {
-      mark_failed(results, {.reason = permit.reason});
-      return false;
-    }
-    const auto outcome =
-        Exchange{*gate_, pool_, terms, permit, attempt_timeout_}.run(commands, results);
-    gate_->report(permit, outcome.cluster_down ? Attempt::withdrawn : outcome.attempt);
+    return Exchange{*gate_, pool_, terms, permit, attempt_timeout_, commands, results}.finish();
+  };
+  for (int failures = 0;;) {
+    const Exchange::Outcome outcome = attempt();
     if (outcome.reason == Reason::none) return true;
     mark_failed(results, outcome);
     if (deposed_ && !terms.intent.has_fallback) return false;
     if (outcome.ask_again) continue;
+    if (outcome.attempt == Attempt::withdrawn) return false;
 
     // Part of a batch cannot be repeated, and a script can write before it fails with any error.
     if (terms.intent.has_fallback || (outcome.answers > 0 && terms.intent.scope != Scope::reads)) {

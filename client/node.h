@@ -1,24 +1,10 @@
 #pragma once
 
-#include <precog/gate.h>
-#include <precog/store_types.h>
-
 #include <atomic>
-#include <span>
 
-#include "client/pool.h"
+#include "client/exchange.h"
 
 namespace precog::client {
-
-// How a batch of commands is to be run.
-struct Terms {
-  Intent intent;
-  Allowance allowance;
-  bool blocks = false;
-  // In a Cluster.
-  bool readonly = false;  // A replica may answer.
-  bool asking = false;    // It follows an ASK.
-};
 
 // One Redis server, behind its gate and its pool. Thread-safe.
 class Node {
@@ -34,9 +20,13 @@ class Node {
   // While set, calls neither wait nor try again here, since another node has taken its place.
   void set_deposed(bool deposed);
 
+  // Starts an attempt without waiting for anything, for run() to finish. Null if it would be held.
+  std::unique_ptr<Exchange> begin(std::span<const Command> commands, const Terms& terms,
+                                  std::span<Result> results) const;
   // Fills in one result for each command, and returns whether the server served them all. A batch
   // with no fallback is held and retried as the gate allows.
-  bool run(std::span<const Command> commands, const Terms& terms, std::span<Result> results) const;
+  bool run(std::span<const Command> commands, const Terms& terms, std::span<Result> results,
+           Exchange* begun = nullptr) const;
   Result run(Command command, const Terms& terms) const;
 
   // The part of `whole` that is left for this server when something else must have time after it.

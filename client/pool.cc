@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 // After this long the fault may be the socket's own, and only a new one can show that.
 constexpr Duration longest_debt = 1s;
-constexpr Duration full_server_pause = 500ms;
+constexpr Duration growth_pause = 500ms;
 
 template <typename Links>
 auto take(Links& links, const typename Links::iterator& position) {
@@ -35,7 +35,12 @@ void Pool::acquire(Lease& lease) {
   const Allowance& allowance = lease.request_.allowance;
   std::unique_lock lock{mutex_};
   const auto now = Clock::now();
-  if (waiters_.empty() && try_to_place(lease, now)) return;
+  const bool only_if_idle = lease.request_.only_if_idle;
+  if (waiters_.empty() && !(only_if_idle && idle_.empty()) && try_to_place(lease, now)) return;
+  if (only_if_idle) {
+    lease.refusal = Reason::queue;
+    return;
+  }
   if (open_links() == 0 && !lease.request_.may_connect) {
     lease.refusal = Reason::connection;
     return;
@@ -102,7 +107,7 @@ bool Pool::find_link(Lease& lease, Instant now) {
     lease.link = take(owing_, paying);
     return true;
   }
-  const bool may_connect = lease.request_.may_connect && (now >= full_until_ || open_links() == 0);
+  const bool may_connect = lease.request_.may_connect && (now >= grows_from_ || open_links() == 0);
   if (may_connect && open_links() < size_) return true;
   if (owing_.empty()) return false;
 
@@ -130,9 +135,9 @@ void Pool::release_waiters() {
   waiters_.clear();
 }
 
-bool Pool::note_server_full() {
+bool Pool::stop_growing() {
   const std::lock_guard lock{mutex_};
-  full_until_ = Clock::now() + full_server_pause;
+  grows_from_ = Clock::now() + growth_pause;
   return open_links() > 1;
 }
 

@@ -32,7 +32,8 @@ class Pool {
     bool writes = false;
     bool blocks = false;  // It may wait at the server for data, which is no load on it.
     bool may_connect = true;
-    bool has_way_out = false;  // A fallback, or leave to be dropped.
+    bool has_way_out = false;   // A fallback, or leave to be dropped.
+    bool only_if_idle = false;  // It takes a connection that is ready now, or nothing.
   };
 
   // A place in the pool, given back on destruction with the link that it then holds.
@@ -63,8 +64,8 @@ class Pool {
 
   // Sends every waiting call back to the gate, with the refusal `cut`.
   void release_waiters();
-  // The server takes no more connections. Returns whether there are others to make do with.
-  bool note_server_full();
+  // A connection could not be opened. Returns whether there are others to make do with for a while.
+  bool stop_growing();
 
  private:
   void acquire(Lease& lease);
@@ -84,7 +85,7 @@ class Pool {
   std::list<Lease*> waiters_;
   int leased_ = 0;
   int in_flight_ = 0;  // The leases that do not block.
-  Instant full_until_;
+  Instant grows_from_;
 };
 
 }  // namespace precog::client

@@ -20,19 +20,6 @@ bool is_displaced(const Result& result) {
   return code == "MOVED" || code == "ASK" || code == "TRYAGAIN";
 }
 
-// Whether the topology may be to blame.
-bool is_suspect(const Result& result) {
-  switch (result.reason) {
-    case Reason::none: return is_displaced(result);
-    case Reason::cut:
-    case Reason::breaker:
-    case Reason::timeout:
-    case Reason::connection:
-    case Reason::unavailable: return true;
-    default: return false;
-  }
-}
-
 class Pursuit {
  public:
   Pursuit(Fleet& fleet, const Route& route, const Errand& errand, std::span<Result> results)
@@ -150,9 +137,22 @@ class Pursuit {
 
 }  // namespace
 
+bool is_suspect(const Result& result) {
+  switch (result.reason) {
+    case Reason::none: return is_displaced(result);
+    case Reason::cut:
+    case Reason::breaker:
+    case Reason::timeout:
+    case Reason::connection:
+    case Reason::unavailable: return true;
+    default: return false;
+  }
+}
+
 void run_and_pursue(Fleet& fleet, const Route& route, const Errand& errand,
-                    std::span<Result> results) {
-  run_with_failover(route, errand.commands, errand.terms, errand.options, errand.rescue, results);
+                    std::span<Result> results, Exchange* begun) {
+  run_with_failover(route, errand.commands, errand.terms, errand.options, errand.rescue, results,
+                    begun);
   if (!fleet.discovers() || std::ranges::none_of(results, is_suspect)) return;
   if (!std::ranges::all_of(results, [](const Result& one) { return one.reason == Reason::none; })) {
     fleet.refresh_soon();

@@ -18,6 +18,9 @@ struct Errand {
 // that were redirected, or whose primary was replaced meanwhile, within their deadline. A write
 // that may have run is sent again only if it is repeatable.
 void run_and_pursue(Fleet& fleet, const Route& route, const Errand& errand,
-                    std::span<Result> results);
+                    std::span<Result> results, Exchange* begun = nullptr);
+
+// Whether the topology may be to blame.
+bool is_suspect(const Result& result);
 
 }  // namespace precog::client

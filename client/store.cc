@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <future>
+#include <unordered_map>
 
 #include "client/pursuit.h"
 #include "client/require.h"
+#include "client/scatter.h"
 #include "client/store_impl.h"
 
 namespace precog {
@@ -41,15 +42,6 @@ StoreOptions checked(StoreOptions options) {
   return options;
 }
 
-// The commands of a pipeline that go to one shard.
-struct Batch {
-  const Route* route;
-  Terms terms;
-  std::vector<Command> commands;
-  std::vector<std::string_view> keys;
-  std::vector<std::size_t> positions;
-};
-
 }  // namespace
 
 Store::Impl::Impl(StoreOptions options)
@@ -81,41 +73,35 @@ std::vector<Result> Store::Impl::pipeline(std::span<const std::vector<std::strin
                                           const CallOptions& options) {
   require(!options.fallback, "a call's own fallback cannot answer a pipeline");
   const Terms terms = terms_of(Scope::reads, options);
-  std::vector<Result> results(commands.size());
-  std::vector<Batch> batches;
-  std::optional<Result> failure;
   const Fleet::View layout = fleet_.view(terms.allowance);
+  std::vector<Batch> batches;
+  std::unordered_map<const Route*, std::size_t> batch_of_route;
+  std::vector<std::size_t> batch_of_command(commands.size());
+  std::optional<Result> failure;
   for (std::size_t position = 0; position < commands.size(); ++position) {
     const Plan planned = plan(commands[position], options, terms.allowance, failure);
-    if (!planned.key) {
-      std::ranges::fill(results, *failure);
-      return results;
+    if (!planned.key) return std::vector(commands.size(), *failure);
+    if (batches.empty() || fleet_.partitioned()) {
+      const Route* route = &layout->router.route(*planned.key);
+      const auto [known, is_new] = batch_of_route.try_emplace(route, batches.size());
+      if (is_new) batches.push_back({route, terms});
+      batch_of_command[position] = known->second;
     }
-    const Route* route = &layout->router.route(*planned.key);
-    auto batch =
-        fleet_.partitioned() ? std::ranges::find(batches, route, &Batch::route) : batches.begin();
-    if (batch == batches.end()) batch = batches.insert(batch, {route, terms});
-    batch->terms.intent.scope = std::max(batch->terms.intent.scope, planned.scope);
-    batch->terms.blocks |= planned.blocks;
-    batch->commands.emplace_back(commands[position]);
-    if (fleet_.discovers()) batch->keys.push_back(*planned.key);
-    batch->positions.push_back(position);
+    Batch& batch = batches[batch_of_command[position]];
+    batch.terms.intent.scope = std::max(batch.terms.intent.scope, planned.scope);
+    batch.terms.blocks |= planned.blocks;
+    batch.commands.emplace_back(commands[position]);
+    if (fleet_.discovers()) batch.keys.push_back(*planned.key);
   }
 
-  in_parallel(batches.size(), [&](std::size_t index) {
-    const Batch& batch = batches[index];
-    const Rescue none;
-    const Errand errand{batch.commands, batch.keys, batch.terms, options, none};
-    if (batches.size() == 1) {
-      run_and_pursue(fleet_, *batch.route, errand, results);
-      return;
-    }
-    std::vector<Result> answers(batch.commands.size());
-    run_and_pursue(fleet_, *batch.route, errand, answers);
-    for (std::size_t i = 0; i < answers.size(); ++i) {
-      results[batch.positions[i]] = std::move(answers[i]);
-    }
-  });
+  scatter(fleet_, batches, options);
+  if (batches.size() == 1) return std::move(batches.front().results);
+  std::vector<Result> results;
+  results.reserve(commands.size());
+  std::vector<std::size_t> taken(batches.size());
+  for (const std::size_t batch : batch_of_command) {
+    results.push_back(std::move(batches[batch].results[taken[batch]++]));
+  }
   return results;
 }
 
@@ -198,16 +184,6 @@ Result Store::Impl::run(std::string_view key, Command command, const Terms& term
   run_and_pursue(fleet_, layout->router.route(key),
                  {{&command, 1}, {&key, 1}, terms, options, rescue}, {&result, 1});
   return result;
-}
-
-// So that one slow shard cannot spend the time of the others.
-void Store::Impl::in_parallel(std::size_t count, const std::function<void(std::size_t)>& task) {
-  std::vector<std::future<void>> others;
-  for (std::size_t index = 1; index < count; ++index) {
-    others.push_back(std::async(std::launch::async, std::cref(task), index));
-  }
-  if (count > 0) task(0);
-  for (auto& other : others) other.get();
 }
 
 Store::Store(StoreOptions options) : impl_{std::make_unique<Impl>(std::move(options))} {}

@@ -44,7 +44,6 @@ class Store::Impl {
   client::Rescue own_fallback(const CallOptions& options);
   Result run(std::string_view key, Command command, const client::Terms& terms,
              const CallOptions& options, const client::Rescue& rescue);
-  static void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task);
 
   Result get_mirrored(std::string_view key, const client::Terms& terms, const CallOptions& options);
   Result load_mirrored(std::string_view key, Deadline deadline, bool fill);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "client/scatter.h"
 #include "client/store_impl.h"
 
 namespace precog {
@@ -133,11 +134,12 @@ Result Store::Impl::write(std::string_view key, std::optional<std::string_view> 
 // An instance that misses a set only misses the key, but one that misses a delete still serves it.
 Result Store::Impl::write_everywhere(Command command, const Terms& terms, bool needs_all) {
   const Fleet::View layout = fleet_.view();
-  const auto& routes = layout->router.routes();
-  std::vector<Result> results(routes.size());
-  in_parallel(routes.size(), [&](std::size_t index) {
-    results[index] = routes[index].primary->run(command, terms);
-  });
+  std::vector<Batch> batches;
+  for (const Route& route : layout->router.routes()) batches.push_back({&route, terms, {command}});
+  scatter(fleet_, batches, {});
+  std::vector<Result> results;
+  results.reserve(batches.size());
+  for (Batch& batch : batches) results.push_back(std::move(batch.results.front()));
   const auto done = std::ranges::find_if(results, &Result::answered);
   const auto failed = std::ranges::find_if_not(results, &Result::answered);
   if (failed == results.end() || (done != results.end() && !needs_all)) return *done;

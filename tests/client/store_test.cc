@@ -96,6 +96,39 @@ TEST_CASE("keys keep to their shards, in single calls and pipelines") {
   CHECK(partial[1].reply.integer == 40);
 }
 
+TEST_CASE("each shard of a pipeline is held, diverted or read from a replica on its own") {
+  const lab::RedisServer healthy;
+  lab::RedisServer troubled{{"--repl-diskless-sync-delay", "0"}};
+  const lab::RedisServer replica{{"--replicaof", "127.0.0.1", std::to_string(troubled.port())}};
+  Store store{options_for({{healthy.address()}, {troubled.address(), {replica.address()}}})};
+  const std::string large(8'000'000, 'v');  // More than a socket holds.
+  const std::vector<std::vector<std::string_view>> writes{{"SET", "a", "1"}, {"SET", "b", large}};
+  const std::vector<std::vector<std::string_view>> reads{{"GET", "a"}, {"GET", "b"}};
+  REQUIRE(std::ranges::all_of(store.pipeline(writes), &Result::answered));
+  replica.await_sync();
+  REQUIRE(eventually([&] { return replica.call({"DBSIZE"}).integer == 1; }));
+
+  std::optional<Freeze> freeze{troubled.process()};
+  auto reading = in_background([&] { return store.pipeline(reads, {.allow_stale = true}); });
+  REQUIRE(still_waits(reading));
+  store.gate().apply(about(troubled.address(), cut()));
+  const auto read = reading.get();
+  CHECK(read[0].source == Source::replica);
+  CHECK(read[1].reply.text.size() == large.size());
+
+  store.gate().apply(about(troubled.address(), cut()));
+  const auto shed = store.pipeline(writes, {.sheddable = true});
+  CHECK(shed[0].status == Status::not_sent);
+  CHECK(shed[1].status == Status::ok);
+
+  healthy.call({"DEL", "b"});
+  auto writing = in_background([&] { return store.pipeline(writes); });
+  CHECK(eventually([&] { return healthy.call({"EXISTS", "b"}).integer == 1; }));
+  freeze.reset();
+  store.gate().apply(about(troubled.address(), ok()));
+  CHECK(std::ranges::all_of(writing.get(), &Result::answered));
+}
+
 TEST_CASE("adding a cache moves only the keys that it takes") {
   const std::vector<client::Route> four{{"a:1"}, {"b:1"}, {"c:1"}, {"d:1"}};
   const client::Router before{Arrangement::cache, {four.begin(), four.end() - 1}};
