@@ -125,11 +125,7 @@ Result Mirror::write(std::string_view key, std::optional<std::string_view> value
     result.detail = applied.reply.is_error() ? applied.reply.text : applied.detail;
     return result;
   }
-  try {
-    options_.store->settle(key, record.version, allowance.ends);
-  } catch (const std::exception& error) {
-    result.detail = error.what();  // It stays pending, and is applied again harmlessly.
-  }
+  result.detail = settle(key, record.version, allowance.ends);
   return result;
 }
 
@@ -183,7 +179,7 @@ void Mirror::run() {
   Chance chance{std::random_device{}()};
   do {
     attempt([&] { resync_pending(); });
-    for (std::size_t index = 0; index < shards_.size(); ++index) {
+    for (std::size_t index = 0; index < shards_.size() && rest({}); ++index) {
       attempt([&] { audit(router_.routes()[index], shards_[index]); });
     }
   } while (rest(chance.between(options_.resync_interval / 2, options_.resync_interval)));
@@ -249,8 +245,19 @@ bool Mirror::repair(std::string_view key) {
   const auto next_turn = Clock::now() + Duration{1s} / options_.resync_keys_per_second;
   const Record record = read(key, step().ends);
   if (!apply(key, record, step()).answered()) return false;
-  options_.store->settle(key, record.version, step().ends);
+  // A second store that takes no writes, as on a full disk, leaves the key pending. The keys after
+  // it must still be repaired.
+  settle(key, record.version, step().ends);
   return rest(next_turn - Clock::now());
+}
+
+// Returns why it failed, if it did. The key then stays pending, and is applied again harmlessly.
+std::string Mirror::settle(std::string_view key, std::int64_t version, Deadline deadline) const
+    try {
+  options_.store->settle(key, version, deadline);
+  return {};
+} catch (const std::exception& error) {
+  return error.what();
 }
 
 // Returns whether to go on.

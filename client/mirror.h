@@ -55,6 +55,7 @@ class Mirror {
   void audit(const Route& route, Shard& shard);
   bool audit_page(const Route& route, Shard& shard);
   bool repair(std::string_view key);
+  std::string settle(std::string_view key, std::int64_t version, Deadline deadline) const;
   bool rest(Duration duration);
 
   const MirrorOptions options_;

@@ -132,6 +132,32 @@ TEST_CASE_METHOD(Mirrored, "mirrored keys go to both stores and outlast the fail
   CHECK(store.del("m:k").source == Source::primary);
 }
 
+TEST_CASE_METHOD(Mirrored, "pending writes reach Redis though PostgreSQL was away or is full") {
+  const std::array keys{"m:a", "m:b", "m:c"};
+  for (const char* key : keys) {
+    redis.call({"SET", key, "old"});
+    second->put(key, "new", soon());
+  }
+  postgres.sql(
+      "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';"
+      "CREATE TRIGGER no_room BEFORE INSERT OR UPDATE ON precog_mirror "
+      "FOR EACH ROW EXECUTE FUNCTION fail()");
+  redis.call({"SET", "precog:mirror:run", info_field(redis, "run_id")});  // So that no audit helps.
+  postgres.stop();
+  Store store{options()};
+  CHECK(store.del("m:a").status == Status::not_sent);
+  postgres.start();
+
+  for (const char* key : keys) CHECK(eventually([&] { return in_redis(key) == "new"; }));
+  const Result refused = store.set("m:a", "newer");
+  CHECK(refused.status == Status::not_sent);
+  CHECK_THAT(refused.detail, Catch::Contains("disk_full"));
+  CHECK(store.get("m:a").reply.text == "new");
+  CHECK(second->pending("", 10, soon()).size() == keys.size());
+  postgres.sql("DROP TRIGGER no_room ON precog_mirror");
+  CHECK(settles());
+}
+
 TEST_CASE_METHOD(Mirrored, "a mirror is refused where primaries may change") {
   CHECK_THROWS_WITH((Store{{.cluster = {redis.address()}, .mirror = options().mirror}}),
                     Catch::Contains("a mirror needs fixed shards"));
