@@ -1,0 +1,203 @@
+// The store when its process, its servers or its credentials change under it.
+#include <netinet/in.h>
+#include <sys/resource.h>
+
+#include <map>
+
+#include "tests/agent/authority.h"
+#include "tests/client/fixtures.h"
+#include "tools/lab/agent_process.h"
+
+using namespace precog;
+using namespace precog::test;
+
+namespace {
+
+// Calls that overlap, so that the pool would open more connections.
+void check_that_all_are_served(Store& store) {
+  std::vector<std::future<Result>> calls(8);
+  for (auto& call : calls) {
+    call = in_background([&] { return store.call({"EVAL", lab::busy_script, "0", "5000"}); });
+  }
+  for (auto& call : calls) CHECK(call.get().status == Status::ok);
+}
+
+bool hears_state(Store& store, const std::string& shard, State state) {
+  return eventually([&] { return store.gate().verdict(shard).value_or(Verdict{}).state == state; });
+}
+
+// Answers every connection with `opening`, and then with `refrain` until the client hangs up.
+class Babbler {
+ public:
+  Babbler(const std::string& opening, const std::string& refrain) {
+    std::string verse;
+    while (verse.size() < 100'000) verse += refrain;
+    listen(port_.fd(), SOMAXCONN);
+    thread_ = std::jthread{[this, opening, verse] {
+      while (const Descriptor client{accept4(port_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+        const auto say = [&](const std::string& text) {
+          return send(client.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
+        };
+        for (bool heard = say(opening); heard;) heard = say(verse);
+      }
+    }};
+  }
+  ~Babbler() { shutdown(port_.fd(), SHUT_RDWR); }
+
+  std::string address() const { return port_.address(); }
+
+ private:
+  lab::ReservedPort port_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+// The sanitizers need descriptors of their own.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+namespace {
+
+// While this lives the process can open nothing, even after closing something.
+class NoDescriptors {
+ public:
+  NoDescriptors() {
+    getrlimit(RLIMIT_NOFILE, &usual_);
+    const rlimit none{.rlim_cur = 3, .rlim_max = usual_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &none);
+  }
+  ~NoDescriptors() { setrlimit(RLIMIT_NOFILE, &usual_); }
+
+ private:
+  rlimit usual_{};
+};
+
+}  // namespace
+
+TEST_CASE("out of descriptors, a store uses what is open, sends nothing else, and recovers") {
+  const lab::RedisServer redis;
+  lab::AgentProcess agent{{"--redis", redis.address()}};
+  auto options = options_for({{redis.address()}});
+  options.gate.agents = {agent.address()};
+  options.origin = origin_of;
+  Store store{options};
+  REQUIRE(hears_state(store, redis.address(), State::ok));
+  REQUIRE(store.set("k", "1").answered());
+  auto admin = redis.connect();
+  {
+    const NoDescriptors shortage;
+    check_that_all_are_served(store);
+
+    agent.process().signal(SIGKILL);
+    admin.call({"CLIENT", "KILL", "TYPE", "normal"});
+    REQUIRE(hears_state(store, redis.address(), State::blind));
+    REQUIRE(eventually([&] { return store.get("k").source == Source::origin; }));
+    const Result write = store.set("k", "2");
+    CHECK(write.status == Status::not_sent);
+    CHECK(write.detail == "Too many open files");
+    Store newcomer{options};
+    CHECK(newcomer.set("k", "3").status == Status::not_sent);
+    std::this_thread::sleep_for(300ms);  // The subscriptions try to connect.
+  }
+  agent.restart();
+  CHECK(hears_state(store, redis.address(), State::ok));
+  CHECK(eventually([&] { return store.get("k").reply.text == "1"; }));
+  CHECK(eventually([&] { return store.set("k", "4").answered(); }));
+}
+#endif
+
+TEST_CASE("through restarts of Redis and the agent, each write's status says whether it ran") {
+  const std::vector<std::string> logged{"--appendonly", "yes", "--appendfsync", "no"};
+  std::array servers{lab::RedisServer{logged}, lab::RedisServer{logged}};
+  lab::AgentProcess agent{{"--redis", servers[0].address(), servers[1].address()}};
+  auto options = options_for({{servers[0].address()}, {servers[1].address()}});
+  options.deadline = 500ms;
+  options.gate.agents = {agent.address()};
+  Store store{options};
+
+  std::mutex mutex;
+  std::map<std::string, Status> writes;
+  std::atomic<int> whole_successes{0};
+  const auto write = [&](const std::stop_token& stop, int writer) {
+    for (int round = 0; !stop.stop_requested(); ++round, std::this_thread::sleep_for(1ms)) {
+      const std::string name = std::to_string(writer) + ':' + std::to_string(round);
+      const std::array keys{"{a}" + name, "{b}" + name};  // One on each shard.
+      const std::vector<std::vector<std::string_view>> batch{{"INCR", keys[0]}, {"INCR", keys[1]}};
+      const auto results = store.pipeline(batch);
+      whole_successes += std::ranges::all_of(results, &Result::answered) ? 1 : 0;
+      const std::lock_guard lock{mutex};
+      writes.insert({{keys[0], results[0].status}, {keys[1], results[1].status}});
+    }
+  };
+  const auto recovers = [&] {
+    return hears_state(store, servers[0].address(), State::ok) &&
+           eventually(
+               [&, before = whole_successes.load()] { return whole_successes > before + 50; });
+  };
+  std::vector<std::jthread> writers(4);
+  for (int index = 0; auto& writer : writers) writer = std::jthread{write, index++};
+  REQUIRE(recovers());
+  servers[1].restart();
+  REQUIRE(recovers());
+  servers[0].process().freeze();
+  REQUIRE(hears_state(store, servers[0].address(), State::cut));
+  agent.restart();
+  servers[0].restart();
+  REQUIRE(recovers());
+  writers.clear();
+
+  std::array readers{servers[1].connect(), servers[0].connect()};
+  for (const auto& [key, status] : writes) {
+    const std::string runs = readers[key[1] - 'a'].call({"GET", key}).text;
+    CAPTURE(key, name(status), runs);
+    REQUIRE(
+        (runs == (status == Status::ok ? "1" : "") || (status == Status::unknown && runs == "1")));
+  }
+}
+
+TEST_CASE("a store takes up a new password, and makes do with its connections until it has it") {
+  const lab::RedisServer redis{{"--requirepass", "old"}};
+  std::atomic<const char*> password{"old"};
+  auto options = options_for({{redis.address()}});
+  options.password = [&] {
+    if (password == nullptr) throw std::runtime_error{"the vault is away"};
+    return std::string{password} + "\n";
+  };
+  Store store{options};
+  REQUIRE(store.set("k", "1").answered());
+  auto admin = redis.connect();
+  admin.call({"CONFIG", "SET", "requirepass", "new"});
+  check_that_all_are_served(store);
+
+  admin.call({"CLIENT", "KILL", "TYPE", "normal"});
+  CHECK_THAT(store.get("k").detail, Catch::Contains("rejected"));
+  password = nullptr;
+  CHECK(store.set("k", "2").status == Status::not_sent);
+  password = "new";
+  CHECK(eventually([&] { return store.get("k").reply.text == "1"; }));
+}
+
+TEST_CASE("a reply that never ends costs a call no more than its deadline") {
+  const auto [opening, refrain] = GENERATE(table<std::string, std::string>({
+      {"$2000000000\r\n", "x"},
+      {"+", "x"},
+      {"*2000000000\r\n", ":1\r\n"},
+  }));
+  CAPTURE(opening);
+  const Babbler server{opening, refrain};
+  Store store{options_for({{server.address()}})};
+  // Reading on, the call would end at a limit of size, with the reason `connection`.
+  const Result result = store.set("k", "v", {.deadline = 50ms});
+  CHECK_FALSE(result.answered());
+  CHECK(result.reason != Reason::connection);
+}
+
+TEST_CASE("a reply that nests too deeply is refused, and the fallback answers") {
+  const Babbler server{"*1\r\n", "*1\r\n"};
+  auto options = options_for({{server.address()}});
+  options.origin = origin_of;
+  Store store{options};
+  const Result write = store.set("k", "v");
+  CHECK(write.status == Status::unknown);
+  CHECK_THAT(write.detail, Catch::Contains("nested too deeply"));
+  CHECK(store.get("k").source == Source::origin);
+}
