@@ -1,121 +1,81 @@
 #include "agent/serving/health.h"
 
-#include <grpc/health/v1/health.pb.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/impl/codegen/server_callback_handlers.h>
-#include <grpcpp/impl/service_type.h>
-
-#include <map>
-#include <mutex>
-#include <utility>
-
 namespace precog::agent {
-namespace {
 
-using Request = grpc::health::v1::HealthCheckRequest;
-using Response = grpc::health::v1::HealthCheckResponse;
-using Status = Response::ServingStatus;
-
-}  // namespace
-
-class Health::Impl : public grpc::Service {
- public:
-  Impl() {
-    using grpc::internal::RpcMethod;
-    using grpc::internal::RpcServiceMethod;
-    AddMethod(new RpcServiceMethod{"/grpc.health.v1.Health/Check", RpcMethod::NORMAL_RPC, nullptr});
-    AddMethod(
-        new RpcServiceMethod{"/grpc.health.v1.Health/Watch", RpcMethod::SERVER_STREAMING, nullptr});
-    MarkMethodCallback(0, new grpc::internal::CallbackUnaryHandler<Request, Response>{
-                              [this](auto* context, const Request* request, Response* response) {
-                                return check(*context->DefaultReactor(), *request, *response);
-                              }});
-    MarkMethodCallback(1, new grpc::internal::CallbackServerStreamingHandler<Request, Response>{
-                              [this](auto*, const Request* request) {
-                                return new Watch{*this, request->service()};
-                              }});
+Health::Health(const Board& board) : board_{board} {
+  using grpc::internal::RpcServiceMethod;
+  for (const char* name : {"/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/Watch"}) {
+    AddMethod(new RpcServiceMethod{name, RpcServiceMethod::SERVER_STREAMING, nullptr});
   }
+  for (const Method method : {check, watch}) MarkMethodAsync(method);
+}
 
-  void set(const std::string& name, Status status) {
-    const std::lock_guard lock{mutex_};
-    statuses_[name] = status;
-    if (status == Response::SERVICE_UNKNOWN) statuses_.erase(name);
-    for (auto [watch, end] = watches_.equal_range(name); watch != end; ++watch)
-      watch->second->advance();
-  }
+void Health::open(grpc::ServerCompletionQueue& queue) {
+  queue_ = &queue;
+  for (const Method method : {check, watch}) await(method);
+}
 
- private:
-  // It deletes itself when its call is over.
-  class Watch : public grpc::ServerWriteReactor<Response> {
-   public:
-    Watch(Impl& health, const std::string& name) : health_{health} {
-      const std::lock_guard lock{health_.mutex_};
-      place_ = health_.watches_.emplace(name, this);
-      advance();
-    }
+void Health::refresh(const std::string& name) {
+  for (auto [call, end] = accepted_.equal_range(name); call != end; ++call) advance(*call->second);
+}
 
-    // With the mutex held.
-    void advance() {
-      const Status status = health_.status_of(place_->first);
-      if (busy_ || (!over_ && status == sent_.status())) return;
-      busy_ = true;
-      sent_.set_status(status);
-      over_ ? Finish(grpc::Status::CANCELLED) : StartWrite(&sent_);
-    }
-
-    void OnWriteDone(bool ok) override {
-      const std::lock_guard lock{health_.mutex_};
-      busy_ = false;
-      over_ = over_ || !ok;
-      advance();
-    }
-
-    void OnCancel() override {
-      const std::lock_guard lock{health_.mutex_};
-      over_ = true;
-      advance();
-    }
-
-    void OnDone() override {
-      const std::lock_guard lock{health_.mutex_};
-      health_.watches_.erase(place_);
-      delete this;
-    }
-
-   private:
-    Impl& health_;
-    std::multimap<std::string, Watch*>::iterator place_;
-    Response sent_;
-    bool busy_ = false;  // Writing, or finished.
-    bool over_ = false;
+void Health::await(Method method) {
+  Call& call = calls_.emplace_back();
+  call.method = method;
+  call.place = std::prev(calls_.end());
+  call.on_accepted = [this, &call](bool ok) { accept(call, ok); };
+  call.on_written = [this, &call](bool) {
+    call.busy = false;
+    advance(call);
   };
+  call.on_over = [this, &call](bool) {
+    call.over = true;
+    advance(call);
+  };
+  call.context.AsyncNotifyWhenDone(&call.on_over);
+  RequestAsyncServerStreaming(method, &call.context, &call.request, &call.writer, queue_, queue_,
+                              &call.on_accepted);
+}
 
-  grpc::ServerUnaryReactor* check(grpc::ServerUnaryReactor& reactor, const Request& request,
-                                  Response& response) {
-    const std::lock_guard lock{mutex_};
-    response.set_status(status_of(request.service()));
-    const bool known = response.status() != Response::SERVICE_UNKNOWN;
-    reactor.Finish(known ? grpc::Status::OK : grpc::Status{grpc::NOT_FOUND, "no such shard"});
-    return &reactor;
+void Health::accept(Call& call, bool ok) {
+  // A call that never began is never reported over.
+  if (!ok) {
+    calls_.erase(call.place);
+    return;
   }
+  if (queue_ != nullptr) await(call.method);
+  call.listing = accepted_.emplace(call.request.service(), &call);
+  call.busy = false;
+  advance(call);
+}
 
-  Status status_of(const std::string& name) const {
-    const auto found = statuses_.find(name);
-    return found == statuses_.end() ? Response::SERVICE_UNKNOWN : found->second;
+void Health::advance(Call& call) {
+  if (call.busy) return;
+  if (call.over) {
+    accepted_.erase(call.listing);
+    calls_.erase(call.place);
+    return;
   }
+  const auto status = status_of(call.request.service());
+  const bool is_owed = call.method == watch ? status != call.sent.status()
+                                            : call.sent.status() == Response::UNKNOWN;
+  if (!is_owed || queue_ == nullptr) return;
+  call.busy = true;
+  call.sent.set_status(status);
+  if (call.method == watch) {
+    call.writer.Write(call.sent, &call.on_written);
+  } else if (status == Response::SERVICE_UNKNOWN) {
+    call.writer.Finish({grpc::NOT_FOUND, "no such shard"}, &call.on_written);
+  } else {
+    call.writer.WriteAndFinish(call.sent, {}, grpc::Status::OK, &call.on_written);
+  }
+}
 
-  std::mutex mutex_;
-  std::map<std::string, Status> statuses_{{"", Response::SERVING}};  // "" is the agent itself.
-  std::multimap<std::string, Watch*> watches_;
-};
-
-Health::Health() : impl_{std::make_unique<Impl>()} {}
-Health::~Health() = default;
-grpc::Service* Health::service() { return impl_.get(); }
-
-void Health::set(const std::string& name, std::optional<bool> serving) {
-  if (!serving) return impl_->set(name, Response::SERVICE_UNKNOWN);
-  impl_->set(name, *serving ? Response::SERVING : Response::NOT_SERVING);
+Health::Response::ServingStatus Health::status_of(const std::string& name) const {
+  if (name.empty()) return Response::SERVING;  // The agent itself.
+  const Board::Entry* entry = board_.find(name);
+  if (entry == nullptr) return Response::SERVICE_UNKNOWN;
+  return entry->serving ? Response::SERVING : Response::NOT_SERVING;
 }
 
 }  // namespace precog::agent

@@ -1,28 +1,60 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
+#include <grpc/health/v1/health.pb.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/async_stream.h>
 
-namespace grpc {
-class Service;
-}
+#include <list>
+#include <map>
+
+#include "agent/serving/board.h"
+#include "agent/serving/step.h"
 
 namespace precog::agent {
 
-// grpc.health.v1.Health. The one that comes with gRPC can never forget a name.
-class Health {
+// grpc.health.v1.Health, on the publisher's thread. The one that comes with gRPC can never forget a
+// name, and its threads would compete with that one while a cut goes out.
+class Health final : public grpc::Service {
  public:
-  Health();
-  ~Health();  // Only after the server that serves it.
+  explicit Health(const Board& board);
 
-  grpc::Service* service();
-  // Nothing makes the name unknown. From any thread.
-  void set(const std::string& name, std::optional<bool> serving);
+  // It starts operations on the queue only between these two.
+  void open(grpc::ServerCompletionQueue& queue);
+  void close() { queue_ = nullptr; }
+  // After the board has changed what the name means.
+  void refresh(const std::string& name);
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  using Response = grpc::health::v1::HealthCheckResponse;
+  enum Method { check, watch };
+
+  // On the wire, a unary answer is a stream of one message.
+  struct Call {
+    Method method{};
+    grpc::ServerContext context;
+    grpc::health::v1::HealthCheckRequest request;
+    grpc::ServerAsyncWriter<Response> writer{&context};
+    Response sent;
+    Step on_accepted;
+    Step on_written;
+    Step on_over;
+    bool busy = true;
+    bool over = false;
+    std::list<Call>::iterator place;
+    std::multimap<std::string, Call*>::iterator listing;
+  };
+
+  void await(Method method);
+  void accept(Call& call, bool ok);
+  void advance(Call& call);
+  Response::ServingStatus status_of(const std::string& name) const;
+
+  const Board& board_;
+  grpc::ServerCompletionQueue* queue_ = nullptr;
+  std::list<Call> calls_;
+  std::multimap<std::string, Call*> accepted_;  // By the name that each asks about.
 };
 
 }  // namespace precog::agent

@@ -28,12 +28,13 @@ constexpr int most_shards_in_filter = 10'000;
 
 bool is_too_long(const std::string& shard) { return shard.size() > 300; }
 
-// One call of Subscribe, with at most one operation in flight. Its address is that operation's tag.
+// One call of Subscribe, with at most one operation in flight.
 struct Stream {
   grpc::ServerContext context;
   v1::SubscribeRequest request;
   grpc::ServerAsyncWriter<v1::Update> writer{&context};
   std::optional<Backlog> backlog;  // From when it is accepted.
+  Step on_step;
   bool refused = false;
   bool busy = true;
   Clock::time_point heartbeat_at;
@@ -54,10 +55,11 @@ class Publisher::Impl {
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     const auto builder = builder_with_reflection();
     builder->RegisterService(&service_);
-    builder->RegisterService(health_.service());
+    builder->RegisterService(&health_);
     if (control != nullptr) builder->RegisterService(control);
     queue_ = builder->AddCompletionQueue();
     server_ = start_grpc_server(*builder, listen, security);
+    health_.open(*queue_);
     thread_ = std::thread{[this] { run(); }};
   }
 
@@ -90,7 +92,7 @@ class Publisher::Impl {
 
   void ring() {
     if (!std::exchange(ringing_, true))
-      bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_);
+      bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &on_bell_);
   }
 
   void run() {
@@ -100,9 +102,8 @@ class Publisher::Impl {
       bool ok = false;
       const auto status = queue_->AsyncNext(&tag, &ok, grpc_deadline(wake));
       if (status == grpc::CompletionQueue::SHUTDOWN) return;
-      if (status == grpc::CompletionQueue::GOT_EVENT) {
-        tag == &bell_ ? read_inbox() : resume(*static_cast<Stream*>(tag), ok);
-      }
+      // A copy, since a step may destroy its owner.
+      if (status == grpc::CompletionQueue::GOT_EVENT) Step{*static_cast<Step*>(tag)}(ok);
       const auto now = Clock::now();
       while (!idle_.empty() && idle_.begin()->first <= now) write(*idle_.begin()->second);
     }
@@ -116,6 +117,7 @@ class Publisher::Impl {
     lock.unlock();
 
     if (phase_ >= Phase::closing) {
+      health_.close();
       while (!idle_.empty()) streams_.erase(idle_.extract(idle_.begin()).value().second->place);
       if (phase_ == Phase::closed) queue_->Shutdown();
       return;
@@ -133,18 +135,16 @@ class Publisher::Impl {
     for (Stream& stream : streams_) {
       if (!stream.busy && !stream.backlog->empty()) write(stream);
     }
-    for (const auto& name : touched) {
-      const Board::Entry* entry = board_.find(name);
-      health_.set(name, entry == nullptr ? std::nullopt : std::optional{entry->serving});
-    }
+    for (const auto& name : touched) health_.refresh(name);
     if (phase_ != before) await_subscriber();
   }
 
   void await_subscriber() {
     Stream& stream = streams_.emplace_back();
     stream.place = std::prev(streams_.end());
+    stream.on_step = [this, &stream](bool ok) { resume(stream, ok); };
     service_.RequestSubscribe(&stream.context, &stream.request, &stream.writer, queue_.get(),
-                              queue_.get(), &stream);
+                              queue_.get(), &stream.on_step);
   }
 
   // A subscriber that has gone is found by the next write, a heartbeat at the latest.
@@ -177,7 +177,7 @@ class Publisher::Impl {
 
   static void refuse(Stream& stream, const grpc::Status& status) {
     stream.refused = true;
-    stream.writer.Finish(status, &stream);
+    stream.writer.Finish(status, &stream.on_step);
   }
 
   void write(Stream& stream) {
@@ -185,11 +185,12 @@ class Publisher::Impl {
     const auto now = Clock::now();
     stream.busy = true;
     stream.heartbeat_at = now + stream.backlog->heartbeat();
-    stream.writer.Write(stream.backlog->take(now), &stream);
+    stream.writer.Write(stream.backlog->take(now), &stream.on_step);
   }
 
   v1::Verdicts::AsyncService service_;
-  Health health_;
+  Board board_;  // This and the next belong to the thread.
+  Health health_{board_};
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::shared_ptr<grpc::Server> server_;
 
@@ -201,7 +202,7 @@ class Publisher::Impl {
 
   // The rest belongs to the thread.
   Phase phase_ = Phase::starting;
-  Board board_;
+  Step on_bell_ = [this](bool) { read_inbox(); };
   std::list<Stream> streams_;
   std::set<std::pair<Clock::time_point, Stream*>> idle_;  // By the time of their next heartbeat.
   std::thread thread_;
