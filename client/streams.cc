@@ -3,6 +3,7 @@
 #include <grpcpp/alarm.h>
 #include <precog/v1/verdicts.grpc.pb.h>
 
+#include <deque>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
@@ -21,7 +22,7 @@ using Kind = Streams::Event::Kind;
 constexpr auto snapshot_timeout = 3s;
 constexpr auto never = Clock::time_point::max();
 
-// It always has one operation in flight, and its address is that operation's tag.
+// It has one operation in flight, whose tag is its address, or else waits to read again.
 struct Call {
   enum class Step { starting, reading, finishing };
 
@@ -44,6 +45,7 @@ class Streams::Impl {
  public:
   ~Impl() {
     for (const auto& [id, call] : calls_) close(id);
+    while (!resting_.empty()) read_again();
     void* tag = nullptr;
     bool ok = false;
     while (!calls_.empty() && queue_.Next(&tag, &ok)) {
@@ -82,9 +84,14 @@ class Streams::Impl {
       const auto wake = std::min({until, next_check(), Clock::now() + 1h});
       void* tag = nullptr;
       bool ok = false;
-      const auto status = queue_.AsyncNext(&tag, &ok, grpc_deadline(wake));
+      const auto status = queue_.AsyncNext(
+          &tag, &ok, resting_.empty() ? grpc_deadline(wake) : gpr_inf_past(GPR_CLOCK_MONOTONIC));
       const auto now = Clock::now();
       pauses_.wake(wake, now);
+      if (status != grpc::CompletionQueue::GOT_EVENT && !resting_.empty()) {
+        read_again();
+        continue;
+      }
       if (status != grpc::CompletionQueue::GOT_EVENT) {
         // Only with the queue empty, so that an update which has come is never taken for silence.
         if (auto event = find_silence(now)) return event;
@@ -140,9 +147,16 @@ class Streams::Impl {
     } else {
       if (call.step == Call::Step::reading) event = Event{Kind::update, call.id, take(call, now)};
       call.step = Call::Step::reading;
-      call.reader->Read(&call.update, &call);
+      resting_.push_back(&call);
     }
     return event;
+  }
+
+  // gRPC 1.51 sends a window update for each read, so reads wait until nothing else does.
+  void read_again() {
+    Call& call = *resting_.front();
+    resting_.pop_front();
+    call.reader->Read(&call.update, &call);
   }
 
   Update take(Call& call, Clock::time_point now) {
@@ -155,6 +169,7 @@ class Streams::Impl {
 
   grpc::CompletionQueue queue_;
   std::unordered_map<Id, Call> calls_;
+  std::deque<Call*> resting_;
   Id last_id_ = 0;
   Clock::time_point check_at_ = never;  // No call falls silent before this.
   PauseWatch pauses_{Clock::now()};
