@@ -57,8 +57,8 @@ void Health::advance(Call& call) {
     return;
   }
   const auto status = status_of(call.request.service());
-  const bool is_owed = call.method == watch ? status != call.sent.status()
-                                            : call.sent.status() == Response::UNKNOWN;
+  const bool is_owed =
+      call.method == watch ? status != call.sent.status() : call.sent.status() == Response::UNKNOWN;
   if (!is_owed || queue_ == nullptr) return;
   call.busy = true;
   call.sent.set_status(status);

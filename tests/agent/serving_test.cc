@@ -14,17 +14,26 @@
 namespace precog {
 namespace {
 
-bool is_serving(const std::string& agent, const std::string& shard) {
-  using grpc::health::v1::HealthCheckResponse;
-  grpc::health::v1::HealthCheckRequest request;
-  request.set_service(shard);
+using grpc::health::v1::HealthCheckRequest;
+using grpc::health::v1::HealthCheckResponse;
+using grpc::internal::RpcMethod;
+
+HealthCheckRequest about(const std::string& name) {
+  HealthCheckRequest request;
+  request.set_service(name);
+  return request;
+}
+
+// Nothing if the agent does not know the name.
+std::optional<bool> is_serving(const std::string& agent, const std::string& name) {
   HealthCheckResponse response;
   grpc::ClientContext context;
-  const grpc::internal::RpcMethod method{"/grpc.health.v1.Health/Check",
-                                         grpc::internal::RpcMethod::NORMAL_RPC};
-  REQUIRE(BlockingUnaryCall(open_channel(parse_agent_address(agent)).get(), method, &context,
-                            request, &response)
-              .ok());
+  const auto status =
+      BlockingUnaryCall(open_channel(parse_agent_address(agent)).get(),
+                        RpcMethod{"/grpc.health.v1.Health/Check", RpcMethod::NORMAL_RPC}, &context,
+                        about(name), &response);
+  if (status.error_code() == grpc::NOT_FOUND) return std::nullopt;
+  REQUIRE(status.ok());
   return response.status() == HealthCheckResponse::SERVING;
 }
 
@@ -118,8 +127,10 @@ TEST_CASE("a stuck subscriber is owed a snapshot, not a list of all that came an
 TEST_CASE("health follows cuts of reads only, and none that is suspended") {
   WatchedRedis shard;
   const auto serving = [&] {
-    return is_serving(shard.watch.agent.address(), shard.redis.address());
+    return is_serving(shard.watch.agent.address(), shard.redis.address()).value();
   };
+  CHECK(is_serving(shard.watch.agent.address(), "").value());
+  CHECK_FALSE(is_serving(shard.watch.agent.address(), "elsewhere:6379").has_value());
   shard.redis.call({"CONFIG", "SET", "maxmemory", "1"});
   shard.await(State::cut, "memory");
   CHECK(lab::eventually(serving));
@@ -127,6 +138,39 @@ TEST_CASE("health follows cuts of reads only, and none that is suspended") {
   CHECK(lab::eventually([&] { return !serving(); }));
   run_precog({"suspend", "--for", "1m", "--agent", shard.watch.agent.address()});
   CHECK(lab::eventually(serving));
+}
+
+TEST_CASE("a watch of health hears each change, outlives others, and lets the agent stop") {
+  WatchedRedis shard{{}, patient_deadline};
+  const auto channel = open_channel(parse_agent_address(shard.watch.agent.address()));
+  using Reader = grpc::ClientReader<HealthCheckResponse>;
+  const auto watch = [&](grpc::ClientContext& context, const std::string& name) {
+    return std::unique_ptr<Reader>{grpc::internal::ClientReaderFactory<HealthCheckResponse>::Create(
+        channel.get(), {"/grpc.health.v1.Health/Watch", RpcMethod::SERVER_STREAMING}, &context,
+        about(name))};
+  };
+  const auto next = [](Reader& reader) {
+    HealthCheckResponse response;
+    REQUIRE(reader.Read(&response));
+    return response.status();
+  };
+  for (const auto& name : {shard.redis.address(), std::string{"elsewhere:6379"}}) {
+    grpc::ClientContext context;
+    const auto brief = watch(context, name);
+    CHECK((next(*brief) == HealthCheckResponse::SERVICE_UNKNOWN) == name.starts_with("else"));
+    context.TryCancel();
+    brief->Finish();
+  }
+  grpc::ClientContext context;
+  const auto lasting = watch(context, shard.redis.address());
+  CHECK(next(*lasting) == HealthCheckResponse::SERVING);
+  shard.redis.process().signal(SIGKILL);
+  CHECK(next(*lasting) == HealthCheckResponse::NOT_SERVING);
+  shard.redis.restart();
+  CHECK(next(*lasting) == HealthCheckResponse::SERVING);
+  shard.watch.agent.process().signal(SIGTERM);
+  CHECK(shard.watch.agent.process().wait(60s) == 0);
+  CHECK_FALSE(lasting->Finish().ok());
 }
 
 TEST_CASE("a subscriber goes blind when the agent is lost during a cut, and finds it again") {
