@@ -72,8 +72,7 @@ void relay() {
   }
 }
 
-void fan_out() {
-  constexpr std::size_t subscribers = 1000;
+void fan_out(int subscribers) {
   Host host;
   lab::Watcher{{.agents = {host.sidecar.address()}}}.await(State::ok);
 
@@ -89,10 +88,10 @@ void fan_out() {
 
   const Dialer dialer{{}, {}, false};
   Streams streams;
-  const auto read_until = [&](bool cut, std::size_t count) {
+  const auto read_until = [&](bool cut, int count) {
     std::map<Streams::Id, Clock::time_point> heard;
     const auto give_up = Clock::now() + 10s;
-    while (heard.size() < count) {
+    while (std::ssize(heard) < count) {
       const auto event = streams.next(give_up);
       if (!event || Clock::now() > give_up) throw std::runtime_error{"a subscriber was not told"};
       for (const Verdict& verdict : event->update.verdicts) {
@@ -101,7 +100,7 @@ void fan_out() {
     }
     return heard;
   };
-  for (std::size_t i = 1; i < subscribers; ++i) {
+  for (int i = 1; i < subscribers; ++i) {
     streams.open(dialer.dial({parse_agent_address(host.sidecar.address())}),
                  {.shards = {host.redis.address()}, .heartbeat = SubscriptionOptions{}.heartbeat});
     read_until(false, 1);
@@ -125,7 +124,7 @@ void fan_out() {
     read_until(false, subscribers - 1);
   }
   std::ranges::sort(delays);
-  print_row("ms from a freeze to 1,000 subscribers: median; p99",
+  print_row(fmt::format("ms from a freeze to {} subscribers: median; p99", subscribers),
             fmt::format("{:.1f}; {:.1f}", median(delays), delays[delays.size() * 99 / 100]));
   print_row("ms to the first of them; to the last", spread(quickest) + "; " + spread(slowest));
   const auto before = host.sidecar.process().cpu_time();
@@ -136,9 +135,8 @@ void fan_out() {
   context.TryCancel();
 }
 
-void scale() {
-  constexpr int shards = 5200;
-  SimulatedHosts hosts{434, shards};
+void scale(int shards, int sidecars) {
+  SimulatedHosts hosts{sidecars, shards};
   auto arguments = hosts.addresses();
   arguments.insert(arguments.begin(), "--upstream");
   lab::AgentProcess relay{arguments};
@@ -151,7 +149,7 @@ void scale() {
   if (!lab::eventually([&] { return heard >= shards; })) {
     throw std::runtime_error{"the relay did not pass on every shard"};
   }
-  print_row("ms from the relay's start to all 5,200 verdicts",
+  print_row("ms from the relay's start to every verdict",
             fmt::format("{:.0f}", ms_between(start, Clock::now())));
   std::this_thread::sleep_for(3s);
   for (const bool busy : {false, true}) {
@@ -174,6 +172,12 @@ void scale() {
 int main(int argc, char** argv) {
   using namespace precog::bench;
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  return run_part("fleet_bench relay|fan-out|scale", argc > 1 ? argv[1] : "",
-                  {{"relay", relay}, {"fan-out", fan_out}, {"scale", scale}});
+  const auto size = [&](int place, int usual) {
+    return argc > place ? std::stoi(argv[place]) : usual;
+  };
+  return run_part("fleet_bench relay | fan-out [SUBSCRIBERS] | scale [SHARDS SIDECARS]",
+                  argc > 1 ? argv[1] : "",
+                  {{"relay", relay},
+                   {"fan-out", [&] { fan_out(size(2, 1000)); }},
+                   {"scale", [&] { scale(size(2, 5200), size(3, 434)); }}});
 }

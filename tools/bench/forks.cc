@@ -3,6 +3,7 @@
 
 #include "tools/bench/rig.h"
 #include "tools/drill/injector.h"
+#include "tools/lab/eventually.h"
 
 namespace precog::bench {
 namespace {
@@ -53,6 +54,10 @@ void foresee_forks() {
   time_forks("save by time", redis, rig);
   redis.call({"CONFIG", "SET", "save", "1 3000"});
   time_forks("save by changes", redis, rig);
+  redis.call({"CONFIG", "SET", "save", "", "appendonly", "yes", "auto-aof-rewrite-min-size", "1",
+              "auto-aof-rewrite-percentage", "1"});
+  lab::eventually([&] { return redis.says({"INFO", "persistence"}, "aof_rewrite_in_progress:1"); });
+  time_forks("AOF rewrite", redis, rig);
 }
 
 }  // namespace precog::bench
