@@ -5,6 +5,7 @@
 
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
+#include <asio/read.hpp>
 #include <asio/read_until.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
@@ -125,15 +126,8 @@ class Visit : public std::enable_shared_from_this<Visit> {
   void linger() {
     asio::error_code ignored;
     socket_.shutdown(tcp::socket::shutdown_send, ignored);
-    request_.resize(longest_request);
-    discard(4);
-  }
-
-  void discard(int reads) {
-    socket_.async_read_some(asio::buffer(request_),
-                            [self = shared_from_this(), reads](asio::error_code error, auto) {
-                              if (!error && reads > 1) self->discard(reads - 1);
-                            });
+    asio::async_read(socket_, asio::dynamic_buffer(request_, 4 * longest_request),
+                     [self = shared_from_this()](asio::error_code, std::size_t) {});
   }
 
   tcp::socket socket_;

@@ -4,6 +4,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 import unittest
 
 from rig import BUILD, HOSTILE, HOSTILE_SHOWN, PATIENCE, SOURCE, Agent, Rig, eventually, get
@@ -61,6 +62,15 @@ class Http(Rig):
                 (200, f"GET / HTTP/1.1\r\nRange: bytes=0-1{',0-1' * 2000}\r\n\r\n"),
                 (200, "GET /data/fleet?find=%ff%00&offset=-1&state=%0a HTTP/1.1\r\n\r\n")]:
             self.assertEqual(self.ask(agent, request)[:12], f"HTTP/1.1 {status}", request[:40])
+
+    def test_a_refusal_reaches_a_client_that_is_still_sending(self) -> None:
+        with self.connect(self.agent("--redis", self.address())) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            connection.sendall(b"GET / HTTP/1.1\r\n" + b"A: b\r\n" * 3000)
+            self.assertEqual(connection.makefile("rb").read()[:12], b"HTTP/1.1 431")
+            for _ in range(20):
+                connection.sendall(b"A: b\r\n")  # Raises once the server has reset it.
+                time.sleep(0.005)
 
     def test_clients_that_dawdle_keep_out_no_probe_and_hold_up_no_verdict(self) -> None:
         server = self.redis()
