@@ -131,8 +131,6 @@ void check(const AgentOptions& options) {
   check(options.around);
   check_directory("--record", options.journal.record_directory);
   check_directory("--state-dir", options.journal.state_directory);
-  check(options.http);
-  check(options.alerts);
 }
 
 int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge) {

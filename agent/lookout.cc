@@ -3,7 +3,6 @@
 namespace precog::agent {
 
 void Lookout::configure(const HttpOptions& http, const AlertOptions& alerts) {
-  check(alerts);
   if (http != http_) move_monitor(http);
   if (alerts != alerts_) replace(alerter_, start_alerter(loop_, alerts, deliveries_));
   alerts_ = alerts;

@@ -15,8 +15,7 @@
 #include "transport/descriptor.h"
 #include "transport/text.h"
 
-namespace precog {
-namespace agent {
+namespace precog::agent {
 namespace {
 
 // Faults of one cause, such as a dead host, then come in one message.
@@ -32,12 +31,8 @@ std::vector<Destination> destinations(const AlertOptions& options) {
   std::vector<Destination> all;
   const auto add = [&](std::string name, const std::string& url, bool is_webhook) {
     if (trimmed(url).empty()) return;  // As from a variable that is set but empty.
-    try {
-      all.push_back(
-          {name, is_webhook ? parse_webhook_url(url) : parse_alertmanager_url(url), is_webhook});
-    } catch (const std::invalid_argument& error) {
-      throw std::invalid_argument{fmt::format("{}: {}", name, error.what())};
-    }
+    all.push_back({std::move(name), (is_webhook ? parse_webhook_url : parse_alertmanager_url)(url),
+                   is_webhook});
   };
   for (const std::string& url : options.alertmanagers) {
     const bool several = options.alertmanagers.size() > 1;
@@ -178,8 +173,4 @@ std::shared_ptr<Outlet> start_alerter(asio::io_context& loop, const AlertOptions
   return {alerter, &alerter->outlet()};
 }
 
-}  // namespace agent
-
-void check(const AlertOptions& options) { agent::destinations(options); }
-
-}  // namespace precog
+}  // namespace precog::agent

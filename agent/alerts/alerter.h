@@ -9,7 +9,7 @@
 namespace precog::agent {
 
 // Sends alerts for as long as the result lives. It knows only the verdicts that it is told. Returns
-// nothing when there is no destination; throws as check() does.
+// nothing when there is no destination. Throws std::invalid_argument for a malformed URL.
 std::shared_ptr<Outlet> start_alerter(asio::io_context& loop, const AlertOptions& options,
                                       Deliveries& deliveries);
 

@@ -16,7 +16,4 @@ struct AlertOptions {
   bool operator==(const AlertOptions&) const = default;
 };
 
-// Throws std::invalid_argument, which never quotes a URL.
-void check(const AlertOptions& options);
-
 }  // namespace precog

@@ -43,19 +43,14 @@ void for_each_value(const char* flag, const std::vector<std::string>& values, Ta
 // One for each database, however many flags name it.
 std::map<std::string, WatchedQueues> watched_queues(const AroundOptions& options) {
   std::map<std::string, WatchedQueues> databases;
-  const auto at = [&](std::string_view url) -> WatchedQueues& {
-    const RedisAddress address = parse_redis_address(url);
+  const auto at = [&](const RedisAddress& address) -> WatchedQueues& {
     return databases.try_emplace(database_name(address), WatchedQueues{address}).first->second;
   };
-  for_each_value("--sidekiq", options.sidekiq, [&](const auto& url) { at(url).sidekiq = true; });
+  for_each_value("--sidekiq", options.sidekiq,
+                 [&](const auto& url) { at(parse_redis_address(url)).sidekiq = true; });
   for_each_value("--list", options.lists, [&](const std::string& value) {
-    // The scheme is required so that a URL with '=' in its password cannot pass for KEY=URL.
-    const auto scheme_end = value.find(":/");
-    const auto equals = value.rfind('=', scheme_end);
-    if (scheme_end == std::string::npos || equals == std::string::npos || equals == 0) {
-      throw std::invalid_argument{"write KEY=URL, as in jobs=redis://localhost:6379/0"};
-    }
-    at(value.substr(equals + 1)).lists.insert(value.substr(0, equals));
+    const auto [key, address] = parse_watched_list(value);
+    at(address).lists.insert(key);
   });
   return databases;
 }
@@ -141,6 +136,16 @@ class Editor {
 };
 
 }  // namespace
+
+std::pair<std::string, RedisAddress> parse_watched_list(const std::string& key_and_url) {
+  // The scheme is required so that a URL with '=' in its password cannot pass for KEY=URL.
+  const auto scheme_end = key_and_url.find(":/");
+  const auto equals = key_and_url.rfind('=', scheme_end);
+  if (scheme_end == std::string::npos || equals == std::string::npos || equals == 0) {
+    throw std::invalid_argument{"write KEY=URL, as in jobs=redis://localhost:6379/0"};
+  }
+  return {key_and_url.substr(0, equals), parse_redis_address(key_and_url.substr(equals + 1))};
+}
 
 void check(const AroundOptions& options) {
   watched_queues(options);

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "transport/address.h"
+
 namespace precog {
 
 // What to watch besides shards.
@@ -19,7 +21,8 @@ struct AroundOptions {
   bool operator==(const AroundOptions&) const = default;
 };
 
-// Throws std::invalid_argument, and touches no socket.
+// Both throw std::invalid_argument, and touch no socket.
+std::pair<std::string, RedisAddress> parse_watched_list(const std::string& key_and_url);
 void check(const AroundOptions& options);
 
 }  // namespace precog

@@ -12,25 +12,12 @@
 #include "transport/text.h"
 
 namespace precog {
-namespace {
 
-Endpoint http_address(const HttpOptions& options) {
-  try {
-    Endpoint address = parse_agent_address(options.address);
-    // Without a port, it would be that of the verdicts.
-    if (!address.is_unix() && trimmed(options.address).ends_with(std::to_string(address.port))) {
-      return address;
-    }
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument{fmt::format("--http: {}", error.what())};
-  }
-  throw std::invalid_argument{"--http: give a port or host:port, such as 127.0.0.1:9479"};
-}
-
-}  // namespace
-
-void check(const HttpOptions& options) {
-  if (!options.address.empty()) http_address(options);
+Endpoint parse_http_address(std::string_view text) {
+  Endpoint address = parse_agent_address(text);
+  // Without a port, it would be that of the verdicts.
+  if (!address.is_unix() && trimmed(text).ends_with(std::to_string(address.port))) return address;
+  throw std::invalid_argument{"give a port or host:port, such as 127.0.0.1:9479"};
 }
 
 namespace agent {
@@ -139,8 +126,8 @@ class Monitor {
 
 std::shared_ptr<Outlet> start_monitor(asio::io_context& loop, const HttpOptions& options,
                                       const Deliveries& deliveries) {
-  if (options.address.empty()) return nullptr;
-  const Endpoint address = http_address(options);
+  if (trimmed(options.address).empty()) return nullptr;
+  const Endpoint address = parse_http_address(options.address);
   const auto monitor = std::make_shared<Monitor>(loop, address, deliveries);
   log::info(fmt::format("the page and /metrics are on http://{}/", address.name()));
   return {monitor, &monitor->outlet()};

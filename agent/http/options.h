@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "transport/address.h"
+
 namespace precog {
 
 struct HttpOptions {
@@ -9,7 +11,7 @@ struct HttpOptions {
   bool operator==(const HttpOptions&) const = default;
 };
 
-// Throws std::invalid_argument.
-void check(const HttpOptions& options);
+// Takes a port or host:port. Throws std::invalid_argument.
+Endpoint parse_http_address(std::string_view text);
 
 }  // namespace precog

@@ -1,6 +1,5 @@
 #include "agent/serving/control.h"
 
-#include <absl/time/time.h>
 #include <fmt/core.h>
 #include <precog/v1/control.grpc.pb.h>
 
@@ -12,14 +11,13 @@
 #include "agent/log.h"
 #include "agent/serving/caller.h"
 #include "agent/serving/overrides.h"
+#include "common/spelled.h"
 #include "proto/control.h"
 
 namespace precog::agent {
 namespace {
 
 using std::chrono::milliseconds;
-
-std::string spelled(milliseconds span) { return absl::FormatDuration(absl::FromChrono(span)); }
 
 Caller identify(const grpc::ServerContext& context) {
   Caller caller{.peer = context.peer()};

@@ -288,8 +288,7 @@ TEST_CASE("URLs are read as people write them, and never quoted") {
   CHECK(parse_alertmanager_url("https://am/behind/").path == "/behind/api/v2/alerts");
   for (const char* url : {"hooks.example/s3cret", "ftp://h/s3cret", "https://h/s3cret\r\nX: y",
                           "https:///s3cret", "https://h:99999/s3cret", "https://u:s3cret/@h"}) {
-    CHECK_THROWS_WITH(check(AlertOptions{.webhook = url}),
-                      Catch::StartsWith("--webhook: ") && !Contains("s3cret"));
+    CHECK_THROWS_WITH(parse_webhook_url(url), !Contains("s3cret"));
   }
 }
 

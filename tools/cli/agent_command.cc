@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "agent/agent.h"
+#include "agent/alerts/url.h"
+#include "agent/around/postgres_source.h"
 #include "models/engine.h"
 #include "proto/formats/model_file.h"
 #include "tools/cli/config_file.h"
@@ -13,6 +15,13 @@ namespace precog::cli {
 namespace {
 
 using namespace std::chrono_literals;
+
+// An empty value turns the thing off, as with a variable that is set to nothing.
+auto unless_empty(const std::function<void(std::string_view)>& parse) {
+  return [parse](const std::string& given) {
+    if (!trimmed(given).empty()) parse(given);
+  };
+}
 
 Option deadline_option(std::chrono::milliseconds& deadline) {
   return duration("--deadline", deadline, 5ms, 1min, "How long callers wait for a shard");
@@ -58,11 +67,14 @@ std::vector<Option> agent_options(AgentOptions& agent) {
              "Let clients subscribe without a certificate, despite --tls-ca"),
       list("--admin", "NAME", agent.security.admins,
            "A client certificate with this name may drain and suspend"),
-      text("--http", "ADDR", agent.http.address, "Serve a live page, metrics and health checks"),
+      text("--http", "ADDR", agent.http.address, "Serve a live page, metrics and health checks")
+          .checked_by(unless_empty(parse_http_address)),
       list("--alertmanager", "URL", agent.alerts.alertmanagers, "Send alerts to these")
-          .or_variable("PRECOG_ALERTMANAGER"),
+          .or_variable("PRECOG_ALERTMANAGER")
+          .checked_by(unless_empty(agent::parse_alertmanager_url)),
       text("--webhook", "URL", agent.alerts.webhook, "Send alerts to this Slack-style webhook")
-          .or_variable("PRECOG_WEBHOOK"),
+          .or_variable("PRECOG_WEBHOOK")
+          .checked_by(unless_empty(agent::parse_webhook_url)),
       duration("--alert-hold", agent.alerts.hold, 1s, 1h,
                "How long trouble must be over before its alert resolves"),
       toggle("--no-write-probe", agent.write_probe,
@@ -75,26 +87,15 @@ std::vector<Option> agent_options(AgentOptions& agent) {
            "The most that traces may take"),
       text("--state-dir", "DIR", agent.journal.state_directory,
            "Keep what shards have learned here"),
-      list("--sidekiq", "URL", agent.around.sidekiq, "Warn of Sidekiq's queues in this database"),
-      list("--list", "KEY=URL", agent.around.lists, "Warn of this list's length"),
+      list("--sidekiq", "URL", agent.around.sidekiq, "Warn of Sidekiq's queues in this database")
+          .checked_by(parse_redis_address),
+      list("--list", "KEY=URL", agent.around.lists, "Warn of this list's length")
+          .checked_by(parse_watched_list),
       duration("--queue-age", agent.around.queue_age, 1s, 720h, "How long a job may wait"),
-      count("--queue-length", agent.around.queue_length, "How many jobs may wait in one queue"),
-      list("--postgres", "URL", agent.around.postgres, "Warn of PostgreSQL's connections"),
+      count("--queue-length", agent.around.queue_length, 1, "How many jobs may wait in one queue"),
+      list("--postgres", "URL", agent.around.postgres, "Warn of PostgreSQL's connections")
+          .checked_by(agent::postgres_source),
   };
-  // Each part checks its own values, and does so as each arrives, while its line is still known.
-  // Its message starts with the flag, which the caller names already.
-  for (Option& option : options) {
-    option.set = [&agent, set = std::move(option.set)](const std::string& value) {
-      set(value);
-      try {
-        check(agent.http);
-        check(agent.alerts);
-        check(agent.around);
-      } catch (const std::invalid_argument& error) {
-        throw std::invalid_argument{std::string{trimmed(split_once(error.what(), ':').second)}};
-      }
-    };
-  }
   add_tls_options(options, agent.security.tls);
   add_credential_options(options, agent.credentials);
   return options;

@@ -8,12 +8,12 @@
 #include <map>
 #include <stdexcept>
 
+#include "common/spelled.h"
+
 namespace precog::cli {
 namespace {
 
 using std::chrono::milliseconds;
-
-std::string spelled(milliseconds span) { return absl::FormatDuration(absl::FromChrono(span)); }
 
 // As in Redis, 1g is 10^9 bytes and 1gb is 2^30. Zero for anything else.
 double parse_size(const std::string& given) {
@@ -98,9 +98,10 @@ Option size(std::string name, std::uint64_t& bytes, std::uint64_t least, std::st
   return {std::move(name), "SIZE", std::move(help), set, fmt::format("{}mb", bytes >> 20)};
 }
 
-Option count(std::string name, std::uint64_t& value, std::string help) {
-  const auto set = [&value](const std::string& given) {
-    if (!absl::SimpleAtoi(given, &value)) throw std::invalid_argument{"give a whole number"};
+Option count(std::string name, std::uint64_t& value, std::uint64_t least, std::string help) {
+  const auto set = [least, &value](const std::string& given) {
+    if (absl::SimpleAtoi(given, &value) && value >= least) return;
+    throw std::invalid_argument{fmt::format("give a whole number, from {}", least)};
   };
   return {std::move(name), "N", std::move(help), set, std::to_string(value)};
 }

@@ -36,7 +36,7 @@ Option toggle(std::string name, bool& value, std::string help, bool when_given =
 Option duration(std::string name, std::chrono::milliseconds& value, std::chrono::milliseconds least,
                 std::chrono::milliseconds most, std::string help);
 Option size(std::string name, std::uint64_t& bytes, std::uint64_t least, std::string help);
-Option count(std::string name, std::uint64_t& value, std::string help);
+Option count(std::string name, std::uint64_t& value, std::uint64_t least, std::string help);
 Option number(std::string name, double& value, double least, double most, std::string help);
 
 struct Command {

@@ -1,11 +1,11 @@
 #include "tools/cli/control.h"
 
-#include <absl/time/time.h>
 #include <fmt/core.h>
 #include <precog/v1/control.grpc.pb.h>
 
 #include <future>
 
+#include "common/spelled.h"
 #include "proto/control.h"
 #include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
@@ -26,8 +26,6 @@ struct Arguments {
   bool end = false;
   std::vector<std::string> agents;
   TlsFiles tls;
-
-  std::string for_length() const { return "for " + absl::FormatDuration(absl::FromChrono(length)); }
 };
 
 // Makes one call and, if it succeeds, says what came of it.
@@ -95,10 +93,10 @@ int drain(const Arguments& given) {
     if (given.end) {
       text = response.was_drained() ? "is no longer drained" : "was not drained";
     } else if (response.shadow()) {
-      text = "would be drained " + given.for_length() +
+      text = "would be drained for " + spelled(given.length) +
              ", but traffic is unchanged while cuts are in shadow or suspended";
     } else {
-      text = "is drained " + given.for_length();
+      text = "is drained for " + spelled(given.length);
     }
     text = response.shard() + " " + text;
     return status;
@@ -114,7 +112,7 @@ int suspend(const Arguments& given) {
     if (given.end) {
       text = response.was_suspended() ? "cuts are no longer suspended" : "cuts were not suspended";
     } else {
-      text = "all cuts are suspended " + given.for_length();
+      text = "all cuts are suspended for " + spelled(given.length);
     }
     return status;
   });
@@ -124,7 +122,8 @@ std::vector<Option> order_options(Arguments& given, std::chrono::hours longest) 
   std::vector options{duration("--for", given.length, 1ms, longest,
                                fmt::format("How long, from now: at most {}h", longest.count())),
                       toggle("--end", given.end, "End it now"),
-                      list("--agent", "ADDR", given.agents, "The agent or relay; may be repeated")};
+                      list("--agent", "ADDR", given.agents, "The agent or relay; may be repeated")
+                          .checked_by(parse_agent_address)};
   options.back().default_text = default_agent_address;
   add_tls_options(options, given.tls);
   return options;
@@ -135,7 +134,9 @@ std::vector<Option> order_options(Arguments& given, std::chrono::hours longest) 
 Command drain_command() {
   const auto given = std::make_shared<Arguments>();
   auto options = order_options(*given, longest_drain);
-  options.push_back(text("SHARD", "SHARD", given->shard, "Its address or URL").required());
+  options.push_back(text("SHARD", "SHARD", given->shard, "Its address or URL")
+                        .required()
+                        .checked_by(parse_redis_address));
   return {"drain", "Cut a shard ahead of planned work", std::move(options),
           [given] { return drain(*given); }};
 }

@@ -1,6 +1,7 @@
 #include "tools/cli/offline.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "proto/formats/model_file.h"
 #include "proto/formats/whole_file.h"
@@ -46,6 +47,8 @@ void check_output(const std::filesystem::path& path, const std::vector<Recording
   };
   if (is_directory(path)) refuse("it is a folder");
   if (!is_directory(absolute(path).parent_path())) refuse("its folder does not exist");
+  if (!exists(path) && access(absolute(path).parent_path().c_str(), W_OK) != 0)
+    refuse("its folder is not writable");
   for (const Recording& recording : recordings) {
     for (const auto& file : recording.files) {
       std::error_code absent;
@@ -85,10 +88,10 @@ int run_replay(const OfflineOptions& options) {
 }
 
 int run_tune(const OfflineOptions& options) {
-  if (std::isnan(options.budget)) throw std::runtime_error{"--budget: give a number"};
   const auto [parameters, deadline] = variation_of(options);
   const auto recordings = find_recordings(options.traces, say);
   check_output(options.out, recordings);
+  if (options.out == options.report) throw std::runtime_error{"--out and --report are one file"};
   check_output(options.report, recordings);
 
   say("reading the traces");
@@ -134,7 +137,7 @@ Command tune_command() {
   std::vector options{
       text("--out", "FILE", given->out, "The model file to write").required(),
       number("--budget", given->budget, 0, 1e6, "Needless cuts to allow per shard-day"),
-      count("--seed", given->seed, "Of the search and of the choice of held-out data")};
+      count("--seed", given->seed, 0, "Of the search and of the choice of held-out data")};
   return {"tune", "Fit the model to traces", with_trace_options(*given, std::move(options)),
           [given] { return run_tune(*given); }};
 }
