@@ -19,6 +19,9 @@ std::string connection_failure(const std::string& message, bool tls) {
     return "TLS failed: the agent's certificate is not for the name that was dialled";
   }
   if (says("wrong version number")) return "TLS failed: the agent does not use TLS";
+  if (says("Failed parsing HTTP/2") || says("http1.x server")) {
+    return "what listens there does not speak gRPC; give the agent's --listen address";
+  }
   if (says("Connection refused")) return "the connection was refused";
   if (says("No such file")) return "there is no such socket";
   if (says("failed to connect") && (says("closed") || says("reset") || says("Broken pipe"))) {

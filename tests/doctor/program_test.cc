@@ -7,6 +7,7 @@
 #include <csignal>
 #include <set>
 
+#include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
 #include "transport/text.h"
 
@@ -210,6 +211,25 @@ TEST_CASE("a server that cannot be examined is an error, and no report") {
   fails("redis://:right@" + redis.address(), "refuses INFO (NOPERM)");
   redis.process().signal(SIGSTOP);
   fails(redis.address(), "frozen");
+}
+
+TEST_CASE("a server is examined over TLS, and each slip in that is named") {
+  const Authority authority;
+  const TlsFiles files = authority.issue("redis");
+  const lab::ReservedPort port;
+  const lab::RedisServer redis{{"--tls-port", std::to_string(port.number()), "--tls-cert-file",
+                                files.certificate, "--tls-key-file", files.key,
+                                "--tls-ca-cert-file", files.ca}};
+  const std::string url = "rediss://" + port.address();
+  const Visit trusted{{url, "--json", "--redis-ca", files.ca, "--redis-cert", files.certificate,
+                       "--redis-key", files.key}};
+  INFO(trusted.errors);
+  CHECK_THAT(trusted.said_by("eviction"), Contains("no maxmemory"));
+  CHECK(trusted.said_by("swap").empty());
+
+  CHECK_THAT(Visit{{url}}.errors, Contains("certificate") && Contains("--redis-ca"));
+  CHECK_THAT(Visit({url, "--redis-ca", files.ca}).errors, Contains("--redis-cert"));
+  CHECK_THAT(Visit{{port.address()}}.errors, Contains("rediss://"));
 }
 
 TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing") {

@@ -1,10 +1,10 @@
-"""precog watch, in a real terminal."""
+"""precog watch and status, in a real terminal and in pipes."""
 
 import re
 import subprocess
 import unittest
 
-from rig import BUILD, Rig, eventually
+from rig import BUILD, PATIENCE, Rig, eventually
 
 
 class Watch(Rig):
@@ -55,6 +55,30 @@ class Watch(Rig):
         self.await_screen(r"\bfg\n.*\n.*[$#] *\n")
         self.tmux("send-keys", "echo status $?; stty -g | cmp - before && echo same as $?", "Enter")
         self.await_screen("status 0\nsame as 0")
+
+    def test_it_ends_when_its_output_has_nowhere_to_go(self) -> None:
+        agent = self.agent("--redis", self.address())
+        for script, status in [('"$0" watch "$1" | head -n 1', 0),
+                               ('"$0" watch "$1" >/dev/full', 1)]:
+            command = ["timeout", str(PATIENCE), "sh", "-c", script, f"{BUILD}/precog",
+                       agent.listen]
+            self.assertEqual(subprocess.run(command).returncode, status)
+
+    def test_a_queue_is_selected_by_its_name(self) -> None:
+        server = self.redis()
+        agent = self.agent("--redis", server.url, "--list", f"jobs=redis://{server.url}")
+        agent.await_state("ok", 3)
+
+        def shown(*names: str) -> tuple[int, list[str]]:
+            ran = subprocess.run([BUILD / "precog", "status", agent.listen,
+                                  *(f"--shard={name}" for name in names)],
+                                 capture_output=True, text=True, timeout=PATIENCE)
+            return ran.returncode, [line.split()[0] for line in ran.stdout.splitlines()[1:]]
+
+        jobs = f"list:jobs@{server.name}/0"
+        eventually(lambda: shown(jobs) == (0, [jobs]))
+        eventually(lambda: shown(jobs, f"redis://{server.url}") == (0, [server.name, jobs]))
+        eventually(lambda: shown(jobs, f"list:mail@{server.name}/0") == (1, [jobs]))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 #include "tools/cli/doctor_command.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
-#include <google/protobuf/util/json_util.h>
 #include <tools/cli/doctor.pb.h>
 
 #include "agent/around/legible.h"
 #include "agent/target.h"
 #include "tools/cli/agent_command.h"
+#include "tools/cli/print.h"
 #include "tools/doctor/diagnosis.h"
 #include "tools/doctor/gather.h"
 #include "transport/text.h"
@@ -44,13 +45,7 @@ std::string as_json(const std::string& address, const Diagnosis& diagnosis) {
     added.set_reason(reason);
   }
   report.set_agent_acl(diagnosis.agent_acl);
-
-  google::protobuf::util::JsonPrintOptions options;
-  options.always_print_primitive_fields = true;
-  options.preserve_proto_field_names = true;
-  std::string text;
-  google::protobuf::util::MessageToJsonString(report, &text, options);
-  return text + '\n';
+  return json_of(report) + '\n';
 }
 
 std::string paragraph(std::string_view words) {
@@ -76,17 +71,14 @@ std::string as_text(const std::string& address, const Diagnosis& diagnosis) {
     text += fmt::format("\n{}: {}\n{}{}", name(finding.severity), finding.check,
                         paragraph(finding.summary), paragraph("Fix: " + finding.fix));
   }
-  const auto append = [](std::string& list, const std::string& item) {
-    list += (list.empty() ? "" : ", ") + item;
-  };
-  std::string passed;
-  for (const auto& check : diagnosis.passed) append(passed, check);
-  if (!passed.empty()) text += "\nPassed\n" + paragraph(passed);
+  if (!diagnosis.passed.empty())
+    text += "\nPassed\n" + paragraph(absl::StrJoin(diagnosis.passed, ", "));
 
-  std::map<std::string, std::string> checks_by_reason;
-  for (const auto& [check, reason] : diagnosis.unchecked) append(checks_by_reason[reason], check);
+  std::map<std::string, std::vector<std::string>> checks_by_reason;
+  for (const auto& [check, reason] : diagnosis.unchecked) checks_by_reason[reason].push_back(check);
   for (const auto& [reason, checks] : checks_by_reason) {
-    text += "\nNot checked\n" + paragraph(fmt::format("{}: {}.", checks, reason));
+    text +=
+        "\nNot checked\n" + paragraph(fmt::format("{}: {}.", absl::StrJoin(checks, ", "), reason));
   }
   return text + fmt::format("\nThe least ACL for all that the agent does\n  {}\n{}",
                             diagnosis.agent_acl,
@@ -95,14 +87,18 @@ std::string as_text(const std::string& address, const Diagnosis& diagnosis) {
                                       "with +ping +info alone, but then foresees less."));
 }
 
-std::string explained(const std::runtime_error& error) {
+std::string explained(const std::runtime_error& error, bool tls) {
   using Kind = ConnectionError::Kind;
   const auto* failure = dynamic_cast<const ConnectionError*>(&error);
   if (failure == nullptr) return error.what();
+  const char* tls_hint = "; see --redis-ca, --redis-cert and --redis-key";
   const std::map<Kind, const char*> hints{
       {Kind::refused, "; nothing listens there"},
-      {Kind::unreachable, "; it is frozen, held up by a slow command, or out of reach"},
-      {Kind::closed, "; it may expect TLS (rediss://)"},
+      {Kind::unreachable,
+       tls ? "; it does not use TLS (try redis://), or it is frozen or out of reach"
+           : "; it is frozen, held up by a slow command, out of reach, or not Redis"},
+      {Kind::closed, tls ? tls_hint : "; it may expect TLS (rediss://)"},
+      {Kind::tls, tls_hint},
       {Kind::auth, "; see --user, --password-file and PRECOG_PASSWORD"}};
   return fmt::format("{}{}", error.what(),
                      hints.contains(failure->kind()) ? hints.at(failure->kind()) : "");
@@ -117,7 +113,8 @@ int run(const DoctorOptions& options) {
   try {
     facts = doctor::gather(target.settings, options.deadline);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error{fmt::format("cannot examine {}: {}", address, explained(error))};
+    throw std::runtime_error{fmt::format("cannot examine {}: {}", address,
+                                         explained(error, target.settings.address.tls))};
   }
   const Diagnosis diagnosis = diagnose(facts);
   fmt::print("{}", (options.json ? as_json : as_text)(address, diagnosis));

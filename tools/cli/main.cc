@@ -8,6 +8,7 @@
 #include "tools/cli/doctor_command.h"
 #include "tools/cli/manual.h"
 #include "tools/cli/offline.h"
+#include "tools/cli/print.h"
 #include "tools/cli/watch.h"
 
 namespace precog::cli {
@@ -80,7 +81,9 @@ int run(int argc, char** argv) {
     if (chosen == nullptr) throw CLI::RequiredError{"A command"};
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    fmt::print(stderr, "precog: {} (see --help)\n", error.what());
+    const auto named = app.get_subcommands();
+    fmt::print(stderr, "precog: {} (see precog {}--help)\n", error.what(),
+               named.empty() ? "" : named.front()->get_name() + " ");
     return 2;
   }
   return chosen->run();
@@ -93,7 +96,9 @@ int main(int argc, char** argv) {
   // Each command gives the reason for a failed call itself, once.
   gpr_set_log_function([](gpr_log_func_args*) {});
   try {
-    return precog::cli::run(argc, argv);
+    const int status = precog::cli::run(argc, argv);
+    precog::cli::finish_output();
+    return status;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "precog: %s\n", error.what());
     return 1;

@@ -33,13 +33,7 @@ std::string json_line(const Verdict& verdict, absl::Time time) {
   line.set_data_lost(verdict.data_lost);
   line.set_shadow(verdict.shadow);
   line.set_time(absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone()));
-
-  google::protobuf::util::JsonPrintOptions options;
-  options.always_print_primitive_fields = true;
-  options.preserve_proto_field_names = true;
-  std::string text;
-  google::protobuf::util::MessageToJsonString(line, &text, options);
-  return text;
+  return json_of(line);
 }
 
 std::string text_line(const Verdict& verdict, absl::Time time) {
@@ -49,6 +43,20 @@ std::string text_line(const Verdict& verdict, absl::Time time) {
 }
 
 }  // namespace
+
+std::string json_of(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  google::protobuf::util::MessageToJsonString(message, &text, options);
+  return text;
+}
+
+void finish_output() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw std::runtime_error{"cannot write to standard output"};
+}
 
 void ChangePrinter::print(const Verdict& verdict, std::chrono::system_clock::time_point time) {
   const auto [last, is_new] = last_.try_emplace(verdict.shard, verdict);

@@ -8,7 +8,17 @@
 
 #include "transport/printable.h"
 
+namespace google::protobuf {
+class Message;
+}
+
 namespace precog::cli {
+
+// One line, with every field under its name in the proto.
+std::string json_of(const google::protobuf::Message& message);
+
+// Throws std::runtime_error if anything that was printed has been lost, as to a full disk.
+void finish_output();
 
 // Prints a flushed line for each shard at first, and then whenever its headline changes.
 class ChangePrinter {

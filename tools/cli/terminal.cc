@@ -40,18 +40,20 @@ const char* code_of(Terminal::Style style) {
 
 }  // namespace
 
+Descriptor catch_signals(std::initializer_list<int> numbers) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : numbers) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return Descriptor{signalfd(-1, &signals, SFD_CLOEXEC)};
+}
+
 bool Terminal::is_available() {
   return tcgetpgrp(STDOUT_FILENO) == getpgrp() && variable("TERM") != "dumb";
 }
 
-Terminal::Terminal() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int each : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH}) {
-    sigaddset(&signals, each);
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  signals_ = Descriptor{signalfd(-1, &signals, SFD_CLOEXEC)};
+Terminal::Terminal()
+    : signals_{catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH})} {
   tcgetattr(STDOUT_FILENO, &settings_);
   enter();
 }

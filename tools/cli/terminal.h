@@ -10,6 +10,9 @@
 
 namespace precog::cli {
 
+// From now on these signals only make the result readable. Call it before any thread is started.
+Descriptor catch_signals(std::initializer_list<int> numbers);
+
 // Takes over the terminal's window, and gives it back as it was: at the end, and for as long as the
 // process is suspended. Make it before any thread, so that all of them leave the signals to it.
 class Terminal {

@@ -1,79 +1,141 @@
 #include "tools/cli/watch.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <precog/subscription.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "tools/cli/live_table.h"
 #include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
 #include "transport/address.h"
+#include "transport/text.h"
 
 namespace precog::cli {
 namespace {
 
-constexpr std::chrono::seconds patience{2};
-constexpr std::chrono::milliseconds redraw_interval{250};
+using namespace std::chrono_literals;
 
-std::string no_agent(const SubscriptionOptions& options, const Subscription& subscription) {
-  const std::string reason = printable(subscription.failure());
-  std::string agents;
-  for (const auto& agent : options.agents)
-    agents += (agents.empty() ? "" : " or ") + parse_agent_address(agent).name();
-  return fmt::format("no agent answers at {}{}{}", agents, reason.empty() ? "" : ": ", reason);
+constexpr auto patience = 2000ms;
+// For an agent on this machine that has already turned the command away: it may just be starting.
+constexpr auto patience_after_failure = 500ms;
+constexpr auto redraw_interval = 250ms;
+
+// "list:jobs@host:6379/0" or "postgres:host:5432", but not a Redis host that is called "postgres".
+bool names_no_shard(std::string_view text) {
+  const auto [kind, rest] = split_once(text, ':');
+  const bool is_kind = kind == "queue" || kind == "queues" || kind == "list" || kind == "postgres";
+  return is_kind && rest.find(':') != std::string_view::npos;
 }
 
-int watch_live(const SubscriptionOptions& options) {
+std::string name_in_verdicts(const std::string& given) {
+  return names_no_shard(given) ? given : parse_redis_address(given).endpoint.name();
+}
+
+// What the command is to show.
+class Interest {
+ public:
+  explicit Interest(SubscriptionOptions given) : options_{std::move(given)} {
+    if (options_.agents.empty()) options_.agents.emplace_back(default_agent_address);
+    // A subscription can ask only for Redis addresses, so the others are picked out here.
+    if (std::ranges::none_of(options_.shards, names_no_shard)) return;
+    for (const auto& text : std::exchange(options_.shards, {}))
+      picked_.push_back(name_in_verdicts(text));
+  }
+
+  Subscription subscribe(const Subscription::Listener& listener) const {
+    return Subscription{options_, [this, listener](const Verdict& verdict) {
+                          if (wants(verdict)) listener(verdict);
+                        }};
+  }
+
+  std::vector<Verdict> verdicts(const Subscription& subscription) const {
+    auto verdicts = subscription.verdicts();
+    std::erase_if(verdicts, [this](const Verdict& verdict) { return !wants(verdict); });
+    return verdicts;
+  }
+
+  // The names are not quoted, since one may be a URL with a password.
+  bool lacks_any(const Subscription& subscription) const {
+    return !std::ranges::all_of(
+        picked_, [&](const auto& name) { return subscription.verdict(name).has_value(); });
+  }
+
+  bool is_one_local_agent() const {
+    return options_.agents.size() == 1 && parse_agent_address(options_.agents.front()).is_local();
+  }
+
+  std::string no_agent(const Subscription& subscription) const {
+    const std::string reason = printable(subscription.failure());
+    std::vector<std::string> agents = options_.agents;
+    for (auto& agent : agents) agent = parse_agent_address(agent).name();
+    return fmt::format("no agent answers at {}{}{}", absl::StrJoin(agents, " or "),
+                       reason.empty() ? "" : ": ", reason);
+  }
+
+ private:
+  bool wants(const Verdict& verdict) const {
+    return picked_.empty() || std::ranges::any_of(picked_, [&](const auto& name) {
+             return name == verdict.shard || std::ranges::count(verdict.aliases, name) > 0;
+           });
+  }
+
+  SubscriptionOptions options_;
+  std::vector<std::string> picked_;
+};
+
+int watch_live(const Interest& interest) {
   Terminal terminal;
   LiveTable table;
-  const Subscription subscription{options, [&](const Verdict& verdict) { table.note(verdict); }};
+  const auto subscription =
+      interest.subscribe([&](const Verdict& verdict) { table.note(verdict); });
   do {
     std::string complaint;
     if (!subscription.failure().empty()) {
-      complaint = no_agent(options, subscription);
+      complaint = interest.no_agent(subscription);
     } else if (!subscription.wait_for_snapshot({})) {
       complaint = "waiting for the agent";
     }
-    terminal.draw(table.lines(subscription.verdicts(), complaint, terminal.rows()));
+    terminal.draw(table.lines(interest.verdicts(subscription), complaint, terminal.rows()));
   } while (terminal.wait(redraw_interval));
   return 0;
 }
 
-int watch(const SubscriptionOptions& options, bool json) {
-  if (!json && Terminal::is_available()) return watch_live(options);
-  sigset_t stops;
-  sigemptyset(&stops);
-  sigaddset(&stops, SIGINT);
-  sigaddset(&stops, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-
+int watch(const Interest& interest, bool json) {
+  if (!json && Terminal::is_available()) return watch_live(interest);
+  const Descriptor stops = catch_signals({SIGINT, SIGTERM});
   ChangePrinter printer{json};
-  const Subscription subscription{options, [&](const Verdict& verdict) {
-                                    printer.print(verdict, std::chrono::system_clock::now());
-                                  }};
-  const timespec first_wait{.tv_sec = patience.count()};
-  if (sigtimedwait(&stops, nullptr, &first_wait) > 0) return 0;
-  if (!subscription.wait_for_snapshot({})) {
-    fmt::print(stderr, "precog: {}; still trying\n", no_agent(options, subscription));
+  const auto subscription = interest.subscribe(
+      [&](const Verdict& verdict) { printer.print(verdict, std::chrono::system_clock::now()); });
+  // The next line may be hours away, so the end of a pipe's reader is watched for too.
+  std::array ends{pollfd{stops.get(), POLLIN}, pollfd{STDOUT_FILENO}};
+  for (bool is_first = true; poll(ends.data(), ends.size(), patience / 1ms) <= 0;
+       is_first = false) {
+    finish_output();
+    if (is_first && !subscription.wait_for_snapshot({})) {
+      fmt::print(stderr, "precog: {}; still trying\n", interest.no_agent(subscription));
+    }
   }
-  int signal = 0;
-  return sigwait(&stops, &signal);
-}
-
-int status(const SubscriptionOptions& options) {
-  const Subscription subscription{options};
-  if (!subscription.wait_for_snapshot(patience))
-    throw std::runtime_error{no_agent(options, subscription)};
-  auto verdicts = subscription.verdicts();
-  sort_worst_first(verdicts);
-  fmt::print("{}", as_text(table_of(verdicts)));
   return 0;
 }
 
-SubscriptionOptions with_an_agent(SubscriptionOptions options) {
-  if (options.agents.empty()) options.agents = {std::string{default_agent_address}};
-  return options;
+int status(const Interest& interest) {
+  const auto subscription = interest.subscribe([](const Verdict&) {});
+  if (!subscription.wait_for_snapshot(patience_after_failure)) {
+    const bool is_hopeless = interest.is_one_local_agent() && !subscription.failure().empty();
+    if (is_hopeless || !subscription.wait_for_snapshot(patience - patience_after_failure)) {
+      throw std::runtime_error{interest.no_agent(subscription)};
+    }
+  }
+  auto verdicts = interest.verdicts(subscription);
+  sort_worst_first(verdicts);
+  fmt::print("{}", as_text(table_of(verdicts)));
+  if (interest.lacks_any(subscription))
+    throw std::runtime_error{"--shard: the agent watches nothing of that name"};
+  return 0;
 }
 
 struct Arguments {
@@ -85,8 +147,10 @@ std::vector<Option> subscriber_options(SubscriptionOptions& subscription) {
   subscription.insecure = true;  // These commands show verdicts, and obey none.
   subscription.agents.clear();
   std::vector options{
-      list("ADDR", "ADDR", subscription.agents, "The agent, or a pair; by default 127.0.0.1:6479"),
-      list("--shard", "URL", subscription.shards, "Only this shard; may be repeated")};
+      list("ADDR", "ADDR", subscription.agents, "The agent, or a pair; by default 127.0.0.1:6479")
+          .checked_by(parse_agent_address),
+      list("--shard", "NAME", subscription.shards, "Only this shard or queue; may be repeated")
+          .checked_by(name_in_verdicts)};
   add_tls_options(options, subscription.tls);
   return options;
 }
@@ -98,13 +162,13 @@ Command watch_command() {
   auto options = subscriber_options(given->subscription);
   options.push_back(toggle("--json", given->json, "One JSON object a line"));
   return {"watch", "Show verdicts live; piped, print each change", std::move(options),
-          [given] { return watch(with_an_agent(given->subscription), given->json); }};
+          [given] { return watch(Interest{given->subscription}, given->json); }};
 }
 
 Command status_command() {
   const auto given = std::make_shared<SubscriptionOptions>();
   return {"status", "Print one table of verdicts", subscriber_options(*given),
-          [given] { return status(with_an_agent(*given)); }};
+          [given] { return status(Interest{*given}); }};
 }
 
 }  // namespace precog::cli

@@ -10,6 +10,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Of the files that are not traces, since the wrong folder may hold thousands.
+constexpr std::size_t most_named = 20;
+
 std::vector<fs::path> files_under(const std::vector<std::string>& paths) {
   std::vector<fs::path> files;
   for (const std::string& path : paths) {
@@ -104,15 +107,18 @@ class Player {
 std::vector<Recording> find_recordings(const std::vector<std::string>& paths,
                                        const Notify& notify) {
   std::vector<std::pair<formats::TraceHeader, fs::path>> found;
+  std::size_t skipped = 0;
   for (const fs::path& path : files_under(paths)) {
     try {
       // Each is opened more than once, which a pipe would not survive.
       if (!fs::is_regular_file(path)) throw std::runtime_error{"it is not a regular file"};
       found.emplace_back(formats::TraceReader{path}.header(), path);
     } catch (const std::runtime_error& error) {
-      notify(fmt::format("skipped {}: {}", path.string(), error.what()));
+      if (++skipped <= most_named)
+        notify(fmt::format("skipped {}: {}", path.string(), error.what()));
     }
   }
+  if (skipped > most_named) notify(fmt::format("skipped {} more files", skipped - most_named));
   if (found.empty()) throw std::runtime_error{"found no trace; the agent's --record makes them"};
   std::ranges::sort(found, {}, [](const auto& file) {
     return std::tie(file.first.run, file.first.batches_before, file.second);
