@@ -195,6 +195,29 @@ TEST_CASE("tuning removes needless cuts from data that it has not seen") {
   CHECK(tune_on(recordings, picky).result == Tuning::Result::no_gain);
 }
 
+TEST_CASE("a search that judges candidates on a sample still finds the best for the whole") {
+  // The first shard's harmless freezes are the shorter, so what suits it alone will not do.
+  std::array<Shard, 2> shards;
+  std::vector<Recording> recordings;
+  for (const int longest_ms : {8, 30}) {
+    Shard& shard = shards[recordings.size()];
+    for (int i = 0; i < 180; ++i) {
+      shard.stall({i % 3 == 0 ? 120ms : 1ms * (5 + i * i % (longest_ms - 4)), stopped});
+      shard.rest(100ms * (3 + i * i % 13));
+    }
+    recordings.push_back(shard.record().front());
+  }
+  const Excerpts excerpts{recordings, {}};
+  const Selection all(2, Weights::whole());
+  const Score before = excerpts.score({}, all);
+  const Score after = excerpts.score(search(excerpts, all, {}, {}, ignore), all);
+  REQUIRE(before.silences == 120);
+  CHECK(before.needless_cuts > 20);
+  CHECK(after.needless_cuts == 0);
+  CHECK(after.incidents().missed == 0);
+  CHECK(after.earliness() > 0.3);
+}
+
 TEST_CASE("tuning cuts earlier only when the trace is long enough to show that it is safe") {
   const auto [pause, result] = GENERATE(table<Duration, Tuning::Result>(
       {{1s, Tuning::Result::no_gain}, {3h, Tuning::Result::improved}}));
