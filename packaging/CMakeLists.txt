@@ -18,8 +18,11 @@ set(CPACK_STRIP_FILES ON)
 # Whatever the umask of whoever builds it.
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-set(CPACK_PACKAGE_CONTACT "The precog project <precog@example.invalid>"
-  CACHE STRING "The Maintainer field of the .deb")
+set(CPACK_PACKAGE_CONTACT "The precog authors")
+# Whoever builds it is its maintainer, if they have told Debian's tools who they are.
+if(DEFINED ENV{DEBFULLNAME} AND DEFINED ENV{DEBEMAIL})
+  set(CPACK_PACKAGE_CONTACT "$ENV{DEBFULLNAME} <$ENV{DEBEMAIL}>")
+endif()
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "tells Redis clients to stop sending before any timeout fires")
 set(CPACK_PACKAGE_DESCRIPTION "\
 A sidecar that watches Redis and Valkey shards, works out which are about to
