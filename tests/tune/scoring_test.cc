@@ -173,6 +173,11 @@ TEST_CASE("the excerpts score as the whole trace does") {
   CHECK(excerpted.earliness() == Approx(whole.earliness()));
   CHECK(excerpted.shard_days == Approx(whole.shard_days));
 
+  // At first only what no floor would let be cut is left out.
+  const Excerpts trimmed{recordings, {}, ignore, 50'000};
+  CHECK(trimmed.complete_from() == 4ms);
+  CHECK(trimmed.score({}, {Weights::whole()}).needless_cuts >= whole.needless_cuts);
+
   const Excerpts thinned{recordings, {}, ignore, 1000};
   CHECK(thinned.complete_from() > 12ms);
   CHECK(thinned.score({}, {Weights::whole()}).silences == whole.silences);

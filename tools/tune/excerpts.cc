@@ -125,6 +125,9 @@ Excerpts::Excerpts(const std::vector<Recording>& recordings, std::optional<Durat
 }
 
 bool Excerpts::too_short(const Probe& probe, Duration deadline) const {
+  // A freeze has no floor, so even the shortest may be cut.
+  const bool is_freeze = probe.stall && probe.stall->kind == StallKind::stopped;
+  if (is_freeze && complete_from() <= shortest_cut) return false;
   const auto* answer = std::get_if<Answer>(&probe.ending);
   return answer != nullptr &&
          (probe.silences.empty() || answer->delay < std::min(complete_from(), deadline / 2));
