@@ -2,13 +2,12 @@
 
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <netdb.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
+#include "transport/resolve.h"
 #include "transport/text.h"
 
 namespace precog::agent {
@@ -52,14 +51,6 @@ ThisHost describe_this_host(const AgentOptions& options) {
   }
   if (utsname system{}; uname(&system) == 0) host.names.push_back(lower_case(system.nodename));
   return host;
-}
-
-std::string numeric_host(const sockaddr& address) {
-  if (address.sa_family != AF_INET && address.sa_family != AF_INET6) return {};
-  const socklen_t size = address.sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
-  std::array<char, NI_MAXHOST> host{};
-  getnameinfo(&address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-  return host.data();
 }
 
 }  // namespace precog::agent

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/socket.h>
-
 #include <set>
 #include <string>
 #include <vector>
@@ -20,8 +18,5 @@ struct ThisHost {
 };
 
 ThisHost describe_this_host(const AgentOptions& options);
-
-// The numeric host of an IPv4 or IPv6 address. Empty for another kind.
-std::string numeric_host(const sockaddr& address);
 
 }  // namespace precog::agent

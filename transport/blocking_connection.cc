@@ -55,12 +55,20 @@ std::optional<Reply> BlockingConnection::receive(Clock::time_point deadline, int
   return reply;
 }
 
+Reply BlockingConnection::require_reply(Clock::time_point deadline, int interrupt) {
+  auto reply = receive(deadline, interrupt);
+  if (!reply) time_out();
+  return *std::move(reply);
+}
+
+void BlockingConnection::require_silence() {
+  if (connection_->take_reply()) throw ConnectionError{Kind::protocol, "the server spoke unasked"};
+}
+
 Reply BlockingConnection::call(std::initializer_list<std::string_view> command,
                                Clock::duration timeout) {
   queue(command);
-  auto reply = receive(Clock::now() + timeout);
-  if (!reply) time_out();
-  return *std::move(reply);
+  return require_reply(Clock::now() + timeout);
 }
 
 // Advances the connection once it can be. False at the deadline or the interrupt, even if bytes

@@ -32,7 +32,12 @@ class BlockingConnection {
   // `deadline` or when the descriptor `interrupt` is readable.
   std::optional<Reply> receive(Clock::time_point deadline, int interrupt = -1);
 
-  // One round trip, for tools. A timeout is an error, and the connection is then unusable.
+  // As receive(), but giving up is an error, and the connection is then unusable.
+  Reply require_reply(Clock::time_point deadline, int interrupt = -1);
+  // Call when no reply is owed. Throws if one has come even so.
+  void require_silence();
+
+  // One round trip, with require_reply().
   Reply call(std::initializer_list<std::string_view> command,
              Clock::duration timeout = std::chrono::seconds{30});
 

@@ -44,9 +44,6 @@ Owned<BIO> reader_of(const std::string& text) {
   return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free_all};
 }
 
-// Without this, OpenSSL would ask the terminal.
-int no_passphrase(char*, int, int, void*) { return -1; }
-
 std::vector<Owned<X509>> parse_certificates(const std::string& text, const std::string& path) {
   const auto reader = reader_of(text);
   std::vector<Owned<X509>> certificates;

@@ -46,6 +46,7 @@ class Connection {
   bool wants_to_write() const { return phase_ == Phase::connecting || sent_ < wire_.size(); }
   // Whether advance() would find something to do.
   bool has_input() const;
+  std::size_t bytes_received() const { return reader_.bytes_fed(); }
 
  private:
   enum class Phase { connecting, securing, logging_in, ready };

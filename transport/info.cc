@@ -5,10 +5,14 @@
 namespace precog {
 
 std::vector<std::pair<std::string_view, std::string_view>> info_fields(std::string_view info) {
-  const auto lines = split(info, '\n');
+  // A real one has some 200, and one for each database in use.
+  constexpr std::size_t most_lines = 20'000;
   std::vector<std::pair<std::string_view, std::string_view>> fields;
-  fields.reserve(lines.size());
-  for (const auto line : lines) fields.push_back(split_once(trimmed(line), ':'));
+  while (!info.empty() && fields.size() < most_lines) {
+    const auto [line, rest] = split_once(info, '\n');
+    fields.push_back(split_once(trimmed(line), ':'));
+    info = rest;
+  }
   return fields;
 }
 

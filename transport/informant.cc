@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "transport/printable.h"
 #include "transport/text.h"
 
 namespace precog {
@@ -13,26 +14,30 @@ namespace {
 using Words = std::initializer_list<std::string_view>;
 
 constexpr std::size_t longest_reply = 16U << 20;
+constexpr std::size_t most_servers = 4096;
+constexpr std::size_t longest_news = 4096;
+constexpr int most_news_per_second = 5000;
 
 // +switch-master comes only when a failover ends; the Sentinel that leads it knows sooner.
 constexpr std::array<std::string_view, 6> subscription{
     "SUBSCRIBE", "+switch-master", "+promoted-slave", "+sdown", "-sdown", "+slave"};
 
 // A Sentinel has no databases, and the topology is in none.
-ConnectionSettings for_asking(ConnectionSettings settings) {
+ConnectionSettings for_asking(ConnectionSettings settings, std::size_t reply_limit) {
   settings.address.database = 0;
-  settings.reply_limit = longest_reply;
+  settings.reply_limit = reply_limit;
   return settings;
 }
 
 void throw_if_refused(const Reply& reply, std::string_view command, std::string_view expected) {
   if (!reply.is_error()) return;
-  const auto code = reply.error_code();
-  if (code == "ERR") throw std::runtime_error{fmt::format("it is not {}", expected)};
-  const bool is_word = code.size() <= 16 && std::ranges::all_of(code, [](unsigned char c) {
-                         return std::isupper(c) != 0;
-                       });
-  throw std::runtime_error{fmt::format("it refused {} ({})", command, is_word ? code : "error")};
+  if (reply.error_code() == "ERR") throw std::runtime_error{fmt::format("it is not {}", expected)};
+  throw std::runtime_error{fmt::format("it refused {} ({})", command, kind_of_error(reply))};
+}
+
+void throw_if_too_many(std::size_t servers) {
+  if (servers <= most_servers) return;
+  throw std::runtime_error{fmt::format("it lists more than {} servers", most_servers)};
 }
 
 }  // namespace
@@ -40,23 +45,32 @@ void throw_if_refused(const Reply& reply, std::string_view command, std::string_
 Informant::Informant(const TopologySource& source, const ConnectionSettings& settings,
                      Clock::duration patience, int stop)
     : source_{source},
-      settings_{for_asking(settings)},
+      settings_{for_asking(settings, longest_reply)},
       patience_{patience},
       stop_{stop},
       connection_{settings_, Clock::now() + patience, stop} {
   if (source.kind != TopologySource::Kind::sentinel) return;
   // Before the first question, so that no change falls between the two.
-  news_.emplace(settings_, Clock::now() + patience, stop);
+  news_.emplace(for_asking(settings, longest_news), Clock::now() + patience, stop);
   news_->queue(subscription);
   if (receive(*news_).is_error()) news_.reset();
 }
 
 Informant::View Informant::ask() {
-  return source_.kind == TopologySource::Kind::cluster ? ask_cluster() : ask_sentinel();
+  View view = source_.kind == TopologySource::Kind::cluster ? ask_cluster() : ask_sentinel();
+  connection_.require_silence();
+  return view;
 }
 
 bool Informant::await_news(Clock::time_point deadline, int wake) {
-  while (const auto message = news_->receive(deadline, wake)) {
+  while (news_) {
+    const auto message = news_->receive(deadline, wake);
+    if (!message) break;
+    if (const auto now = Clock::now(); now - news_counted_since_ > std::chrono::seconds{1}) {
+      news_counted_since_ = now;
+      news_count_ = 0;
+    }
+    if (++news_count_ > most_news_per_second) news_.reset();
     const auto& parts = message->elements;
     if (parts.size() < 3 || parts[0].text != "message") continue;
     const auto words = split(parts[2].text, ' ');
@@ -70,6 +84,7 @@ Informant::View Informant::ask_cluster() {
   connection_.queue(Words{"CLUSTER", "SLOTS"});
   const Reply nodes = receive(connection_);
   throw_if_refused(nodes, "CLUSTER NODES", "a Cluster node");
+  throw_if_too_many(std::ranges::count(nodes.text, '\n'));
   View view{.topology = parse_cluster(nodes.text, receive(connection_), settings_.address)};
   const auto& groups = view.topology.groups;
   // As a node says that has been taken out of its Cluster.
@@ -90,16 +105,21 @@ Informant::View Informant::ask_sentinel() {
   std::erase_if(sets.elements, [&](const Reply& set) {
     return !source_.set.empty() && sentinel_field(set, "name") != source_.set;
   });
+  std::size_t servers = sets.elements.size();
+  throw_if_too_many(servers);
   for (const Reply& set : sets.elements) {
     connection_.queue(Words{"SENTINEL", "REPLICAS", sentinel_field(set, "name")});
     connection_.queue(Words{"SENTINEL", "SENTINELS", sentinel_field(set, "name")});
   }
   View view{.topology = {.asked = settings_.address.endpoint}};
   for (const Reply& set : sets.elements) {
-    auto group = parse_sentinel_set(set, receive(connection_));
+    const Reply replicas = receive(connection_);
+    throw_if_too_many(servers += replicas.elements.size());
+    auto group = parse_sentinel_set(set, replicas);
     if (group) view.topology.groups.push_back(*std::move(group));
     for (Member& peer : parse_sentinel_members(receive(connection_))) {
       if (std::ranges::count(view.peers, peer) == 0) view.peers.push_back(std::move(peer));
+      throw_if_too_many(view.peers.size());
     }
   }
   if (view.topology.groups.empty()) {
@@ -111,9 +131,7 @@ Informant::View Informant::ask_sentinel() {
 }
 
 Reply Informant::receive(BlockingConnection& connection) const {
-  auto reply = connection.receive(Clock::now() + patience_, stop_);
-  if (!reply) throw ConnectionError{ConnectionError::Kind::unreachable, "no answer in time"};
-  return *std::move(reply);
+  return connection.require_reply(Clock::now() + patience_, stop_);
 }
 
 }  // namespace precog

@@ -24,7 +24,8 @@ class Informant {
   View ask();
 
   bool sends_news() const { return news_.has_value(); }
-  // Whether a Sentinel announced a change before `deadline`, and before `wake` became readable.
+  // Whether a Sentinel announced a change before `deadline`, and before `wake` became readable. One
+  // that floods its subscribers is no longer listened to.
   bool await_news(Clock::time_point deadline, int wake);
 
  private:
@@ -38,6 +39,8 @@ class Informant {
   int stop_;
   BlockingConnection connection_;
   std::optional<BlockingConnection> news_;
+  Clock::time_point news_counted_since_;
+  int news_count_ = 0;
 };
 
 }  // namespace precog

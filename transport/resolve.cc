@@ -81,14 +81,21 @@ Resolution resolve(const Endpoint& endpoint) {
   return share_lookup(endpoint, look_up_name);
 }
 
+std::string numeric_host(const sockaddr& address) {
+  if (address.sa_family != AF_INET && address.sa_family != AF_INET6) return {};
+  const socklen_t size = address.sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+  std::array<char, NI_MAXHOST> host{};
+  getnameinfo(&address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  return host.data();
+}
+
 std::vector<Endpoint> numeric_endpoints(const Endpoint& name,
                                         const std::vector<SocketAddress>& addresses) {
   if (name.is_unix()) return {name};
   std::vector<Endpoint> endpoints;
+  endpoints.reserve(addresses.size());
   for (const SocketAddress& address : addresses) {
-    std::array<char, NI_MAXHOST> host{};
-    getnameinfo(address.get(), address.size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-    endpoints.push_back({.host = host.data(), .port = name.port});
+    endpoints.push_back({.host = numeric_host(*address.get()), .port = name.port});
   }
   return endpoints;
 }

@@ -25,6 +25,9 @@ using Resolution = std::shared_future<std::vector<SocketAddress>>;
 // because getaddrinfo has no deadline and a shared thread would let one slow name delay the rest.
 Resolution resolve(const Endpoint& endpoint);
 
+// Of an IPv4 or IPv6 address. Empty for another kind.
+std::string numeric_host(const sockaddr& address);
+
 // What `name` resolved to, as endpoints that need no look-up.
 std::vector<Endpoint> numeric_endpoints(const Endpoint& name,
                                         const std::vector<SocketAddress>& addresses);

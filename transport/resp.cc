@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "transport/connection_error.h"
@@ -11,51 +12,56 @@ namespace precog {
 namespace {
 
 constexpr int deepest_nesting = 8;  // The reply to COMMAND needs it all.
+// hiredis searches an unfinished line from its start each time, so a longer one waits for its end.
+constexpr std::size_t longest_rescan = 4096;
 
-// Arrays grow as their elements arrive: hiredis's own would be allocated from the header alone.
-// A null result makes hiredis fail.
-Reply* place(const redisReadTask* task, Reply::Type type) {
-  int depth = 0;
-  for (const auto* above = task->parent; above != nullptr; above = above->parent) ++depth;
-  if (depth > deepest_nesting) return nullptr;
-  Reply* reply = depth == 0 ? static_cast<Reply*>(task->privdata)
-                            : &static_cast<Reply*>(task->parent->obj)->elements.emplace_back();
-  reply->type = type;
-  return reply;
-}
+// An element may take three bytes on the wire, and takes 72 in memory.
+std::size_t most_elements(std::size_t reply_limit) { return std::max(reply_limit / 32, 1024UL); }
 
-redisReplyObjectFunctions make_builders() noexcept {
-  redisReplyObjectFunctions builders{};
-  builders.createString = [](const redisReadTask* task, char* text, std::size_t size) -> void* {
-    auto type = Reply::Type::string;
-    if (task->type == REDIS_REPLY_STATUS) type = Reply::Type::status;
-    if (task->type == REDIS_REPLY_ERROR) type = Reply::Type::error;
-    Reply* reply = place(task, type);
-    if (reply != nullptr) reply->text.assign(text, size);
-    return reply;
-  };
-  // The length's type differs between hiredis 0.14 and 1.x.
-  builders.createArray = [](const redisReadTask* task, auto /*length*/) -> void* {
-    return place(task, Reply::Type::array);
-  };
-  builders.createInteger = [](const redisReadTask* task, long long value) -> void* {
-    Reply* reply = place(task, Reply::Type::integer);
-    if (reply != nullptr) reply->integer = value;
-    return reply;
-  };
-  builders.createNil = [](const redisReadTask* task) -> void* {
-    return place(task, Reply::Type::nil);
-  };
-  builders.freeObject = [](void* /*owned_by_the_reader*/) {};
-  return builders;
-}
-
-redisReplyObjectFunctions* builders() {
-  static redisReplyObjectFunctions functions = make_builders();
-  return &functions;
+[[noreturn]] void refuse(const std::string& reason) {
+  throw ConnectionError{ConnectionError::Kind::protocol, reason};
 }
 
 }  // namespace
+
+// Arrays grow as their elements arrive: hiredis's own would be allocated from the header alone.
+struct ReplyReader::Builder : redisReplyObjectFunctions {
+  Builder() noexcept : redisReplyObjectFunctions{} {
+    createString = [](const redisReadTask* task, char* text, std::size_t size) -> void* {
+      auto type = Reply::Type::string;
+      if (task->type == REDIS_REPLY_STATUS) type = Reply::Type::status;
+      if (task->type == REDIS_REPLY_ERROR) type = Reply::Type::error;
+      Reply* reply = place(task, type);
+      if (reply != nullptr) reply->text.assign(text, size);
+      return reply;
+    };
+    // The length's type differs between hiredis 0.14 and 1.x.
+    createArray = [](const redisReadTask* task, auto /*length*/) -> void* {
+      return place(task, Reply::Type::array);
+    };
+    createInteger = [](const redisReadTask* task, long long value) -> void* {
+      Reply* reply = place(task, Reply::Type::integer);
+      if (reply != nullptr) reply->integer = value;
+      return reply;
+    };
+    createNil = [](const redisReadTask* task) -> void* { return place(task, Reply::Type::nil); };
+    freeObject = [](void* /*owned_by_the_reader*/) {};
+  }
+
+  // A null result makes hiredis fail.
+  static Reply* place(const redisReadTask* task, Reply::Type type) {
+    auto& reader = *static_cast<ReplyReader*>(task->privdata);
+    int depth = 0;
+    for (const auto* above = task->parent; above != nullptr; above = above->parent) ++depth;
+    if (depth > deepest_nesting || ++reader.elements_ > most_elements(reader.reply_limit_)) {
+      return nullptr;
+    }
+    Reply* reply = depth == 0 ? &reader.building_
+                              : &static_cast<Reply*>(task->parent->obj)->elements.emplace_back();
+    reply->type = type;
+    return reply;
+  }
+};
 
 // hiredis's own formatter, with its sprintf and malloc, costs a tenth of a pipeline's throughput.
 void append_command(std::string& out, Command command) {
@@ -73,31 +79,38 @@ void append_command(std::string& out, Command command) {
 }
 
 ReplyReader::ReplyReader(std::size_t reply_limit)
-    : reader_{redisReaderCreateWithFunctions(builders()), redisReaderFree},
-      reply_limit_{reply_limit} {
+    : reader_{nullptr, redisReaderFree}, reply_limit_{reply_limit} {
+  static Builder builder;
+  reader_.reset(redisReaderCreateWithFunctions(&builder));
   if (!reader_) throw std::bad_alloc{};
-  reader_->privdata = &building_;
+  reader_->privdata = this;
 }
 
 void ReplyReader::feed(std::string_view bytes) {
-  unfinished_bytes_ += bytes.size();
+  bytes_fed_ += bytes.size();
   redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
+  if (!awaits_line_end_) return;
+  const std::string_view buffer{reader_->buf, reader_->len};
+  awaits_line_end_ = buffer.find("\r\n", buffer.size() - bytes.size() - 1) == std::string::npos;
 }
 
 std::optional<Reply> ReplyReader::next() {
   void* finished = nullptr;
-  if (redisReaderGetReply(reader_.get(), &finished) != REDIS_OK) {
-    throw ConnectionError{ConnectionError::Kind::protocol,
-                          "the reply is not in the Redis protocol, or is nested too deeply"};
+  if (!awaits_line_end_ && redisReaderGetReply(reader_.get(), &finished) != REDIS_OK) {
+    const std::size_t most = most_elements(reply_limit_);
+    refuse(elements_ > most ? fmt::format("a reply has more than {} elements", most)
+                            : "the reply is not in the Redis protocol, or is nested too deeply");
   }
+  const std::size_t unparsed = reader_->len - reader_->pos;
   if (finished != nullptr) {
-    unfinished_bytes_ = reader_->len - reader_->pos;
+    bytes_finished_ = bytes_fed_ - unparsed;
+    elements_ = 0;
     return std::exchange(building_, {});
   }
-  if (unfinished_bytes_ > reply_limit_) {
-    throw ConnectionError{ConnectionError::Kind::protocol,
-                          fmt::format("a reply is longer than {} bytes", reply_limit_)};
+  if (bytes_fed_ - bytes_finished_ > reply_limit_) {
+    refuse(fmt::format("a reply is longer than {} bytes", reply_limit_));
   }
+  awaits_line_end_ = unparsed > longest_rescan;
   return std::nullopt;
 }
 

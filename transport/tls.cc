@@ -3,17 +3,65 @@
 #include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <sys/stat.h>
 
+#include <chrono>
 #include <cstring>
+#include <mutex>
 
 #include "transport/connection_error.h"
 
 namespace precog {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+using Context = std::shared_ptr<SSL_CTX>;
+
+constexpr std::chrono::seconds retry_unusable_files{1};
+
 void require_loaded(int result, const std::string& path) {
-  if (result != 1)
-    throw std::invalid_argument{fmt::format("cannot use {}: {}", path, take_tls_error())};
+  if (result == 1) return;
+  throw std::invalid_argument{fmt::format("cannot use {}: {}", path, take_tls_error())};
+}
+
+Context load(const TlsFiles& files) {
+  if (files.certificate.empty() != files.key.empty()) {
+    throw std::invalid_argument{"a client certificate and its key must be given together"};
+  }
+  ERR_clear_error();
+  Context owner{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
+  SSL_CTX* context = owner.get();
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  // Replies carry their own lengths, so a bare close cannot truncate one unnoticed.
+  SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_default_passwd_cb(context, no_passphrase);
+  if (!files.certificate.empty()) {
+    require_loaded(SSL_CTX_use_certificate_chain_file(context, files.certificate.c_str()),
+                   files.certificate);
+    require_loaded(SSL_CTX_use_PrivateKey_file(context, files.key.c_str(), SSL_FILETYPE_PEM),
+                   files.key);
+    require_loaded(SSL_CTX_check_private_key(context), files.key);
+  }
+  if (files.ca.empty()) {
+    SSL_CTX_set_default_verify_paths(context);
+  } else {
+    require_loaded(SSL_CTX_load_verify_file(context, files.ca.c_str()), files.ca);
+  }
+  return owner;
+}
+
+// Changes when a file is rewritten or replaced. Nothing if one is missing or is a pipe.
+std::optional<std::string> version_of(const TlsFiles& files) {
+  std::string version;
+  for (const std::string* path : {&files.ca, &files.certificate, &files.key}) {
+    if (path->empty()) continue;
+    struct stat file{};
+    if (stat(path->c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+    version += fmt::format("{} {} {}.{};", file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                           file.st_ctim.tv_nsec);
+  }
+  return version;
 }
 
 }  // namespace
@@ -26,30 +74,38 @@ std::string take_tls_error() {
   return reason != nullptr ? reason : "unknown error";
 }
 
-TlsContext::TlsContext(const TlsFiles& files)
-    : context_{SSL_CTX_new(TLS_client_method()), SSL_CTX_free} {
-  SSL_CTX* context = context_.get();
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  // Replies carry their own lengths, so a bare close cannot truncate one unnoticed.
-  SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
-  if (files.ca.empty()) {
-    SSL_CTX_set_default_verify_paths(context);
-  } else {
-    require_loaded(SSL_CTX_load_verify_file(context, files.ca.c_str()), files.ca);
+int no_passphrase(char*, int, int, void*) { return -1; }
+
+class TlsContext::Impl {
+ public:
+  explicit Impl(TlsFiles files)
+      : files_{std::move(files)}, version_{version_of(files_)}, context_{load(files_)} {}
+
+  Context current() {
+    const std::lock_guard lock{mutex_};
+    const auto version = version_of(files_);
+    if (!version || version == version_ || Clock::now() < retry_at_) return context_;
+    try {
+      context_ = load(files_);
+      version_ = version;
+    } catch (const std::invalid_argument&) {
+      retry_at_ = Clock::now() + retry_unusable_files;
+    }
+    return context_;
   }
-  if (files.certificate.empty() != files.key.empty()) {
-    throw std::invalid_argument{"a client certificate and its key must be given together"};
-  }
-  if (files.certificate.empty()) return;
-  require_loaded(SSL_CTX_use_certificate_chain_file(context, files.certificate.c_str()),
-                 files.certificate);
-  require_loaded(SSL_CTX_use_PrivateKey_file(context, files.key.c_str(), SSL_FILETYPE_PEM),
-                 files.key);
-}
+
+ private:
+  const TlsFiles files_;
+  std::mutex mutex_;
+  std::optional<std::string> version_;
+  Context context_;
+  Clock::time_point retry_at_;
+};
+
+TlsContext::TlsContext(const TlsFiles& files) : impl_{std::make_shared<Impl>(files)} {}
 
 TlsSession::TlsSession(const TlsContext& context, int socket, const std::string& host)
-    : ssl_{SSL_new(context.context_.get()), SSL_free} {
+    : ssl_{SSL_new(context.impl_->current().get()), SSL_free} {
   SSL* ssl = ssl_.get();
   SSL_set_bio(ssl, BIO_new_socket(socket, BIO_NOCLOSE), BIO_new(BIO_s_mem()));
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host.c_str()) != 1) {

@@ -14,7 +14,11 @@ namespace precog {
 // The reason for OpenSSL's last failure on this thread, which is then forgotten.
 std::string take_tls_error();
 
-// Trust and identity, shared by many sessions and threads.
+// For reading keys. Without it, OpenSSL would ask the terminal.
+int no_passphrase(char* buffer, int size, int writing, void* data);
+
+// Trust and identity, shared by many sessions and threads. Each new session takes up files that
+// have been replaced; while they are unusable, as in the middle of a renewal, the old ones serve.
 class TlsContext {
  public:
   // Throws std::invalid_argument, naming the file that it cannot use.
@@ -22,7 +26,8 @@ class TlsContext {
 
  private:
   friend class TlsSession;
-  std::shared_ptr<SSL_CTX> context_;
+  class Impl;
+  std::shared_ptr<Impl> impl_;
 };
 
 // The client side of TLS on a non-blocking socket. It reads the socket but leaves sending to its

@@ -23,8 +23,10 @@ constexpr Clock::duration least_patience = 300ms;
 constexpr Clock::duration most_patience = 5s;
 constexpr int patience_per_answer = 5;
 constexpr Clock::duration shortest_gap = 50ms;
+constexpr Clock::duration shortest_gap_for_news = 10ms;
 constexpr Clock::duration longest_gap = 1s;
-constexpr std::size_t most_peers_asked = 6;  // In one round, besides the seeds.
+constexpr Clock::duration gap_after_nonsense = 5s;  // A reply past the limits is costly to read.
+constexpr std::size_t most_peers_asked = 6;         // In one round, besides the seeds.
 // Epochs do fall, when a Cluster is rebuilt or loses a node; so many witnesses are believed.
 constexpr std::size_t witnesses_of_older_view = 3;
 
@@ -73,13 +75,15 @@ class TopologyWatcher::Impl {
       if (!learnt) patience_ = std::min(2 * patience_, most_patience);
       gap_ = std::min(2 * gap_, longest_gap);
       const auto now = Clock::now();
-      const auto earliest = now + jittered(gap_);
+      const bool met_nonsense = std::exchange(met_nonsense_, false) && !learnt;
+      const auto earliest = now + jittered(met_nonsense ? gap_after_nonsense : gap_);
       rest(earliest, learnt ? now + jittered(source_.period) : earliest);
     }
   }
 
   // Until `latest`; or `earliest`, if a refresh is wanted; or a Sentinel's news.
   void rest(Clock::time_point earliest, Clock::time_point latest) {
+    const auto began = Clock::now();
     for (;;) {
       wake_.clear();
       const auto until = wanted_ ? std::min(earliest, latest) : latest;
@@ -88,6 +92,7 @@ class TopologyWatcher::Impl {
         if (!informant_ || !informant_->sends_news()) {
           await_readable(wake_.fd(), until);
         } else if (informant_->await_news(until, wake_.fd())) {
+          await_readable(stop_.fd(), began + shortest_gap_for_news);
           // One question covers a burst.
           for (int i = 0; i < 1000 && informant_->await_news({}, wake_.fd());) ++i;
           return;
@@ -122,6 +127,8 @@ class TopologyWatcher::Impl {
         }
         older = std::move(view);
       } catch (const std::runtime_error& failure) {
+        const auto* broken = dynamic_cast<const ConnectionError*>(&failure);
+        met_nonsense_ |= broken != nullptr && broken->kind() == ConnectionError::Kind::protocol;
         if (error.empty() || is_seed(candidate)) {
           error = fmt::format("cannot learn the topology from {}: {}",
                               candidate.address.endpoint.name(), failure.what());
@@ -194,6 +201,7 @@ class TopologyWatcher::Impl {
   std::vector<Member> peers_;
   Topology known_;
   std::string error_;
+  bool met_nonsense_ = false;  // In this round.
   Clock::duration patience_ = least_patience;
   Clock::duration gap_ = shortest_gap;
   std::minstd_rand random_{std::random_device{}()};

@@ -7,6 +7,7 @@
 #include "agent/around/legible.h"
 #include "agent/clock.h"
 #include "transport/blocking_connection.h"
+#include "transport/printable.h"
 
 namespace precog::agent {
 namespace {
@@ -100,6 +101,7 @@ class QueueSource final : public Source {
     const models::Finding trouble = sidekiq_ ? discover() : std::nullopt;
     read_lengths();
     read_ages();
+    if (connection_) connection_->require_silence();
     const auto count = fmt::format("{} watched", queues_.size());
     Verdicts verdicts{{name_, trouble.value_or(Verdict{.state = State::ok, .evidence = count})}};
     const Instant now = clock_now();
@@ -144,10 +146,12 @@ class QueueSource final : public Source {
     }
     const Instant deadline = clock_now() + timeout;
     for (auto& [name, queue] : queues_) {
-      const auto reply = connection().receive(deadline);
-      if (!reply) throw ConnectionError{Kind::unreachable, "no answer in time"};
-      queue.refusal = reply->type == Reply::Type::integer ? "" : refusal("LLEN", *reply);
-      queue.reading.length = static_cast<double>(std::max<std::int64_t>(reply->integer, 0));
+      const Reply reply = connection().require_reply(deadline);
+      if (reply.type != Reply::Type::integer && !reply.is_error()) {
+        throw ConnectionError{Kind::protocol, "the server answers LLEN with no number"};
+      }
+      queue.refusal = reply.is_error() ? refusal("LLEN", reply) : "";
+      queue.reading.length = static_cast<double>(std::max<std::int64_t>(reply.integer, 0));
       if (queue.holds_jobs && queue.reading.length == 0) set_age(queue, 0s);
     }
   }

@@ -3,7 +3,6 @@
 #include <asio/ip/address.hpp>
 #include <utility>
 
-#include "agent/this_host.h"
 #include "transport/connection_error.h"
 
 namespace precog::agent {

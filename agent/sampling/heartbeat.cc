@@ -16,6 +16,8 @@ constexpr Duration witness_patience = 2ms;
 constexpr Duration dead_after = 1s;
 constexpr Duration longest_reconnect_gap = 8s;
 constexpr Duration retry_when_denied = 5s;
+// Long enough for a server that broke the protocol or a limit to be asked again, and to fail again.
+constexpr Duration distrust_for = 5s;
 
 models::Contact contact_of(const Reply& reply) {
   if (!reply.is_error()) return {Kind::serving};
@@ -136,7 +138,7 @@ void Heartbeat::on_reply(std::uint64_t number, const Reply& reply) {
   const Probe probe = *std::exchange(probe_, std::nullopt);
   ++answers_;
   tick_.answered = true;
-  report(contact_of(reply));
+  if (contact_.kind != Kind::protocol || now >= distrusted_until_) report(contact_of(reply));
   if (contact_.kind == Kind::denied) quiet_until_ = now + retry_when_denied;
 
   const Duration delay = probe.timer.delay(now);
@@ -168,7 +170,11 @@ void Heartbeat::on_failure(std::size_t link, const ConnectionError& error) {
   // A frozen server cannot finish a login either, which is news only if nothing else has shown it.
   const bool is_news =
       error.kind() != ConnectionError::Kind::unreachable || (probe_ && !probe_->witnessed);
-  if (other.proven() && !(other_is_silent && is_news)) return;
+  if (error.kind() == ConnectionError::Kind::protocol) {
+    distrusted_until_ = clock_now() + distrust_for;
+  } else if (other.proven() && !(other_is_silent && is_news)) {
+    return;
+  }
   if (other_is_silent) other.close();
   probe_.reset();
   report(contact_of(error));

@@ -62,6 +62,7 @@ class Heartbeat {
   models::Tick tick_;
   bool last_was_late_ = false;
   Instant quiet_until_{};
+  Instant distrusted_until_{};
   Instant answering_since_{};
   models::Contact contact_;
 

@@ -26,8 +26,8 @@ Value cgroup_memory_free(const std::string& folder) {
   const Value limit = v2_limit ? v2_limit : number_in(folder + "/memory.limit_in_bytes");
   if (!limit) return std::nullopt;
   const Value used = number_in(folder + (v2_limit ? "/memory.current" : "/memory.usage_in_bytes"));
-  if (!used) return std::nullopt;
   const std::string stat = text_of(folder + "/memory.stat");
+  if (!used || stat.empty()) return std::nullopt;
   const std::string prefix = v2_limit ? "" : "total_";
   return *limit - *used + labelled_number(stat, prefix + "active_file").value_or(0) +
          labelled_number(stat, prefix + "inactive_file").value_or(0);

@@ -14,6 +14,11 @@ constexpr Duration longest_wait_when_refused = 50ms;
 // A dying server closes a fresh connection or two; a proxy with no backend closes them all.
 constexpr int bare_closes_to_report = 3;
 
+// These keep one server from taking the loop's time. A real one sends some 50 KB a second.
+constexpr std::size_t most_bytes_per_second = 4 << 20;
+constexpr Duration longest_reply_time = 2s;
+constexpr Duration wait_after_nonsense = 1s;
+
 }  // namespace
 
 void Link::maintain(Instant now) {
@@ -32,6 +37,7 @@ void Link::close() {
   handlers_.clear();
   ++generation_;
   awaits_input_ = awaits_room_ = proven_ = false;
+  reply_time_.reset();
 }
 
 void Link::queue(std::initializer_list<std::string_view> command, ReplyHandler handler) {
@@ -63,6 +69,7 @@ void Link::connect(Instant now) {
     if (resolution_.wait_for(0s) != std::future_status::ready) return;
     const auto& peers = resolution_.get();
     connection_ = std::make_unique<Connection>(target_.settings, peers[peer_ % peers.size()]);
+    password_ = target_.settings.address.password;
     asio::error_code error;
     socket_.assign(connection_->fd(), error);
     if (error) throw ConnectionError{Kind::local, error.message()};
@@ -91,8 +98,14 @@ void Link::wait(asio::posix::descriptor_base::wait_type type, bool& waiting) {
 void Link::pump() {
   const auto generation = generation_;
   try {
+    const std::size_t before = connection_->bytes_received();
     connection_->advance();
+    if (const auto bytes = connection_->bytes_received() - before;
+        bytes > 0 && !handlers_.empty()) {
+      meter(bytes, clock_now());
+    }
     while (const auto reply = connection_->take_reply()) {
+      reply_time_.reset();
       if (handlers_.empty()) throw ConnectionError{Kind::protocol, "the server spoke unasked"};
       const ReplyHandler handler = std::move(handlers_.front());
       handlers_.pop_front();
@@ -101,7 +114,6 @@ void Link::pump() {
         peers_failed_ = bare_closes_ = 0;
         round_error_.reset();
       }
-      if (!handlers_.empty()) progress_at_ = clock_now();
       handler(*reply);
       if (generation != generation_) return;
     }
@@ -111,12 +123,28 @@ void Link::pump() {
   }
 }
 
+void Link::meter(std::size_t bytes, Instant now) {
+  if (second_.due(now)) bytes_this_second_ = 0;
+  if ((bytes_this_second_ += bytes) > most_bytes_per_second) {
+    throw ConnectionError{Kind::protocol, "the server sends more than 4 MB a second"};
+  }
+  // One pause, of the server or of the agent, does not use the time up.
+  const Duration gap = std::min(now - std::exchange(progress_at_, now), longest_reply_time / 2);
+  reply_time_ = reply_time_ ? *reply_time_ + gap : 0us;
+  if (reply_time_ > longest_reply_time) {
+    throw ConnectionError{Kind::protocol, "a reply takes more than 2 s to arrive"};
+  }
+}
+
 void Link::fail(const ConnectionError& error) {
   const Kind kind = error.kind();
   const bool was_working = proven_;
   const Instant now = clock_now();
   close();
-  if (was_working && kind == Kind::closed) {
+  if (kind == Kind::auth) target_.reload_password();
+  const bool has_new_password =
+      kind == Kind::auth && password_ != target_.settings.address.password;
+  if ((was_working && kind == Kind::closed) || has_new_password) {
     connect(now);
     return;
   }
@@ -139,7 +167,7 @@ void Link::give_up_round(const ConnectionError& error, Instant now) {
   if (kind == Kind::dns || now - resolved_at_ > resolution_lifetime) resolution_ = {};
   const Duration pause = backoff_.next();
   retry_at_ = now + (kind == Kind::refused ? std::min(pause, longest_wait_when_refused) : pause);
-  if (kind == Kind::auth) target_.reload_password();
+  if (kind == Kind::protocol) retry_at_ = now + wait_after_nonsense;
   if (kind != Kind::closed || ++bare_closes_ >= bare_closes_to_report) on_failure_(error);
 }
 

@@ -14,8 +14,11 @@
 
 namespace precog::agent {
 
+// For an optional command. Each refusal shows in the server's error counts and ACL log.
+inline constexpr Duration retry_when_refused = 10min;
+
 // A connection on the event loop that keeps itself open. When it fails, the handlers of unanswered
-// commands are dropped.
+// commands are dropped. A server that sends too much, too slowly or unasked fails it too.
 class Link {
  public:
   using ReplyHandler = std::function<void(const Reply&)>;
@@ -50,6 +53,7 @@ class Link {
   void watch();
   void wait(asio::posix::descriptor_base::wait_type type, bool& waiting);
   void pump();
+  void meter(std::size_t bytes, Instant now);
   void fail(const ConnectionError& error);
   void give_up_round(const ConnectionError& error, Instant now);
 
@@ -63,8 +67,12 @@ class Link {
   bool awaits_room_ = false;
   bool proven_ = false;
   Instant progress_at_{};
-
   Instant maintained_at_{};
+  std::string password_;  // That this connection logged in with.
+
+  std::optional<Duration> reply_time_;  // Since the first bytes of a reply that is unfinished.
+  std::size_t bytes_this_second_ = 0;
+  Every second_{1s};
 
   Resolution resolution_;
   Instant resolved_at_{};

@@ -31,9 +31,10 @@ void LocalProcess::before_info() {
   reported_.reset();
   if (agreements_ < agreements_needed) return;
   const auto folder = fmt::format("/proc/{0}/task/{0}/", *claimed_);
-  stat_ = open_file(folder + "stat");
   schedstat_ = open_file(folder + "schedstat");
   io_ = open_file(folder + "io");
+  // Last, so that all are tried again if descriptors have run out.
+  stat_ = open_file(folder + "stat");
 }
 
 void LocalProcess::after_info(std::optional<pid_t> pid, std::optional<Duration> cpu_time) {

@@ -12,8 +12,8 @@ namespace {
 
 using models::Field;
 
-// Each refusal shows in the server's error counts and ACL log.
-constexpr Duration retry_when_refused = 10min;
+// An ordinary INFO earns a pause of 5 ms, and the largest is parsed once a second.
+constexpr Duration pause_per_byte = 1us;
 
 }  // namespace
 
@@ -24,7 +24,8 @@ void Poller::tick(Instant now, Link& link, bool info_due) {
   info_wanted_ |= info_due;
   if (!link.ready() || pending_.use_count() > 1) return;
   link_ = &link;
-  if (std::exchange(info_wanted_, false) && info_.pace.due(now)) {
+  if (info_wanted_ && info_.pace.due(now)) {
+    info_wanted_ = false;
     ask_info();
   } else if (is_replica_ && role_pace_.due(now)) {
     ask_role();
@@ -54,6 +55,7 @@ void Poller::ask_info() {
   ask({"INFO"}, [this](const Reply& reply) {
     is_replica_ = false;
     if (!answered(info_, reply)) return;
+    info_.pace.postpone(clock_now() + pause_per_byte * std::ssize(reply.text));
     const auto [info, pid, cpu_time] = parse_info(reply.text);
     if (std::exchange(run_id_, info[Field::run_id]) != info[Field::run_id]) {
       reports_ = {};

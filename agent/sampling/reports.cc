@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 constexpr std::int64_t oldest_seconds = 3600;
 constexpr std::int64_t longest_us = 3'600'000'000;
 constexpr std::size_t longest_name = 32;
+// Of reports in one reply, and of save rules. No real server has more.
+constexpr std::size_t most_entries = 64;
 
 // Names end up in verdicts and logs.
 std::string plain_name(std::string_view name) {
@@ -25,6 +27,7 @@ std::string plain_name(std::string_view name) {
 
 void add(std::vector<models::Report>& reports, models::Report report, bool is_old,
          std::int64_t at_seconds, Reports::Seconds server_seconds) {
+  if (reports.size() == most_entries) return;
   if (is_old) {
     if (!server_seconds || at_seconds < *server_seconds - oldest_seconds) return;
     report.ago = 1s * (*server_seconds - std::min(at_seconds, *server_seconds));
@@ -97,7 +100,7 @@ void apply_config(const Reply& reply, models::Settings& settings) {
   if (name == "client-output-buffer-limit") apply_buffer_limits(words, settings);
   if (name != "save") return;
   settings.save_rules.clear();
-  for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
+  for (std::size_t i = 0; i + 1 < std::min(words.size(), 2 * most_entries); i += 2) {
     settings.save_rules.push_back({.seconds = count(words[i]), .changes = count(words[i + 1])});
   }
 }

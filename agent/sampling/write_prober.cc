@@ -32,7 +32,8 @@ WriteProber::WriteProber(asio::io_context& loop, Target& target, const Heartbeat
 }
 
 void WriteProber::tick(Instant now, bool is_primary, bool send) {
-  if (!permitted_ || !is_primary || !heartbeat_.serving()) {
+  const bool forbidden = forbidden_at_ && now - *forbidden_at_ < retry_when_refused;
+  if (forbidden || !is_primary || !heartbeat_.serving()) {
     link_.close();
     report(WriteProbe::unavailable);
     return;
@@ -74,8 +75,7 @@ void WriteProber::on_reply(const Reply& reply) {
   if (code == "NOREPLICAS") return report(WriteProbe::too_few_replicas);
   // In a cluster, another key may fall in one of this node's slots.
   if (code == "MOVED" || code == "ASK" || code == "CLUSTERDOWN") ++key_number_;
-  if (code == "NOPERM" || code == "ERR") {
-    permitted_ = false;
+  if ((code == "NOPERM" || code == "ERR") && !std::exchange(forbidden_at_, clock_now())) {
     log::info(shard_ + " refuses the write probe, so faults of writes alone are judged from INFO");
   }
   report(reply.is_error() ? WriteProbe::unavailable : WriteProbe::accepted);

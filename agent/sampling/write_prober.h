@@ -23,7 +23,7 @@ class WriteProber {
   SampleSink sink_;
   std::string shard_;
   std::uint32_t key_number_;
-  bool permitted_ = true;
+  std::optional<Instant> forbidden_at_;
   Instant probed_at_{};
   // The heartbeat's count when the probe was sent, and when the PING ahead of the write was
   // answered.

@@ -61,6 +61,14 @@ TEST_CASE("reports and settings are read from a real server, each report once") 
   CHECK(settings.rewrite_percentage == 100);
 }
 
+TEST_CASE("reports may gain columns") {
+  ReplyReader reader{1000};
+  reader.feed("*1\r\n*6\r\n+fork\r\n:100\r\n:7\r\n:9\r\n:16\r\n:2\r\n");
+  CHECK(Reports{}.from_latency(reader.next().value(), 100).at(0).length == 7ms);
+  reader.feed("*1\r\n*7\r\n:1\r\n:100\r\n:20000\r\n*1\r\n+KEYS\r\n+a:1\r\n+\r\n:2\r\n");
+  CHECK(Reports{}.from_slow_log(reader.next().value(), 100).at(0).name == "keys");
+}
+
 TEST_CASE("a PID is believed only if it is that server's") {
   lab::RedisServer redis;
   lab::RedisServer twin;

@@ -50,12 +50,29 @@ TEST_CASE("a command comes back whole however its bytes are split") {
   }));
 }
 
+TEST_CASE("a long reply is finished by its last byte") {
+  const std::string text(10'000, 'x');
+  for (const std::string& bytes : {"+" + text + "\r\n", "$10000\r\n" + text + "\r\n"}) {
+    ReplyReader reader{bytes.size()};
+    std::optional<Reply> reply;
+    for (const char& byte : bytes) {
+      reader.feed({&byte, 1});
+      reply = reader.next();
+    }
+    CHECK((reply.value().text == text));
+  }
+}
+
 TEST_CASE("replies past the limits of size and nesting are refused") {
   std::string nested;
   for (int depth = 0; depth < 8; ++depth) nested += "*1\r\n";
   CHECK_FALSE(failure_of_reading(nested + ":1\r\n"));
   CHECK(failure_of_reading(nested + "*1\r\n:1\r\n") == Kind::protocol);
   CHECK(failure_of_reading("$2000000000\r\n" + std::string(1001, 'x')) == Kind::protocol);
+  CHECK(failure_of_reading("+" + std::string(1001, 'x')) == Kind::protocol);
+  std::string wide = "*1024\r\n";
+  for (int element = 0; element < 1024; ++element) wide += "+\r\n";
+  CHECK(failure_of_reading(wide) == Kind::protocol);
   CHECK(failure_of_reading("HTTP/1.1 400 Bad Request\r\n") == Kind::protocol);
 }
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "agent/around/legible.h"
 #include "tools/doctor/facts.h"
+#include "transport/printable.h"
 
 namespace precog::doctor {
 namespace {
@@ -48,8 +48,7 @@ std::vector<Reply> Interview::ask_all(const std::vector<Question>& questions) {
 
 void expect_answer(const Interview::Question& question, const Reply& reply) {
   if (!reply.is_error()) return;
-  throw Unknown{
-      fmt::format("the server refuses {} ({})", name_of(question), agent::kind_of_error(reply))};
+  throw Unknown{fmt::format("the server refuses {} ({})", name_of(question), kind_of_error(reply))};
 }
 
 }  // namespace precog::doctor
