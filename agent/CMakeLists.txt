@@ -47,6 +47,7 @@ precog_component(agent
   serving/board.cc
   serving/caller.cc
   serving/control.cc
+  serving/doorway.cc
   serving/grpc_server.cc
   serving/health.cc
   serving/overrides.cc

@@ -26,6 +26,10 @@ models::Memory StateStore::load(const std::string& shard, Duration deadline) con
       return std::move(state.memory);
     }
     log::info(fmt::format("{} learns afresh, because the deadline has changed", shard));
+  } catch (const std::system_error& error) {
+    // Such as a want of descriptors, which is not the file's fault.
+    log::warn(
+        fmt::format("{} learns afresh: cannot read {}: {}", shard, path.string(), error.what()));
   } catch (const std::runtime_error& error) {
     fs::rename(path, path.string() + ".unread", ignored);
     log::warn(fmt::format("{} learns afresh, and {} is set aside: {}", shard, path.string(),
@@ -36,6 +40,7 @@ models::Memory StateStore::load(const std::string& shard, Duration deadline) con
 
 void StateStore::save(const std::vector<formats::ShardState>& states) {
   try {
+    fs::create_directories(directory_);  // The disk may have been full at the start.
     for (const auto& state : states) {
       formats::write_whole(path_of(state.shard), formats::state_bytes(state, wall_offset()));
     }

@@ -14,7 +14,7 @@ class StateStore {
   // Throws std::runtime_error if the folder cannot be written to.
   explicit StateStore(std::filesystem::path directory);
 
-  // Empty unless it was saved for this deadline. A file that cannot be read is set aside.
+  // Empty unless it was saved for this deadline. A damaged file is set aside.
   models::Memory load(const std::string& shard, models::Duration deadline) const;
   void save(const std::vector<formats::ShardState>& states);
 

@@ -3,16 +3,13 @@
 #include <fmt/core.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_interceptor.h>
-#include <sys/stat.h>
 
 #include <atomic>
-#include <cstring>
 
 #include "agent/clock.h"
 #include "agent/log.h"
+#include "agent/serving/doorway.h"
 #include "agent/serving/server_credentials.h"
-#include "transport/descriptor.h"
-#include "transport/resolve.h"
 
 namespace precog::agent {
 namespace {
@@ -26,6 +23,7 @@ constexpr int most_health_watches = 10'000;
 constexpr int most_reflection_streams = 16;  // Each holds a thread.
 
 using grpc::experimental::Interceptor;
+using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
 
 // Cancels the calls of one of gRPC's own services, which have no limit, when too many are open.
 class CallLimit final : public grpc::experimental::ServerInterceptorFactoryInterface {
@@ -81,27 +79,13 @@ void log_seldom(gpr_log_func_args* entry) {
   }
 }
 
-[[noreturn]] void cannot_listen(const Endpoint& listen, std::string_view reason) {
-  throw std::runtime_error{fmt::format("cannot listen on {}: {}", listen.name(), reason)};
-}
-
-// gRPC does not say why it failed, and would take over another agent's unix socket.
-void check_address(const Endpoint& listen) {
-  const SocketAddress address = resolve(listen).get().front();
-  const Descriptor trial{socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  struct stat file{};
-  if (listen.is_unix() && stat(listen.socket_path.c_str(), &file) == 0) {
-    if (!S_ISSOCK(file.st_mode)) cannot_listen(listen, "another file is there");
-    if (connect(trial.get(), address.get(), address.size) == 0) {
-      cannot_listen(listen, std::strerror(EADDRINUSE));
-    }
-    return;
-  }
-  const int on = 1;
-  setsockopt(trial.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  if (bind(trial.get(), address.get(), address.size) != 0)
-    cannot_listen(listen, std::strerror(errno));
-}
+// In this order, so that nothing is handed to a server that is gone.
+struct Running {
+  std::shared_ptr<grpc::ServerCredentials> credentials;
+  std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<Acceptor> acceptor;
+  std::unique_ptr<Doorway> doorway;
+};
 
 }  // namespace
 
@@ -109,10 +93,12 @@ std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
                                                 const Endpoint& listen,
                                                 const SecurityOptions& security) {
   gpr_set_log_function(log_seldom);
-  check_address(listen);
-  const auto credentials = server_credentials(security);
-  builder.AddListeningPort(listen.name(), credentials);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  const auto running = std::make_shared<Running>();
+  running->doorway = std::make_unique<Doorway>(listen);
+  running->credentials = server_credentials(security);
+  running->acceptor = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      running->credentials);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              shortest_client_ping_ms);
@@ -120,10 +106,13 @@ std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, longest_idle_ms);
   limit_own_services(builder);
   builder.SetMaxReceiveMessageSize(longest_request);
-  auto server = builder.BuildAndStart();
-  if (!server) cannot_listen(listen, "gRPC could not start");
-  // The deleter keeps the credentials for as long as the server.
-  return {server.release(), [credentials](grpc::Server* stopped) { delete stopped; }};
+  running->server = builder.BuildAndStart();
+  if (!running->server) throw std::runtime_error{"gRPC could not start"};
+  running->doorway->open([acceptor = running->acceptor.get()](int listening, int accepted) {
+    Acceptor::NewConnectionParameters connection{.listener_fd = listening, .fd = accepted};
+    acceptor->HandleNewConnection(&connection);
+  });
+  return {running, running->server.get()};
 }
 
 }  // namespace precog::agent
