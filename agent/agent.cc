@@ -31,6 +31,9 @@ void raise_descriptor_limit() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+  constexpr rlim_t least = 64;  // gRPC aborts if it cannot have its own.
+  if (limit.rlim_max >= least) return;
+  throw std::runtime_error{fmt::format("the limit on open files must be {} or more", least)};
 }
 
 // From Linux 6.12, a thread that asks for a short slice runs as soon as it wakes, even on a CPU
@@ -52,42 +55,74 @@ RelayOptions relay_options(const AgentOptions& options) {
   return {options.upstreams, options.security.tls, options.insecure};
 }
 
+// Options that can work, and what was read from their files to find that out.
+struct Setup {
+  AgentOptions options;
+  TargetMaker make_target;
+  DiscoveryPlan plan;
+};
+
+Setup prepare(AgentOptions options) {
+  if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
+      options.upstreams.empty() && options.around.empty()) {
+    throw std::invalid_argument{
+        "there is nothing to watch: give --redis, --cluster, --sentinel or --upstream"};
+  }
+  check(options.security);
+  const bool is_local = parse_agent_address(options.listen).is_local();
+  if (!is_local && !options.security.serves_tls() && !options.insecure) {
+    throw std::invalid_argument{
+        "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
+        "or --insecure"};
+  }
+  TargetMaker make_target{options.credentials};
+  DiscoveryPlan plan = plan_discovery(options, make_target);
+  check(relay_options(options));
+  check(options.around, make_target);
+  check_directory("--record", options.journal.record_directory);
+  check_directory("--state-dir", options.journal.state_directory);
+  return {std::move(options), std::move(make_target), std::move(plan)};
+}
+
 // The parts of a running agent, and how they are joined.
 class Agent {
  public:
-  Agent(asio::io_context& loop, const AgentOptions& options, const JudgeFactory& make_judge)
-      : options_{options},
-        control_{loop, outlets_, options.security},
-        publisher_{parse_agent_address(options.listen), options.security, control_.service()},
+  Agent(asio::io_context& loop, Setup setup, const JudgeFactory& make_judge)
+      : options_{setup.options},
+        control_{loop, outlets_, options_.security},
+        publisher_{parse_agent_address(options_.listen), options_.security, control_.service()},
         lookout_{loop},
         relay_{loop, control_, [this] { part_is_ready(); }},
-        roster_{loop, options, make_judge, relay_},
+        roster_{loop, options_, make_judge, relay_},
         discovery_{loop, relay_, [this](auto specs) { roster_.set(std::move(specs)); },
                    [this] { part_is_ready(); }},
         around_{loop, relay_} {
     outlets_.add(publisher_);
     outlets_.add(lookout_);
-    lookout_.configure(options.http, options.alerts);
-    relay_.configure(relay_options(options), options.shadow);
-    around_.configure(options.around, options.credentials);
-    discovery_.configure(options);
+    apply(std::move(setup));
+    log::info(fmt::format("the deadline is {} ms, and verdicts are on {}",
+                          options_.deadline.count(), parse_agent_address(options_.listen).name()));
   }
 
   void reload(AgentOptions options) {
     keep(options.listen, options_.listen, "listen");
     keep(options.security.tls, options_.security.tls, "the TLS paths");
     keep(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
-    check(options);
+    apply(prepare(std::move(options)));
+  }
+
+ private:
+  void apply(Setup setup) {
+    auto& [options, make_target, plan] = setup;
     lookout_.configure(options.http, options.alerts);  // First, since its port may be taken.
     roster_.configure(options);
     relay_.configure(relay_options(options), options.shadow);
-    discovery_.configure(options);
-    around_.configure(options.around, options.credentials);
+    around_.configure(options.around, std::move(make_target));
+    discovery_.configure(options, std::move(plan));
     control_.set_admins(options.security.admins);
     options_ = std::move(options);
   }
 
- private:
   void part_is_ready() {
     if (--parts_starting_ == 0) publisher_.open();
   }
@@ -113,42 +148,23 @@ class Agent {
 
 }  // namespace
 
-void check(const AgentOptions& options) {
-  if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
-      options.upstreams.empty() && options.around.empty()) {
-    throw std::invalid_argument{
-        "there is nothing to watch: give --redis, --cluster, --sentinel or --upstream"};
-  }
-  check(options.security);
-  const bool is_local = parse_agent_address(options.listen).is_local();
-  if (!is_local && !options.security.serves_tls() && !options.insecure) {
-    throw std::invalid_argument{
-        "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
-        "or --insecure"};
-  }
-  Discovery::check(options);
-  check(relay_options(options));
-  check(options.around);
-  check_directory("--record", options.journal.record_directory);
-  check_directory("--state-dir", options.journal.state_directory);
-}
+void check(const AgentOptions& options) { prepare(options); }
 
 int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge) {
   // A thread that waits for a hung server is not joined, and may be inside OpenSSL at exit.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
-  const AgentOptions options = read_options();
-  check(options);
-  std::signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
+  Setup setup = prepare(read_options());
+  // A closed pipe, or a limit on the size of files, then fails the write and ends nothing.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   ask_for_short_slices();
 
   asio::io_context loop{1};
   asio::signal_set hangups{loop, SIGHUP};
   asio::signal_set stops{loop, SIGTERM, SIGINT};
   stops.async_wait([&](asio::error_code, int) { loop.stop(); });
-  Agent agent{loop, options, make_judge};
-  log::info(fmt::format("the deadline is {} ms, and verdicts are on {}", options.deadline.count(),
-                        parse_agent_address(options.listen).name()));
+  Agent agent{loop, std::move(setup), make_judge};
 
   std::function<void(asio::error_code, int)> reload = [&](asio::error_code, int) {
     try {

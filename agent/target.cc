@@ -1,13 +1,36 @@
 #include "agent/target.h"
 
+#include <absl/strings/strip.h>
 #include <sys/stat.h>
+
+#include <utility>
 
 #include "agent/files.h"
 
 namespace precog::agent {
+namespace {
 
 // Far above any INFO or slow log, and small enough that a hostile server takes little memory.
 constexpr std::size_t reply_limit = 1 << 20;
+
+// Secrets often end in one.
+std::string without_newline(std::string secret) {
+  secret.erase(secret.find_last_not_of("\r\n") + 1);
+  return secret;
+}
+
+// The errors leave out the path, in case a password was given in its place.
+std::string read_password_file(const std::string& path) {
+  const auto text = read_file(path);
+  if (!text) throw std::invalid_argument{"cannot read the password file"};
+  if (text->find('\0') != std::string::npos) {
+    throw std::invalid_argument{
+        "the password file has zero bytes, as UTF-16 does; save it as UTF-8"};
+  }
+  return without_newline(std::string{absl::StripPrefix(*text, "\xEF\xBB\xBF")});
+}
+
+}  // namespace
 
 TargetMaker::TargetMaker(Credentials credentials) : credentials_{std::move(credentials)} {
   credentials_.password = credentials_.password_file.empty()
@@ -26,24 +49,16 @@ Target TargetMaker::operator()(RedisAddress address) {
   return {{.address = std::move(address), .tls = tls_, .reply_limit = reply_limit}, password_file};
 }
 
-void Target::reload_password() {
+bool Target::reload_password() {
   // A pipe would block.
   struct stat file{};
-  if (stat(password_file.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return;
-  if (const auto text = read_file(password_file))
-    settings.address.password = without_newline(*text);
-}
-
-std::string read_password_file(const std::string& path) {
-  const auto text = read_file(path);
-  // Without the path, in case a password was given in its place.
-  if (!text) throw std::invalid_argument{"cannot read the password file"};
-  return without_newline(*text);
-}
-
-std::string without_newline(std::string secret) {
-  secret.erase(secret.find_last_not_of("\r\n") + 1);
-  return secret;
+  if (stat(password_file.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return false;
+  try {
+    const std::string password = read_password_file(password_file);
+    return std::exchange(settings.address.password, password) != password;
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
 }
 
 }  // namespace precog::agent

@@ -12,23 +12,21 @@ struct Target {
   ConnectionSettings settings;
   std::string password_file;
 
-  // After a rejection, so that a password can be rotated.
-  void reload_password();
+  // After a rejection, so that a password can be rotated. Returns whether it has changed.
+  bool reload_password();
 };
 
-// Completes addresses with the credentials. Throws std::invalid_argument for a bad file.
+// Completes addresses with the credentials, whose files it reads once for all of them. Throws
+// std::invalid_argument for a bad file.
 class TargetMaker {
  public:
   explicit TargetMaker(Credentials credentials);
   Target operator()(RedisAddress address);
+  const Credentials& credentials() const { return credentials_; }
 
  private:
   Credentials credentials_;
   std::optional<TlsContext> tls_;
 };
-
-// Without the newline that secrets often end in. Throws std::invalid_argument.
-std::string read_password_file(const std::string& path);
-std::string without_newline(std::string secret);
 
 }  // namespace precog::agent

@@ -67,19 +67,18 @@ struct Recipe {
 };
 
 // By name.
-auto sources_of(const AroundOptions& options, const Credentials& credentials) {
+auto sources_of(const AroundOptions& options, TargetMaker& make_target) {
   std::map<std::string, std::pair<Recipe, std::unique_ptr<Source>>> sources;
   const auto add = [&](const Recipe& recipe, std::unique_ptr<Source> source) {
     const std::string name = source->name();
     sources.try_emplace(name, recipe, std::move(source));
   };
-  TargetMaker make_target{credentials};
   const models::QueueLimits limits{options.queue_age, static_cast<double>(options.queue_length)};
   for (const auto& [name, queues] : watched_queues(options)) {
     const Target target = make_target(queues.address);
     const RedisAddress& login = target.settings.address;
     add({(login.tls ? "tls " : "") + name,
-         {login.user, login.password, target.password_file, credentials.tls},
+         {login.user, login.password, target.password_file, make_target.credentials().tls},
          queues.sidekiq,
          queues.lists,
          options.queue_age,
@@ -145,6 +144,11 @@ std::pair<std::string, RedisAddress> parse_watched_list(const std::string& key_a
     throw std::invalid_argument{"write KEY=URL, as in jobs=redis://localhost:6379/0"};
   }
   return {key_and_url.substr(0, equals), parse_redis_address(key_and_url.substr(equals + 1))};
+}
+
+void check(const AroundOptions& options, TargetMaker& make_target) {
+  check(options);
+  for (const auto& [name, queues] : watched_queues(options)) make_target(queues.address);
 }
 
 void check(const AroundOptions& options) {
@@ -227,8 +231,8 @@ Around::~Around() {
   for (const Running& source : running_) source.mailbox->close();
 }
 
-void Around::configure(const AroundOptions& options, const Credentials& credentials) {
-  auto wanted = sources_of(options, credentials);
+void Around::configure(const AroundOptions& options, TargetMaker make_target) {
+  auto wanted = sources_of(options, make_target);
   std::erase_if(running_, [&](const Running& source) {
     const auto same = [&](const auto& named) { return named.second.first == source.recipe; };
     if (std::erase_if(wanted, same) > 0) return false;

@@ -4,12 +4,19 @@
 #include <vector>
 
 #include "agent/around/options.h"
-#include "agent/credentials.h"
 #include "agent/outlet.h"
+#include "agent/target.h"
 
 namespace asio {
 class io_context;
 }
+
+namespace precog {
+
+// Also loads the files that the queues' addresses need.
+void check(const AroundOptions& options, agent::TargetMaker& make_target);
+
+}  // namespace precog
 
 namespace precog::agent {
 
@@ -23,7 +30,7 @@ class Around {
 
   // On the loop's thread. Sources that are unchanged carry on, and what the others have published
   // is withdrawn. Throws std::invalid_argument, and then changes nothing.
-  void configure(const AroundOptions& options, const Credentials& credentials);
+  void configure(const AroundOptions& options, TargetMaker make_target);
 
  private:
   class Mailbox;

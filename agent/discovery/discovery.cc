@@ -8,7 +8,7 @@ namespace {
 
 using Kind = TopologySource::Kind;
 
-constexpr Duration look_at_names_every = 250ms;
+constexpr Duration look_for_changes_every = 250ms;
 // Subscribers wait for the first snapshot meanwhile.
 constexpr Duration patience_at_start = 500ms;
 
@@ -18,8 +18,7 @@ RedisAddress whole_server(RedisAddress address) {
   return address;
 }
 
-std::vector<Sighting> given_shards(const AgentOptions& options) {
-  TargetMaker make_target{options.credentials};
+std::vector<Sighting> given_shards(const AgentOptions& options, TargetMaker& make_target) {
   std::vector<Sighting> sightings;
   for (const auto& url : options.redis) {
     const RedisAddress address = whole_server(parse_redis_address(url));
@@ -28,8 +27,7 @@ std::vector<Sighting> given_shards(const AgentOptions& options) {
   return sightings;
 }
 
-std::vector<Seed> seeds_of(const AgentOptions& options) {
-  TargetMaker make_target{options.credentials};
+std::vector<Seed> seeds_of(const AgentOptions& options, TargetMaker& make_target) {
   std::vector<Seed> seeds;
   for (const auto& url : options.cluster) {
     const RedisAddress address = whole_server(parse_redis_address(url));
@@ -47,6 +45,15 @@ std::vector<Seed> seeds_of(const AgentOptions& options) {
 
 }  // namespace
 
+DiscoveryPlan plan_discovery(const AgentOptions& options, TargetMaker& make_target) {
+  DiscoveryPlan plan{given_shards(options, make_target), seeds_of(options, make_target),
+                     describe_this_host(options)};
+  if (!plan.seeds.empty()) return plan;
+  if (options.local) throw std::invalid_argument{"--local needs --cluster or --sentinel"};
+  check_deadlines(identify_shards(plan.given, plan.host, options), options);
+  return plan;
+}
+
 Discovery::Discovery(asio::io_context& loop, Outlet& outlet, Listener listener,
                      std::function<void()> on_ready)
     : loop_{loop},
@@ -55,30 +62,20 @@ Discovery::Discovery(asio::io_context& loop, Outlet& outlet, Listener listener,
       on_ready_{std::move(on_ready)},
       ready_by_{clock_now() + patience_at_start},
       timer_{loop} {
-  follow_names();
+  follow_changes();
 }
 
-void Discovery::check(const AgentOptions& options) {
-  const auto given = given_shards(options);
-  if (!seeds_of(options).empty()) return;
-  if (options.local) throw std::invalid_argument{"--local needs --cluster or --sentinel"};
-  check_deadlines(identify_shards(given, describe_this_host(options), options), options);
-}
-
-void Discovery::configure(const AgentOptions& options) {
-  auto seeds = seeds_of(options);
-  given_ = given_shards(options);
+void Discovery::configure(const AgentOptions& options, DiscoveryPlan plan) {
   options_ = options;
-  host_ = describe_this_host(options);
-
+  plan_ = std::move(plan);
   auto former = std::exchange(scouts_, {});
-  for (Seed& seed : seeds) {
+  for (const Seed& seed : plan_.seeds) {
     const std::string name = Scout::name_of(seed);
     scouts_.insert(former.extract(name));
     if (auto& scout = scouts_[name]) {
-      scout->log_in_as(std::move(seed));
+      scout->log_in_as(seed);
     } else {
-      scout = std::make_unique<Scout>(loop_, std::move(seed), outlet_, [this] { tell(); });
+      scout = std::make_unique<Scout>(loop_, seed, outlet_, [this] { tell(); });
     }
   }
   tell();
@@ -88,10 +85,10 @@ void Discovery::tell() {
   // The discovered come first, since the address that a server announces is the one in use.
   std::vector<Sighting> sightings;
   for (const auto& [name, scout] : scouts_) scout->add_sightings(sightings);
-  sightings.insert(sightings.end(), given_.begin(), given_.end());
+  sightings.insert(sightings.end(), plan_.given.begin(), plan_.given.end());
   for (Sighting& sighting : sightings) sighting.resolved = addresses_.find(sighting.names.front());
   addresses_.forget_unused();
-  listener_(identify_shards(sightings, host_, options_));
+  listener_(identify_shards(sightings, plan_.host, options_));
   tell_if_ready();
 }
 
@@ -102,13 +99,14 @@ void Discovery::tell_if_ready() {
   }
 }
 
-void Discovery::follow_names() {
-  timer_.expires_after(look_at_names_every);
+void Discovery::follow_changes() {
+  timer_.expires_after(look_for_changes_every);
   timer_.async_wait([this](asio::error_code error) {
     if (error) return;
     if (addresses_.refresh(clock_now())) tell();
+    for (const auto& [name, scout] : scouts_) scout->mend();
     tell_if_ready();
-    follow_names();
+    follow_changes();
   });
 }
 

@@ -7,6 +7,16 @@
 
 namespace precog::agent {
 
+// Where discovery starts from.
+struct DiscoveryPlan {
+  std::vector<Sighting> given;
+  std::vector<Seed> seeds;
+  ThisHost host;
+};
+
+// Throws std::invalid_argument for a bad address or file.
+DiscoveryPlan plan_discovery(const AgentOptions& options, TargetMaker& make_target);
+
 // Works out which shards to watch, and says so again whenever that may have changed. It runs on
 // the event loop.
 class Discovery {
@@ -17,14 +27,12 @@ class Discovery {
   Discovery(asio::io_context& loop, Outlet& outlet, Listener listener,
             std::function<void()> on_ready);
 
-  // These throw std::invalid_argument for a bad address or file, and then change nothing.
-  void configure(const AgentOptions& options);
-  static void check(const AgentOptions& options);
+  void configure(const AgentOptions& options, DiscoveryPlan plan);
 
  private:
   void tell();
   void tell_if_ready();
-  void follow_names();
+  void follow_changes();
 
   asio::io_context& loop_;
   Outlet& outlet_;
@@ -34,8 +42,7 @@ class Discovery {
   asio::steady_timer timer_;
 
   AgentOptions options_;
-  ThisHost host_;
-  std::vector<Sighting> given_;
+  DiscoveryPlan plan_;
   std::map<std::string, std::unique_ptr<Scout>> scouts_;
   AddressBook addresses_;
 };

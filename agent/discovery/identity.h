@@ -8,8 +8,8 @@ namespace precog::agent {
 // One mention of a server, on the command line or by a Cluster or Sentinel.
 struct Sighting {
   Target target;
-  std::vector<Endpoint>
-      names;  // All sure to mean this server; first, the one that was given or announced.
+  // All sure to mean this server; first, the one that was given or announced.
+  std::vector<Endpoint> names;
   std::vector<Endpoint> resolved;  // What its host name stands for, if that is one server.
   std::string cluster;             // Empty if it was not discovered.
 };

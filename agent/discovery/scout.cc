@@ -1,5 +1,7 @@
 #include "agent/discovery/scout.h"
 
+#include <fmt/core.h>
+
 #include <asio/post.hpp>
 #include <utility>
 
@@ -46,7 +48,12 @@ void Scout::log_in_as(Seed seed) {
   seed_ = std::move(seed);
   // A new watcher knows fewer servers to ask, so one that works is left alone.
   has_new_login_ = true;
-  if (failing_) watch();
+  mend();
+}
+
+void Scout::mend() {
+  if (watcher_ && !failing_) return;
+  if (seed_.servers.reload_password() || has_new_login_ || !watcher_) watch();
 }
 
 void Scout::watch() {
@@ -64,8 +71,13 @@ void Scout::watch() {
   for (const Group& group : seed_.kind == Kind::cluster ? topology_.groups : std::vector<Group>{}) {
     source.seeds.push_back(sighting_of(group.primary, group).target.settings);
   }
-  watcher_.emplace(std::move(source), on_loop([this](const Topology& news) { take(news); }),
-                   on_loop([this](const std::string& reason) { fail(reason); }));
+  const auto on_error = on_loop([this](const std::string& reason) { fail(reason); });
+  try {
+    watcher_.emplace(std::move(source), on_loop([this](const Topology& news) { take(news); }),
+                     on_error);
+  } catch (const std::system_error& error) {  // It is out of descriptors or threads.
+    if (!failing_) on_error(fmt::format("cannot ask {}: {}", name_of(seed_), error.what()));
+  }
 }
 
 void Scout::take(const Topology& topology) {
@@ -88,9 +100,6 @@ void Scout::take(const Topology& topology) {
 void Scout::fail(const std::string& reason) {
   failing_ = true;
   log::warn(reason);
-  const std::string password = seed_.servers.settings.address.password;
-  seed_.servers.reload_password();
-  if (has_new_login_ || seed_.servers.settings.address.password != password) watch();
   Announcer announcer{{.shard = name_of(seed_)}};
   outlet_.publish(*announcer.consider(clock_now(), {.cause = "discovery", .evidence = reason}));
   on_news_();

@@ -27,6 +27,8 @@ class Scout {
   static std::string name_of(const Seed& seed);
   // The same seed with other credentials. What was found stands meanwhile.
   void log_in_as(Seed seed);
+  // Call now and then. While it is failing, it starts afresh if that may help.
+  void mend();
 
   bool has_reported() const { return !topology_.groups.empty() || failing_; }
   void add_sightings(std::vector<Sighting>& sightings) const;

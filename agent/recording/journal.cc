@@ -1,7 +1,6 @@
 #include "agent/recording/journal.h"
 
 #include <asio/post.hpp>
-#include <csignal>
 
 namespace precog::agent {
 namespace {
@@ -71,8 +70,6 @@ Journal::Journal(asio::io_context& loop, const AgentOptions& options)
     : options_{options.journal},
       timer_{loop},
       save_pace_{save_interval, clock_now() + save_interval} {
-  // A limit on the size of files then fails the write, like a full disk, and ends nothing.
-  std::signal(SIGXFSZ, SIG_IGN);
   if (!options_.state_directory.empty()) {
     store_.emplace(options_.state_directory);
     state_worker_.emplace();

@@ -20,6 +20,9 @@ inline toml::table parse_toml(std::string_view text) {
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
+    if (error.description().find("utf-8") != std::string_view::npos) {
+      refuse(error.source(), "the text is in another encoding; save it as UTF-8");
+    }
     // What the parser saw may be part of a password.
     refuse(error.source(), error.description().substr(0, error.description().find(", saw")));
   }

@@ -87,6 +87,7 @@ TEST_CASE("a bad configuration file is refused with its line and cause, and no p
       {"redis = 'a'\nwebhook = 'hunter2'", "line 2"},
       {"redis = 'a'\nstate-dir = '/dev/null/a/b'", "cannot write"},
       {"", "nothing to watch"},
+      {std::string{"\xFF\xFEr\0", 4}, "save it as UTF-8"},
       {deep + " = 1", "limit of 8,000 dots"},
       {std::string(70'000, '#'), "limit of 64 KB"},
   };

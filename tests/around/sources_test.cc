@@ -127,8 +127,9 @@ TEST_CASE("queues are withdrawn when they go and when the watch ends, even if Re
     });
   };
   Around around{loop, memo};
+  const TargetMaker no_login{Credentials{}};
   AroundOptions options{.sidekiq = {redis.address()}, .lists = {"a=b=redis://" + redis.address()}};
-  around.configure(options, {});
+  around.configure(options, no_login);
   REQUIRE(comes_to(4));
   CHECK(memo.latest.contains(R"(queue:<i>\xff\x0a)" + database));
   CHECK(memo.latest.contains("list:a=b" + database));
@@ -142,16 +143,16 @@ TEST_CASE("queues are withdrawn when they go and when the watch ends, even if Re
   const lab::RedisServer other;
   options.lists.push_back("c=redis://" + other.address());
   loop.restart();
-  around.configure(options, {});
+  around.configure(options, no_login);
   CHECK(memo.latest.size() == 4);
   options.lists.pop_back();
-  around.configure(options, {});
+  around.configure(options, no_login);
 
   redis.process().signal(SIGSTOP);
   CHECK(lab::eventually(
       [&] { return comes_to(4) && memo.latest.at("queue:old" + database).state == State::blind; }));
   loop.restart();
-  around.configure({}, {});
+  around.configure({}, no_login);
   CHECK(memo.latest.empty());
   // Its thread must not outlast the test.
   redis.process().signal(SIGCONT);
@@ -228,7 +229,11 @@ TEST_CASE("real PostgreSQL: an unprivileged role counts everybody's connections"
   read_until(*source, name, [](const Verdict& v) { return v.evidence == "3 of 7 connections"; });
 
   grow_to(6);
-  CHECK_THAT(read_until(*source, name, State::warn, "connections").evidence, Contains("7 of 7"));
+  // Until then the count may include a backend that is on its way out, or lack the source's own.
+  read_until(*source, name, [](const Verdict& v) {
+    return v.state == State::warn && v.cause == "connections" &&
+           Contains("7 of 7").match(v.evidence);
+  });
   CHECK_THROWS(grow_to(7));
   // An agent that comes too late to get in says the same.
   Watch watch{{"--postgres", as("watcher:hunter2")}};
