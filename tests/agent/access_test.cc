@@ -1,28 +1,16 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
+#include "tests/agent/authority.h"
+#include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/sentinel_set.h"
 
 namespace precog {
-namespace {
-
-// A self-signed certificate for localhost, which serves as its own authority.
-std::pair<std::string, std::string> make_certificate(const lab::ScratchDirectory& folder) {
-  const std::string certificate = folder.path() / "certificate.pem";
-  const std::string key = folder.path() / "key.pem";
-  lab::Process openssl{
-      {"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext",
-       "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key},
-      {}};
-  REQUIRE(openssl.wait(30s) == 0);
-  return {certificate, key};
-}
-
-}  // namespace
 
 TEST_CASE("the password may come from the URL, a file or the environment, and is never logged") {
   const lab::RedisServer redis{{"--requirepass", "a+b/c#d"}};
-  const std::string file = redis.directory().write("password", "a+b/c#d\r\n");
+  const std::string file = redis.directory().write("password", "\uFEFFa+b/c#d\r\n");
   using Words = std::vector<std::string>;
   const std::vector<std::pair<Words, Words>> ways{
       {{"--redis", "redis://:a+b/c#d@" + redis.address() + "/3\n"}, {}},
@@ -44,6 +32,38 @@ TEST_CASE("a wrong or missing password is blind, until the file has the right on
              Catch::Contains("password"));
   redis.directory().write("password", "right");
   watch.watcher.await(State::ok);
+}
+
+TEST_CASE("a password file in UTF-16 is refused, with the remedy") {
+  const lab::ScratchDirectory folder;
+  const std::string file = folder.write("password", {"\xFF\xFEp\0w\0", 6});
+  CHECK_THAT(run_precog({"agent", "--redis", "a", "--password-file", file, "--check"}).errors,
+             Catch::Contains("save it as UTF-8"));
+}
+
+TEST_CASE("a password that is rotated in the file first costs no verdict") {
+  const lab::RedisServer redis;
+  redis.call({"ACL", "SETUSER", "watcher", "on", ">old", "+@all", "~*"});
+  const std::string file = redis.directory().write("password", "old");
+  Watch watch{{"--redis", redis.address(), "--user", "watcher", "--password-file", file},
+              patient_deadline};
+  watch.watcher.await(State::ok);
+  redis.directory().write("password", "new");
+  redis.call({"ACL", "SETUSER", "watcher", "resetpass", ">new"});
+  redis.call({"CLIENT", "KILL", "USER", "watcher"});
+  CHECK(probes_pass(redis, 20));
+  CHECK_THAT(watch.agent.log(), !Catch::Contains("(auth)"));
+}
+
+TEST_CASE("discovery takes up a password that reaches the file late") {
+  lab::SentinelSet set{
+      {.replicas = 0, .sentinels = 1, .password = "new", .sentinel_password = "new"}};
+  const lab::ScratchDirectory folder;
+  const std::string file = folder.write("password", "old");
+  Watch watch{{"--sentinel", set.sentinel().address(), "--password-file", file}};
+  watch.watcher.await(State::blind, "discovery");
+  folder.write("password", "new");
+  CHECK(watch.comes_to(set.primary().address(), State::ok));
 }
 
 TEST_CASE("with the least ACL, the agent works and says what it lacks") {
@@ -80,15 +100,15 @@ TEST_CASE("a shard is watched over a unix socket, and its verdicts served on one
 }
 
 TEST_CASE("TLS checks the server's authority and name") {
-  const lab::ScratchDirectory folder;
-  const auto [certificate, key] = make_certificate(folder);
+  const Authority authority;
+  const TlsFiles files = authority.issue("redis", "DNS:localhost");
   const lab::ReservedPort tls_port;
   const std::string port = std::to_string(tls_port.number());
-  lab::RedisServer redis{{"--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key,
-                          "--tls-ca-cert-file", certificate}};
+  lab::RedisServer redis{{"--tls-port", port, "--tls-cert-file", files.certificate,
+                          "--tls-key-file", files.key, "--tls-ca-cert-file", files.ca}};
   const auto watch_with = [&](const std::string& url) {
-    return Watch{{"--redis", url + port, "--redis-ca", certificate, "--redis-cert", certificate,
-                  "--redis-key", key}};
+    return Watch{{"--redis", url + port, "--redis-ca", files.ca, "--redis-cert", files.certificate,
+                  "--redis-key", files.key}};
   };
 
   CHECK_THAT(Watch({"--redis", "rediss://localhost:" + port})
@@ -104,6 +124,36 @@ TEST_CASE("TLS checks the server's authority and name") {
   watch.watcher.await(State::cut);
 }
 
+TEST_CASE("the agent takes up a new authority and certificate toward Redis, with no signal") {
+  const Authority old_authority;
+  const Authority new_authority;
+  const TlsFiles server = old_authority.issue("redis");
+  const TlsFiles mine = old_authority.issue("agent");
+  const TlsFiles renewed = new_authority.issue("both");
+  const lab::ReservedPort tls_port;
+  const lab::RedisServer redis{{"--tls-port", std::to_string(tls_port.number()), "--tls-cert-file",
+                                server.certificate, "--tls-key-file", server.key,
+                                "--tls-ca-cert-file", server.ca}};
+  Watch watch{{"--redis", "rediss://" + tls_port.address(), "--redis-ca", mine.ca, "--redis-cert",
+               mine.certificate, "--redis-key", mine.key},
+              patient_deadline};
+  watch.watcher.await(State::ok);
+
+  // Half of a renewal leaves the old files in force.
+  std::filesystem::copy(renewed.key, mine.key, std::filesystem::copy_options::overwrite_existing);
+  redis.call({"CLIENT", "KILL", "TYPE", "normal"});
+  CHECK(probes_pass(redis, 20));
+
+  redis.call({"CONFIG", "SET", "tls-cert-file", renewed.certificate, "tls-key-file", renewed.key,
+              "tls-ca-cert-file", renewed.ca});
+  redis.call({"CLIENT", "KILL", "TYPE", "normal"});
+  watch.watcher.await(State::blind, "tls");
+  std::filesystem::rename(renewed.certificate, mine.certificate);
+  std::filesystem::rename(renewed.ca, mine.ca);
+  watch.watcher.await(State::ok);
+  CHECK_FALSE(watch.was_ever_cut());
+}
+
 TEST_CASE("a dead, frozen or foreign shard does not hold up the others") {
   const lab::ReservedPort dead;
   lab::RedisServer frozen;
@@ -112,9 +162,7 @@ TEST_CASE("a dead, frozen or foreign shard does not hold up the others") {
   const lab::RedisServer healthy;
   Watch watch{
       {"--redis", dead.address(), frozen.address(), not_redis.address(), healthy.address()}};
-  const auto of = [&](const std::string& address) {
-    return watch.watcher.subscription().verdict(address).value_or(Verdict{});
-  };
+  const auto of = [&](const std::string& address) { return watch.verdict_of(address); };
   REQUIRE(lab::eventually([&] {
     return of(not_redis.address()).cause == "protocol" && of(healthy.address()).state == State::ok;
   }));

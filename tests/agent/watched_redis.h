@@ -24,6 +24,13 @@ struct Watch {
         watcher.changes(), [](const auto& change) { return change.verdict.state == State::cut; });
   }
 
+  Verdict verdict_of(const std::string& name) const {
+    return watcher.subscription().verdict(name).value_or(Verdict{});
+  }
+  bool comes_to(const std::string& name, State state) const {
+    return lab::eventually([&] { return verdict_of(name).state == state; });
+  }
+
   lab::AgentProcess agent;
   lab::Watcher watcher{{.agents = {agent.address()}}};
 };
