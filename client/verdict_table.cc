@@ -9,11 +9,19 @@ Verdict unknown(const Verdict& last) {
   return blinded(last, "unknown_shard", "the agent watches no shard of this name");
 }
 
+// The epochs of two agents say nothing: that of the higher may be the one that was lost.
+bool is_behind(const Verdict& verdict, const Verdict& held) {
+  if (verdict.epoch == held.epoch) return verdict.sequence < held.sequence;
+  const bool same_agent = !verdict.source.empty() && verdict.source == held.source;
+  return same_agent && verdict.epoch != 0 && verdict.epoch < held.epoch;
+}
+
 }  // namespace
 
 void VerdictTable::change_stream(const std::vector<std::string>& names) {
   wanted_ = {names.begin(), names.end()};
   for (auto& [shard, entry] : entries_) entry.inherited = true;
+  set_aside_.clear();
 }
 
 std::vector<Verdict> VerdictTable::apply(const Update& update, Instant now) {
@@ -44,7 +52,14 @@ std::vector<Verdict> VerdictTable::apply(const Update& update, Instant now) {
 }
 
 std::vector<Verdict> VerdictTable::lapse_leases(Instant now) {
-  std::vector<Verdict> changed;
+  Update overdue;
+  for (const auto& [shard, aside] : set_aside_) {
+    if (now < aside.until) continue;
+    entries_.at(shard).inherited = false;
+    auto& lease = overdue.verdicts.emplace_back(aside.verdict).lease;
+    lease -= std::min(lease, std::chrono::ceil<std::chrono::milliseconds>(now - aside.heard_at));
+  }
+  std::vector<Verdict> changed = apply(overdue, now);
   while (!leases_.empty() && leases_.begin()->first <= now) {
     Entry& entry = entries_.at(leases_.begin()->second);
     changed.push_back(go_blind(entry, lapsed(entry.verdict)));
@@ -53,6 +68,7 @@ std::vector<Verdict> VerdictTable::lapse_leases(Instant now) {
 }
 
 std::vector<Verdict> VerdictTable::lose_agent() {
+  set_aside_.clear();
   std::vector<Verdict> changed;
   for (auto& [shard, entry] : entries_) {
     if (!entry.live) continue;
@@ -63,8 +79,9 @@ std::vector<Verdict> VerdictTable::lose_agent() {
 }
 
 std::optional<VerdictTable::Instant> VerdictTable::next_lapse() const {
-  if (leases_.empty()) return std::nullopt;
-  return leases_.begin()->first;
+  Instant next = leases_.empty() ? Instant::max() : leases_.begin()->first;
+  for (const auto& [shard, aside] : set_aside_) next = std::min(next, aside.until);
+  return next == Instant::max() ? std::nullopt : std::optional{next};
 }
 
 std::optional<Verdict> VerdictTable::find(std::string_view name) const {
@@ -86,10 +103,11 @@ std::vector<Verdict> VerdictTable::all() const {
 
 bool VerdictTable::accept(const Verdict& verdict, Instant now, std::vector<Verdict>& dropped) {
   if (const auto held = entries_.find(verdict.shard); held != entries_.end()) {
-    // Epochs are not compared: the agent of the higher one may be the one that was lost.
     const Entry& entry = held->second;
-    if (entry.live && entry.inherited && verdict.epoch == entry.verdict.epoch &&
-        verdict.sequence < entry.verdict.sequence) {
+    if (entry.live && entry.inherited && is_behind(verdict, entry.verdict)) {
+      SetAside& aside =
+          set_aside_.try_emplace(verdict.shard, SetAside{.until = now + max_lease}).first->second;
+      aside = {verdict, now, aside.until};
       return false;
     }
     remove(verdict.shard);
@@ -125,6 +143,7 @@ void VerdictTable::release(const std::string& name, std::vector<Verdict>& droppe
 Verdict VerdictTable::remove(const std::string& shard) {
   Entry entry = std::move(entries_.extract(shard).mapped());
   leases_.erase({entry.lapses_at, shard});
+  set_aside_.erase(shard);
   for (const auto& alias : entry.verdict.aliases) {
     const auto found = shard_by_alias_.find(alias);
     if (found != shard_by_alias_.end() && found->second == shard) shard_by_alias_.erase(found);

@@ -21,6 +21,7 @@ class VerdictTable {
   // The updates that follow are another stream's, which asked for `names`, or for all if empty.
   void change_stream(const std::vector<std::string>& names);
   std::vector<Verdict> apply(const Update& update, Instant now);
+  // Also takes up the verdicts that were set aside, once they have waited long enough.
   std::vector<Verdict> lapse_leases(Instant now);
   std::vector<Verdict> lose_agent();
 
@@ -36,6 +37,14 @@ class VerdictTable {
     Instant lapses_at;       // Of a cut.
   };
 
+  // A verdict that seems older than the one held. So does that of an agent which restarted with its
+  // clock set back, and therefore it is believed if no newer one follows within a lease.
+  struct SetAside {
+    Verdict verdict;
+    Instant heard_at;
+    Instant until;
+  };
+
   bool accept(const Verdict& verdict, Instant now, std::vector<Verdict>& dropped);
   void release(const std::string& name, std::vector<Verdict>& dropped);
   Verdict remove(const std::string& shard);
@@ -46,6 +55,7 @@ class VerdictTable {
   std::map<std::string, Entry, std::less<>> entries_;
   std::map<std::string, std::string, std::less<>> shard_by_alias_;
   std::set<std::pair<Instant, std::string>> leases_;
+  std::map<std::string, SetAside> set_aside_;
 };
 
 }  // namespace precog

@@ -56,6 +56,29 @@ TEST_CASE("a table believes its stream, but not a new stream that is behind the 
   CHECK(takes(restarted));
 }
 
+TEST_CASE("after a failover, a table waits before it believes an agent's earlier epoch") {
+  const auto of_run = [](std::uint64_t epoch, const Verdict& judged) {
+    Verdict verdict = about("a", judged, 1);
+    verdict.epoch = epoch;
+    verdict.source = "sidecar";
+    return Update{.verdicts = {verdict}};
+  };
+  VerdictTable table;
+  table.apply(of_run(5, ok()), at(0s));
+  table.change_stream({});
+  CHECK(table.apply(of_run(4, cut()), at(0s)).empty());
+  SECTION("the new relay was only behind") {
+    CHECK(table.apply(of_run(5, ok()), at(1s)).size() == 1);
+    CHECK_FALSE(table.next_lapse());
+  }
+  SECTION("the agent's clock was set back") {
+    CHECK(table.apply(of_run(4, ok()), at(1s)).empty());
+    CHECK(table.next_lapse() == at(max_lease));
+    CHECK(table.lapse_leases(at(max_lease)).at(0).epoch == 4);
+    CHECK_FALSE(table.next_lapse());
+  }
+}
+
 TEST_CASE("a table lets a cut lapse unless it is renewed, however long its lease claims to be") {
   VerdictTable table;
   Verdict verdict = about("a", cut(), 1);
