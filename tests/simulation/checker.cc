@@ -42,10 +42,8 @@ void Checker::judged(const Machine& sidecar, const Verdict& verdict) {
   if (verdict.forecast) return;
   // It learns of the end of a fault by its next probe, once it runs.
   const Server& server = stage_.servers[shard];
-  const Instant ended = std::max(server.stalled_until, server.down_until);
-  const bool was_told = view(sidecar, shard).cut_since.has_value();
-  const Instant known =
-      was_told ? std::max({ended, sidecar.paused_until, server.held_until}) : ended;
+  Instant known = std::max(server.stalled_until, server.down_until);
+  if (view(sidecar, shard).cut_since) known = std::max(known, sidecar.paused_until);
   require(stage_.now <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
 }
 
@@ -61,14 +59,14 @@ void Checker::check_host_lost(const Machine& relay, std::size_t shard) {
   const Server& server = stage_.servers[shard];
   const Machine& host = stage_.machines[server.host];
   // From where the relay stands, a host that it alone cannot reach is dead.
-  Instant silent_until =
-      std::max({server.stalled_until, server.down_until,
-                host.paused_until <= server.held_until ? server.held_until : Instant{},
-                host.isolated_until, stage_.path(relay, host).down_until});
-  if (*view(relay, shard).cut_since < stage_.now)
-    silent_until = std::max({silent_until, relay.paused_until, relay.isolated_until});
-  require(!relay.firewalled && stage_.now <= silent_until + redial, "a relay cuts no healthy shard",
-          relay, shard);
+  const Instant silent_until =
+      std::max({server.stalled_until, server.down_until, server.frozen_until, host.isolated_until,
+                stage_.path(relay, host).down_until});
+  const bool is_renewal = view(relay, shard).cut_since < stage_.now;
+  const Instant known =
+      is_renewal ? std::max({silent_until, relay.paused_until, relay.isolated_until}) + redial
+                 : silent_until + deadline;
+  require(!relay.firewalled && stage_.now <= known, "a relay cuts no healthy shard", relay, shard);
 }
 
 void Checker::withdrawn(const Machine& agent, const std::string& shard) {

@@ -61,8 +61,9 @@ struct Server {
   models::ThreadState stall_state = models::ThreadState::runnable;
   Instant stalled_until;
   Instant down_until;
-  Instant held_until;  // By a hiccup, or with its whole host: nothing that its sidecar may cut.
-  Instant fill_from;   // Its memory fills between these two, and is then freed.
+  Instant frozen_until;  // With its sidecar, which therefore sees no stall.
+  Instant hiccup_until;  // Too soon for anybody to cut it.
+  Instant fill_from;     // Its memory fills between these two, and is then freed.
   Instant full_at;
   Instant served_at;  // The last step at which it answered.
 };

@@ -86,7 +86,8 @@ std::string World::story() const {
 void World::advance() {
   const Instant now = stage_.now += step;
   for (Server& server : stage_.servers) {
-    if (now >= server.stalled_until && now >= server.down_until && now >= server.held_until)
+    if (now >= std::max({server.stalled_until, server.down_until, server.frozen_until,
+                         server.hiccup_until}))
       server.served_at = now;
   }
   for (Link* link : links_) link->carry();
@@ -176,7 +177,7 @@ void World::strike_process() {
     Machine& host = stage_.machines[dice.below(host_count)];
     host.paused_until = std::max(host.paused_until, tell(host.name + " freezes", any_length()));
     for (Server& server : stage_.servers) {
-      if (server.host == host.index) server.held_until = host.paused_until + 3ms;
+      if (server.host == host.index) server.frozen_until = host.paused_until + 3ms;
     }
   }
 }
@@ -222,8 +223,8 @@ void World::strike_server() {
     server.down_until = std::max(server.down_until, tell(server.name + " restarts", any_length()));
   } else if (kind == 5) {
     // Two in a row would be no hiccup.
-    if (stage_.now > server.held_until + 20ms)
-      server.held_until = tell(server.name + " hiccups", dice.between(1ms, 6ms));
+    if (stage_.now > std::max(server.hiccup_until, server.frozen_until) + 20ms)
+      server.hiccup_until = tell(server.name + " hiccups", dice.between(1ms, 6ms));
   } else if (server.full_at < stage_.now) {
     const Instant full_at = tell("all memory fills", dice.between(2s, 4s));
     for (Server& each : stage_.servers) {
