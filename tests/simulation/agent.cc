@@ -41,7 +41,7 @@ class Agent::Process {
     const Instant now = stage_.now;
     for (Sampler& sampler : samplers_) sampler.advance();
     pauses_.wake(wake_at_, now);
-    wake_at_ = now + 500ms;
+    wake_at_ = now + longest_idle;
     bool settled = true;
     for (Peer& peer : peers_) {
       attend(peer);
@@ -74,6 +74,10 @@ class Agent::Process {
     bool live = false;
     bool silent = false;
     Instant due;  // To dial, or to give up on a silence.
+  };
+
+  struct Probe {
+    std::optional<Instant> sent_at;  // A tick after it was ordered, for it must first connect.
   };
 
   void attend(Peer& peer) {
@@ -117,20 +121,24 @@ class Agent::Process {
   void probe() {
     std::vector<agent::ProbeOutcome> outcomes;
     for (std::size_t index = 0; index < shard_count; ++index) {
-      auto& asked_at = probes_[index];
+      auto& probe = probes_[index];
       const Server& server = stage_.servers[index];
-      if (!asked_at) continue;
+      if (!probe) continue;
       if (!reaches(server) || !ledger_.inquests().is_probing(server.name)) {
-        asked_at.reset();
-      } else if (server.served_at > *asked_at || stage_.now < server.down_until) {
-        const bool answered = server.served_at > *std::exchange(asked_at, std::nullopt);
-        outcomes.push_back(
-            {server.name, answered ? agent::ProbeResult::reply : agent::ProbeResult::failure});
+        probe.reset();
+      } else if (stage_.now < server.down_until) {
+        outcomes.push_back({server.name, agent::ProbeResult::failure});
+        probe.reset();
+      } else if (!probe->sent_at) {
+        probe->sent_at = stage_.now;
+      } else if (server.served_at > *probe->sent_at) {
+        outcomes.push_back({server.name, agent::ProbeResult::reply});
+        probe.reset();
       }
     }
     for (const auto& order : ledger_.inquests().tick(outcomes, stage_.now)) {
       const std::size_t index = stage_.index_of(order.shard);
-      probes_[index] = reaches(stage_.servers[index]) ? std::optional{stage_.now} : std::nullopt;
+      probes_[index] = reaches(stage_.servers[index]) ? std::optional{Probe{}} : std::nullopt;
     }
     tell();
   }
@@ -174,7 +182,7 @@ class Agent::Process {
   PauseWatch pauses_;
   Instant wake_at_;
   Instant open_at_;
-  std::array<std::optional<Instant>, shard_count> probes_;  // When each that is out was sent.
+  std::array<std::optional<Probe>, shard_count> probes_;
 };
 
 Agent::Agent(Stage& stage, Checker& checker, const Machine& machine)

@@ -9,10 +9,6 @@ namespace {
 
 // The lease of a cut that a relay makes itself.
 constexpr Duration relay_lease = 1s;
-// A subscriber that has nothing to do until a stream falls silent cannot tell that it was paused
-// for less, and counts a lease from when it reads it.
-constexpr Duration unseen_by_relay = 500ms + PauseWatch::own_pause;
-constexpr Duration unseen_by_client = 1s + PauseWatch::own_pause;
 // A relay sees that a shard or a path is back by its next new connection.
 constexpr Duration redial = 1200ms;
 
@@ -44,7 +40,7 @@ void Checker::judged(const Machine& sidecar, const Verdict& verdict) {
   const Server& server = stage_.servers[shard];
   Instant known = std::max(server.stalled_until, server.down_until);
   if (view(sidecar, shard).cut_since) known = std::max(known, sidecar.paused_until);
-  require(stage_.now <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
+  require(server.served_at <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
 }
 
 void Checker::relayed(const Machine& agent, const Verdict& verdict) {
@@ -87,13 +83,13 @@ void Checker::sent(const Machine& agent, const Update& update) {
   }
 }
 
-void Checker::arrived(const Machine& reader, const Update& update) {
-  const Duration unseen =
-      reader.index < host_count + relay_count ? unseen_by_relay : unseen_by_client;
-  const Duration unread = std::clamp(reader.paused_until - stage_.now, 0us, unseen);
+void Checker::arrived(const Machine& reader, const Update& update, Instant idle_until) {
+  // It cannot tell a pause that makes it late for nothing, and then counts from when it reads.
+  const bool unseen = reader.paused_until < idle_until + PauseWatch::own_pause;
+  const Instant from = unseen ? std::max(stage_.now, reader.paused_until) : stage_.now;
   for (const Verdict& verdict : update.verdicts) {
     if (verdict.state == State::cut)
-      lease(reader, stage_.index_of(verdict.shard), stage_.now + unread + verdict.lease);
+      lease(reader, stage_.index_of(verdict.shard), from + verdict.lease);
   }
 }
 

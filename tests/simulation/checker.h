@@ -40,7 +40,8 @@ class Checker {
 
   // Links.
   void sent(const Machine& agent, const Update& update);
-  void arrived(const Machine& reader, const Update& update);
+  // The reader has no reason to wake before `idle_until`.
+  void arrived(const Machine& reader, const Update& update, Instant idle_until);
 
   // Clients.
   void believed(const Machine& client, const Verdict& verdict);

@@ -50,7 +50,7 @@ void Client::listen() {
   const Instant now = stage_.now;
   Process& process = *process_;
   process.pauses.wake(process.wake_at, now);
-  process.wake_at = now + 1s;
+  process.wake_at = now + longest_idle;
   for (Link* link : links_) {
     while (const auto event = link->read(process.pauses)) handle(*link, *event);
     process.wake_at = std::min(process.wake_at, link->silent_at());

@@ -58,7 +58,8 @@ void Link::sever(bool noticed) {
 void Link::carry() {
   while (!in_flight_.empty() && in_flight_.front().due <= stage_.now &&
          stage_.connects(agent_, reader_)) {
-    checker_.arrived(reader_, in_flight_.front().update);
+    checker_.arrived(reader_, in_flight_.front().update,
+                     std::min(silent_at_, stage_.now + longest_idle));
     arrived_.push_back(std::move(in_flight_.front().update));
     in_flight_.pop_front();
   }

@@ -14,6 +14,9 @@ class Board;
 
 namespace precog::simulation {
 
+// A subscriber wakes this often even with no stream to listen to.
+inline constexpr Duration longest_idle = 500ms;
+
 // One subscriber's stream to one agent, in place of gRPC. A message may be late, come twice, or be
 // lost together with the rest of its stream. Like gRPC it keeps order, so messages overtake each
 // other by way of two links.

@@ -61,13 +61,17 @@ void World::run() {
   advance(dice.between(0s, 500ms));
   const Duration longest_lull = dice.between(50ms, 600ms);
   while (stage_.now < began_ + storm) {
-    const std::size_t kind = dice.below(10);
+    const std::size_t kind = dice.below(12);
     if (kind < 3) {
       strike_process();
     } else if (kind < 6) {
       strike_network();
     } else if (kind < 9) {
       strike_server();
+    } else if (kind == 9) {
+      pause_a_probing_relay();
+    } else if (kind == 10) {
+      fail_over_to_a_lagging_relay();
     } else {
       operate();
     }
@@ -134,7 +138,7 @@ void World::try_long_stall() {
 }
 
 void World::try_dead_host() {
-  Machine& host = stage_.machines[stage_.dice.below(host_count)];
+  Machine& host = any_host();
   const bool vanishes = stage_.dice.one_in(2);
   const Instant until = tell(host.name + (vanishes ? " vanishes" : " loses every process"), 1200ms);
   kill(host, until, !vanishes);
@@ -164,8 +168,7 @@ void World::strike_process() {
   Machine& machine = any_machine();
   const std::size_t kind = dice.below(7);
   if (kind < 2) {
-    const Instant until = tell(machine.name + " is paused", any_length());
-    machine.paused_until = std::max(machine.paused_until, until);
+    pause(machine, any_length());
   } else if (kind < 5) {
     kill(machine, tell(machine.name + " restarts", any_length()), !dice.one_in(4));
   } else if (kind == 5) {
@@ -174,7 +177,7 @@ void World::strike_process() {
     machine.clock_error += by;
   } else {
     // As when a virtual machine is moved. The sidecar is the first to wake.
-    Machine& host = stage_.machines[dice.below(host_count)];
+    Machine& host = any_host();
     host.paused_until = std::max(host.paused_until, tell(host.name + " freezes", any_length()));
     for (Server& server : stage_.servers) {
       if (server.host == host.index) server.frozen_until = host.paused_until + 3ms;
@@ -246,6 +249,34 @@ void World::operate() {
     tell(name + " is told to drain " + server.name, length);
     agents_[index].drain(server, length);
   }
+}
+
+void World::pause_a_probing_relay() {
+  Machine& host = any_host();
+  kill(host, tell(host.name + " restarts", any_length()), true);
+  advance(stage_.dice.between(step, 10ms));
+  pause(either_relay(), any_length());
+}
+
+void World::fail_over_to_a_lagging_relay() {
+  Machine& relay = either_relay();
+  Server& server = any_server();
+  Machine& host = stage_.machines[server.host];
+  pause(relay, 600ms);
+  Instant& down_until = stage_.path(relay, host).down_until;
+  down_until = std::max(down_until, tell(relay.name + " loses the path to " + host.name, 700ms));
+  if (stage_.dice.one_in(2)) {
+    kill(host, tell(host.name + " restarts", 10ms), true);
+  } else {
+    server.stalled_until = std::max(server.stalled_until, tell(server.name + " stalls", 100ms));
+  }
+  advance(550ms);
+  tell("all clients choose again", 0s);
+  for (Client& client : clients_) client.choose_again();
+}
+
+void World::pause(Machine& machine, Duration length) {
+  machine.paused_until = std::max(machine.paused_until, tell(machine.name + " is paused", length));
 }
 
 void World::kill(Machine& machine, Instant until, bool noticed) {

@@ -30,10 +30,16 @@ class World {
   void strike_network();
   void strike_server();
   void operate();
+  // Coincidences that chance alone would seldom bring about.
+  void pause_a_probing_relay();
+  void fail_over_to_a_lagging_relay();
+  void pause(Machine& machine, Duration length);
   void kill(Machine& machine, Instant until, bool noticed);
   Instant tell(const std::string& fault, Duration length);
   Duration any_length();
   Machine& any_machine() { return stage_.machines[stage_.dice.below(machine_count)]; }
+  Machine& any_host() { return stage_.machines[stage_.dice.below(host_count)]; }
+  Machine& either_relay() { return stage_.machines[host_count + stage_.dice.below(2)]; }
   Server& any_server() { return stage_.servers[stage_.dice.below(shard_count)]; }
 
   Stage stage_;
