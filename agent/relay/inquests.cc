@@ -25,8 +25,9 @@ constexpr Duration longest_alone = 1500ms;
 
 }  // namespace
 
-void Inquests::open(const std::string& shard, const Subject& subject) {
-  cases_.try_emplace(shard, Case{.subject = subject, .latency = reach.latency(shard)});
+Inquests::Finding Inquests::open(const std::string& shard, const Subject& subject) {
+  const Case fresh{.subject = subject, .latency = reach.latency(shard)};
+  return cases_.try_emplace(shard, fresh).first->second.finding;
 }
 
 void Inquests::witness(bool nearby, Instant at) {

@@ -28,11 +28,10 @@ class Inquests {
 
   Reach reach;
 
-  // Opening it again changes nothing.
-  void open(const std::string& shard, const Subject& subject);
+  // Returns what has been found so far. Opening it again changes nothing.
+  Finding open(const std::string& shard, const Subject& subject);
   void close(const std::string& shard) { cases_.erase(shard); }
   bool empty() const { return cases_.empty() && own_shards_.empty() && reach.empty(); }
-  Finding finding(const std::string& shard) const { return cases_.at(shard).finding; }
 
   // Something answered at that time. What is on this host says nothing for the network.
   void witness(bool nearby, Instant at);

@@ -41,7 +41,7 @@ Verdict blind_for_lost(const Verdict& last, Finding finding) {
 
 std::vector<std::string> Ledger::hear(const std::string& upstream, bool nearby, Update update,
                                       Instant now) {
-  if (lost_upstreams_.erase(upstream) > 0 || update.snapshot) {
+  if (silent_upstreams_.erase(upstream) > 0 || update.snapshot) {
     std::set<std::string> listed;
     for (const Verdict& verdict : update.verdicts) listed.insert(verdict.shard);
     for (const auto& [name, id] : dossiers_.claimed_by(upstream)) {
@@ -50,38 +50,43 @@ std::vector<std::string> Ledger::hear(const std::string& upstream, bool nearby, 
       dossiers_.changed.insert(id);
     }
   }
-  for (const auto& name : update.unknown_shards) {
-    dossiers_.retract(upstream, name);
-    if (upstream.empty()) inquests_.drop_own_witness(name);
-  }
-
+  for (const auto& name : update.unknown_shards) retract(upstream, name);
   std::vector<std::string> left_out;
   for (Verdict& verdict : update.verdicts) {
-    Claim claim{.sent_as = verdict.shard,
-                .stand_in = verdict.epoch == 0 && !verdict.source.empty()};
-    const bool looped = std::ranges::count(verdict.via, agent_id_) > 0;
-    if (looped || (!nearby && !drop_local_names(verdict))) {
-      if (!looped) left_out.push_back(claim.sent_as);
-      dossiers_.retract(upstream, claim.sent_as);
-      continue;
-    }
-    if (upstream.empty()) {
-      inquests_.drop_own_witness(verdict.shard);
-      if (answers(verdict) && address_of(verdict.shard))
-        inquests_.add_own_witness(verdict.shard, has_local_name(verdict));
-    }
-    if (verdict.state == State::cut) claim.lapses_at = now + verdict.lease;
-    if (verdict.source.empty()) verdict.source = upstream;
-    claim.verdict = std::move(verdict);
-    dossiers_.file(upstream, std::move(claim));
+    std::string name = verdict.shard;
+    if (!admit(upstream, nearby, std::move(verdict), now)) left_out.push_back(std::move(name));
   }
   return left_out;
 }
 
+bool Ledger::admit(const std::string& upstream, bool nearby, Verdict verdict, Instant now) {
+  Claim claim{.sent_as = verdict.shard, .stand_in = verdict.epoch == 0 && !verdict.source.empty()};
+  const bool looped = std::ranges::count(verdict.via, agent_id_) > 0;
+  if (looped || (!nearby && !drop_local_names(verdict))) {
+    retract(upstream, claim.sent_as);
+    return looped;
+  }
+  if (upstream.empty()) {
+    inquests_.drop_own_witness(verdict.shard);
+    if (answers(verdict) && address_of(verdict.shard))
+      inquests_.add_own_witness(verdict.shard, has_local_name(verdict));
+  }
+  if (verdict.state == State::cut) claim.lapses_at = now + verdict.lease;
+  if (verdict.source.empty()) verdict.source = upstream;
+  claim.verdict = std::move(verdict);
+  dossiers_.file(upstream, std::move(claim));
+  return true;
+}
+
+void Ledger::retract(const std::string& upstream, const std::string& name) {
+  dossiers_.retract(upstream, name);
+  if (upstream.empty()) inquests_.drop_own_witness(name);
+}
+
 void Ledger::lose(const std::string& upstream, const Claim::Loss& loss) {
   // Only a snapshot can follow the end of a stream.
-  lost_upstreams_.insert(upstream);
-  if (loss.ended) lost_upstreams_.erase(upstream);
+  silent_upstreams_.insert(upstream);
+  if (loss.ended) silent_upstreams_.erase(upstream);
   for (const auto& [name, id] : dossiers_.claimed_by(upstream)) {
     Dossier& dossier = dossiers_.at(id);
     auto& known = dossier.claims.at(upstream).loss;
@@ -205,19 +210,21 @@ Ledger::Word Ledger::merge(const std::vector<const Claim*>& chosen, Instant now)
   return word;
 }
 
+Finding Ledger::inquire(Record& record, const Claim& lost, Instant now) {
+  const Verdict& last = lost.verdict;
+  if (record.inquest != last.shard) end_inquest(record);
+  if (!address_of(last.shard)) return Finding::unsure;
+  record.inquest = last.shard;
+  return inquests_.open(last.shard,
+                        {.nearby = has_local_name(last),
+                         .deadline = last.deadline,
+                         .quiet_since = lost.loss->ended ? now : now - upstream_silence});
+}
+
 Ledger::Word Ledger::speak_for_lost(Id id, const Claim& lost, Instant now) {
   Record& record = records_.at(id);
   const Verdict& last = lost.verdict;
-  const Claim::Loss& loss = *lost.loss;
-  if (record.inquest != last.shard) end_inquest(record);
-  Finding finding = Finding::unsure;
-  if (address_of(last.shard)) {
-    record.inquest = last.shard;
-    inquests_.open(last.shard, {.nearby = has_local_name(last),
-                                .deadline = last.deadline,
-                                .quiet_since = loss.ended ? now : now - upstream_silence});
-    finding = inquests_.finding(last.shard);
-  }
+  const Finding finding = inquire(record, lost, now);
   const auto stand_in = [&](Verdict verdict, Instant lapses_at) {
     verdict.shadow = last.shadow;
     verdict.source = last.source;
@@ -232,17 +239,20 @@ Ledger::Word Ledger::speak_for_lost(Id id, const Claim& lost, Instant now) {
   }
   // Another relay's finding serves until this one has its own, and its cut if this one never can.
   const Claim* other = dossiers_.at(id).best_stand_in(now);
-  const bool defers = finding == Finding::pending || (finding == Finding::out_of_reach && other &&
-                                                      other->verdict.state == State::cut);
-  if (!defers) other = nullptr;
-  if (told && now < told->lapses_at && other == nullptr) {
+  if (other != nullptr && (finding == Finding::pending || (finding == Finding::out_of_reach &&
+                                                           other->verdict.state == State::cut))) {
+    return pass_on(*other, now);
+  }
+  // The last word stands while it is a cut that is being put to the test, or its agent may only be
+  // held up.
+  if (told && now < told->lapses_at) {
     if (finding == Finding::pending && told->verdict.state == State::cut) return *told;
-    if (!loss.ended && now < loss.at + silence_grace) {
-      record.due = std::min(record.due, loss.at + silence_grace);
+    if (const Instant grace_ends = lost.loss->at + silence_grace;
+        !lost.loss->ended && now < grace_ends) {
+      record.due = std::min(record.due, grace_ends);
       return *told;
     }
   }
-  if (other != nullptr) return pass_on(*other, now);
   return stand_in(blind_for_lost(last, finding), Instant::max());
 }
 

@@ -58,11 +58,15 @@ class Ledger {
     Instant due = Instant::max();
   };
 
+  // False if the shard has no name that means anything here.
+  bool admit(const std::string& upstream, bool nearby, Verdict verdict, Instant now);
+  void retract(const std::string& upstream, const std::string& name);
   void settle(Id id, Instant now, News& news);
   std::optional<Word> decide(Id id, Instant now);
   void track_reach(const Dossier& dossier, Record& record);
   void forget_lost(Id id, bool superseded, Instant now);
   Word merge(const std::vector<const Claim*>& chosen, Instant now) const;
+  Inquests::Finding inquire(Record& record, const Claim& lost, Instant now);
   Word speak_for_lost(Id id, const Claim& lost, Instant now);
   Word pass_on(const Claim& claim, Instant now) const;
   Word sign(Word word) const;
@@ -72,7 +76,7 @@ class Ledger {
   std::uint64_t agent_id_;
   bool shadow_ = false;
   Dossiers dossiers_;
-  std::set<std::string> lost_upstreams_;
+  std::set<std::string> silent_upstreams_;
   std::unordered_map<Id, Record> records_;
   std::set<std::pair<Instant, Id>> due_;
   Inquests inquests_;

@@ -37,10 +37,8 @@ void Reach::track(const std::string& name, bool vouched) {
 void Reach::forget(const std::string& name) {
   const auto entry = shards_.extract(name);
   if (!entry) return;
-  if (entry.mapped().latency) --reached_;
   due_.erase({entry.mapped().check_at, name});
   checks_.erase(name);
-  missed_.erase(name);
 }
 
 std::optional<Duration> Reach::latency(const std::string& name) const {
@@ -48,9 +46,18 @@ std::optional<Duration> Reach::latency(const std::string& name) const {
   return shard == shards_.end() ? std::nullopt : shard->second.latency;
 }
 
-std::optional<Reach::Tally> Reach::tally() const {
-  if (!checks_.empty()) return std::nullopt;
-  return Tally{reached_, missed_.size()};
+std::optional<Reach::Tally> Reach::take_tally() {
+  if (!checks_.empty() || !std::exchange(changed_, false)) return std::nullopt;
+  Tally tally;
+  for (const auto& [name, shard] : shards_) {
+    if (shard.latency) {
+      ++tally.reached;
+    } else if (shard.pause > 0s) {
+      ++tally.missed;
+      tally.example = name;
+    }
+  }
+  return tally;
 }
 
 void Reach::note(const ProbeOutcome& outcome, Instant now) {
@@ -93,18 +100,13 @@ void Reach::conclude(const std::string& name, std::optional<Duration> latency,
   Shard& shard = shards_.at(name);
   const bool vouched = checks_.extract(name).mapped().vouched;
   if (latency || vouched) {
-    const bool holds = latency.has_value() == shard.latency.has_value();
+    const bool holds = shard.pause > 0s && latency.has_value() == shard.latency.has_value();
     shard.pause = std::clamp(holds ? 4 * shard.pause : 0s, first_pause, longest_pause);
     shard.check_at = now + shard.pause;
-    if (!holds) latency ? ++reached_ : --reached_;
+    changed_ |= !holds;
     // It rises slowly, so that one slow answer does not pass for a longer route.
     if (latency && holds) latency = std::min(*latency, 2 * *shard.latency + 1ms);
     shard.latency = latency;
-    if (latency) {
-      missed_.erase(name);
-    } else {
-      missed_.insert(name);
-    }
   }
   if (shard.vouched) due_.emplace(shard.check_at, name);
 }

@@ -17,7 +17,7 @@ class Reach {
   struct Tally {
     std::size_t reached = 0;
     std::size_t missed = 0;
-    bool operator==(const Tally&) const = default;
+    std::string example;  // Of those missed.
   };
 
   // `vouched` is whether an agent that is still heard says that the shard answers.
@@ -27,10 +27,8 @@ class Reach {
 
   // What the network adds to a probe on a new connection. Nothing unless the shard is in reach.
   std::optional<Duration> latency(const std::string& shard) const;
-  // Of the shards that have been checked. Nothing while a check is out.
-  std::optional<Tally> tally() const;
-  // One of those that the tally counts as missed.
-  const std::string& missed_example() const { return *missed_.begin(); }
+  // Of the shards that have been checked, if a result has changed and no check is out.
+  std::optional<Tally> take_tally();
 
   bool is_checking(const std::string& shard) const { return checks_.contains(shard); }
   void note(const ProbeOutcome& outcome, Instant now);
@@ -42,7 +40,7 @@ class Reach {
   struct Shard {
     bool vouched = false;
     std::optional<Duration> latency;
-    Duration pause{};  // Before the next check.
+    Duration pause{};  // Before the next check. Zero until the first has a result.
     Instant check_at;
   };
 
@@ -58,8 +56,7 @@ class Reach {
   std::unordered_map<std::string, Shard> shards_;
   std::set<std::pair<Instant, std::string>> due_;  // Those vouched for and not being checked.
   std::map<std::string, Check> checks_;
-  std::set<std::string> missed_;
-  std::size_t reached_ = 0;
+  bool changed_ = false;
 };
 
 }  // namespace precog::agent

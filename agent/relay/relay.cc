@@ -30,6 +30,18 @@ void check(const RelayOptions& options) {
 }
 
 namespace agent {
+namespace {
+
+void log_reach(const Reach::Tally& tally) {
+  if (tally.missed == 0)
+    return log::info(fmt::format("shards in the relay's reach: {}", tally.reached));
+  log::warn(fmt::format(
+      "shards out of the relay's reach: {} of {}, such as {}; if their hosts die, they will be "
+      "blind and not cut",
+      tally.missed, tally.missed + tally.reached, tally.example));
+}
+
+}  // namespace
 
 Relay::Relay(asio::io_context& loop, Outlet& outlet, std::function<void()> on_ready)
     : loop_{loop},
@@ -53,20 +65,17 @@ void Relay::configure(const RelayOptions& options, bool shadow) {
   tell(clock_now());
 }
 
-void Relay::publish(const Verdict& verdict) {
-  const Instant now = clock_now();
-  ledger_.hear("", true, {.verdicts = {verdict}}, now);
-  tell(now);
-}
-
-void Relay::withdraw(const std::string& shard) {
-  const Instant now = clock_now();
-  ledger_.hear("", true, {.unknown_shards = {shard}}, now);
-  tell(now);
-}
+void Relay::publish(const Verdict& verdict) { hear_own({.verdicts = {verdict}}); }
+void Relay::withdraw(const std::string& shard) { hear_own({.unknown_shards = {shard}}); }
 
 void Relay::observe(const std::string& shard, Instant now, const models::Sample& sample) {
   outlet_.observe(shard, now, sample);
+}
+
+void Relay::hear_own(Update update) {
+  const Instant now = clock_now();
+  ledger_.hear("", true, std::move(update), now);
+  tell(now);
 }
 
 void Relay::run() {
@@ -110,16 +119,7 @@ void Relay::probe(Instant now) {
   Inquests& inquests = ledger_.inquests();
   for (const ProbeOrder& order : inquests.tick(prober_.collect(), now)) prober_.send(order);
   prober_.keep([&](const std::string& shard) { return inquests.is_probing(shard); });
-  const auto reach = inquests.reach.tally();
-  if (!reach || std::exchange(logged_reach_, *reach) == *reach) return;
-  if (reach->missed == 0) {
-    log::info(fmt::format("shards in the relay's reach: {}", reach->reached));
-  } else {
-    log::warn(fmt::format(
-        "shards out of the relay's reach: {} of {}, such as {}; if their hosts die, they will be "
-        "blind and not cut",
-        reach->missed, reach->missed + reach->reached, inquests.reach.missed_example()));
-  }
+  if (const auto tally = inquests.reach.take_tally()) log_reach(*tally);
 }
 
 void Relay::tell(Instant now) {

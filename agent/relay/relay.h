@@ -30,6 +30,7 @@ class Relay final : public Outlet {
   void observe(const std::string& shard, Instant now, const models::Sample& sample) override;
 
  private:
+  void hear_own(Update update);
   void run();
   void read_mail();
   void probe(Instant now);
@@ -42,7 +43,6 @@ class Relay final : public Outlet {
   RelayOptions options_;
   Ledger ledger_;
   Prober prober_;
-  Reach::Tally logged_reach_;
   std::set<std::string> warned_;  // Upstreams that sent local names.
   asio::steady_timer timer_;
   Instant armed_for_ = Instant::max();

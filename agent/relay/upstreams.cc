@@ -113,9 +113,9 @@ void Upstreams::look_up(Clock::time_point now) {
 void Upstreams::attend(Peer& peer) {
   peer.due = Clock::time_point::max();
   if (peer.silent) return end(peer, "the agent fell silent");
-  peer.channel = dialer_->dial(peer.address);
-  peer.stream = streams_.open(peer.channel, {.heartbeat = upstream_heartbeat,
-                                             .missed_heartbeats = missed_upstream_heartbeats});
+  peer.stream = streams_.open(
+      dialer_->dial(peer.address),
+      {.heartbeat = upstream_heartbeat, .missed_heartbeats = missed_upstream_heartbeats});
   peer_by_stream_[peer.stream] = &peer;
 }
 
@@ -130,7 +130,7 @@ void Upstreams::handle(Streams::Event event) {
     end(peer, "the agent does not answer");
   } else {
     peer.silent = true;
-    schedule(peer, Clock::now() + longest_silence);
+    schedule(peer, longest_silence);
     report(Kind::silent, peer);
   }
 }
@@ -165,7 +165,7 @@ void Upstreams::end(Peer& peer, const std::string& failure) {
   if (std::exchange(peer.live, false)) report(Kind::ended, peer);
   if (std::exchange(peer.failure, failure) != failure)
     log::warn(fmt::format("upstream {}: {}", peer.address.endpoint.name(), failure));
-  schedule(peer, Clock::now() + peer.backoff.next());
+  schedule(peer, peer.backoff.next());
   settle(peer);
 }
 
@@ -177,12 +177,11 @@ void Upstreams::settle(Peer& peer) {
 void Upstreams::close(Peer& peer) {
   streams_.close(peer.stream);
   peer_by_stream_.erase(std::exchange(peer.stream, 0));
-  peer.channel = {};
 }
 
-void Upstreams::schedule(Peer& peer, Clock::time_point at) {
-  peer.due = at;
-  review_at_ = std::min(review_at_, at);
+void Upstreams::schedule(Peer& peer, Clock::duration wait) {
+  peer.due = Clock::now() + wait;
+  review_at_ = std::min(review_at_, peer.due);
 }
 
 void Upstreams::report(Kind kind, const Peer& peer, Update update) {

@@ -54,7 +54,6 @@ class Upstreams {
     bool silent = false;
     bool watches = false;  // Whether it judges any shard itself.
     std::string failure;   // As last logged.
-    Streams::Channel channel;
     Streams::Id stream = 0;
     Clock::time_point due;  // To dial, or to give up on a silence.
     Backoff backoff{50ms, 1s};
@@ -70,7 +69,7 @@ class Upstreams {
   void end(Peer& peer, const std::string& failure);
   void settle(Peer& peer);
   void close(Peer& peer);
-  void schedule(Peer& peer, Clock::time_point at);
+  void schedule(Peer& peer, Clock::duration wait);
   void report(Report::Kind kind, const Peer& peer, Update update = {});
 
   const std::function<void()> on_mail_;
