@@ -65,7 +65,12 @@ void Exchange::send_ahead() {
 }
 
 bool Exchange::collect_promptly() {
-  guarded([&] { ended_ = outcome_.sent && collect(Allowance{began_, give_up_}.at(prompt_share)); });
+  guarded([&] {
+    if (!outcome_.sent) return;
+    const Instant until = Allowance{began_, give_up_}.at(prompt_share);
+    if (Clock::now() < until) expect_prompt_reply();
+    ended_ = collect(until);
+  });
   return outcome_.answers == results_.size();
 }
 
@@ -75,9 +80,7 @@ Exchange::Outcome Exchange::finish() {
     if (!outcome_.sent) {
       if (!take_place(false) || !prepare()) return;
       send();
-      if (interrupt_ < 0 || began_ - lease_->link->returned_at < back_to_back) {
-        lease_->link->connection.expect_prompt_reply(give_up_);
-      }
+      expect_prompt_reply();
     }
     if (collect(give_up_)) return;
     // Left open, an abandoned BRPOP would take an element that nobody receives.
@@ -144,6 +147,11 @@ void Exchange::send() {
   lease_->link = std::move(filling);
   lease_->sent_at = began_;
   outcome_ = {.attempt = Attempt::answered, .sent = true};
+}
+
+void Exchange::expect_prompt_reply() {
+  if (interrupt_ >= 0 && began_ - lease_->link->returned_at >= back_to_back) return;
+  lease_->link->connection.expect_prompt_reply(give_up_);
 }
 
 // Returns whether every reply has come.

@@ -53,6 +53,7 @@ class Exchange {
   bool take_place(bool only_if_idle);
   bool prepare();
   void send();
+  void expect_prompt_reply();
   bool collect(Instant until);
   void accept(Reply reply, Result& result);
   void note_silence();

@@ -46,13 +46,11 @@ void Pool::acquire(Lease& lease) {
     return;
   }
 
-  std::condition_variable turn;
-  lease.turn_ = &turn;
+  const auto turn = lease.turn_ = std::make_shared<std::condition_variable>();
   const auto position = waiters_.insert(waiters_.end(), &lease);
-  serve_waiters(now);
-  if (turn.wait_until(lock, pacer_.patience(allowance, lease.request_.has_way_out, now),
-                      [&] { return !lease.turn_; }))
-    return;
+  serve_waiters(lock, now);
+  const Instant give_up = pacer_.patience(allowance, lease.request_.has_way_out, now);
+  if (turn->wait_until(lock, give_up, [&] { return !lease.turn_; })) return;
   waiters_.erase(position);
   lease.turn_ = nullptr;
   lease.refusal = Reason::queue;
@@ -61,7 +59,7 @@ void Pool::acquire(Lease& lease) {
 
 void Pool::give_back(Lease& lease) {
   const auto now = Clock::now();
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
   --leased_;
   if (!lease.request_.blocks) {
     --in_flight_;
@@ -76,7 +74,7 @@ void Pool::give_back(Lease& lease) {
     if (lease.sent_at) lease.link->returned_at = now;  // An old debt stays old.
     owing_.push_back(std::move(lease.link));
   }
-  serve_waiters(now);
+  serve_waiters(lock, now);
 }
 
 // Returns whether the call has its answer: a place, or a refusal.
@@ -119,10 +117,14 @@ bool Pool::find_link(Lease& lease, Instant now) {
   return true;
 }
 
-void Pool::serve_waiters(Instant now) {
+void Pool::serve_waiters(std::unique_lock<std::mutex>& lock, Instant now) {
   while (!waiters_.empty() && try_to_place(*waiters_.front(), now)) {
-    std::exchange(waiters_.front()->turn_, nullptr)->notify_one();
+    const auto turn = std::move(waiters_.front()->turn_);
     waiters_.pop_front();
+    // Unlocked, or the thread would wake only to wait again.
+    lock.unlock();
+    turn->notify_one();
+    lock.lock();
   }
 }
 

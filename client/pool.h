@@ -55,7 +55,7 @@ class Pool {
     const Request request_;
     bool placed_ = false;
     int in_flight_ = 0;
-    std::condition_variable* turn_ = nullptr;  // While it waits.
+    std::shared_ptr<std::condition_variable> turn_;  // While it waits.
   };
 
   Pool(ConnectionSettings settings, int size);
@@ -72,7 +72,7 @@ class Pool {
   void give_back(Lease& lease);
   bool try_to_place(Lease& lease, Instant now);
   bool find_link(Lease& lease, Instant now);
-  void serve_waiters(Instant now);
+  void serve_waiters(std::unique_lock<std::mutex>& lock, Instant now);
   int open_links() const { return leased_ + static_cast<int>(idle_.size() + owing_.size()); }
 
   const ConnectionSettings settings_;

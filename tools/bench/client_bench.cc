@@ -79,7 +79,7 @@ double rate_of(int threads, const std::function<void(int)>& round) {
   on_threads(threads, [&](int index) {
     start.arrive_and_wait();
     int rounds = 0;
-    for (; Clock::now() < began + 30ms; ++rounds) round(index);
+    for (; Clock::now() < began + 10ms; ++rounds) round(index);
     total += rounds;
   });
   return total / Seconds{Clock::now() - began}.count();
@@ -189,7 +189,7 @@ void compare(Job job) {
   std::vector<double> plain;
   std::vector<double> ours;
   std::vector<double> ratios;
-  for (int turn = 0; turn < 51; ++turn) {
+  for (int turn = 0; turn < 151; ++turn) {
     plain.push_back(rate_of(job.threads, [&](int index) { rivals[index].round(); }));
     ours.push_back(rate_of(job.threads, round));
     ratios.push_back(100 * ours.back() / plain.back());
