@@ -9,6 +9,7 @@
 #include "client/agent_search.h"
 #include "client/require.h"
 #include "client/verdict_table.h"
+#include "transport/wakeup.h"
 
 namespace precog {
 namespace {
@@ -29,6 +30,13 @@ std::vector<std::string> shard_names(const std::vector<std::string>& addresses) 
   return names;
 }
 
+bool has_descriptors_to_spare() try {
+  const std::array<Wakeup, 8> spare;
+  return true;
+} catch (const std::system_error&) {
+  return false;
+}
+
 }  // namespace
 
 class Subscription::Impl {
@@ -37,15 +45,17 @@ class Subscription::Impl {
       : listener_{std::move(listener)},
         wanted_{shard_names(options.shards)},
         request_{.shards = wanted_, .heartbeat = options.heartbeat},
-        dialer_{options.agents, options.tls, options.insecure},
-        search_{dialer_, streams_, request_} {
+        dialer_{options.agents, options.tls, options.insecure} {
     client::require(!options.agents.empty(), "there must be at least one agent");
+    start_grpc();
     thread_ = std::thread{[this] { run(); }};
   }
 
   ~Impl() {
-    with_table([&](auto&) { stopping_ = true; });
-    streams_.wake();
+    with_table([&](auto&) {
+      stopping_ = true;
+      if (streams_) streams_->wake();
+    });
     thread_.join();
   }
 
@@ -61,7 +71,7 @@ class Subscription::Impl {
     wanted_ = std::move(names);
     wanted_changed_ = true;
     has_snapshot_ = false;
-    streams_.wake();
+    if (streams_) streams_->wake();
   }
 
   bool wait_for_snapshot(std::chrono::milliseconds timeout) {
@@ -75,15 +85,31 @@ class Subscription::Impl {
   }
 
  private:
+  // gRPC aborts the process if it starts without the few descriptors that it needs.
+  void start_grpc() {
+    const std::lock_guard lock{mutex_};
+    if (has_descriptors_to_spare()) {
+      search_.emplace(dialer_, streams_.emplace(), request_);
+    } else {
+      failure_ = "this process is out of descriptors";
+    }
+  }
+
   void run() {
     while (take_orders()) {
-      const auto search_at = search_.advance(Clock::now());
+      if (!streams_) {
+        std::this_thread::sleep_for(50ms);
+        start_grpc();
+        continue;
+      }
+      const auto search_at = search_->advance(Clock::now());
       const auto lapse_at = with_table([&](auto& table) {
-        failure_ = search_.failure();
+        failure_ = search_->failure();
         return table.next_lapse().value_or(never);
       });
-      if (const auto event = streams_.next(std::min({search_at, lapse_at, blind_at_})))
+      if (const auto event = streams_->next(std::min({search_at, lapse_at, blind_at_}))) {
         handle(*event);
+      }
       const auto now = Clock::now();
       tell(with_table([&](auto& table) { return table.lapse_leases(now); }));
       if (now < blind_at_) continue;
@@ -97,19 +123,19 @@ class Subscription::Impl {
     const std::lock_guard lock{mutex_};
     if (std::exchange(wanted_changed_, false)) {
       request_.shards = wanted_;
-      search_.ask_again();
+      if (search_) search_->ask_again();
     }
     return !stopping_;
   }
 
   void handle(const Streams::Event& event) {
     const auto now = Clock::now();
-    const Streams::Id before = search_.stream();
-    search_.note(event, now);
-    if (search_.stream() == 0 && before != 0) {
-      blind_at_ = search_.has_choice() ? now + failover_grace : now;
+    const Streams::Id before = search_->stream();
+    search_->note(event, now);
+    if (search_->stream() == 0 && before != 0) {
+      blind_at_ = search_->has_choice() ? now + failover_grace : now;
     }
-    if (event.stream != search_.stream() || event.kind != Kind::update) return;
+    if (event.stream != search_->stream() || event.kind != Kind::update) return;
     const bool is_first = event.stream != before;
     tell(with_table([&](VerdictTable& table) {
       if (is_first) table.change_stream(request_.shards);
@@ -141,8 +167,8 @@ class Subscription::Impl {
 
   Streams::Request request_;
   Dialer dialer_;
-  Streams streams_;
-  AgentSearch search_;
+  std::optional<Streams> streams_;  // Set under `mutex_`, with `search_`.
+  std::optional<AgentSearch> search_;
   Clock::time_point blind_at_ = never;
   std::thread thread_;
 };

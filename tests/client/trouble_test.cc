@@ -79,25 +79,25 @@ TEST_CASE("out of descriptors, a store uses what is open, sends nothing else, an
   auto options = options_for({{redis.address()}});
   options.gate.agents = {agent.address()};
   options.origin = origin_of;
+  std::optional<NoDescriptors> shortage{std::in_place};
   Store store{options};
+  CHECK(store.set("k", "0").status == Status::not_sent);
+  shortage.reset();
   REQUIRE(hears_state(store, redis.address(), State::ok));
-  REQUIRE(store.set("k", "1").answered());
+  REQUIRE(eventually([&] { return store.set("k", "1").answered(); }));
   auto admin = redis.connect();
-  {
-    const NoDescriptors shortage;
-    check_that_all_are_served(store);
+  shortage.emplace();
+  check_that_all_are_served(store);
 
-    agent.process().signal(SIGKILL);
-    admin.call({"CLIENT", "KILL", "TYPE", "normal"});
-    REQUIRE(hears_state(store, redis.address(), State::blind));
-    REQUIRE(eventually([&] { return store.get("k").source == Source::origin; }));
-    const Result write = store.set("k", "2");
-    CHECK(write.status == Status::not_sent);
-    CHECK(write.detail == "Too many open files");
-    Store newcomer{options};
-    CHECK(newcomer.set("k", "3").status == Status::not_sent);
-    std::this_thread::sleep_for(300ms);  // The subscriptions try to connect.
-  }
+  agent.process().signal(SIGKILL);
+  admin.call({"CLIENT", "KILL", "TYPE", "normal"});
+  REQUIRE(hears_state(store, redis.address(), State::blind));
+  REQUIRE(eventually([&] { return store.get("k").source == Source::origin; }));
+  const Result write = store.set("k", "2");
+  CHECK(write.status == Status::not_sent);
+  CHECK(write.detail == "Too many open files");
+  std::this_thread::sleep_for(300ms);  // The subscription tries to connect.
+  shortage.reset();
   agent.restart();
   CHECK(hears_state(store, redis.address(), State::ok));
   CHECK(eventually([&] { return store.get("k").reply.text == "1"; }));

@@ -17,7 +17,8 @@ namespace precog {
 // (MULTI, SELECT, SUBSCRIBE), or a write to a mirrored key by anything but set() and del().
 class Store {
  public:
-  // Waits for no server. Throws std::invalid_argument for a bad address or option.
+  // Waits for no server. Throws std::invalid_argument for a bad address or option, and
+  // std::system_error if the process has no thread or descriptor left for following a topology.
   explicit Store(StoreOptions options);
   ~Store();
 
