@@ -1,15 +1,18 @@
 """Guards redis-py with precog's verdicts, and reads one key ten times a second.
 
-usage: guard.py REDIS_HOST REDIS_PORT AGENT
+usage: guard.py REDIS_HOST REDIS_PORT AGENT [CA [KEY CERTIFICATE]]
+The PEM files turn on TLS, without which anyone on the way to the agent could forge a cut.
 It needs the modules that protoc makes from verdicts.proto: see docs/other-languages.md.
 """
 
+import contextlib
 import queue
 import random
 import sys
 import threading
 import time
-from typing import Any
+from pathlib import Path
+from typing import Any, Sequence
 
 import grpc
 import redis  # type: ignore[import]
@@ -22,9 +25,11 @@ HEARTBEAT_MS = 250
 class Guard:
     """Follows the verdicts on one shard."""
 
-    def __init__(self, agent: str, shard: str) -> None:
+    def __init__(self, agent: str, shard: str, tls_files: Sequence[str] = ()) -> None:
+        self._agent, self._tls_files = agent, tls_files
+        self._connect().close()  # So that a missing file is raised here.
         self._latest: tuple[Any, float] = (contract.Verdict(), 0.0)  # And when it lapses.
-        threading.Thread(target=self._run, args=(agent, shard), daemon=True).start()
+        threading.Thread(target=self._run, args=(shard,), daemon=True).start()
 
     def allows(self, scope: int, has_fallback: bool) -> bool:
         verdict, lapses_at = self._latest
@@ -37,10 +42,17 @@ class Guard:
             return True
         return random.random() >= float(verdict.fraction)
 
-    def _run(self, agent: str, shard: str) -> None:
+    def _connect(self) -> Any:
+        options = [("grpc.enable_http_proxy", 0)]
+        if not self._tls_files:
+            return grpc.insecure_channel(self._agent, options)
+        pems = [Path(name).read_bytes() for name in self._tls_files]  # They may have been renewed.
+        return grpc.secure_channel(self._agent, grpc.ssl_channel_credentials(*pems), options)
+
+    def _run(self, shard: str) -> None:
         request = contract.SubscribeRequest(shards=[shard], heartbeat_ms=HEARTBEAT_MS)
         while True:
-            with grpc.insecure_channel(agent, [("grpc.enable_http_proxy", 0)]) as channel:
+            with contextlib.suppress(OSError), self._connect() as channel:
                 self._follow(service.VerdictsStub(channel).Subscribe(request))
             self._latest = (contract.Verdict(), 0.0)
             time.sleep(random.uniform(0.1, 1.0))
@@ -50,11 +62,9 @@ class Guard:
         updates: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
         def read() -> None:
-            try:
+            with contextlib.suppress(grpc.RpcError):
                 for update in stream:
                     updates.put(update)
-            except grpc.RpcError:
-                pass
             updates.put(None)
 
         threading.Thread(target=read, daemon=True).start()
@@ -68,8 +78,8 @@ class Guard:
             stream.cancel()
 
 
-def main(host: str, port: str, agent: str) -> None:
-    guard = Guard(agent, f"{host.lower()}:{port}")
+def main(host: str, port: str, agent: str, *tls_files: str) -> None:
+    guard = Guard(agent, f"{host.lower()}:{port}", tls_files)
     client = redis.Redis(host, int(port), socket_timeout=0.25, decode_responses=True)
     while True:
         if guard.allows(contract.SCOPE_READS, has_fallback=True):
@@ -83,6 +93,6 @@ def main(host: str, port: str, agent: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) not in (4, 5, 7):
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -1,6 +1,7 @@
 // The store and the examples, with a real agent.
 #include <precog/subscription.h>
 
+#include "tests/agent/authority.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/postgres_server.h"
@@ -181,8 +182,14 @@ TEST_CASE_METHOD(Watched, "the store example reads PostgreSQL through a freeze")
 }
 
 TEST_CASE_METHOD(Watched, "the Python example falls back through a freeze") {
-  check_example(*this,
-                {"/usr/bin/python3", PYTHON_EXAMPLE, "127.0.0.1", std::to_string(redis.port()),
-                 agent.address()},
-                "redis: hello", "fallback (cut)");
+  const Authority authority;
+  const lab::AgentProcess secure{with_tls({"--redis", redis.address()}, authority.issue("agent"))};
+  const TlsFiles tls = authority.issue("client");
+  std::vector<std::string> command{"/usr/bin/python3", PYTHON_EXAMPLE, "127.0.0.1",
+                                   std::to_string(redis.port())};
+  SECTION("without TLS") { command.push_back(agent.address()); }
+  SECTION("with it") {
+    command.insert(command.end(), {secure.address(), tls.ca, tls.key, tls.certificate});
+  }
+  check_example(*this, command, "redis: hello", "fallback (cut)");
 }
