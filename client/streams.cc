@@ -167,6 +167,9 @@ class Streams::Impl {
     return update;
   }
 
+  // Never connected. gRPC rebuilds its event engine whenever it has been left with no channel, and
+  // aborts the process if that is out of descriptors just then.
+  const std::shared_ptr<grpc::Channel> anchor_ = open_channel({.socket_path = "/dev/null"});
   grpc::CompletionQueue queue_;
   std::unordered_map<Id, Call> calls_;
   std::deque<Call*> resting_;
