@@ -125,6 +125,7 @@ bool Exchange::prepare() {
     note_silence();
     return false;
   }
+  link.connection.require_silence();
   // The server may have hung up meanwhile. Finding out now spares a write an unknown outcome.
   if (began_ - link.returned_at > trusted_idleness && link.connection.has_input()) {
     throw ConnectionError{Kind::closed, "the server closed the connection"};
@@ -143,6 +144,7 @@ void Exchange::send() {
     filling->connection.queue(command);
   }
   filling->owed = (switching_ ? 1 : 0) + (terms_.asking ? 2 : 1) * commands_.size();
+  filling->owed_from = filling->connection.bytes_received();
   filling->owes_write = terms_.intent.scope != Scope::reads;
   lease_->link = std::move(filling);
   lease_->sent_at = began_;

@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 // After this long the fault may be the socket's own, and only a new one can show that.
 constexpr Duration longest_debt = 1s;
+// In bytes. A new connection costs later calls less than the rest of a reply that is this long.
+constexpr std::size_t largest_debt = 1 << 20;
 constexpr Duration growth_pause = 500ms;
 
 template <typename Links>
@@ -70,7 +72,8 @@ void Pool::give_back(Lease& lease) {
   if (lease.link && lease.link->owed == 0) {
     lease.link->returned_at = now;
     idle_.push_back(std::move(lease.link));
-  } else if (lease.link) {
+  } else if (lease.link &&
+             lease.link->connection.bytes_received() - lease.link->owed_from <= largest_debt) {
     if (lease.sent_at) lease.link->returned_at = now;  // An old debt stays old.
     owing_.push_back(std::move(lease.link));
   }

@@ -22,6 +22,7 @@ class Pool {
   struct Link {
     BlockingConnection connection;
     std::size_t owed = 0;
+    std::size_t owed_from = 0;  // How many bytes it had received when it sent.
     bool owes_write = false;
     bool readonly = false;  // It has sent READONLY.
     Instant returned_at;

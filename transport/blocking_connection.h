@@ -19,6 +19,7 @@ class BlockingConnection {
 
   // Whether the server has sent anything unread, or hung up.
   bool has_input() const { return connection_->has_input(); }
+  std::size_t bytes_received() const { return connection_->bytes_received(); }
 
   void queue(Command command) { connection_->queue(command); }
   // Sends as much as the socket takes now. receive() sends the rest.

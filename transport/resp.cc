@@ -11,6 +11,7 @@
 namespace precog {
 namespace {
 
+constexpr std::size_t long_reply = 4U << 20;
 constexpr int deepest_nesting = 8;  // The reply to COMMAND needs it all.
 // hiredis searches an unfinished line from its start each time, so a longer one waits for its end.
 constexpr std::size_t longest_rescan = 4096;
@@ -48,6 +49,13 @@ struct ReplyReader::Builder : redisReplyObjectFunctions {
     freeObject = [](void* /*owned_by_the_reader*/) {};
   }
 
+  static void equip(ReplyReader& reader) {
+    static Builder builder;
+    reader.reader_.reset(redisReaderCreateWithFunctions(&builder));
+    if (!reader.reader_) throw std::bad_alloc{};
+    reader.reader_->privdata = &reader;
+  }
+
   // A null result makes hiredis fail.
   static Reply* place(const redisReadTask* task, Reply::Type type) {
     auto& reader = *static_cast<ReplyReader*>(task->privdata);
@@ -80,10 +88,7 @@ void append_command(std::string& out, Command command) {
 
 ReplyReader::ReplyReader(std::size_t reply_limit)
     : reader_{nullptr, redisReaderFree}, reply_limit_{reply_limit} {
-  static Builder builder;
-  reader_.reset(redisReaderCreateWithFunctions(&builder));
-  if (!reader_) throw std::bad_alloc{};
-  reader_->privdata = this;
+  Builder::equip(*this);
 }
 
 void ReplyReader::feed(std::string_view bytes) {
@@ -103,6 +108,8 @@ std::optional<Reply> ReplyReader::next() {
   }
   const std::size_t unparsed = reader_->len - reader_->pos;
   if (finished != nullptr) {
+    // hiredis would keep its buffer until the next reply, which an idle connection may never get.
+    if (unparsed == 0 && bytes_fed_ - bytes_finished_ > long_reply) Builder::equip(*this);
     bytes_finished_ = bytes_fed_ - unparsed;
     elements_ = 0;
     return std::exchange(building_, {});

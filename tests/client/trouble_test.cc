@@ -38,16 +38,19 @@ class Babbler {
         const auto say = [&](const std::string& text) {
           return send(client.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
         };
-        for (bool heard = say(opening); heard;) heard = say(verse);
+        for (bool heard = say(opening + verse); heard;) heard = say(verse);
+        ++hang_ups_;
       }
     }};
   }
   ~Babbler() { shutdown(port_.fd(), SHUT_RDWR); }
 
   std::string address() const { return port_.address(); }
+  int hang_ups() const { return hang_ups_; }
 
  private:
   lab::ReservedPort port_;
+  std::atomic<int> hang_ups_{0};
   std::jthread thread_;
 };
 
@@ -176,7 +179,34 @@ TEST_CASE("a store takes up a new password, and makes do with its connections un
   CHECK(eventually([&] { return store.get("k").reply.text == "1"; }));
 }
 
-TEST_CASE("a reply that never ends costs a call no more than its deadline") {
+TEST_CASE("a store takes up new TLS files without a restart") {
+  const std::array<Authority, 2> authorities;
+  const TlsFiles first = authorities[0].issue("redis");
+  const TlsFiles second = authorities[1].issue("redis");
+  const lab::ReservedPort port;
+  const lab::RedisServer redis{{"--tls-port", std::to_string(port.number()), "--tls-cert-file",
+                                first.certificate, "--tls-key-file", first.key,
+                                "--tls-ca-cert-file", first.ca}};
+  auto options = options_for({{"rediss://" + port.address()}});
+  options.tls = authorities[0].issue("client");
+  Store store{options};
+  const std::string value(1'000'000, 'v');
+  REQUIRE(store.set("k", value).answered());
+  redis.call({"CONFIG", "SET", "tls-cert-file", second.certificate, "tls-key-file", second.key,
+              "tls-ca-cert-file", second.ca});
+  check_that_all_are_served(store);
+
+  redis.call({"CLIENT", "KILL", "TYPE", "normal"});
+  CHECK_THAT(store.get("k").detail, Catch::Contains("TLS failed"));
+  CHECK(store.set("k", "2").status == Status::not_sent);
+  const TlsFiles renewed = authorities[1].issue("client");
+  for (const auto file : {&TlsFiles::ca, &TlsFiles::certificate, &TlsFiles::key}) {
+    std::filesystem::rename(renewed.*file, options.tls.*file);
+  }
+  CHECK(eventually([&] { return store.get("k").reply.text == value; }));
+}
+
+TEST_CASE("a reply that never ends is given up at the deadline, with its connection") {
   const auto [opening, refrain] = GENERATE(table<std::string, std::string>({
       {"$2000000000\r\n", "x"},
       {"+", "x"},
@@ -186,9 +216,12 @@ TEST_CASE("a reply that never ends costs a call no more than its deadline") {
   const Babbler server{opening, refrain};
   Store store{options_for({{server.address()}})};
   // Reading on, the call would end at a limit of size, with the reason `connection`.
-  const Result result = store.set("k", "v", {.deadline = 50ms});
-  CHECK_FALSE(result.answered());
-  CHECK(result.reason != Reason::connection);
+  CHECK(eventually([&] {
+    const Result result = store.set("k", "v", {.deadline = 30ms});
+    CHECK_FALSE(result.answered());
+    CHECK(result.reason != Reason::connection);
+    return server.hang_ups() > 0;
+  }));
 }
 
 TEST_CASE("a reply that nests too deeply is refused, and the fallback answers") {
@@ -200,4 +233,10 @@ TEST_CASE("a reply that nests too deeply is refused, and the fallback answers") 
   CHECK(write.status == Status::unknown);
   CHECK_THAT(write.detail, Catch::Contains("nested too deeply"));
   CHECK(store.get("k").source == Source::origin);
+}
+
+TEST_CASE("a reply that nobody asked for reaches no later call") {
+  const Babbler server{"+first\r\n", "+unasked\r\n"};
+  Store store{options_for({{server.address()}})};
+  for (int call = 0; call < 3; ++call) CHECK(store.get("k").reply.text == "first");
 }
