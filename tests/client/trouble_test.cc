@@ -214,7 +214,9 @@ TEST_CASE("a reply that never ends is given up at the deadline, with its connect
   }));
   CAPTURE(opening);
   const Babbler server{opening, refrain};
-  Store store{options_for({{server.address()}})};
+  auto options = options_for({{server.address()}});
+  options.gate.breaker.enabled = false;
+  Store store{options};
   // Reading on, the call would end at a limit of size, with the reason `connection`.
   CHECK(eventually([&] {
     const Result result = store.set("k", "v", {.deadline = 30ms});
