@@ -125,7 +125,8 @@ void Link::pump() {
 
 void Link::meter(std::size_t bytes, Instant now) {
   if (second_.due(now)) bytes_this_second_ = 0;
-  if ((bytes_this_second_ += bytes) > most_bytes_per_second) {
+  bytes_this_second_ += bytes;
+  if (bytes_this_second_ > most_bytes_per_second) {
     throw ConnectionError{Kind::protocol, "the server sends more than 4 MB a second"};
   }
   // One pause, of the server or of the agent, does not use the time up.

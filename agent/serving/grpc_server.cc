@@ -79,26 +79,14 @@ void log_seldom(gpr_log_func_args* entry) {
   }
 }
 
-// In this order, so that nothing is handed to a server that is gone.
-struct Running {
-  std::shared_ptr<grpc::ServerCredentials> credentials;
-  std::unique_ptr<grpc::Server> server;
-  std::unique_ptr<Acceptor> acceptor;
-  std::unique_ptr<Doorway> doorway;
-};
-
 }  // namespace
 
-std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
-                                                const Endpoint& listen,
-                                                const SecurityOptions& security) {
+GrpcServer::GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen,
+                       const SecurityOptions& security)
+    : credentials_{server_credentials(security)}, doorway_{std::make_unique<Doorway>(listen)} {
   gpr_set_log_function(log_seldom);
-  const auto running = std::make_shared<Running>();
-  running->doorway = std::make_unique<Doorway>(listen);
-  running->credentials = server_credentials(security);
-  running->acceptor = builder.experimental().AddExternalConnectionAcceptor(
-      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-      running->credentials);
+  acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              shortest_client_ping_ms);
@@ -106,13 +94,19 @@ std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, longest_idle_ms);
   limit_own_services(builder);
   builder.SetMaxReceiveMessageSize(longest_request);
-  running->server = builder.BuildAndStart();
-  if (!running->server) throw std::runtime_error{"gRPC could not start"};
-  running->doorway->open([acceptor = running->acceptor.get()](int listening, int accepted) {
+  server_ = builder.BuildAndStart();
+  if (!server_) throw std::runtime_error{"gRPC could not start"};
+  doorway_->open([this](int listening, int accepted) {
     Acceptor::NewConnectionParameters connection{.listener_fd = listening, .fd = accepted};
-    acceptor->HandleNewConnection(&connection);
+    acceptor_->HandleNewConnection(&connection);
   });
-  return {running, running->server.get()};
+}
+
+GrpcServer::~GrpcServer() = default;
+
+void GrpcServer::stop() {
+  doorway_.reset();  // First, since a stopped server neither serves nor closes what it is handed.
+  server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
 }
 
 }  // namespace precog::agent

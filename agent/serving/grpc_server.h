@@ -8,10 +8,23 @@
 
 namespace precog::agent {
 
-// Adds the agent's limits to `builder`, and starts it on `listen`.
-// Throws std::exception with the reason if it cannot listen there.
-std::shared_ptr<grpc::Server> start_grpc_server(grpc::ServerBuilder& builder,
-                                                const Endpoint& listen,
-                                                const SecurityOptions& security = {});
+class Doorway;
+
+// A running server with the agent's limits.
+class GrpcServer {
+ public:
+  // Throws std::exception with the reason if it cannot listen there.
+  GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen, const SecurityOptions& security);
+  ~GrpcServer();
+
+  // Cancels every call.
+  void stop();
+
+ private:
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::unique_ptr<Doorway> doorway_;
+};
 
 }  // namespace precog::agent

@@ -58,14 +58,14 @@ class Publisher::Impl {
     builder->RegisterService(&health_);
     if (control != nullptr) builder->RegisterService(control);
     queue_ = builder->AddCompletionQueue();
-    server_ = start_grpc_server(*builder, listen, security);
+    server_.emplace(*builder, listen, security);
     health_.open(*queue_);
     thread_ = std::thread{[this] { run(); }};
   }
 
   ~Impl() {
     enter(Phase::closing);
-    server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
+    server_->stop();
     enter(Phase::closed);
     thread_.join();
   }
@@ -192,7 +192,7 @@ class Publisher::Impl {
   Board board_;  // This and the next belong to the thread.
   Health health_{board_};
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::shared_ptr<grpc::Server> server_;
+  std::optional<GrpcServer> server_;
 
   std::mutex mutex_;  // Guards the next four.
   std::vector<std::pair<News, Clock::time_point>> inbox_;

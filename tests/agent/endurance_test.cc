@@ -18,7 +18,7 @@ std::string repeated(std::string_view piece, int times) {
   return text;
 }
 
-FakeRedis::Answer endless(std::string head, std::string piece,
+FakeRedis::Answer endless(const std::string& head, const std::string& piece,
                           std::chrono::milliseconds gap = 0ms) {
   return [=](const FakeRedis::Send& send) {
     for (send(head); send(piece);) std::this_thread::sleep_for(gap);
@@ -242,8 +242,7 @@ TEST_CASE("Redis, its sidecar and a relay restart under load, in a cut and outsi
   CHECK(relay.comes_to(shard, State::cut));
   CHECK(restart(relay.agent, State::cut));
   sidecar.restart();
-  // The new one has never reached the server.
-  CHECK(lab::eventually([&] { return relay.verdict_of(shard).cause == "unreached"; }));
+  lab::Watcher{{.agents = {sidecar.address()}}}.await(State::blind, "unreached");
   redis.restart();
   CHECK(flows());
 }
