@@ -62,13 +62,17 @@ std::optional<Reach::Tally> Reach::take_tally() {
 
 void Reach::note(const ProbeOutcome& outcome, Instant now) {
   const auto check = checks_.find(outcome.shard);
-  if (check == checks_.end()) return;
+  if (check == checks_.end() || check->second.unsent) return;
   if (outcome.result == ProbeResult::not_sent) check->second.unsent = true;
   if (outcome.result != ProbeResult::reply && outcome.result != ProbeResult::hang_up) return;
   // The connection and the answer may each have waited a tick to be seen.
   const Duration latency = std::max(now - check->second.asked_at - 2 * probe_tick, 0us);
   conclude(outcome.shard, latency,
            outcome.result == ProbeResult::reply ? usual_pause : pause_after_hang_up, now);
+}
+
+void Reach::start_over(Instant now) {
+  for (auto& [name, check] : checks_) check = {.asked_at = now, .vouched = check.vouched};
 }
 
 std::vector<std::string> Reach::tick(Instant now) {

@@ -32,6 +32,8 @@ class Reach {
 
   bool is_checking(const std::string& shard) const { return checks_.contains(shard); }
   void note(const ProbeOutcome& outcome, Instant now);
+  // The relay was held up, so the checks that are out can time nothing.
+  void start_over(Instant now);
   // The shards to probe.
   std::vector<std::string> tick(Instant now);
   Instant next_tick() const;

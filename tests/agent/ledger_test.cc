@@ -296,6 +296,18 @@ TEST_CASE_METHOD(Bench, "a shard stays in reach through a fault that its agent r
   CHECK(verdict().cause == "host_lost");
 }
 
+TEST_CASE_METHOD(Bench, "a relay's own pause does not pass for a slow network") {
+  hear("a", said(State::ok, 1));
+  run(5ms);
+  now += 600ms;
+  answering = {shard};
+  run(20ms);
+  answering.clear();
+  lose("a");
+  run(50ms);
+  CHECK(verdict().cause == "host_lost");
+}
+
 TEST_CASE_METHOD(Bench, "a relay checks its reach about once a minute, whatever it finds") {
   if (GENERATE(false, true)) answering = {shard};
   hear("a", said(State::ok, 1));
