@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/relay/inquests.h"
 #include "client/pause_watch.h"
 
 namespace precog::simulation {
@@ -44,9 +45,9 @@ void Checker::judged(const Machine& sidecar, const Verdict& verdict) {
 }
 
 void Checker::relayed(const Machine& agent, const Verdict& verdict) {
-  hold(agent, verdict);
   if (verdict.cause == "host_lost" && verdict.via.size() == 1)
     check_host_lost(agent, stage_.index_of(verdict.shard));
+  hold(agent, verdict);
 }
 
 void Checker::check_host_lost(const Machine& relay, std::size_t shard) {
@@ -55,10 +56,14 @@ void Checker::check_host_lost(const Machine& relay, std::size_t shard) {
   const Server& server = stage_.servers[shard];
   const Machine& host = stage_.machines[server.host];
   // From where the relay stands, a host that it alone cannot reach is dead.
-  const Instant silent_until =
-      std::max({server.stalled_until, server.down_until, server.frozen_until, host.isolated_until,
-                stage_.path(relay, host).down_until});
-  const bool is_renewal = view(relay, shard).cut_since < stage_.now;
+  Instant silent_until = std::max({server.stalled_until, server.down_until, server.frozen_until,
+                                   host.isolated_until, stage_.path(relay, host).down_until});
+  // So is one whose probe was lost in an outage too short to miss a heartbeat, as is all that a
+  // relay sees of one that ends just after its pause.
+  const Duration seen_outage = relay.isolated_until - relay.paused_until;
+  if (seen_outage > 0s && seen_outage <= agent::upstream_silence)
+    silent_until = std::max(silent_until, relay.isolated_until);
+  const bool is_renewal = view(relay, shard).held.state == State::cut;
   const Instant known =
       is_renewal ? std::max({silent_until, relay.paused_until, relay.isolated_until}) + redial
                  : silent_until + deadline;
