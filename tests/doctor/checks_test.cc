@@ -151,6 +151,7 @@ TEST_CASE_METHOD(Patient, "headroom for a fork is judged by the last one, and by
     root.write("sys/fs/cgroup/pod/cgroup.procs", "7\n");
     root.write("sys/fs/cgroup/pod/memory.max", std::to_string(3 * gigabyte));
     root.write("sys/fs/cgroup/pod/memory.current", std::to_string(2 * gigabyte));
+    root.write("sys/fs/cgroup/pod/memory.stat", "inactive_file 0\n");
     CHECK_THAT(summary(), Contains("1.00 GB is free"));
   }
   SECTION("among others") {
