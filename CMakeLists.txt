@@ -4,7 +4,6 @@ project(precog VERSION 0.1.0 LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -12,6 +11,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# For programs too, so that they can share the libraries' precompiled header.
+add_compile_options(-fPIC)
 
 option(BUILD_TESTING "Build the tests" ON)
 

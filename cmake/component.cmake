@@ -1,7 +1,20 @@
+# A target whose precompiled header others reuse: the standard library, which would take a third of
+# the build to parse, and any further headers given. Its users must have its optimisation level.
+function(precog_precompiled name)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <atomic> <chrono> <cmath> <condition_variable> <deque> <filesystem> <fstream>
+    <functional> <future> <list> <map> <memory> <mutex> <optional> <random> <set> <span> <thread>
+    <unordered_map> <variant> <vector> ${ARGN})
+endfunction()
+precog_precompiled(precog_headers)
+
 # A static library named precog_<name>. Private headers are included by their path from the root
 # of the tree; headers under <folder>/include are public, and are included as <precog/...>.
 function(precog_component name)
   add_library(precog_${name} STATIC ${ARGN})
+  target_precompile_headers(precog_${name} REUSE_FROM precog_headers)
   target_include_directories(precog_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(precog_${name}
@@ -39,6 +52,6 @@ endfunction()
 function(precog_uses_protobuf_maps)
   if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
     set_source_files_properties(${ARGN}
-      PROPERTIES COMPILE_OPTIONS "-U__SANITIZE_THREAD__;-D_GLIBCXX_TSAN=1")
+      PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-U__SANITIZE_THREAD__;-D_GLIBCXX_TSAN=1")
   endif()
 endfunction()

@@ -18,8 +18,6 @@ target_link_libraries(precog_proto PUBLIC precog_verdict protobuf::libprotobuf P
 precog_component(control)
 precog_add_messages(precog_control ${CMAKE_CURRENT_SOURCE_DIR} precog/v1/control.proto SERVICE)
 target_link_libraries(precog_control PUBLIC PkgConfig::grpc)
-# It serves a call now and then, and optimising it would lengthen the build.
-target_compile_options(precog_control PRIVATE -O0)
 
 add_subdirectory(formats)
 

@@ -4,11 +4,13 @@ include(Catch)
 
 # Optimising the tests would double the time of a clean build.
 add_compile_options(-O0)
+precog_precompiled(precog_test_headers <catch2/catch.hpp>)
 
 # One program for each folder, named <name>_tests, with a CTest test for each case.
 function(precog_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}_tests ${arg_SOURCES})
+  target_precompile_headers(${name}_tests REUSE_FROM precog_test_headers)
   target_link_libraries(${name}_tests PRIVATE precog_test_main rapidcheck ${arg_LIBRARIES})
   catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES LABELS ${name})
 endfunction()

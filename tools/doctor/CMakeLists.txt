@@ -10,5 +10,3 @@ precog_component(doctor
   interview.cc
   server_checks.cc)
 target_link_libraries(precog_doctor PUBLIC precog_agent)
-# It runs once and waits on the network. Unoptimised, it builds in half the time.
-target_compile_options(precog_doctor PRIVATE -O0)
