@@ -11,8 +11,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# For programs too, so that they can share the libraries' precompiled header.
-add_compile_options(-fPIC)
+# For every target, so that all can share one precompiled header. hiredis asks for the second.
+add_compile_options(-fPIC -D_FILE_OFFSET_BITS=64)
 
 option(BUILD_TESTING "Build the tests" ON)
 

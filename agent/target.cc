@@ -3,6 +3,7 @@
 #include <absl/strings/strip.h>
 #include <sys/stat.h>
 
+#include <cstring>
 #include <utility>
 
 #include "agent/files.h"
@@ -21,8 +22,12 @@ std::string without_newline(std::string secret) {
 
 // The errors leave out the path, in case a password was given in its place.
 std::string read_password_file(const std::string& path) {
-  const auto text = read_file(path);
-  if (!text) throw std::invalid_argument{"cannot read the password file"};
+  const Descriptor file = open_file(path);
+  const auto text = file ? read_file(file) : std::nullopt;
+  if (!text) {
+    throw std::invalid_argument{std::string{"cannot read the password file: "} +
+                                std::strerror(errno)};
+  }
   if (text->find('\0') != std::string::npos) {
     throw std::invalid_argument{
         "the password file has zero bytes, as UTF-16 does; save it as UTF-8"};

@@ -17,6 +17,13 @@ auto scaled(std::chrono::duration<Rep, Period> duration, double factor) {
 // To three decimal places, for printing.
 inline double rounded(double value) { return std::round(value * 1000) / 1000; }
 
+// Of one value or more: the last of the lowest `share` of them.
+template <typename T>
+T quantile(std::vector<T> values, double share) {
+  std::ranges::sort(values);
+  return values.at(static_cast<std::size_t>(share * static_cast<double>(values.size() - 1)));
+}
+
 // Of one value or more.
 inline double median(std::vector<double> values) {
   std::ranges::sort(values);

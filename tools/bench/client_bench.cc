@@ -12,6 +12,7 @@
 #include <random>
 #include <thread>
 
+#include "common/numbers.h"
 #include "tools/lab/cluster.h"
 #include "transport/info.h"
 
@@ -21,11 +22,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
-
-double quantile(std::vector<double> samples, double share) {
-  std::ranges::sort(samples);
-  return samples[static_cast<std::size_t>(share * static_cast<double>(samples.size() - 1))];
-}
 
 void on_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::jthread> threads;

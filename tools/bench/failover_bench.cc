@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/numbers.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/cluster.h"
 #include "tools/lab/failover_trial.h"
@@ -58,8 +59,8 @@ void print_row(std::string_view name, const std::vector<FailoverFigures>& runs) 
     ms.reserve(runs.size());
     for (const auto& run : runs)
       ms.push_back(std::chrono::duration<double, std::milli>{run.*time}.count());
-    std::ranges::sort(ms);
-    return fmt::format("{:.0f} ({:.0f} to {:.0f})", ms[ms.size() / 2], ms.front(), ms.back());
+    const auto [least, greatest] = std::ranges::minmax(ms);
+    return fmt::format("{:.0f} ({:.0f} to {:.0f})", median(ms), least, greatest);
   };
   using F = FailoverFigures;
   if (total(&F::wrong) > 0) throw std::runtime_error{"a read returned a wrong value"};

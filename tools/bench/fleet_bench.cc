@@ -123,9 +123,8 @@ void fan_out(int subscribers) {
     host.redis.process().signal(SIGCONT);
     read_until(false, subscribers - 1);
   }
-  std::ranges::sort(delays);
   print_row(fmt::format("ms from a freeze to {} subscribers: median; p99", subscribers),
-            fmt::format("{:.1f}; {:.1f}", median(delays), delays[delays.size() * 99 / 100]));
+            fmt::format("{:.1f}; {:.1f}", median(delays), quantile(delays, 0.99)));
   print_row("ms to the first of them; to the last", spread(quickest) + "; " + spread(slowest));
   const auto before = host.sidecar.process().cpu_time();
   for (const auto end = Clock::now() + 5s; Clock::now() < end;) streams.next(end);

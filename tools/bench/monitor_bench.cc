@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <asio/io_context.hpp>
 #include <future>
 
 #include "agent/lookout.h"
+#include "common/numbers.h"
 #include "models/finding.h"
 #include "tools/bench/fetch.h"
 #include "tools/bench/usage.h"
@@ -46,7 +46,7 @@ void populate(Outlet& outlet, int shards) {
 
 // The median, with rests in which kept metrics go out of date.
 std::string time_of(std::uint16_t port, const std::string& path) {
-  std::array<Duration, 7> times{};
+  std::vector<Duration> times(7);
   std::size_t size = 0;
   for (Duration& time : times) {
     const Instant start = clock_now();
@@ -54,8 +54,7 @@ std::string time_of(std::uint16_t port, const std::string& path) {
     time = clock_now() - start;
     std::this_thread::sleep_for(5 * time + 10ms);
   }
-  std::ranges::sort(times);
-  return fmt::format("{:.1f} ms, {} kB", 1000 * models::to_seconds(times[times.size() / 2]),
+  return fmt::format("{:.1f} ms, {} kB", 1000 * models::to_seconds(quantile(times, 0.5)),
                      size / 1000);
 }
 
@@ -67,8 +66,7 @@ double lateness_ms(asio::io_context& loop) {
     loop.run_until(due);
     delay = clock_now() - due;
   }
-  std::ranges::sort(delays);
-  return 1000 * models::to_seconds(delays[delays.size() * 99 / 100]);
+  return 1000 * models::to_seconds(quantile(delays, 0.99));
 }
 
 void measure(int shards, bool stay) {

@@ -1,7 +1,6 @@
 #include "tools/bench/rig.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -65,10 +64,7 @@ int run_part(const char* usage, const std::string& name, const Parts& parts) {
     fmt::print(stderr, "usage: {}\n", usage);
     return 2;
   }
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  lab::allow_many_descriptors();
   try {
     parts.at(name)();
     return 0;

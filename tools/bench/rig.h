@@ -44,7 +44,7 @@ void sleep_between(double low_ms, double high_ms);
 void run_script(BlockingConnection& connection, double ms);
 
 using Parts = std::map<std::string, std::function<void()>>;
-// With as many descriptors as the system allows. Returns the program's exit status.
+// Returns the program's exit status.
 int run_part(const char* usage, const std::string& name, const Parts& parts);
 
 // The benchmarks of the agent. Each prints its rows.

@@ -161,8 +161,7 @@ Duration latency_p999(const History& history) {
   for (const Record& record : history.records) {
     latencies.push_back(record.bad() ? std::max(record.latency, deadline) : record.latency);
   }
-  std::ranges::sort(latencies);
-  return latencies.empty() ? Duration{} : latencies[(latencies.size() - 1) * 999 / 1000];
+  return latencies.empty() ? Duration{} : quantile(latencies, 0.999);
 }
 
 double peak_per_second(const std::vector<Duration>& arrivals) {

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -11,6 +10,7 @@
 #include "tools/drill/sentinel.h"
 #include "tools/drill/static_judge.h"
 #include "tools/drill/views.h"
+#include "tools/lab/process.h"
 
 namespace precog::drill {
 namespace {
@@ -142,14 +142,6 @@ CLI::App& add_contest_verb(CLI::App& app, const std::string& name, const std::st
   return verb;
 }
 
-// A fleet's workers and a leak each take about a thousand.
-void allow_many_sockets() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::max<rlim_t>(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 16384));
-  setrlimit(RLIMIT_NOFILE, &files);
-}
-
 int dispatch(int argc, char** argv) {
   CLI::App app{"Breaks Redis servers that it starts itself, and measures what callers go through.",
                "precog-drill"};
@@ -197,7 +189,7 @@ int dispatch(int argc, char** argv) {
 
   app.parse_complete_callback([&] {
     if (!hidden.parsed()) defer_interrupts();
-    allow_many_sockets();
+    lab::allow_many_descriptors();
   });
   try {
     app.parse(argc, argv);

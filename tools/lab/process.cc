@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -107,6 +108,13 @@ std::chrono::nanoseconds Process::cpu_time() const {
   timespec time{};
   if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &time);
   return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+void allow_many_descriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max<rlim_t>(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 16384));
+  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 std::string sibling_program(const std::string& name) {

@@ -42,6 +42,10 @@ class Process {
   std::optional<int> status_;
 };
 
+// Raises the limit for this process and its children, but not so far that HAProxy, which sizes its
+// tables by it, would suffer.
+void allow_many_descriptors();
+
 // The path of one of precog's programs, which are built and installed side by side.
 std::string sibling_program(const std::string& name);
 
