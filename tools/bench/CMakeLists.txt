@@ -1,4 +1,4 @@
-add_executable(client_bench EXCLUDE_FROM_ALL client_bench.cc)
+add_executable(client_bench EXCLUDE_FROM_ALL client_bench.cc store_overload.cc store_race.cc)
 target_link_libraries(client_bench PRIVATE precog_client precog_lab PkgConfig::hiredis)
 
 add_executable(failover_bench EXCLUDE_FROM_ALL failover_bench.cc)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <precog/store.h>
+
+#include "tools/lab/redis_server.h"
+
+namespace precog::bench {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+using Commands = std::vector<std::vector<std::string_view>>;
+
+void on_threads(int count, const std::function<void(int)>& work);
+// How many times a second the threads complete `round` between them, once all have started.
+double rate_of(int threads, const std::function<void(int)>& round);
+void check(bool answered);
+
+// One server under many names, each a link to its unix socket.
+class Shards {
+ public:
+  explicit Shards(int count) {
+    for (int index = 0; index < count; ++index) {
+      const auto link = folder_.path() / std::to_string(index);
+      std::filesystem::create_symlink("socket", link);
+      addresses.push_back({"unix:" + link.string()});
+    }
+  }
+
+  std::vector<ShardAddresses> addresses;
+
+ private:
+  lab::ScratchDirectory folder_;
+  lab::RedisServer redis_{{"--unixsocket", folder_.path() / "socket"}};
+};
+
+// Each prints one table.
+void race_calls(const lab::RedisServer& redis);
+void race_values(const lab::RedisServer& redis);
+void race_shards(const lab::RedisServer& redis);
+void overload_pool(const lab::RedisServer& redis);
+
+}  // namespace precog::bench

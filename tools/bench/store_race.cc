@@ -1,0 +1,147 @@
+// The store against plain hiredis.
+#include <fmt/core.h>
+#include <hiredis/hiredis.h>
+
+#include <deque>
+#include <map>
+
+#include "common/numbers.h"
+#include "tools/bench/client_bench.h"
+#include "tools/lab/cluster.h"
+
+namespace precog::bench {
+namespace {
+
+// A connection to each shard. It knows beforehand where each command goes, and sends to all the
+// shards before it reads from any.
+class Hiredis {
+ public:
+  Hiredis(const Commands& commands, const Store& router) {
+    for (const auto& command : commands) {
+      const std::string shard = router.shard_of(command[1]);
+      auto& context = contexts_[shard];
+      if (!context) {
+        const Endpoint at = parse_redis_address(shard).endpoint;
+        context.reset(at.is_unix() ? redisConnectUnix(at.socket_path.c_str())
+                                   : redisConnect(at.host.c_str(), at.port),
+                      redisFree);
+        redisSetTimeout(context.get(), {.tv_sec = 10});
+      }
+      Request& request = requests_.emplace_back(context.get());
+      for (const std::string_view word : command) {
+        request.words.push_back(word.data());
+        request.sizes.push_back(word.size());
+      }
+    }
+  }
+
+  void round() {
+    for (auto& [context, words, sizes] : requests_) {
+      redisAppendCommandArgv(context, static_cast<int>(words.size()), words.data(), sizes.data());
+    }
+    for (const auto& [shard, context] : contexts_) redisBufferWrite(context.get(), nullptr);
+    for (const Request& request : requests_) {
+      void* reply = nullptr;
+      check(redisGetReply(request.context, &reply) == REDIS_OK);
+      freeReplyObject(reply);
+    }
+  }
+
+ private:
+  struct Request {
+    redisContext* context;
+    std::vector<const char*> words;
+    std::vector<std::size_t> sizes;
+  };
+
+  std::map<std::string, std::shared_ptr<redisContext>> contexts_;
+  std::vector<Request> requests_;
+};
+
+struct Job {
+  std::string name;
+  StoreOptions store;
+  int threads = 1;
+  int pipeline = 1;
+  std::size_t value_bytes = 100;
+  bool writes = false;
+  CallOptions options;
+};
+
+// The two take short turns, so that the machine's moods fall on both alike.
+void compare(Job job) {
+  job.store.deadline = 10s;
+  job.store.gate.agents.clear();
+  Store store{job.store};
+  const std::string value(job.value_bytes, 'v');
+  std::deque<std::string> keys;
+  Commands commands;
+  for (int index = 0; index < job.pipeline; ++index) {
+    const std::string& key = keys.emplace_back(fmt::format("key{}", index));
+    check(store.set(key, value).answered());
+    commands.push_back({job.writes ? "SET" : "GET", key});
+    if (job.writes) commands.back().emplace_back(value);
+  }
+  const auto round = [&](int) {
+    if (job.pipeline > 1) return check(store.pipeline(commands).back().answered());
+    check((job.writes ? store.set(keys[0], value) : store.get(keys[0], job.options)).answered());
+  };
+  std::deque<Hiredis> rivals;
+  for (int index = 0; index < job.threads; ++index) rivals.emplace_back(commands, store);
+
+  std::vector<double> plain;
+  std::vector<double> ours;
+  std::vector<double> ratios;
+  for (int turn = 0; turn < 151; ++turn) {
+    plain.push_back(rate_of(job.threads, [&](int index) { rivals[index].round(); }));
+    ours.push_back(rate_of(job.threads, round));
+    ratios.push_back(100 * ours.back() / plain.back());
+  }
+  fmt::print("|{}|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|\n", job.name, job.threads,
+             job.pipeline, job.pipeline * quantile(plain, 0.5), job.pipeline * quantile(ours, 0.5),
+             quantile(ratios, 0.5), quantile(ratios, 0.25), quantile(ratios, 0.75));
+  std::fflush(stdout);
+}
+
+constexpr std::string_view comparison_heading =
+    "|Case|Threads|Pipeline|hiredis, commands/s|Store, commands/s|"
+    "Store against hiredis (quartiles)|\n|---|---|---|---|---|---|\n";
+
+}  // namespace
+
+void race_calls(const lab::RedisServer& redis) {
+  const StoreOptions one{.shards = {{redis.address()}}, .connections = 80};
+  const CallOptions fallback{.fallback = [](Deadline) { return Reply{}; }};
+  fmt::print(comparison_heading);
+  for (const int threads : {1, 8}) {
+    compare({"GET", one, threads});
+    compare({.name = "GET with a fallback", .store = one, .threads = threads, .options = fallback});
+  }
+  compare({"GET", one, 80});
+  compare({"GET, sharing 16 connections", {.shards = one.shards}, 80});
+  compare({"GET", one, 8, 100});
+  compare({"GET", one, 1, 1000});
+}
+
+void race_values(const lab::RedisServer& redis) {
+  const StoreOptions one{.shards = {{redis.address()}}};
+  fmt::print(comparison_heading);
+  compare({.name = "GET of 100 kB", .store = one, .value_bytes = 100'000});
+  compare({.name = "GET of 1 MB", .store = one, .value_bytes = 1'000'000});
+  compare({.name = "GET of 10 MB", .store = one, .value_bytes = 10'000'000});
+  compare({.name = "SET of 1 MB", .store = one, .value_bytes = 1'000'000, .writes = true});
+}
+
+void race_shards(const lab::RedisServer& /*redis*/) {
+  fmt::print(comparison_heading);
+  lab::Cluster cluster{{.replicas = 0}};
+  const StoreOptions three{.cluster = {cluster.node(0).address()}};
+  compare({"GET, Cluster of 3", three, 1, 10});
+  compare({"GET, Cluster of 3", three, 8, 100});
+  for (const int count : {50, 500}) {
+    const Shards shards{count};
+    compare({fmt::format("GET, {} shards", count), {.shards = shards.addresses}, 1, 2 * count});
+  }
+}
+
+}  // namespace precog::bench
