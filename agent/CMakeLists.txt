@@ -19,6 +19,7 @@ precog_component(agent
   discovery/discovery.cc
   discovery/identity.cc
   discovery/scout.cc
+  recording/directory.cc
   recording/journal.cc
   recording/recorder.cc
   recording/samples_in_force.cc

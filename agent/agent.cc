@@ -11,9 +11,9 @@
 
 #include "agent/around/around.h"
 #include "agent/discovery/discovery.h"
-#include "agent/files.h"
 #include "agent/log.h"
 #include "agent/lookout.h"
+#include "agent/recording/directory.h"
 #include "agent/relay/relay.h"
 #include "agent/sampling/roster.h"
 #include "agent/service_manager.h"

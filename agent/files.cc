@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <array>
-#include <filesystem>
 
 #include "transport/text.h"
 
@@ -19,25 +18,6 @@ std::optional<std::string> read_file(const Descriptor& file) {
   if (size < 0 && errno == ESPIPE) size = read(file.get(), buffer.data(), buffer.size());
   if (size < 0) return std::nullopt;
   return std::string(buffer.data(), size);
-}
-
-void check_directory(const std::string& flag, const std::string& path) {
-  if (path.empty()) return;
-  const std::string trouble = flag + ": cannot write to " + path;
-  // The nearest folder that exists decides.
-  for (auto folder = std::filesystem::absolute(path);
-       access((folder / ".").c_str(), W_OK | X_OK) != 0; folder = folder.parent_path()) {
-    if (errno == ENOENT) continue;
-    throw std::system_error{errno, std::generic_category(), trouble};
-  }
-}
-
-void prepare_directory(const std::string& flag, const std::string& path) {
-  check_directory(flag, path);
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (!error || error == std::errc::no_space_on_device) return;
-  throw std::system_error{error, flag + ": cannot write to " + path};
 }
 
 std::optional<std::int64_t> parse_count(std::string_view text) {

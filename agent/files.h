@@ -18,13 +18,6 @@ inline std::optional<std::string> read_file(const std::string& path) {
   return read_file(open_file(path));
 }
 
-// Makes the folder that `flag` names, and throws std::system_error if it cannot be written to. A
-// full disk is no error here: it may pass, and must not keep the agent from starting.
-void prepare_directory(const std::string& flag, const std::string& path);
-
-// Throws as that would, but makes nothing. An empty path is fine.
-void check_directory(const std::string& flag, const std::string& path);
-
 // Nothing if it is negative, or so large that it stands for "no limit". Several can be added.
 std::optional<std::int64_t> parse_count(std::string_view text);
 

@@ -22,7 +22,6 @@ void ShardGate::Impl::follow(const Verdict& verdict, bool honoured) {
 
 void ShardGate::Impl::ignore_agent(bool ignore) {
   Lock lock{mutex_};
-  ignoring_ = ignore;
   policy_.ignore_agent(ignore);
   publish(lock);
 }
@@ -134,13 +133,13 @@ int ShardGate::cut_descriptor() const {
 
 std::optional<Replica> ShardGate::replica() const {
   const std::lock_guard lock{impl_->mutex_};
-  return impl_->ignoring_ ? std::nullopt : impl_->replica_;
+  return impl_->policy_.ignores_agent() ? std::nullopt : impl_->replica_;
 }
 
 bool ShardGate::data_lost() const {
   if (!impl_->data_lost_) return false;
   const std::lock_guard lock{impl_->mutex_};
-  return !impl_->ignoring_;
+  return !impl_->policy_.ignores_agent();
 }
 
 const std::string& ShardGate::name() const { return impl_->name_; }

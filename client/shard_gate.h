@@ -39,7 +39,6 @@ class ShardGate::Impl {
   std::mutex mutex_;  // Guards the rest.
   client::ShardPolicy policy_;
   Descriptor cut_event_;
-  bool ignoring_ = false;
   std::optional<Replica> replica_;
   bool may_hold_ = true;
   int held_ = 0;

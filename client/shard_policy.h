@@ -17,6 +17,7 @@ class ShardPolicy {
 
   void follow(const Verdict& verdict, Instant now);
   void ignore_agent(bool ignore);
+  bool ignores_agent() const { return ignoring_; }
 
   // `held` says that this call is being held already, and so keeps its place however old the cut.
   Permit decide(const Intent& intent, Instant deadline, bool held, Instant now);

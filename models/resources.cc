@@ -146,6 +146,10 @@ constexpr std::array table{
 
 std::span<const Resource> resources() { return table; }
 
+std::optional<Usage> measure(std::string_view cause, const Readings& readings) {
+  return std::ranges::find(table, cause, &Resource::cause)->measure(readings);
+}
+
 std::optional<Doubling> doubling_past_limit(const Info& info) {
   const double keys = info.or_zero(Field::largest_table);
   if (keys < 1) return std::nullopt;

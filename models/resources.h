@@ -26,6 +26,8 @@ struct Resource {
 };
 
 std::span<const Resource> resources();
+// As the forecaster of this cause sees it.
+std::optional<Usage> measure(std::string_view cause, const Readings& readings);
 
 // The next doubling of the fullest database's hash table.
 struct Doubling {

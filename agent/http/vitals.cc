@@ -16,11 +16,6 @@ constexpr Duration readings_last = 5s;
 
 std::int64_t second_of(Instant time) { return time.time_since_epoch() / 1s; }
 
-// As the forecaster of this cause sees it.
-std::optional<Usage> measure(std::string_view cause, const Readings& readings) {
-  return std::ranges::find(resources(), cause, &Resource::cause)->measure(readings);
-}
-
 }  // namespace
 
 Vitals::Vitals() {

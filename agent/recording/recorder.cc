@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "agent/clock.h"
-#include "agent/files.h"
 #include "agent/log.h"
+#include "agent/recording/directory.h"
 
 namespace precog::agent {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "agent/clock.h"
-#include "agent/files.h"
 #include "agent/log.h"
+#include "agent/recording/directory.h"
 #include "proto/formats/whole_file.h"
 
 namespace precog::agent {

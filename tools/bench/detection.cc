@@ -121,7 +121,7 @@ listen redis
   server shard {} check inter 5ms fall 1 rise 1
 )",
                                                          front.address(), redis.address()));
-  LineFeed haproxy{{"haproxy", "-f", configuration}};
+  LineFeed haproxy{{lab::haproxy_program(), "-f", configuration}};
   constexpr std::string_view is_down = "is DOWN";
   std::this_thread::sleep_for(1s);
   const auto shares = cpu_shares({&rig.agent, &haproxy.process()});

@@ -57,7 +57,7 @@ std::optional<models::Usage> agent_measure(std::string_view cause, const Facts& 
   models::Readings readings{
       .info = facts.info, .settings = facts.settings, .deadline = facts.deadline};
   if (facts.host.known()) readings.update(facts.host->room);
-  return std::ranges::find(models::resources(), cause, &models::Resource::cause)->measure(readings);
+  return models::measure(cause, readings);
 }
 
 void check_eviction(const Facts& facts, Findings& findings) {

@@ -1,6 +1,6 @@
 #include "tools/drill/demo.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -54,10 +54,7 @@ std::string tell_second(const History& history, Duration from) {
 }
 
 std::string tell_verdict(const Verdict& verdict) {
-  std::string scopes;
-  for (const auto scope : names(verdict.scopes)) {
-    scopes += fmt::format("{}{}", scopes.empty() ? "" : ", ", scope);
-  }
+  const auto scopes = fmt::to_string(fmt::join(names(verdict.scopes), ", "));
   switch (verdict.state) {
     case State::ok: return "precog: all clear";
     case State::cut: return fmt::format("precog cuts {}: {}", scopes, verdict.evidence);

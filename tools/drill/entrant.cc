@@ -1,5 +1,6 @@
 #include "tools/drill/entrant.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -61,12 +62,11 @@ Arm::Setting parse_setting(std::string_view text) {
 }
 
 const Entrant::Recipe& find_recipe(std::string_view name) {
-  std::string known;
   for (const auto& recipe : recipes()) {
     if (recipe.name == name) return recipe;
-    known += fmt::format(" {}", recipe.name);
   }
-  throw std::invalid_argument{fmt::format("no arm is named '{}'; there are:{}", name, known)};
+  throw std::invalid_argument{
+      fmt::format("no arm is named '{}'; there are: {}", name, absl::StrJoin(arm_names(), " "))};
 }
 
 }  // namespace
@@ -85,11 +85,7 @@ Entrant::Entrant(std::string_view text)
 std::string_view Entrant::arm() const { return recipe_->name; }
 
 std::string Entrant::setting() const {
-  std::string text;
-  for (const auto& [name, value] : setting_) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : ",", name, value);
-  }
-  return text;
+  return absl::StrJoin(setting_, ",", absl::PairFormatter("="));
 }
 
 std::unique_ptr<Arm> Entrant::start(const Arm::Ground& ground) const {

@@ -147,12 +147,8 @@ class Haproxy : public ClientsOnly<ProxiedClient> {
             fmt::arg("inter", setting.at("inter")), fmt::arg("rise", setting.at("rise")),
             fmt::arg("recall",
                      setting.at("recall") != 0 ? "on-marked-up shutdown-backup-sessions" : "")));
-    // Debian installs it outside an ordinary user's PATH.
-    constexpr const char* debian_path = "/usr/sbin/haproxy";
-    process_.emplace(
-        std::vector<std::string>{std::filesystem::exists(debian_path) ? debian_path : "haproxy",
-                                 "-db", "-f", config},
-        lab::Process::Options{.output = directory_.path() / "log"});
+    process_.emplace(std::vector<std::string>{lab::haproxy_program(), "-db", "-f", config},
+                     lab::Process::Options{.output = directory_.path() / "log"});
 
     Link link{port_.number()};
     lab::eventually(

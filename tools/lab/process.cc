@@ -117,6 +117,11 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+std::string haproxy_program() {
+  constexpr const char* debian_path = "/usr/sbin/haproxy";
+  return std::filesystem::exists(debian_path) ? debian_path : "haproxy";
+}
+
 std::string sibling_program(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }

@@ -46,6 +46,9 @@ class Process {
 // tables by it, would suffer.
 void allow_many_descriptors();
 
+// Debian installs it outside an ordinary user's PATH.
+std::string haproxy_program();
+
 // The path of one of precog's programs, which are built and installed side by side.
 std::string sibling_program(const std::string& name);
 
