@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <utility>
+
 #include "agent/clock.h"
 #include "agent/log.h"
 #include "agent/recording/directory.h"

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "agent/clock.h"
 #include "agent/log.h"
 #include "agent/recording/directory.h"

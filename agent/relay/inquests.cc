@@ -37,8 +37,9 @@ void Inquests::witness(bool nearby, Instant at) {
 
 std::vector<ProbeOrder> Inquests::tick(const std::vector<ProbeOutcome>& outcomes, Instant now) {
   for (const auto& [shard, nearby] : own_shards_) witness(nearby, now);
-  const bool paused = now - std::exchange(ticked_at_, now) > own_pause;
-  if (paused) reach.start_over(now);
+  const Instant before = std::exchange(ticked_at_, now);
+  const bool paused = now - before > own_pause;
+  if (paused) reach.start_over(before, now);
   for (const ProbeOutcome& outcome : outcomes) note(outcome, now);
   for (Hearing* hearing : {&any_, &remote_}) {
     if (hearing->last < now - upstream_silence) {

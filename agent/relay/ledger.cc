@@ -170,7 +170,9 @@ void Ledger::track_reach(const Dossier& dossier, Record& record) {
     if (!upstream.empty()) vouched[claim.verdict.shard] |= !claim.loss && answers(claim.verdict);
   }
   for (const auto& name : std::exchange(record.tracked, {})) {
-    if (!vouched.contains(name)) inquests_.reach.forget(name);
+    if (vouched.contains(name)) continue;
+    inquests_.reach.forget(name);
+    dossiers_.changed.merge(dossiers_.named(name));  // It may have passed to one of these.
   }
   for (const auto& [name, is_vouched] : vouched) {
     inquests_.reach.track(name, is_vouched);

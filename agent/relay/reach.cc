@@ -71,8 +71,11 @@ void Reach::note(const ProbeOutcome& outcome, Instant now) {
            outcome.result == ProbeResult::reply ? usual_pause : pause_after_hang_up, now);
 }
 
-void Reach::start_over(Instant now) {
-  for (auto& [name, check] : checks_) check = {.asked_at = now, .vouched = check.vouched};
+void Reach::start_over(Instant paused_at, Instant now) {
+  for (auto& [name, check] : checks_) {
+    check.waited += paused_at - std::exchange(check.asked_at, now);
+    check.unsent = true;
+  }
 }
 
 std::vector<std::string> Reach::tick(Instant now) {
@@ -84,7 +87,7 @@ std::vector<std::string> Reach::tick(Instant now) {
   std::vector<std::string> unsent;
   std::vector<std::string> overdue;
   for (auto& [name, check] : checks_) {
-    if (now >= check.asked_at + patience) {
+    if (check.waited + (now - check.asked_at) >= patience) {
       overdue.push_back(name);
     } else if (std::exchange(check.unsent, false)) {
       unsent.push_back(name);

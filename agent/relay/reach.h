@@ -33,7 +33,7 @@ class Reach {
   bool is_checking(const std::string& shard) const { return checks_.contains(shard); }
   void note(const ProbeOutcome& outcome, Instant now);
   // The relay was held up, so the checks that are out can time nothing.
-  void start_over(Instant now);
+  void start_over(Instant paused_at, Instant now);
   // The shards to probe.
   std::vector<std::string> tick(Instant now);
   Instant next_tick() const;
@@ -48,6 +48,7 @@ class Reach {
 
   struct Check {
     Instant asked_at;
+    Duration waited{};  // Before it was started over.
     bool unsent = true;
     bool vouched = true;  // Throughout, so that only the path can be to blame for a silence.
   };

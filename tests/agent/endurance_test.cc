@@ -55,7 +55,6 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   const auto deep = endless("", repeated("*1\r\n", 1000));
   const auto drip = endless("$900000\r\n", "x", 50ms);
   const auto flood = endless("", repeated(":1\r\n", 10'000));
-  const auto large = FakeRedis::says(FakeRedis::bulk(repeated("x", 900'000)));
   const auto nodes = FakeRedis::says(FakeRedis::bulk(repeated("node\n", 5000)));
   struct Case {
     std::string flag, command;
@@ -63,12 +62,17 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
     std::string words;
   };
   const std::vector<Case> cases{
-      {"--redis", "PING", huge, "longer than"},     {"--redis", "PING", drip, "more than 2 s"},
-      {"--redis", "PING", flood, "unasked"},        {"--redis", "PING", large, "4 MB a second"},
-      {"--redis", "INFO", wide, "elements"},        {"--redis", "INFO", line, "longer than"},
-      {"--redis", "INFO", drip, "more than 2 s"},   {"--redis", "SLOWLOG", deep, "too deeply"},
-      {"--cluster", "CLUSTER", deep, "too deeply"}, {"--cluster", "CLUSTER", nodes, "4096 servers"},
-      {"--sentinel", "SENTINEL", drip, "in time"},  {"--list", "LLEN", flood, "unasked"},
+      {"--redis", "PING", huge, "longer than"},
+      {"--redis", "PING", drip, "more than 2 s"},
+      {"--redis", "PING", flood, "unasked"},
+      {"--redis", "INFO", wide, "elements"},
+      {"--redis", "INFO", line, "longer than"},
+      {"--redis", "INFO", drip, "more than 2 s"},
+      {"--redis", "SLOWLOG", deep, "too deeply"},
+      {"--cluster", "CLUSTER", deep, "too deeply"},
+      {"--cluster", "CLUSTER", nodes, "4096 servers"},
+      {"--sentinel", "SENTINEL", drip, "in time"},
+      {"--list", "LLEN", flood, "unasked"},
       {"--list", "LLEN", huge, "longer than"},
   };
   lab::RedisServer neighbour;
@@ -100,6 +104,14 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   }
   neighbour.process().signal(SIGSTOP);
   CHECK(watch.comes_to(neighbour.address(), State::cut));
+}
+
+// By itself, so that a slow machine can still read at this rate.
+TEST_CASE("a server whose every reply is large is blind") {
+  const FakeRedis server{{{"PING", FakeRedis::says(FakeRedis::bulk(repeated("x", 900'000)))}}};
+  Watch watch{{"--redis", server.address()}, patient_deadline};
+  CHECK_THAT(watch.watcher.await(State::blind, "protocol").verdict.evidence,
+             Catch::Contains("4 MB a second"));
 }
 
 TEST_CASE("a Sentinel that floods its subscribers is still asked, and holds up no exit") {

@@ -308,6 +308,27 @@ TEST_CASE_METHOD(Bench, "a relay's own pause does not pass for a slow network") 
   CHECK(verdict().cause == "host_lost");
 }
 
+TEST_CASE_METHOD(Bench, "a relay that is often held up still learns of a firewall") {
+  meet("a", said(State::ok, 1));
+  for (int pauses = 0; pauses < 10; ++pauses) {
+    run(400ms);
+    now += 50ms;
+  }
+  lose("a", true);
+  run(1s);
+  CHECK(cuts == 0);
+}
+
+TEST_CASE_METHOD(Bench, "a shard stays in reach when it turns out to have two names") {
+  hear("a", named("cache:6379", {}, 1));
+  meet("b", said(State::ok, 1, 2));
+  hear("a", named("cache:6379", {shard}, 2));
+  REQUIRE(told.size() == 1);
+  answering = {shard};
+  run(20ms);
+  CHECK(ledger.inquests().reach.latency(shard).has_value());
+}
+
 TEST_CASE_METHOD(Bench, "a relay checks its reach about once a minute, whatever it finds") {
   if (GENERATE(false, true)) answering = {shard};
   hear("a", said(State::ok, 1));
