@@ -4,6 +4,8 @@ include(Catch)
 
 # Optimising the tests would double the time of a clean build.
 add_compile_options(-O0)
+# gRPC defines this for some tests, and Catch2 looks at it.
+add_compile_definitions(NOMINMAX)
 precog_precompiled(precog_test_headers <catch2/catch.hpp>)
 
 # One program for each folder, named <name>_tests, with a CTest test for each case.
