@@ -261,6 +261,8 @@ TEST_CASE("reflection streams are limited, and a place is freed when one ends") 
   CHECK(lab::eventually([&] { return HeldStreams{server.endpoint, method}.add(); }));
 }
 
+// The thread sanitizer cannot see gRPC's locks, and takes minutes to excuse so many bytes.
+#ifndef __SANITIZE_THREAD__
 TEST_CASE("a client takes a snapshot as large as that of 52,000 shards") {
   const lab::ReservedPort port;
   const Endpoint endpoint = parse_agent_address(port.address());
@@ -274,5 +276,6 @@ TEST_CASE("a client takes a snapshot as large as that of 52,000 shards") {
   REQUIRE(subscription.wait_for_snapshot(60s));
   CHECK(subscription.verdicts().size() == 520);
 }
+#endif
 
 }  // namespace precog
