@@ -60,7 +60,7 @@ Result run_optional(const Route& route, const Words& command, Scope scope,
 
 Result offer(const Route& route, std::string_view key, const SecondStore::Record& record,
              std::string_view claim, const Allowance& allowance) {
-  const std::string version_key = std::string{own_prefix} + "v1:" + std::string{key};
+  const std::string version_key = std::string{own_prefix}.append("v1:").append(key);
   const std::string version = padded(record.version);
   Words command{"EVAL", apply_script, "2", key, version_key, version, claim};
   if (record.value) command.emplace_back(*record.value);
