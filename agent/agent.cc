@@ -1,21 +1,21 @@
 #include "agent/agent.h"
 
-#include <fmt/core.h>
 #include <openssl/crypto.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <asio/signal_set.hpp>
 #include <csignal>
+#include <format>
 #include <utility>
 
-#include "agent/around/around.h"
+#include "agent/dependencies/dependency_monitor.h"
 #include "agent/discovery/discovery.h"
 #include "agent/log.h"
-#include "agent/lookout.h"
+#include "agent/monitoring_sinks.h"
 #include "agent/recording/directory.h"
 #include "agent/relay/relay.h"
-#include "agent/sampling/roster.h"
+#include "agent/sampling/shard_registry.h"
 #include "agent/service_manager.h"
 #include "agent/serving/control.h"
 #include "agent/serving/publisher.h"
@@ -33,7 +33,7 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
   constexpr rlim_t least = 64;  // gRPC aborts if it cannot have its own.
   if (limit.rlim_max >= least) return;
-  throw std::runtime_error{fmt::format("the limit on open files must be {} or more", least)};
+  throw std::runtime_error{std::format("the limit on open files must be {} or more", least)};
 }
 
 // From Linux 6.12, a thread that asks for a short slice runs as soon as it wakes, even on a CPU
@@ -58,7 +58,7 @@ RelayOptions relay_options(const AgentOptions& options) {
 // Options that can work, and what was read from their files to find that out.
 struct Setup {
   AgentOptions options;
-  TargetMaker make_target;
+  LoginFactory make_target;
   DiscoveryPlan plan;
 };
 
@@ -75,7 +75,7 @@ Setup prepare(AgentOptions options) {
         "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
         "or --insecure"};
   }
-  TargetMaker make_target{options.credentials};
+  LoginFactory make_target{options.credentials};
   DiscoveryPlan plan = plan_discovery(options, make_target);
   check(relay_options(options));
   check(options.around, make_target);
@@ -87,20 +87,20 @@ Setup prepare(AgentOptions options) {
 // The parts of a running agent, and how they are joined.
 class Agent {
  public:
-  Agent(asio::io_context& loop, Setup setup, const JudgeFactory& make_judge)
+  Agent(asio::io_context& loop, Setup setup, const ModelFactory& make_model)
       : options_{setup.options},
-        control_{loop, outlets_, options_.security},
+        control_{loop, sinks_, options_.security},
         publisher_{parse_agent_address(options_.listen), options_.security, control_.service()},
-        lookout_{loop},
+        monitoring_{loop},
         relay_{loop, control_, [this] { part_is_ready(); }},
-        roster_{loop, options_, make_judge, relay_},
-        discovery_{loop, relay_, [this](auto specs) { roster_.set(std::move(specs)); },
+        registry_{loop, options_, make_model, relay_},
+        discovery_{loop, relay_, [this](auto specs) { registry_.set(std::move(specs)); },
                    [this] { part_is_ready(); }},
         around_{loop, relay_} {
-    outlets_.add(publisher_);
-    outlets_.add(lookout_);
+    sinks_.add(publisher_);
+    sinks_.add(monitoring_);
     apply(std::move(setup));
-    log::info(fmt::format("the deadline is {} ms, and verdicts are on {}",
+    log::info(std::format("the deadline is {} ms, and verdicts are on {}",
                           options_.deadline.count(), parse_agent_address(options_.listen).name()));
   }
 
@@ -114,8 +114,8 @@ class Agent {
  private:
   void apply(Setup setup) {
     auto& [options, make_target, plan] = setup;
-    lookout_.configure(options.http, options.alerts);  // First, since its port may be taken.
-    roster_.configure(options);
+    monitoring_.configure(options.http, options.alerts);  // First, since its port may be taken.
+    registry_.configure(options);
     relay_.configure(relay_options(options), options.shadow);
     around_.configure(options.around, std::move(make_target));
     discovery_.configure(options, std::move(plan));
@@ -131,26 +131,26 @@ class Agent {
   template <typename Setting>
   static void keep(Setting& wanted, const Setting& in_force, std::string_view key) {
     if (std::exchange(wanted, in_force) == in_force) return;
-    log::warn(fmt::format("the change to {} takes effect only after a restart", key));
+    log::warn(std::format("the change to {} takes effect only after a restart", key));
   }
 
   AgentOptions options_;
   int parts_starting_ = 2;  // The relay and discovery.
-  Outlets outlets_;
+  SinkGroup sinks_;
   Control control_;  // Tells the outlets.
   Publisher publisher_;
-  Lookout lookout_;
+  MonitoringSinks monitoring_;
   Relay relay_;  // Every source tells this, and this tells the control.
-  Roster roster_;
+  ShardRegistry registry_;
   Discovery discovery_;
-  Around around_;
+  DependencyMonitor around_;
 };
 
 }  // namespace
 
 void check(const AgentOptions& options) { prepare(options); }
 
-int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge) {
+int run_agent(const std::function<AgentOptions()>& read_options, const ModelFactory& make_model) {
   // A thread that waits for a hung server is not joined, and may be inside OpenSSL at exit.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   raise_descriptor_limit();
@@ -164,14 +164,14 @@ int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFact
   asio::signal_set hangups{loop, SIGHUP};
   asio::signal_set stops{loop, SIGTERM, SIGINT};
   stops.async_wait([&](asio::error_code, int) { loop.stop(); });
-  Agent agent{loop, std::move(setup), make_judge};
+  Agent agent{loop, std::move(setup), make_model};
 
   std::function<void(asio::error_code, int)> reload = [&](asio::error_code, int) {
     try {
       agent.reload(read_options());
       log::info("reloaded the configuration");
     } catch (const std::exception& error) {
-      log::warn(fmt::format("the old configuration stays in force: {}", error.what()));
+      log::warn(std::format("the old configuration stays in force: {}", error.what()));
     }
     hangups.async_wait(std::ref(reload));
   };

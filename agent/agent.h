@@ -4,12 +4,12 @@
 #include <memory>
 
 #include "agent/options.h"
-#include "models/judge.h"
+#include "models/model.h"
 
 namespace precog {
 
-using JudgeFactory = std::function<std::unique_ptr<models::Judge>(models::Duration deadline,
-                                                                  const models::Parameters&)>;
+using ModelFactory =
+    std::function<std::unique_ptr<models::Model>(Duration deadline, const models::Parameters&)>;
 
 // Throws std::exception, with a one-line message, for options that cannot work. Opens no socket.
 void check(const AgentOptions& options);
@@ -17,6 +17,6 @@ void check(const AgentOptions& options);
 // Watches the shards and serves their verdicts until SIGTERM or SIGINT, then returns the exit
 // status. Reads its options at the start and at each SIGHUP. Throws as check() does if it cannot
 // start.
-int run_agent(const std::function<AgentOptions()>& read_options, const JudgeFactory& make_judge);
+int run_agent(const std::function<AgentOptions()>& read_options, const ModelFactory& make_model);
 
 }  // namespace precog

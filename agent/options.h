@@ -5,22 +5,22 @@
 #include <vector>
 
 #include "agent/alerts/options.h"
-#include "agent/around/options.h"
-#include "agent/credentials.h"
+#include "agent/dependencies/options.h"
 #include "agent/http/options.h"
 #include "agent/serving/security.h"
 #include "models/parameters.h"
-#include "transport/address.h"
+#include "net/address.h"
+#include "redis/credentials.h"
 
 namespace precog {
 
 // What holds for one run of a trace. An empty directory means off.
-struct JournalOptions {
+struct RecordingOptions {
   models::Parameters parameters;
   std::string record_directory;
   std::uint64_t record_limit_bytes = 1 << 30;
   std::string state_directory;
-  bool operator==(const JournalOptions&) const = default;
+  bool operator==(const RecordingOptions&) const = default;
 };
 
 struct AgentOptions {
@@ -40,8 +40,8 @@ struct AgentOptions {
   bool write_probe = true;
   bool shadow = false;  // Whether cuts are marked as not to be enforced.
   std::string model_file;
-  JournalOptions journal;
-  AroundOptions around;
+  RecordingOptions journal;
+  DependencyOptions around;
   HttpOptions http;
   AlertOptions alerts;
 

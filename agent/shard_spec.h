@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "agent/target.h"
+#include "redis/login.h"
 
 namespace precog::agent {
 
 // A shard that the agent is to watch.
 struct ShardSpec {
-  Target target;
+  Login target;
   std::string name;  // The address that its clients use.
   std::vector<std::string> aliases;
   std::string cluster;

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "transport/resolve.h"
-#include "transport/text.h"
+#include "common/text.h"
+#include "net/resolve.h"
 
 namespace precog::agent {
 namespace {

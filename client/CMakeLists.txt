@@ -1,33 +1,9 @@
 precog_component(client
-  agent_search.cc
-  breaker.cc
-  classifier.cc
-  coalescer.cc
-  command_table.cc
-  dialer.cc
-  discovery.cc
-  exchange.cc
-  failover.cc
-  fallback_budget.cc
-  fleet.cc
-  gate.cc
-  gate_types.cc
-  mirror.cc
-  node.cc
-  pacer.cc
-  pool.cc
-  pursuit.cc
-  router.cc
-  scatter.cc
-  shard_gate.cc
-  shard_policy.cc
   store.cc
-  store_types.cc
-  store_values.cc
-  streams.cc
-  subscription.cc
-  succession.cc
-  verdict_table.cc)
-target_link_libraries(precog_client PUBLIC precog_verdict precog_transport PRIVATE precog_proto)
+  store_values.cc)
+target_link_libraries(precog_client PUBLIC precog_store precog_subscription PRIVATE precog_mirror)
 
+add_subdirectory(gate)
+add_subdirectory(store)
+add_subdirectory(mirror)
 add_subdirectory(postgres)

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "client/pursuit.h"
-#include "client/require.h"
-#include "client/scatter.h"
+#include "client/store/pursuit.h"
+#include "client/store/scatter.h"
 #include "client/store_impl.h"
+#include "common/clock.h"
+#include "common/require.h"
 
 namespace precog {
 
@@ -56,13 +57,13 @@ Store::Impl::Impl(StoreOptions options)
 }
 
 std::string Store::Impl::shard_of(std::string_view key) {
-  return fleet_.view(terms_of(Scope::reads, {}).allowance)->router.route(key).name;
+  return fleet_.view(terms_of(Scope::reads, {}).budget)->router.route(key).name;
 }
 
 Result Store::Impl::call(Command command, const CallOptions& options) {
-  Terms terms = terms_of(Scope::reads, options);
+  RequestOptions terms = terms_of(Scope::reads, options);
   std::optional<Result> failure;
-  const Plan planned = plan(command, options, terms.allowance, failure);
+  const Plan planned = plan(command, options, terms.budget, failure);
   if (!planned.key) return *std::move(failure);
   terms.intent.scope = planned.scope;
   terms.blocks = planned.blocks;
@@ -72,14 +73,14 @@ Result Store::Impl::call(Command command, const CallOptions& options) {
 std::vector<Result> Store::Impl::pipeline(std::span<const std::vector<std::string_view>> commands,
                                           const CallOptions& options) {
   require(!options.fallback, "a call's own fallback cannot answer a pipeline");
-  const Terms terms = terms_of(Scope::reads, options);
-  const Fleet::View layout = fleet_.view(terms.allowance);
+  const RequestOptions terms = terms_of(Scope::reads, options);
+  const Fleet::View layout = fleet_.view(terms.budget);
   std::vector<Batch> batches;
   std::unordered_map<const Route*, std::size_t> batch_of_route;
   std::vector<std::size_t> batch_of_command(commands.size());
   std::optional<Result> failure;
   for (std::size_t position = 0; position < commands.size(); ++position) {
-    const Plan planned = plan(commands[position], options, terms.allowance, failure);
+    const Plan planned = plan(commands[position], options, terms.budget, failure);
     if (!planned.key) return std::vector(commands.size(), *failure);
     if (batches.empty() || fleet_.partitioned()) {
       const Route* route = &layout->router.route(*planned.key);
@@ -105,25 +106,26 @@ std::vector<Result> Store::Impl::pipeline(std::span<const std::vector<std::strin
   return results;
 }
 
-Terms Store::Impl::terms_of(Scope scope, const CallOptions& options) const {
+RequestOptions Store::Impl::terms_of(Scope scope, const CallOptions& options) const {
   require(options.scope != Scope::connects, "a command's scope is reads, writes or growth");
-  const Instant began = options.started ? *options.started : Clock::now();
+  const Instant began = options.started ? to_instant(*options.started) : clock_now();
   // Long enough to stand for no deadline at all, and short enough not to overflow.
   constexpr std::chrono::microseconds longest = std::chrono::years{1};
-  return {.intent = {.scope = options.scope.value_or(scope),
-                     .sheddable = options.sheddable,
-                     .repeatable = options.repeatable},
-          .allowance = {began,
-                        began + std::min(options.deadline.value_or(options_.deadline), longest)}};
+  return {
+      .intent = {.scope = options.scope.value_or(scope),
+                 .sheddable = options.sheddable,
+                 .repeatable = options.repeatable},
+      .budget = {began, began + std::min(options.deadline.value_or(options_.deadline), longest)}};
 }
 
 // `failure` is what came of fetching the command table, which one call tries at most once.
 Store::Impl::Plan Store::Impl::plan(Command command, const CallOptions& options,
-                                    const Allowance& allowance, std::optional<Result>& failure) {
+                                    const routing::TimeBudget& budget,
+                                    std::optional<Result>& failure) {
   require(!command.empty(), "a command needs a name");
   CommandTraits traits = classifier_.find(command);
   if (!traits.known) {
-    if (!classifier_.fetched() && !failure) failure = classifier_.fetch(allowance);
+    if (!classifier_.fetched() && !failure) failure = classifier_.fetch(budget);
     const bool needs_keys = mirror_ || (fleet_.partitioned() && !options.route_by) ||
                             options_.arrangement == Arrangement::replicated_cache;
     if (needs_keys && !classifier_.fetched()) return {};
@@ -171,16 +173,16 @@ void Store::Impl::refuse_if_mirrored(Command command, const CommandTraits& trait
 
 Rescue Store::Impl::own_fallback(const CallOptions& options) {
   if (!options.fallback) return {};
-  return [this, &options](Deadline deadline) {
+  return [this, &options](Instant deadline) {
     return budget_.spend(Result::Source::origin, deadline,
                          [&] { return options.fallback(deadline); });
   };
 }
 
-Result Store::Impl::run(std::string_view key, Command command, const Terms& terms,
+Result Store::Impl::run(std::string_view key, Command command, const RequestOptions& terms,
                         const CallOptions& options, const Rescue& rescue) {
   Result result;
-  const Fleet::View layout = fleet_.view(terms.allowance);
+  const Fleet::View layout = fleet_.view(terms.budget);
   run_and_pursue(fleet_, layout->router.route(key),
                  {{&command, 1}, {&key, 1}, terms, options, rescue}, {&result, 1});
   return result;

@@ -2,12 +2,12 @@
 
 #include <precog/store.h>
 
-#include "client/classifier.h"
-#include "client/coalescer.h"
-#include "client/failover.h"
-#include "client/fallback_budget.h"
-#include "client/fleet.h"
-#include "client/mirror.h"
+#include "client/mirror/mirror.h"
+#include "client/store/classifier.h"
+#include "client/store/coalescer.h"
+#include "client/store/failover.h"
+#include "client/store/fallback_budget.h"
+#include "client/store/fleet.h"
 
 namespace precog {
 
@@ -36,19 +36,20 @@ class Store::Impl {
     bool blocks = false;
   };
 
-  client::Terms terms_of(Scope scope, const CallOptions& options) const;
-  Plan plan(Command command, const CallOptions& options, const client::Allowance& allowance,
+  client::RequestOptions terms_of(Scope scope, const CallOptions& options) const;
+  Plan plan(Command command, const CallOptions& options, const routing::TimeBudget& budget,
             std::optional<Result>& failure);
   std::string_view key_of(Command command, const CommandTraits& traits, const CallOptions& options);
   void refuse_if_mirrored(Command command, const CommandTraits& traits) const;
   client::Rescue own_fallback(const CallOptions& options);
-  Result run(std::string_view key, Command command, const client::Terms& terms,
+  Result run(std::string_view key, Command command, const client::RequestOptions& terms,
              const CallOptions& options, const client::Rescue& rescue);
 
-  Result get_mirrored(std::string_view key, const client::Terms& terms, const CallOptions& options);
-  Result load_mirrored(std::string_view key, Deadline deadline, bool fill);
-  Result load_from_origin(std::string_view key, Deadline deadline, const client::Node* fill);
-  Result write_everywhere(Command command, const client::Terms& terms, bool needs_all);
+  Result get_mirrored(std::string_view key, const client::RequestOptions& terms,
+                      const CallOptions& options);
+  Result load_mirrored(std::string_view key, Instant deadline, bool fill);
+  Result load_from_origin(std::string_view key, Instant deadline, const client::Node* fill);
+  Result write_everywhere(Command command, const client::RequestOptions& terms, bool needs_all);
 
   const StoreOptions options_;
   const std::string cache_ttl_;

@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "client/scatter.h"
+#include "client/store/scatter.h"
 #include "client/store_impl.h"
+#include "common/clock.h"
 
 namespace precog {
 
@@ -23,8 +24,8 @@ bool is_redis_miss(const Result& result) {
 }
 
 // The caller has its answer already, and should not wait long for it to be kept.
-Allowance time_to_fill(Deadline deadline) {
-  const auto now = Clock::now();
+routing::TimeBudget time_to_fill(Instant deadline) {
+  const auto now = clock_now();
   return {now, now + (deadline - now) / 4};
 }
 
@@ -37,13 +38,13 @@ Result after(const Result& from_redis, Result loaded) {
 }  // namespace
 
 Result Store::Impl::get(std::string_view key, const CallOptions& options) {
-  const Terms terms = terms_of(Scope::reads, options);
+  const RequestOptions terms = terms_of(Scope::reads, options);
   if (mirror_ && mirror_->covers(key)) return get_mirrored(key, terms, options);
 
   const std::string_view placed_by = options.route_by.value_or(key);
   Rescue rescue = own_fallback(options);
   if (!rescue && options_.origin) {
-    rescue = [this, &key](Deadline deadline) { return load_from_origin(key, deadline, nullptr); };
+    rescue = [this, &key](Instant deadline) { return load_from_origin(key, deadline, nullptr); };
   }
   Result result =
       run(placed_by, std::array<std::string_view, 2>{"GET", key}, terms, options, rescue);
@@ -53,18 +54,18 @@ Result Store::Impl::get(std::string_view key, const CallOptions& options) {
     const Fleet::View layout = fleet_.view();
     const Node* fill =
         result.reason == Reason::none ? layout->router.route(placed_by).primary : nullptr;
-    return after(result, load_from_origin(key, terms.allowance.ends, fill));
+    return after(result, load_from_origin(key, terms.budget.ends, fill));
   }
   if (result.source == Source::primary && result.stale) {
-    Result rescued = rescue(terms.allowance.ends);
+    Result rescued = rescue(terms.budget.ends);
     if (rescued.answered()) return rescued;
   }
   return result;
 }
 
-Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
+Result Store::Impl::get_mirrored(std::string_view key, const RequestOptions& terms,
                                  const CallOptions& options) {
-  const Deadline deadline = terms.allowance.ends;
+  const Instant deadline = terms.budget.ends;
   bool doubted = mirror_->doubts(key);
   if (doubted) {
     Result loaded = after({.reason = Reason::resyncing}, load_mirrored(key, deadline, false));
@@ -74,7 +75,7 @@ Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
     }
   }
   Result result = run(key, std::array<std::string_view, 2>{"GET", key}, terms, options,
-                      [this, &key](Deadline by) { return load_mirrored(key, by, false); });
+                      [this, &key](Instant by) { return load_mirrored(key, by, false); });
   if (is_redis_miss(result)) {
     Result loaded = after(result, load_mirrored(key, deadline, result.reason == Reason::none));
     loaded.stale &= result.stale;
@@ -89,7 +90,7 @@ Result Store::Impl::get_mirrored(std::string_view key, const Terms& terms,
 
 // Never coalesced: a load already in progress may predate a write that this caller knows of. A key
 // with no record is `stale`, because Redis may have had it since before it was mirrored.
-Result Store::Impl::load_mirrored(std::string_view key, Deadline deadline, bool fill) {
+Result Store::Impl::load_mirrored(std::string_view key, Instant deadline, bool fill) {
   Mirror::Record record;
   Result result = budget_.spend(Source::second_store, deadline, [&] {
     record = mirror_->read(key, deadline);
@@ -101,7 +102,7 @@ Result Store::Impl::load_mirrored(std::string_view key, Deadline deadline, bool 
   return result;
 }
 
-Result Store::Impl::load_from_origin(std::string_view key, Deadline deadline, const Node* fill) {
+Result Store::Impl::load_from_origin(std::string_view key, Instant deadline, const Node* fill) {
   return loads_.share(key, deadline, [&](const std::atomic<bool>& outdated) {
     Result result = budget_.spend(Source::origin, deadline,
                                   [&] { return reply_of(options_.origin(key, deadline)); });
@@ -117,8 +118,8 @@ Result Store::Impl::load_from_origin(std::string_view key, Deadline deadline, co
 
 Result Store::Impl::write(std::string_view key, std::optional<std::string_view> value,
                           const CallOptions& options) {
-  const Terms terms = terms_of(value ? Scope::growth : Scope::writes, options);
-  if (mirror_ && mirror_->covers(key)) return mirror_->write(key, value, terms.allowance);
+  const RequestOptions terms = terms_of(value ? Scope::growth : Scope::writes, options);
+  if (mirror_ && mirror_->covers(key)) return mirror_->write(key, value, terms.budget);
 
   const std::array<std::string_view, 5> words{value ? "SET" : "DEL", key, value.value_or(""), "PX",
                                               cache_ttl_};
@@ -132,7 +133,7 @@ Result Store::Impl::write(std::string_view key, std::optional<std::string_view> 
 }
 
 // An instance that misses a set only misses the key, but one that misses a delete still serves it.
-Result Store::Impl::write_everywhere(Command command, const Terms& terms, bool needs_all) {
+Result Store::Impl::write_everywhere(Command command, const RequestOptions& terms, bool needs_all) {
   const Fleet::View layout = fleet_.view();
   std::vector<Batch> batches;
   for (const Route& route : layout->router.routes()) batches.push_back({&route, terms, {command}});

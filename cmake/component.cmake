@@ -4,16 +4,35 @@ function(precog_precompiled name)
   file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
   add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
   target_precompile_headers(${name} PRIVATE
-    <algorithm> <atomic> <chrono> <cmath> <condition_variable> <deque> <filesystem> <fstream>
-    <functional> <future> <list> <map> <memory> <mutex> <optional> <random> <set> <span> <thread>
-    <unordered_map> <variant> <vector> ${ARGN})
+    <algorithm> <atomic> <chrono> <cmath> <condition_variable> <deque> <expected> <filesystem>
+    <format> <fstream> <functional> <future> <list> <map> <memory> <mutex> <optional> <print>
+    <random> <ranges> <set> <span> <thread> <unordered_map> <variant> <vector> ${ARGN})
 endfunction()
 precog_precompiled(precog_headers)
+
+# Adds sources to a target. Each source that uses std::format, Asio or gRPC would compile them afresh
+# for seconds, so those of one folder are compiled as one unit. Their file-local names must differ.
+option(CMAKE_UNITY_BUILD "Compile the sources of each folder as one unit" ON)
+# GCC takes a source that is included in such a unit for a header, and warns as it would there.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options(-Wno-subobject-linkage)
+endif()
+function(precog_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
 
 # A static library named precog_<name>. Private headers are included by their path from the root
 # of the tree; headers under <folder>/include are public, and are included as <precog/...>.
 function(precog_component name)
-  add_library(precog_${name} STATIC ${ARGN})
+  add_library(precog_${name} STATIC)
+  precog_sources(precog_${name} ${ARGN})
   target_precompile_headers(precog_${name} REUSE_FROM precog_headers)
   target_include_directories(precog_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)

@@ -6,7 +6,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/precog)
 function(precog_export set)
   foreach(name ${ARGN})
     set_target_properties(precog_${name} PROPERTIES EXPORT_NAME ${name})
-    target_compile_features(precog_${name} PUBLIC cxx_std_20)
+    target_compile_features(precog_${name} PUBLIC cxx_std_23)
     add_library(precog::${name} ALIAS precog_${name})
     install(TARGETS precog_${name} EXPORT ${set} COMPONENT library
             INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -14,10 +14,13 @@ function(precog_export set)
   install(EXPORT ${set} NAMESPACE precog:: DESTINATION ${package_dir} COMPONENT library)
 endfunction()
 
-precog_export(precog-client client proto transport verdict)
-precog_export(precog-postgres postgres)
+precog_export(precog-client
+  client common gate mirror net proto redis routing store subscription verdict)
+precog_export(precog-postgres postgres postgres_session)
 
-install(DIRECTORY client/include/ client/postgres/include/ proto/include/ transport/include/
+install(DIRECTORY client/include/ client/gate/include/ client/postgres/include/
+                  client/store/include/ net/include/ proto/include/ redis/include/
+                  routing/include/ subscription/include/
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT library)
 
 write_basic_package_version_file(precog-config-version.cmake COMPATIBILITY SameMinorVersion)

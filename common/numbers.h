@@ -1,18 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <vector>
 
 namespace precog {
-
-// To the microsecond, or finer if `duration` is.
-template <typename Rep, typename Period>
-auto scaled(std::chrono::duration<Rep, Period> duration, double factor) {
-  using Fine = std::common_type_t<decltype(duration), std::chrono::microseconds>;
-  return Fine{std::llround(static_cast<double>(Fine{duration}.count()) * factor)};
-}
 
 // To three decimal places, for printing.
 inline double rounded(double value) { return std::round(value * 1000) / 1000; }

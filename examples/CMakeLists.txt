@@ -1,6 +1,6 @@
 # This folder also builds on its own, against an installed precog:
 #   cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=<prefix>
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(precog_examples LANGUAGES CXX)
 
 if(NOT TARGET precog::client)

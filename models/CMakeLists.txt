@@ -1,23 +1,23 @@
 precog_component(models
-  aftermath.cc
-  around.cc
+  assessment.cc
   bursts.cc
   data_loss.cc
+  dependency_models.cc
   engine.cc
-  facts.cc
-  finding.cc
   forecaster.cc
-  forks.cc
-  hindsight.cc
+  fork_forecast.cc
+  ground_truth.cc
   horizon.cc
+  host_pressure.cc
   late_probe.cc
   overload.cc
+  periodic_stalls.cc
   replication.cc
+  reported_faults.cc
   resources.cc
-  rhythms.cc
-  schedule.cc
+  stall_attribution.cc
   stall_history.cc
   stall_model.cc
-  strain.cc
+  stall_schedule.cc
   trend.cc)
-target_link_libraries(precog_models PUBLIC precog_verdict PRIVATE Eigen3::Eigen fmt::fmt)
+target_link_libraries(precog_models PUBLIC precog_common precog_verdict PRIVATE Eigen3::Eigen)

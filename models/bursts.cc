@@ -89,15 +89,15 @@ double Bursts::chance_of_limit(Instant now, Usage usage, Duration within) const 
   sizes.note(usage.level - bursts_.back().from);
 
   const double seconds = to_seconds(now - bursts_.back().began + within);
-  double chance = 0;
+  double random = 0;
   double still_short = 1;
   for (int more = 1; more <= std::ssize(bursts_); ++more) {
     const double short_after =
         std::min(still_short, sizes.chance_under(usage.limit - usage.level, more));
-    chance += (still_short - short_after) * pauses.chance_under(seconds, more);
+    random += (still_short - short_after) * pauses.chance_under(seconds, more);
     still_short = short_after;
   }
-  return chance;
+  return random;
 }
 
 }  // namespace precog::models

@@ -1,13 +1,13 @@
 #include "models/data_loss.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace precog::models {
 namespace {
 
 constexpr double lost_below = 0.5;
 constexpr double restored_at = 0.9;
-constexpr Duration remembered_for = 5min;
+constexpr Duration loss_remembered_for = 5min;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ void DataLoss::observe(Instant now, const Info& info) {
     const bool replicated = info.is(Field::is_replica) || settled_.is(Field::replicas);
     finding_ = Verdict{.state = replicated ? State::warn : State::ok,
                        .cause = "restarted_empty",
-                       .evidence = fmt::format("it came back with {:.0f} of its {:.0f} keys, so a "
+                       .evidence = std::format("it came back with {:.0f} of its {:.0f} keys, so a "
                                                "missing key is no evidence",
                                                keys, keys_before_)};
   }
@@ -33,7 +33,7 @@ void DataLoss::observe(Instant now, const Info& info) {
 }
 
 void DataLoss::advance(Instant now) {
-  if (now - lost_at_ >= remembered_for) finding_.reset();
+  if (now - lost_at_ >= loss_remembered_for) finding_.reset();
 }
 
 }  // namespace precog::models

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/finding.h"
+#include "models/assessment.h"
 #include "models/sample.h"
 
 namespace precog::models {
@@ -10,13 +10,13 @@ class DataLoss {
  public:
   void observe(Instant now, const Info& info);
   void advance(Instant now);
-  const Finding& finding() const { return finding_; }
+  const Assessment& finding() const { return finding_; }
 
  private:
   Info settled_;  // The last INFO from outside a load or a sync.
   double keys_before_ = 0;
   Instant lost_at_{};
-  Finding finding_;
+  Assessment finding_;
 };
 
 }  // namespace precog::models

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/facts.h"
+#include "models/reported_faults.h"
 
 namespace precog::models {
 namespace {
@@ -36,7 +36,7 @@ Engine::Engine(Duration deadline, const Parameters& parameters)
 void Engine::observe(Instant now, const Sample& sample) {
   std::visit([this, now](const auto& content) { this->take(now, content); }, sample);
   const bool is_probe =
-      std::holds_alternative<Silence>(sample) || std::holds_alternative<Answer>(sample);
+      std::holds_alternative<ProbePending>(sample) || std::holds_alternative<ProbeReply>(sample);
   if (!is_probe) judge_facts();
   decide(now);
 }
@@ -45,15 +45,15 @@ void Engine::wake() {
   if (const auto due = wake_at()) decide(*due);
 }
 
-Memory Engine::memory(Instant now) const {
-  Memory memory{.taken_at = now, .rhythms = schedule_.rhythms().memory()};
+LearnedState Engine::memory(Instant now) const {
+  LearnedState memory{.taken_at = now, .rhythms = schedule_.rhythms().memory()};
   for (std::size_t kind = 0; kind < stall_kind_count; ++kind) {
     memory.stalls[kind] = stalls_.histories()[kind].memory();
   }
   return memory;
 }
 
-void Engine::remember(Instant now, const Memory& memory) {
+void Engine::remember(Instant now, const LearnedState& memory) {
   remembered_until_ = memory.taken_at;
   schedule_.rhythms().remember(now, memory.rhythms);
   for (std::size_t kind = 0; kind < stall_kind_count; ++kind) {
@@ -68,7 +68,7 @@ void Engine::take(Instant now, const Tick& tick) {
   data_loss_.advance(now);
 }
 
-void Engine::take(Instant now, const Silence& silence) {
+void Engine::take(Instant now, const ProbePending& silence) {
   if (!is_serving(contact_.kind)) return;
   if (!probe_) probe_.emplace();
   probe_->observe(silence);
@@ -78,7 +78,7 @@ void Engine::take(Instant now, const Silence& silence) {
   if (!stalls_.finding()) overload_.observe_waiting(now, *probe_);
 }
 
-void Engine::take(Instant now, const Answer& answer) {
+void Engine::take(Instant now, const ProbeReply& answer) {
   last_probe_was_late_ = probe_.has_value();
   if (!probe_) {
     overload_.observe_on_time(now);
@@ -98,7 +98,7 @@ void Engine::take(Instant now, const Answer& answer) {
   probe_.reset();
 }
 
-void Engine::take(Instant /*now*/, const Contact& contact) {
+void Engine::take(Instant /*now*/, const ConnectionStatus& contact) {
   contact_ = contact;
   reached_ |= is_reply(contact.kind);
   if (is_serving(contact.kind)) return;
@@ -106,7 +106,7 @@ void Engine::take(Instant /*now*/, const Contact& contact) {
   probe_.reset();
   overload_.release();
   // A server that is out of reach may well be another process when it returns.
-  if (!is_reply(contact.kind) || contact.kind == Contact::Kind::full) forget_process();
+  if (!is_reply(contact.kind) || contact.kind == ConnectionStatus::Kind::full) forget_process();
 }
 
 void Engine::take(Instant /*now*/, WriteProbe probe) { write_probe_ = probe; }
@@ -175,7 +175,7 @@ void Engine::decide(Instant now) {
   // Nearly always there is nothing to say, and making a verdict afresh costs more than all the
   // rest.
   const bool calm =
-      std::ranges::none_of(findings_, [](const Finding* each) { return each->has_value(); });
+      std::ranges::none_of(findings_, [](const Assessment* each) { return each->has_value(); });
   if (!std::exchange(was_calm_, calm) || !calm) verdict_ = merge(findings_);
 
   if (verdict_.state == State::cut) aftermath_ = {};  // It would pass for the cause of this cut.

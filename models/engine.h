@@ -2,22 +2,22 @@
 
 #include <vector>
 
-#include "models/aftermath.h"
 #include "models/data_loss.h"
 #include "models/forecaster.h"
-#include "models/judge.h"
+#include "models/host_pressure.h"
+#include "models/model.h"
 #include "models/overload.h"
 #include "models/recent_peak.h"
 #include "models/replication.h"
-#include "models/schedule.h"
+#include "models/stall_attribution.h"
 #include "models/stall_model.h"
-#include "models/strain.h"
+#include "models/stall_schedule.h"
 
 namespace precog::models {
 
 // The whole model of one shard. It hands each sample to the parts that use it and merges their
 // findings. The same samples always give the same verdicts.
-class Engine final : public Judge {
+class Engine final : public Model {
  public:
   Engine(Duration deadline, const Parameters& parameters);
   Engine(const Engine&) = delete;
@@ -26,14 +26,14 @@ class Engine final : public Judge {
   const Verdict& verdict() const override { return verdict_; }
   std::optional<Instant> wake_at() const override { return schedule_.wake_at(); }
   void wake() override;
-  Memory memory(Instant now) const override;
-  void remember(Instant now, const Memory& memory) override;
+  LearnedState memory(Instant now) const override;
+  void remember(Instant now, const LearnedState& memory) override;
 
  private:
   void take(Instant now, const Tick& tick);
-  void take(Instant now, const Silence& silence);
-  void take(Instant now, const Answer& answer);
-  void take(Instant now, const Contact& contact);
+  void take(Instant now, const ProbePending& silence);
+  void take(Instant now, const ProbeReply& answer);
+  void take(Instant now, const ConnectionStatus& contact);
   void take(Instant now, WriteProbe probe);
   void take(Instant now, const Info& info);
   void take(Instant now, const Settings& settings);
@@ -47,7 +47,7 @@ class Engine final : public Judge {
   void decide(Instant now);
 
   Readings readings_;
-  Contact contact_;
+  ConnectionStatus contact_;
   bool reached_ = false;
   WriteProbe write_probe_ = WriteProbe::unavailable;
   std::optional<LateProbe> probe_;
@@ -56,19 +56,19 @@ class Engine final : public Judge {
   RecentPeak waits_;
   std::optional<Instant> remembered_until_;
 
-  Finding contact_finding_;
-  Finding write_finding_;
+  Assessment contact_finding_;
+  Assessment write_finding_;
   StallModel stalls_;
   Overload overload_;
-  Schedule schedule_;
+  StallSchedule schedule_;
   std::vector<Forecaster> forecasters_;
-  Strain strain_;
+  HostPressure strain_;
   Replication replication_;
   DataLoss data_loss_;
-  Aftermath aftermath_;
+  StallAttribution aftermath_;
 
-  std::vector<const Finding*> findings_;  // Of all the above.
-  bool was_calm_ = false;                 // Whether none had anything to say last time.
+  std::vector<const Assessment*> findings_;  // Of all the above.
+  bool was_calm_ = false;                    // Whether none had anything to say last time.
   Verdict verdict_;
 };
 

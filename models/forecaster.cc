@@ -1,8 +1,7 @@
 #include "models/forecaster.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 namespace precog::models {
 namespace {
@@ -111,9 +110,9 @@ void Forecaster::update_latch(Instant now, Usage usage, bool triggered) {
 std::string Forecaster::evidence(Usage usage, const std::optional<Forecast>& forecast) const {
   const auto print = resource_->print;
   auto text =
-      fmt::format("{}: {} of {}", resource_->subject, print(usage.level), print(usage.limit));
+      std::format("{}: {} of {}", resource_->subject, print(usage.level), print(usage.limit));
   if (forecast) {
-    text += fmt::format(", which at this rate is reached in {}", describe(forecast->time_left));
+    text += std::format(", which at this rate is reached in {}", describe(forecast->time_left));
   }
   return text;
 }

@@ -15,7 +15,7 @@ class Forecaster {
   }
   // For a resource that is not a shard's, and so is measured by the caller.
   void observe(Instant now, std::optional<Usage> usage);
-  const Finding& finding() const { return finding_; }
+  const Assessment& finding() const { return finding_; }
 
  private:
   // A cut stops the growth that signalled it, so it has to outlive that signal.
@@ -38,7 +38,7 @@ class Forecaster {
   int rises_in_a_row_ = 0;
   std::optional<Latch> latch_;
   Instant warns_until_{};
-  Finding finding_;
+  Assessment finding_;
 };
 
 }  // namespace precog::models

@@ -14,7 +14,7 @@ constexpr double significant_deviations = 2;
 constexpr double oldest_share = 0.02;
 constexpr double recent_share = 0.15;
 // A climb has ended once it has paused for this long, and for twice as long as it usually does.
-constexpr Duration least_pause = 4s;
+constexpr Duration least_step_pause = 4s;
 constexpr Duration farthest = std::chrono::days{30};
 
 template <typename T, std::size_t size>
@@ -70,7 +70,7 @@ std::optional<Forecast> Horizon::extrapolate(Usage usage) const {
 std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
   const auto line = extrapolate(usage);
   if (!line) return std::nullopt;
-  if (now - high_at_ > std::max(least_pause, 2 * *std::ranges::max_element(gaps_))) {
+  if (now - high_at_ > std::max(least_step_pause, 2 * *std::ranges::max_element(gaps_))) {
     return std::nullopt;
   }
   const std::array levels{level_of_span(3), level_of_span(2), level_of_span(1), level_of_span(0)};

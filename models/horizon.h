@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "models/time.h"
+#include "common/time.h"
 #include "models/trend.h"
 
 namespace precog::models {

@@ -17,7 +17,7 @@ bool kept_serving(const MainThread& before, const MainThread& after) {
 
 }  // namespace
 
-void LateProbe::observe(const Silence& silence) {
+void LateProbe::observe(const ProbePending& silence) {
   witnessed_ |= silence.witnessed;
   if (const auto& thread = silence.thread) {
     const bool progress = last_ && kept_serving(*last_, *thread);

@@ -16,7 +16,7 @@ class LateProbe {
     Duration length{};
   };
 
-  void observe(const Silence& silence);
+  void observe(const ProbePending& silence);
   void finish(Duration delay);
 
   Duration age() const { return age_; }

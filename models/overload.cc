@@ -1,8 +1,7 @@
 #include "models/overload.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 namespace precog::models {
@@ -96,14 +95,14 @@ void Overload::steer(Instant now, Duration delay) {
 
   storm_ |= recent_churn_ > std::max(least_storm_per_second, storm_factor * usual_churn_);
   finding_ = cut(all_calls, storm_ ? "reconnect_storm" : "overload",
-                 fmt::format("calls queue for {} against a deadline of {}", describe(delay),
+                 std::format("calls queue for {} against a deadline of {}", describe(delay),
                              describe(deadline_)));
   finding_->fraction = fraction;
   finding_->risk = std::min(share, 1.0);
   if (storm_) {
     finding_->scopes |= {Scope::connects};
     finding_->evidence +=
-        fmt::format(", and clients reconnect {:.0f} times a second", recent_churn_);
+        std::format(", and clients reconnect {:.0f} times a second", recent_churn_);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/finding.h"
+#include "models/assessment.h"
 #include "models/late_probe.h"
 
 namespace precog::models {
@@ -21,7 +21,7 @@ class Overload {
 
   void release();
 
-  const Finding& finding() const { return finding_; }
+  const Assessment& finding() const { return finding_; }
 
  private:
   Duration queueing(const LateProbe& probe) const;
@@ -43,7 +43,7 @@ class Overload {
   Instant churn_at_{};
   bool storm_ = false;
 
-  Finding finding_;
+  Assessment finding_;
 };
 
 }  // namespace precog::models

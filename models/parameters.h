@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "common/time.h"
 #include "models/defaults.h"
-#include "models/time.h"
 
 namespace precog::models {
 

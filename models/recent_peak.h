@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "models/time.h"
+#include "common/time.h"
 
 namespace precog::models {
 

@@ -1,18 +1,15 @@
 #include "models/replication.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
+#include <format>
 #include <utility>
+
+#include "proto/replica_fitness.h"
 
 namespace precog::models {
 namespace {
 
-constexpr Duration greatest_lag = 2s;
-// An idle link is quiet for ten seconds, and a replica matters most during the failover that
-// follows its primary's silence.
-constexpr Duration longest_silence = 45s;
 constexpr std::size_t most_marks = 64;
 constexpr Duration full_sync_half_life = 5min;
 
@@ -47,7 +44,7 @@ void Replication::observe_as_primary(Instant now, const Info& info, const Info& 
   recent_full_syncs_ += info.rise(Field::full_syncs, earlier);
   // Each replica is due one, and a second may be chance.
   if (recent_full_syncs_ > std::max(info.or_zero(Field::replicas), 1.0) + 1) {
-    finding_ = warning("resync_loop", fmt::format("replicas needed {:.0f} full syncs in minutes",
+    finding_ = warning("resync_loop", std::format("replicas needed {:.0f} full syncs in minutes",
                                                   recent_full_syncs_));
   }
 }
@@ -58,7 +55,8 @@ void Replication::observe_as_replica(Instant now, const Info& info, const Info& 
   if (info.is(Field::syncing) || info.is(Field::loading)) {
     in_step_at_.reset();
   } else if (info.is(Field::link_up)) {
-    const bool primary_in_sight = primary_seen_at_ && now - *primary_seen_at_ < longest_silence;
+    const bool primary_in_sight =
+        primary_seen_at_ && now - *primary_seen_at_ < max_replica_staleness;
     if (!in_step_at_) {
       in_step_at_ =
           now - from_seconds(std::clamp(info.or_zero(Field::link_idle_seconds), 0.0, 1e6));
@@ -74,11 +72,11 @@ void Replication::observe_as_replica(Instant now, const Info& info, const Info& 
   if (!in_step_at_) return;
   const Duration staleness = now - *in_step_at_;
   const Duration lag = unreached_.empty() ? 0s : unreached_.back().at - unreached_.front().at;
-  replica_ = {lag <= greatest_lag && staleness <= longest_silence, rounded_up(staleness)};
+  replica_ = {is_fit_replica(staleness, lag), rounded_up(staleness)};
   if (!replica_->fit) {
     finding_ =
         warning("replica_stale",
-                fmt::format("the replica may lack the writes of the last {}", describe(staleness)));
+                std::format("the replica may lack the writes of the last {}", describe(staleness)));
   }
 }
 

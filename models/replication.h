@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "models/finding.h"
+#include "models/assessment.h"
 #include "models/sample.h"
 
 namespace precog::models {
@@ -15,7 +15,7 @@ class Replication {
   void observe_primary(Instant now, std::int64_t offset);
 
   const std::optional<Replica>& replica() const { return replica_; }
-  const Finding& finding() const { return finding_; }
+  const Assessment& finding() const { return finding_; }
 
  private:
   struct Mark {
@@ -32,7 +32,7 @@ class Replication {
   double recent_full_syncs_ = 0;
   Instant observed_at_{};
   std::optional<Replica> replica_;
-  Finding finding_;
+  Assessment finding_;
 };
 
 }  // namespace precog::models

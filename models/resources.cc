@@ -1,9 +1,8 @@
 #include "models/resources.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
+#include <format>
 
 namespace precog::models {
 namespace {
@@ -162,7 +161,7 @@ std::optional<Doubling> doubling_past_limit(const Info& info) {
   return Doubling{{keys, capacity}, bytes, room_then, (bytes - room_then) / bytes_per_key};
 }
 
-std::string print_count(double amount) { return fmt::format("{:.0f}", amount); }
+std::string print_count(double amount) { return std::format("{:.0f}", amount); }
 std::string print_time(double seconds) { return describe(from_seconds(seconds)); }
 
 }  // namespace precog::models

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "models/finding.h"
+#include "models/assessment.h"
 #include "models/horizon.h"
 #include "models/readings.h"
 

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "common/time.h"
 #include "models/info.h"
-#include "models/time.h"
 
 // All that the models ever learn of a shard. What is sampled, and when, never depends on what the
 // models think, so that the same samples can be judged again with other parameters.
@@ -37,11 +37,11 @@ struct MainThread {
 
 // The probe is still unanswered. Comes at fixed ages, which leave out the network's round trip and
 // any time for which the agent itself was held up.
-struct Silence {
+struct ProbePending {
   Duration age{};
   bool witnessed = false;  // Whether a second connection is silent too.
   std::optional<MainThread> thread;
-  bool operator==(const Silence&) const = default;
+  bool operator==(const ProbePending&) const = default;
 };
 
 // Dense where cuts are made, and sparse enough later to keep a long stall cheap.
@@ -51,13 +51,13 @@ inline Duration silence_age_after(Duration age) {
 }
 
 // A late probe was answered, or the first one on time after a late one.
-struct Answer {
+struct ProbeReply {
   Duration delay{};
-  bool operator==(const Answer&) const = default;
+  bool operator==(const ProbeReply&) const = default;
 };
 
 // How the server treats the probe. Comes when that changes.
-struct Contact {
+struct ConnectionStatus {
   enum class Kind : std::uint8_t {
     none,  // No outcome yet.
     serving,
@@ -78,7 +78,7 @@ struct Contact {
   };
   Kind kind = Kind::none;
   std::string detail;
-  bool operator==(const Contact&) const = default;
+  bool operator==(const ConnectionStatus&) const = default;
 };
 
 // What becomes of a write that changes nothing. Comes when that changes.
@@ -135,7 +135,7 @@ struct PrimaryOffset {
   bool operator==(const PrimaryOffset&) const = default;
 };
 
-using Sample = std::variant<Tick, Silence, Answer, Contact, WriteProbe, Info, Settings, Host,
-                            Report, PrimaryOffset>;
+using Sample = std::variant<Tick, ProbePending, ProbeReply, ConnectionStatus, WriteProbe, Info,
+                            Settings, Host, Report, PrimaryOffset>;
 
 }  // namespace precog::models

@@ -12,7 +12,7 @@ class StallHistory {
   // Ages from late_after to about a minute, six to a doubling.
   static constexpr int buckets = 96;
 
-  struct Memory {
+  struct LearnedState {
     std::array<float, buckets> reached{};    // Stalls that lived to this age...
     std::array<float, buckets> outlasted{};  // ...and went on past the deadline.
     Duration harmless_peak{};
@@ -34,11 +34,11 @@ class StallHistory {
   // The longer of the last two stalls that outlasted the deadline if they were alike, or else zero.
   Duration usual_length(Duration deadline) const;
 
-  const Memory& memory() const { return memory_; }
-  void remember(const Memory& memory) { memory_ = memory; }
+  const LearnedState& memory() const { return memory_; }
+  void remember(const LearnedState& memory) { memory_ = memory; }
 
  private:
-  Memory memory_;
+  LearnedState memory_;
   bool peak_holds_ = false;
   std::array<Duration, 2> last_long_{};
 };

@@ -1,8 +1,7 @@
 #include "models/stall_model.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 namespace precog::models {
 namespace {
@@ -43,7 +42,7 @@ void StallModel::judge(Instant now, const LateProbe& probe, Duration expected) {
       length >= scaled(deadline_, latest_cut) || probe.age() >= hopeless * deadline_;
   if (finding_ || likely || too_late || probe.exiting()) {
     finding_ = cut(all_calls, probe.exiting() ? "down" : "stall",
-                   fmt::format("no answer for {}{}", describe(probe.age()), activity(probe)));
+                   std::format("no answer for {}{}", describe(probe.age()), activity(probe)));
     finding_->risk = risk_;
     const Duration whole = std::max(expected, histories_[index(kind)].usual_length(deadline_));
     if (whole > length && !probe.exiting()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/finding.h"
+#include "models/assessment.h"
 #include "models/late_probe.h"
 #include "models/stall_history.h"
 
@@ -21,7 +21,7 @@ class StallModel {
   // The probe was answered, or its silence no longer means anything.
   void clear();
 
-  const Finding& finding() const { return finding_; }
+  const Assessment& finding() const { return finding_; }
   double risk() const { return risk_; }
 
   auto& histories() { return histories_; }
@@ -33,7 +33,7 @@ class StallModel {
   Duration deadline_;
   Parameters parameters_;
   std::array<StallHistory, stall_kind_count> histories_;
-  Finding finding_;
+  Assessment finding_;
   double risk_ = 0;
 };
 

@@ -1,5 +1,6 @@
 # The plain structs stand apart so that models/ can use them without protobuf.
 precog_component(verdict update.cc verdict.cc)
+target_link_libraries(precog_verdict PUBLIC precog_common)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(stem ${generated}/precog/v1/verdicts)
@@ -18,8 +19,6 @@ target_link_libraries(precog_proto PUBLIC precog_verdict protobuf::libprotobuf P
 precog_component(control)
 precog_add_messages(precog_control ${CMAKE_CURRENT_SOURCE_DIR} precog/v1/control.proto SERVICE)
 target_link_libraries(precog_control PUBLIC PkgConfig::grpc)
-
-add_subdirectory(formats)
 
 install(FILES precog/v1/control.proto precog/v1/verdicts.proto
         DESTINATION ${CMAKE_INSTALL_DATADIR}/precog/proto/precog/v1)

@@ -1,4 +1,4 @@
-target_sources(precog_agent PRIVATE
+precog_sources(precog_agent
   alerter.cc
   grouper.cc
   messages.cc

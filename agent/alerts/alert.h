@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/clock.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 

@@ -1,10 +1,10 @@
 #include "agent/alerts/alerter.h"
 
-#include <fmt/core.h>
 #include <sys/eventfd.h>
 
 #include <asio/io_context.hpp>
 #include <condition_variable>
+#include <format>
 #include <list>
 #include <mutex>
 
@@ -12,8 +12,10 @@
 #include "agent/alerts/messages.h"
 #include "agent/alerts/post.h"
 #include "agent/log.h"
-#include "transport/descriptor.h"
-#include "transport/text.h"
+#include "common/clock.h"
+#include "common/descriptor.h"
+#include "common/periodic_trigger.h"
+#include "common/text.h"
 
 namespace precog::agent {
 namespace {
@@ -36,7 +38,7 @@ std::vector<Destination> destinations(const AlertOptions& options) {
   };
   for (const std::string& url : options.alertmanagers) {
     const bool several = options.alertmanagers.size() > 1;
-    add(several ? fmt::format("--alertmanager {}", all.size() + 1) : "--alertmanager", url, false);
+    add(several ? std::format("--alertmanager {}", all.size() + 1) : "--alertmanager", url, false);
   }
   add("--webhook", options.webhook, true);
   return all;
@@ -98,11 +100,11 @@ class Courier {
     ++(trouble ? delivery_.failures : delivery_.sent);
     if (trouble == trouble_) return;
     if (trouble) {
-      log::warn(fmt::format("{}: alerts are not getting through, and will be retried: {}", name_,
+      log::warn(std::format("{}: alerts are not getting through, and will be retried: {}", name_,
                             *trouble));
       if (!trouble_) ++delivery_.failing;
     } else {
-      log::info(fmt::format("{}: alerts are getting through again", name_));
+      log::info(std::format("{}: alerts are getting through again", name_));
       --delivery_.failing;
     }
     trouble_ = trouble;
@@ -135,14 +137,14 @@ class Alerter {
   Alerter(asio::io_context& loop, Duration hold, std::list<Courier> couriers)
       : grouper_{hold},
         couriers_{std::move(couriers)},
-        sideline_{loop, worker_, Sideline::Samples::ignored,
+        sideline_{loop, worker_, AsyncSink::Samples::ignored,
                   std::bind_front(&Alerter::read, this)} {}
 
-  Outlet& outlet() { return sideline_; }
+  VerdictSink& sink() { return sideline_; }
 
  private:
-  void read(NewsQueue& queue) {
-    queue.read([this](const News& news) {
+  void read(SinkEventQueue& queue) {
+    queue.read([this](const SinkEvent& news) {
       if (const auto* verdict = std::get_if<Verdict>(&news.content)) {
         grouper_.observe(news.at, *verdict);
       } else {
@@ -156,21 +158,21 @@ class Alerter {
   }
 
   Grouper grouper_;
-  Every pace_{grouping_interval};
+  PeriodicTrigger pace_{grouping_interval};
   std::list<Courier> couriers_;
   asio::io_context worker_{1};
-  Sideline sideline_;  // Last, so that its thread starts after the rest and stops before.
+  AsyncSink sideline_;  // Last, so that its thread starts after the rest and stops before.
 };
 
 }  // namespace
 
-std::shared_ptr<Outlet> start_alerter(asio::io_context& loop, const AlertOptions& options,
-                                      Deliveries& deliveries) {
+std::shared_ptr<VerdictSink> start_alerter(asio::io_context& loop, const AlertOptions& options,
+                                           Deliveries& deliveries) {
   auto couriers = hire(destinations(options), deliveries);
   if (couriers.empty()) return nullptr;
-  log::info(fmt::format("alerts go to {} destination(s)", couriers.size()));
+  log::info(std::format("alerts go to {} destination(s)", couriers.size()));
   const auto alerter = std::make_shared<Alerter>(loop, options.hold, std::move(couriers));
-  return {alerter, &alerter->outlet()};
+  return {alerter, &alerter->sink()};
 }
 
 }  // namespace precog::agent

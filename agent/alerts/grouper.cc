@@ -1,12 +1,11 @@
 #include "agent/alerts/grouper.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
-#include "models/finding.h"
-#include "proto/standing.h"
+#include "models/assessment.h"
+#include "proto/display_state.h"
 
 namespace precog::agent {
 namespace {
@@ -30,7 +29,7 @@ const char* in_words(Level level) {
 Level level_of(const Verdict& verdict) {
   using enum Level;
   return std::array{ok, drained, warn, blind, would_cut, brief_cut}.at(
-      index_of(standing_of(verdict)));
+      index_of(display_state_of(verdict)));
 }
 
 }  // namespace
@@ -164,14 +163,14 @@ Alert Grouper::alert_for(Instant now, const std::string& shard, const Trouble& t
   const Duration spent =
       trouble.time_spent[index_of(level)] + (trouble.level == level ? now - trouble.since : 0us);
   std::string course =
-      times > 1 ? fmt::format("{} {} times, for {} in all", in_words(level), times, describe(spent))
-                : fmt::format("{} for {}", in_words(level), describe(spent));
+      times > 1 ? std::format("{} {} times, for {} in all", in_words(level), times, describe(spent))
+                : std::format("{} for {}", in_words(level), describe(spent));
   if (trouble.withdrawn) {
     course += "; no longer watched";
   } else if (trouble.level == level) {
     course = times > 1 || spent >= worth_mentioning ? course + " so far" : "";
   } else {
-    course += fmt::format("; now {}", in_words(trouble.level));
+    course += std::format("; now {}", in_words(trouble.level));
   }
   return {.level = level,
           .shard = shard,
@@ -199,7 +198,7 @@ void Grouper::follow_crowd(Instant now, Level level, const std::vector<const std
   const auto& [cause, count] =
       *std::ranges::max_element(causes, {}, [](const auto& entry) { return entry.second; });
   crowd->cause = cause;
-  crowd->course = fmt::format("{} of them for {}", count, cause);
+  crowd->course = std::format("{} of them for {}", count, cause);
   crowd->description = "such as";
   for (std::size_t i = 0; i < std::min(members.size(), names_in_a_crowd); ++i) {
     crowd->description += (i == 0 ? " " : ", ") + *members[i];

@@ -2,12 +2,12 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 
 #include "agent/json.h"
-#include "transport/printable.h"
+#include "common/printable.h"
 
 namespace precog::agent {
 namespace {
@@ -41,15 +41,15 @@ Wording wording(Level level) {
 
 std::string subject(const Alert& alert) {
   if (alert.shard.empty()) {
-    return fmt::format("{} more shard{}", alert.shards, alert.shards == 1 ? "" : "s");
+    return std::format("{} more shard{}", alert.shards, alert.shards == 1 ? "" : "s");
   }
   const std::string shard = printable(alert.shard, longest_name);
-  return alert.cluster.empty() ? shard : fmt::format("{} in {}", shard, alert.cluster);
+  return alert.cluster.empty() ? shard : std::format("{} in {}", shard, alert.cluster);
 }
 
 std::string account(const Alert& alert) {
   return alert.course.empty() ? alert.description
-                              : fmt::format("{} [{}]", alert.description, alert.course);
+                              : std::format("{} [{}]", alert.description, alert.course);
 }
 
 std::string timestamp(Instant time, const Sending& sending) {
@@ -71,7 +71,7 @@ Json for_alertmanager(const Outbox::Item& item, const Sending& sending) {
   }
   return Object{
       {"labels", std::move(labels)},
-      {"annotations", Object{{"summary", fmt::format("{}: {}", words.heading, subject(alert))},
+      {"annotations", Object{{"summary", std::format("{}: {}", words.heading, subject(alert))},
                              {"description", account(alert)},
                              {"cause", alert.cause}}},
       {"startsAt", timestamp(alert.began, sending)},
@@ -100,13 +100,13 @@ struct Section {
     for (std::size_t i = 0; i < std::min(lines.size(), names_per_heading); ++i) {
       const auto& [about, detail] = lines[i];
       if (i < lines_per_heading) {
-        result += fmt::format("\n{}: {}: {}", heading, about, detail);
+        result += std::format("\n{}: {}: {}", heading, about, detail);
       } else {
-        result += (i == lines_per_heading ? fmt::format("\n{} too: ", heading) : ", ") + about;
+        result += (i == lines_per_heading ? std::format("\n{} too: ", heading) : ", ") + about;
       }
     }
     if (lines.size() > names_per_heading) {
-      result += fmt::format(" and {} others", lines.size() - names_per_heading);
+      result += std::format(" and {} others", lines.size() - names_per_heading);
     }
     return result;
   }
@@ -148,7 +148,7 @@ std::string webhook_message(const std::vector<Outbox::Item>& items, const Sendin
   for (const Section& section : sections) text += section.text();
   text += over.text() + gone.text() + thinned.text();
   if (text.empty()) return {};
-  return Json{Object{{"text", inert(fmt::format("precog on {}{}", sending.agent, text))},
+  return Json{Object{{"text", inert(std::format("precog on {}{}", sending.agent, text))},
                      {"mrkdwn", false},
                      {"unfurl_links", false},
                      {"unfurl_media", false}}}

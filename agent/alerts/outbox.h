@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/alerts/alert.h"
-#include "transport/backoff.h"
+#include "common/backoff.h"
 
 namespace precog::agent {
 
@@ -49,7 +49,7 @@ class Outbox {
 
   Manner manner_;
   std::map<std::pair<Level, std::string>, Entry> entries_;
-  Backoff backoff_{2s, 30s};
+  Backoff backoff_{2s, 30s, std::random_device{}()};
   Instant quiet_until_;
   Instant paid_until_;  // Runs ahead by one pace for each message.
   Instant delivered_at_;

@@ -3,15 +3,13 @@
 #include <httplib.h>
 #include <poll.h>
 
-#include "transport/connection_error.h"
-#include "transport/descriptor.h"
-#include "transport/resolve.h"
+#include "common/clock.h"
+#include "common/descriptor.h"
+#include "net/connection_error.h"
+#include "net/resolve.h"
 
 namespace precog::agent {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t longest_reply_head = 32 << 10;
 // A name often has an address of a family that leads nowhere from here.
@@ -65,8 +63,8 @@ class Wire final : public httplib::Stream {
 
  private:
   // Whether the socket became ready within `most`.
-  bool await(short events, Clock::duration most = Poster::patience) const {
-    const auto left = deadline_ - Clock::now();
+  bool await(short events, Duration most = Poster::patience) const {
+    const auto left = deadline_ - clock_now();
     if (left <= 0s) fail("no answer in time");
     std::array watched{pollfd{stop_, POLLIN}, pollfd{socket_.get(), events}};
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::min(left, most));
@@ -115,7 +113,7 @@ class Wire final : public httplib::Stream {
   }
 
   const int stop_;
-  const Clock::time_point deadline_ = Clock::now() + Poster::patience;
+  const Instant deadline_ = clock_now() + Poster::patience;
   Descriptor socket_;
   std::optional<TlsSession> tls_;
   std::string unsent_;

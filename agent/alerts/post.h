@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "agent/alerts/url.h"
-#include "transport/tls.h"
+#include "net/tls.h"
 
 namespace precog::agent {
 

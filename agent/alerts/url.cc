@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "transport/text.h"
+#include "common/text.h"
 
 namespace precog::agent {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/address.h"
+#include "net/address.h"
 
 namespace precog::agent {
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/clock.h"
+
 namespace precog::agent {
 namespace {
 
-using Kind = TopologySource::Kind;
+using SourceKind = TopologySource::Kind;
 
 constexpr Duration look_for_changes_every = 250ms;
 // Subscribers wait for the first snapshot meanwhile.
@@ -18,8 +20,8 @@ RedisAddress whole_server(RedisAddress address) {
   return address;
 }
 
-std::vector<Sighting> given_shards(const AgentOptions& options, TargetMaker& make_target) {
-  std::vector<Sighting> sightings;
+std::vector<DiscoveredServer> given_shards(const AgentOptions& options, LoginFactory& make_target) {
+  std::vector<DiscoveredServer> sightings;
   for (const auto& url : options.redis) {
     const RedisAddress address = whole_server(parse_redis_address(url));
     sightings.push_back({.target = make_target(address), .names = {address.endpoint}});
@@ -27,25 +29,26 @@ std::vector<Sighting> given_shards(const AgentOptions& options, TargetMaker& mak
   return sightings;
 }
 
-std::vector<Seed> seeds_of(const AgentOptions& options, TargetMaker& make_target) {
+std::vector<Seed> seeds_of(const AgentOptions& options, LoginFactory& make_target) {
   std::vector<Seed> seeds;
   for (const auto& url : options.cluster) {
     const RedisAddress address = whole_server(parse_redis_address(url));
-    seeds.push_back({Kind::cluster, address, make_target(address)});
+    seeds.push_back({SourceKind::cluster, address, make_target(address)});
   }
   const bool servers_have_password =
       !options.credentials.password.empty() || !options.credentials.password_file.empty();
   for (const auto& url : options.sentinel) {
     const RedisAddress address = whole_server(parse_sentinel_address(url));
     const RedisAddress bare{.endpoint = address.endpoint, .tls = address.tls};
-    seeds.push_back({Kind::sentinel, address, make_target(servers_have_password ? bare : address)});
+    seeds.push_back(
+        {SourceKind::sentinel, address, make_target(servers_have_password ? bare : address)});
   }
   return seeds;
 }
 
 }  // namespace
 
-DiscoveryPlan plan_discovery(const AgentOptions& options, TargetMaker& make_target) {
+DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& make_target) {
   DiscoveryPlan plan{given_shards(options, make_target), seeds_of(options, make_target),
                      describe_this_host(options)};
   if (!plan.seeds.empty()) return plan;
@@ -54,10 +57,10 @@ DiscoveryPlan plan_discovery(const AgentOptions& options, TargetMaker& make_targ
   return plan;
 }
 
-Discovery::Discovery(asio::io_context& loop, Outlet& outlet, Listener listener,
+Discovery::Discovery(asio::io_context& loop, VerdictSink& sink, Listener listener,
                      std::function<void()> on_ready)
     : loop_{loop},
-      outlet_{outlet},
+      sink_{sink},
       listener_{std::move(listener)},
       on_ready_{std::move(on_ready)},
       ready_by_{clock_now() + patience_at_start},
@@ -70,12 +73,12 @@ void Discovery::configure(const AgentOptions& options, DiscoveryPlan plan) {
   plan_ = std::move(plan);
   auto former = std::exchange(scouts_, {});
   for (const Seed& seed : plan_.seeds) {
-    const std::string name = Scout::name_of(seed);
+    const std::string name = SeedWatcher::name_of(seed);
     scouts_.insert(former.extract(name));
     if (auto& scout = scouts_[name]) {
       scout->log_in_as(seed);
     } else {
-      scout = std::make_unique<Scout>(loop_, seed, outlet_, [this] { tell(); });
+      scout = std::make_unique<SeedWatcher>(loop_, seed, sink_, [this] { tell(); });
     }
   }
   tell();
@@ -83,10 +86,11 @@ void Discovery::configure(const AgentOptions& options, DiscoveryPlan plan) {
 
 void Discovery::tell() {
   // The discovered come first, since the address that a server announces is the one in use.
-  std::vector<Sighting> sightings;
+  std::vector<DiscoveredServer> sightings;
   for (const auto& [name, scout] : scouts_) scout->add_sightings(sightings);
   sightings.insert(sightings.end(), plan_.given.begin(), plan_.given.end());
-  for (Sighting& sighting : sightings) sighting.resolved = addresses_.find(sighting.names.front());
+  for (DiscoveredServer& sighting : sightings)
+    sighting.resolved = addresses_.find(sighting.names.front());
   addresses_.forget_unused();
   listener_(identify_shards(sightings, plan_.host, options_));
   tell_if_ready();

@@ -2,20 +2,20 @@
 
 #include <asio/steady_timer.hpp>
 
-#include "agent/discovery/address_book.h"
-#include "agent/discovery/scout.h"
+#include "agent/discovery/dns_cache.h"
+#include "agent/discovery/seed_watcher.h"
 
 namespace precog::agent {
 
 // Where discovery starts from.
 struct DiscoveryPlan {
-  std::vector<Sighting> given;
+  std::vector<DiscoveredServer> given;
   std::vector<Seed> seeds;
   ThisHost host;
 };
 
 // Throws std::invalid_argument for a bad address or file.
-DiscoveryPlan plan_discovery(const AgentOptions& options, TargetMaker& make_target);
+DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& make_target);
 
 // Works out which shards to watch, and says so again whenever that may have changed. It runs on
 // the event loop.
@@ -24,7 +24,7 @@ class Discovery {
   using Listener = std::function<void(std::vector<ShardSpec>)>;
 
   // `on_ready` is called once, when every seed has answered or failed, or has had its time.
-  Discovery(asio::io_context& loop, Outlet& outlet, Listener listener,
+  Discovery(asio::io_context& loop, VerdictSink& sink, Listener listener,
             std::function<void()> on_ready);
 
   void configure(const AgentOptions& options, DiscoveryPlan plan);
@@ -35,7 +35,7 @@ class Discovery {
   void follow_changes();
 
   asio::io_context& loop_;
-  Outlet& outlet_;
+  VerdictSink& sink_;
   Listener listener_;
   std::function<void()> on_ready_;
   Instant ready_by_;
@@ -43,8 +43,8 @@ class Discovery {
 
   AgentOptions options_;
   DiscoveryPlan plan_;
-  std::map<std::string, std::unique_ptr<Scout>> scouts_;
-  AddressBook addresses_;
+  std::map<std::string, std::unique_ptr<SeedWatcher>> scouts_;
+  DnsCache addresses_;
 };
 
 }  // namespace precog::agent

@@ -18,7 +18,7 @@ struct Names {
   bool is_here = false;
 };
 
-Names names_of(const Sighting& sighting, const ThisHost& host) {
+Names names_of(const DiscoveredServer& sighting, const ThisHost& host) {
   std::vector endpoints = sighting.names;
   endpoints.insert(endpoints.end(), sighting.resolved.begin(), sighting.resolved.end());
   Names names;
@@ -65,7 +65,7 @@ std::chrono::milliseconds deadline_of(const ShardSpec& spec, const AgentOptions&
 
 class Merger {
  public:
-  void count(const Sighting& sighting, const Names& names, bool prefer_likely) {
+  void count(const DiscoveredServer& sighting, const Names& names, bool prefer_likely) {
     const std::size_t index = find(names).value_or(specs_.size());
     if (index == specs_.size()) {
       specs_.push_back({.target = sighting.target, .cluster = sighting.cluster});
@@ -110,10 +110,10 @@ class Merger {
 
 }  // namespace
 
-std::vector<ShardSpec> identify_shards(const std::vector<Sighting>& sightings, const ThisHost& host,
-                                       const AgentOptions& options) {
+std::vector<ShardSpec> identify_shards(const std::vector<DiscoveredServer>& sightings,
+                                       const ThisHost& host, const AgentOptions& options) {
   Merger merger;
-  for (const Sighting& sighting : sightings) {
+  for (const DiscoveredServer& sighting : sightings) {
     const Names names = names_of(sighting, host);
     const bool discovered = !sighting.cluster.empty();
     if (discovered && options.local && !names.is_here) continue;

@@ -6,8 +6,8 @@
 namespace precog::agent {
 
 // One mention of a server, on the command line or by a Cluster or Sentinel.
-struct Sighting {
-  Target target;
+struct DiscoveredServer {
+  Login target;
   // All sure to mean this server; first, the one that was given or announced.
   std::vector<Endpoint> names;
   std::vector<Endpoint> resolved;  // What its host name stands for, if that is one server.
@@ -16,8 +16,8 @@ struct Sighting {
 
 // Makes one shard of all the sightings of a server, under the name that its clients use. The
 // earlier sighting has the say.
-std::vector<ShardSpec> identify_shards(const std::vector<Sighting>& sightings, const ThisHost& host,
-                                       const AgentOptions& options);
+std::vector<ShardSpec> identify_shards(const std::vector<DiscoveredServer>& sightings,
+                                       const ThisHost& host, const AgentOptions& options);
 
 // Throws std::invalid_argument if a shard's own deadline applies to none of the shards.
 void check_deadlines(const std::vector<ShardSpec>& specs, const AgentOptions& options);

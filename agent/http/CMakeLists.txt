@@ -15,15 +15,15 @@ std::span<const precog::agent::Asset> precog::agent::page_assets() {
 }
 ]])
 
-target_sources(precog_agent PRIVATE
+precog_sources(precog_agent
   ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
-  census.cc
+  shard_stats.cc
   cut_log.cc
   metrics.cc
   monitor.cc
   page_data.cc
   server.cc
-  vitals.cc)
+  shard_time_series.cc)
 set_source_files_properties(monitor.cc TARGET_DIRECTORY precog_agent
   PROPERTIES COMPILE_DEFINITIONS PRECOG_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(server.cc TARGET_DIRECTORY precog_agent

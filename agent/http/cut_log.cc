@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/standing.h"
+#include "proto/display_state.h"
 
 namespace precog::agent {
 namespace {
@@ -32,33 +32,33 @@ void doubt(CutLog::Cut& cut) {
 
 void CutLog::observe(Instant now, const models::Sample& sample, Duration deadline) {
   using namespace models;
-  if (hindsight_ && hindsight_->readings().deadline != deadline) lose_sight();
-  if (!hindsight_) {
+  if (ground_truth_ && ground_truth_->readings().deadline != deadline) lose_sight();
+  if (!ground_truth_) {
     // A contact is sampled only when it changes, which may have been before this log was made.
     const auto* tick = std::get_if<Tick>(&sample);
     const bool answers = tick != nullptr && tick->answered && leading_ == nullptr;
-    if (!answers && !std::holds_alternative<Contact>(sample)) return;
-    hindsight_ = std::make_unique<Hindsight>(deadline);
-    if (answers) hindsight_->observe(now, Contact{Contact::Kind::serving});
+    if (!answers && !std::holds_alternative<ConnectionStatus>(sample)) return;
+    ground_truth_ = std::make_unique<GroundTruth>(deadline);
+    if (answers) ground_truth_->observe(now, ConnectionStatus{ConnectionStatus::Kind::serving});
   }
-  hindsight_->observe(now, sample);
+  ground_truth_->observe(now, sample);
   if (leading_ == nullptr) return;
   look_for_faults();
-  const auto& ending = hindsight_->ending();
+  const auto& ending = ground_truth_->ending();
   if (ending && ending->confirmed && !ending->outlasted && leading_->scope == Scope::reads) {
     doubt(*leading_);
   }
 }
 
 void CutLog::judge(Instant now, const Verdict& verdict) {
-  if (leading_ != nullptr) totals_of(*leading_).seconds += models::to_seconds(now - judged_at_);
+  if (leading_ != nullptr) totals_of(*leading_).seconds += to_seconds(now - judged_at_);
   judged_at_ = now;
   follow_standing_cuts(now, verdict);
   if (verdict.state == State::cut) {
     if (leading_ == nullptr) open(now, verdict);
     if (verdict.cause != leading_->cause) leading_->sequel = "then " + summary(verdict);
     if (may_prevent_its_fault(verdict)) leading_->without_fault = Outcome::prevented;
-    if (!hindsight_) leading_->without_fault = Outcome::unseen;
+    if (!ground_truth_) leading_->without_fault = Outcome::unseen;
     look_for_faults();
   } else if (verdict.state == State::ok && !verdict.cause.empty() && !cuts_.empty()) {
     Cut& last = cuts_.front();
@@ -85,7 +85,7 @@ void CutLog::follow_standing_cuts(Instant now, const Verdict& verdict) {
 }
 
 void CutLog::lose_sight() {
-  hindsight_.reset();
+  ground_truth_.reset();
   for (Cut& cut : cuts_) doubt(cut);
 }
 
@@ -114,10 +114,10 @@ void CutLog::close(Instant now, Cut& cut) {
 }
 
 void CutLog::look_for_faults() {
-  if (!hindsight_ || !hindsight_->any_fault()) return;
+  if (!ground_truth_ || !ground_truth_->any_fault()) return;
   for (Cut& cut : cuts_) {
     const auto is_met = [&](Scope scope) {
-      return hindsight_->fault(scope) != nullptr && models::covers({cut.scope}, scope);
+      return ground_truth_->fault(scope) != nullptr && models::covers({cut.scope}, scope);
     };
     if (cut.outcome != Outcome::open || std::ranges::none_of(all_scopes, is_met)) continue;
     cut.outcome = Outcome::right;

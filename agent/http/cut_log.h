@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "agent/clock.h"
-#include "models/hindsight.h"
+#include "common/clock.h"
+#include "models/ground_truth.h"
 
 namespace precog::agent {
 
@@ -67,7 +67,8 @@ class CutLog {
   void look_for_faults();
   Totals& totals_of(const Cut& cut);
 
-  std::unique_ptr<models::Hindsight> hindsight_;  // From the first sample that shows a contact.
+  std::unique_ptr<models::GroundTruth>
+      ground_truth_;  // From the first sample that shows a contact.
   std::list<Cut> cuts_;
   Cut* leading_ = nullptr;  // Of the standing cuts, the one that the last verdict speaks of.
   Instant judged_at_;

@@ -8,10 +8,9 @@
 namespace precog::agent {
 namespace {
 
-using models::to_seconds;
 using prometheus::MetricType;
 using Labels = std::vector<prometheus::ClientMetric::Label>;
-using Series = Vitals::Series;
+using Series = ShardTimeSeries::Series;
 using enum prometheus::MetricType;
 
 // Long enough that no stall falls between two scrapes.
@@ -20,7 +19,7 @@ constexpr int peak_seconds = 60;
 // Holds one family at a time, which for a large fleet is much less than all of them.
 class Writer {
  public:
-  explicit Writer(const Census& census) : census_{census} {}
+  explicit Writer(const ShardStats& stats) : stats_{stats} {}
 
   void begin(const char* name, MetricType type, const char* help) {
     flush();
@@ -31,7 +30,7 @@ class Writer {
   void for_shards(const char* name, MetricType type, const char* help,
                   const std::function<void(const ShardRecord&)>& describe) {
     begin(name, type, help);
-    for (const auto& [shard, record] : census_.shards()) {
+    for (const auto& [shard, record] : stats_.shards()) {
       shard_ = &record.verdict;
       describe(record);
     }
@@ -58,25 +57,25 @@ class Writer {
  private:
   void flush() { prometheus::TextSerializer{}.Serialize(text_, family_); }
 
-  const Census& census_;
+  const ShardStats& stats_;
   const Verdict* shard_ = nullptr;
   std::vector<prometheus::MetricFamily> family_;
   std::ostringstream text_;
 };
 
-void write_agent(Writer& out, const Census& census, const AgentFacts& agent) {
+void write_agent(Writer& out, const ShardStats& stats, const AgentFacts& agent) {
   out.begin("build_info", Gauge, "Always 1; the label gives the version.");
   out.add(1, {{"version", agent.version}});
   out.begin("loop_silence_seconds", Gauge, "Since the event loop last reported; 0.1 is normal.");
   out.add(to_seconds(agent.loop_silence));
   out.begin("skipped_updates_total", Counter, "Samples and verdicts that these metrics missed.");
-  out.add(static_cast<double>(census.skipped()));
+  out.add(static_cast<double>(stats.skipped()));
 
-  std::array<double, standing_count> counts{};
-  for (const auto& [shard, record] : census.shards()) ++counts[index_of(record.standing)];
+  std::array<double, display_state_count> counts{};
+  for (const auto& [shard, record] : stats.shards()) ++counts[index_of(record.standing)];
   out.begin("shards", Gauge, "Shards in each state.");
-  for (std::size_t i = 0; i < standing_count; ++i)
-    out.add(counts[i], {{"state", standing_names[i]}});
+  for (std::size_t i = 0; i < display_state_count; ++i)
+    out.add(counts[i], {{"state", display_state_names[i]}});
 }
 
 void write_deliveries(Writer& out, const Deliveries& deliveries) {
@@ -96,7 +95,7 @@ void write_deliveries(Writer& out, const Deliveries& deliveries) {
 void write_verdicts(Writer& out, Instant now) {
   out.for_shards("shard_state", Gauge, "Always 1; the labels give the shard's present state.",
                  [&](const ShardRecord& shard) {
-                   const auto cause = shard.standing == Standing::ok ? "" : shard.verdict.cause;
+                   const auto cause = shard.standing == DisplayState::ok ? "" : shard.verdict.cause;
                    out.add(1, {{"state", name(shard.standing)}, {"cause", cause}});
                  });
   out.for_shards("cut_ratio", Gauge, "The share of calls that an enforced cut turns away.",
@@ -108,7 +107,7 @@ void write_verdicts(Writer& out, Instant now) {
                  });
   out.for_shards("risk_ratio", Gauge, "The chance that a call fails or misses the deadline.",
                  [&](const ShardRecord& shard) {
-                   if (shard.standing != Standing::blind) out.add(shard.verdict.risk);
+                   if (shard.standing != DisplayState::blind) out.add(shard.verdict.risk);
                  });
   out.for_shards("fault_in_seconds", Gauge, "Time until a forecast fault.",
                  [&](const ShardRecord& shard) {
@@ -140,11 +139,12 @@ void write_cuts(Writer& out) {
          &Totals::needless);
 }
 
-void fill(prometheus::ClientMetric::Histogram& histogram, const Vitals::Histogram& probes) {
+void fill(prometheus::ClientMetric::Histogram& histogram,
+          const ShardTimeSeries::Histogram& probes) {
   histogram.sample_sum = probes.sum;
-  for (std::size_t i = 0; i < Vitals::bucket_bounds.size(); ++i) {
+  for (std::size_t i = 0; i < ShardTimeSeries::bucket_bounds.size(); ++i) {
     histogram.bucket.push_back(
-        {histogram.sample_count += probes.counts[i], Vitals::bucket_bounds[i]});
+        {histogram.sample_count += probes.counts[i], ShardTimeSeries::bucket_bounds[i]});
   }
   histogram.sample_count += probes.counts.back();
 }
@@ -184,9 +184,9 @@ void write_usage(Writer& out, Instant now) {
 
 }  // namespace
 
-std::string metrics_text(const Census& census, const AgentFacts& agent) {
-  Writer out{census};
-  write_agent(out, census, agent);
+std::string metrics_text(const ShardStats& stats, const AgentFacts& agent) {
+  Writer out{stats};
+  write_agent(out, stats, agent);
   write_deliveries(out, agent.deliveries);
   write_verdicts(out, agent.now);
   write_cuts(out);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "agent/http/census.h"
+#include "agent/http/shard_stats.h"
 
 namespace precog::agent {
 
 // In Prometheus's text format.
-std::string metrics_text(const Census& census, const AgentFacts& agent);
+std::string metrics_text(const ShardStats& stats, const AgentFacts& agent);
 
 }  // namespace precog::agent

@@ -1,15 +1,16 @@
 #include "agent/http/monitor.h"
 
-#include <fmt/core.h>
-
 #include <asio/io_context.hpp>
+
+#include <format>
 
 #include "agent/http/assets.h"
 #include "agent/http/metrics.h"
 #include "agent/http/page_data.h"
 #include "agent/http/server.h"
 #include "agent/log.h"
-#include "transport/text.h"
+#include "common/clock.h"
+#include "common/text.h"
 
 namespace precog {
 
@@ -23,7 +24,7 @@ Endpoint parse_http_address(std::string_view text) {
 namespace agent {
 namespace {
 
-using Answer = HttpServer::Answer;
+using ProbeReply = HttpServer::ProbeReply;
 
 // The metrics are kept for this many times as long as they took to write. However often a large
 // fleet is scraped, that takes a fifth of the thread, and health checks are answered in between.
@@ -46,9 +47,9 @@ FleetQuery fleet_query(const HttpServer::Query& query) {
           .offset = parse_number<std::size_t>(text("offset")).value_or(0)};
 }
 
-Answer asset(std::string_view path) {
+ProbeReply asset(std::string_view path) {
   for (const auto& [name, content] : page_assets()) {
-    if (path != fmt::format("/{}", name)) continue;
+    if (path != std::format("/{}", name)) continue;
     const char* type = name.ends_with(".js")    ? "text/javascript; charset=utf-8"
                        : name.ends_with(".css") ? "text/css; charset=utf-8"
                        : name.ends_with(".svg") ? "image/svg+xml"
@@ -64,42 +65,42 @@ class Monitor {
   Monitor(asio::io_context& loop, const Endpoint& address, const Deliveries& deliveries)
       : deliveries_{deliveries},
         server_{worker_, address, std::bind_front(&Monitor::answer, this)},
-        sideline_{loop, worker_, Sideline::Samples::wanted,
-                  [this](NewsQueue& queue) { census_.read(queue); }} {}
+        sideline_{loop, worker_, AsyncSink::Samples::wanted,
+                  [this](SinkEventQueue& queue) { stats_.read(queue); }} {}
 
-  Outlet& outlet() { return sideline_; }
+  VerdictSink& sink() { return sideline_; }
 
  private:
-  Answer answer(const std::string& path, const HttpServer::Query& query) {
+  ProbeReply answer(const std::string& path, const HttpServer::Query& query) {
     const char* json = "application/json";
     if (path == "/metrics") return metrics();
     if (path == "/healthz" || path == "/readyz") return health(path == "/readyz");
     if (path == "/data/fleet") {
-      return {.type = json, .body = shared(fleet_json(census_, facts(), fleet_query(query)))};
+      return {.type = json, .body = shared(fleet_json(stats_, facts(), fleet_query(query)))};
     }
     if (path == "/data/shard") {
       const auto shard = parameter(query, "shard").value_or("");
-      return {.type = json, .body = shared(shard_json(census_, facts(), shard))};
+      return {.type = json, .body = shared(shard_json(stats_, facts(), shard))};
     }
     return asset(path == "/" ? "/index.html" : path);
   }
 
-  Answer metrics() {
+  ProbeReply metrics() {
     if (const Instant start = clock_now(); start >= metrics_until_) {
-      metrics_ = shared(metrics_text(census_, facts()));
+      metrics_ = shared(metrics_text(stats_, facts()));
       metrics_until_ = clock_now() + std::min<Duration>(metrics_rest * (clock_now() - start), 2s);
     }
     return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_};
   }
 
   // Neither depends on the shards' health: an agent is most needed while they fail.
-  Answer health(bool must_be_ready) const {
+  ProbeReply health(bool must_be_ready) const {
     if (const AgentFacts agent = facts(); !agent.is_live()) {
       return {.status = 503,
-              .body = shared(fmt::format("the event loop has not turned for {}\n",
+              .body = shared(std::format("the event loop has not turned for {}\n",
                                          models::describe(agent.loop_silence)))};
     }
-    if (must_be_ready && census_.shards().empty()) {
+    if (must_be_ready && stats_.shards().empty()) {
       return {.status = 503, .body = shared("no shard is known yet\n")};
     }
     return {.body = shared("ok\n")};
@@ -114,23 +115,23 @@ class Monitor {
   const Deliveries& deliveries_;
   const std::string host_ = host_name();
   const Instant started_ = clock_now();
-  Census census_;
+  ShardStats stats_;
   std::shared_ptr<const std::string> metrics_;
   Instant metrics_until_;
   asio::io_context worker_{1};
   HttpServer server_;
-  Sideline sideline_;  // Last, so that its thread starts after the rest and stops before.
+  AsyncSink sideline_;  // Last, so that its thread starts after the rest and stops before.
 };
 
 }  // namespace
 
-std::shared_ptr<Outlet> start_monitor(asio::io_context& loop, const HttpOptions& options,
-                                      const Deliveries& deliveries) {
+std::shared_ptr<VerdictSink> start_monitor(asio::io_context& loop, const HttpOptions& options,
+                                           const Deliveries& deliveries) {
   if (trimmed(options.address).empty()) return nullptr;
   const Endpoint address = parse_http_address(options.address);
   const auto monitor = std::make_shared<Monitor>(loop, address, deliveries);
-  log::info(fmt::format("the page and /metrics are on http://{}/", address.name()));
-  return {monitor, &monitor->outlet()};
+  log::info(std::format("the page and /metrics are on http://{}/", address.name()));
+  return {monitor, &monitor->sink()};
 }
 
 }  // namespace agent

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "transport/address.h"
+#include "net/address.h"
 
 namespace precog {
 

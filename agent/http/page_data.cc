@@ -9,9 +9,8 @@
 namespace precog::agent {
 namespace {
 
-using models::to_seconds;
 using Object = Json::Object;
-using Series = Vitals::Series;
+using Series = ShardTimeSeries::Series;
 
 constexpr std::size_t rows_per_page = 100;
 constexpr std::size_t most_clusters = 60;
@@ -19,19 +18,20 @@ constexpr std::size_t most_clusters = 60;
 constexpr Duration recent = 10min;
 
 // The standings from worst to best, with "recovered" put in before "ok".
-constexpr std::size_t rank_count = standing_count + 1;
+constexpr std::size_t rank_count = display_state_count + 1;
 using Counts = std::array<std::size_t, rank_count>;
 
 const char* rank_name(std::size_t rank) {
-  if (rank == standing_count) return name(Standing::ok);
-  return rank == standing_count - 1 ? "recovered" : standing_names[standing_count - 1 - rank];
+  if (rank == display_state_count) return name(DisplayState::ok);
+  return rank == display_state_count - 1 ? "recovered"
+                                         : display_state_names[display_state_count - 1 - rank];
 }
 
 std::size_t rank_of(const ShardRecord& shard, Instant now) {
   const auto& cuts = shard.log.cuts();
   const bool was_cut = !cuts.empty() && now - cuts.front().ended.value_or(now) < recent;
-  if (shard.standing == Standing::ok && !was_cut) return standing_count;
-  return standing_count - 1 - index_of(shard.standing);
+  if (shard.standing == DisplayState::ok && !was_cut) return display_state_count;
+  return display_state_count - 1 - index_of(shard.standing);
 }
 
 struct Row {
@@ -47,7 +47,7 @@ struct Row {
 
 // The nearest forecast fault comes first, and among recoveries the latest.
 double pressing(const ShardRecord& shard, std::size_t rank, Instant now) {
-  if (rank == standing_count - 1) return to_seconds(now - *shard.log.cuts().front().ended);
+  if (rank == display_state_count - 1) return to_seconds(now - *shard.log.cuts().front().ended);
   return shard.seconds_to_fault(now).value_or(0);
 }
 
@@ -105,7 +105,8 @@ Object describe(const ShardRecord& shard, Instant now) {
 Json worst_clusters(const std::map<std::string_view, Counts>& clusters) {
   std::vector<std::pair<std::string_view, Counts>> sorted{clusters.begin(), clusters.end()};
   // Only present trouble orders them, so that the rest keep their places.
-  for (auto& [cluster, counts] : sorted) counts[standing_count - 1] = counts[standing_count] = 0;
+  for (auto& [cluster, counts] : sorted)
+    counts[display_state_count - 1] = counts[display_state_count] = 0;
   std::ranges::sort(sorted, [](const auto& a, const auto& b) {
     return std::tie(b.second, a.first) < std::tie(a.second, b.first);
   });
@@ -119,16 +120,16 @@ Json worst_clusters(const std::map<std::string_view, Counts>& clusters) {
 }
 
 // Oldest first, a second apart, and ending now.
-Json points(const Vitals& vitals, Series series, Instant now) {
+Json points(const ShardTimeSeries& vitals, Series series, Instant now) {
   Json::Array array;
-  for (auto ago = Vitals::seconds_kept - 1; ago >= 0; --ago) {
+  for (auto ago = ShardTimeSeries::seconds_kept - 1; ago >= 0; --ago) {
     const double value = vitals.at(series, now, ago);
     if (!array.empty() || !std::isnan(value)) array.emplace_back(std::round(value * 1e6) / 1e6);
   }
   return array;
 }
 
-Json json_of(const Vitals& vitals, Instant now) {
+Json json_of(const ShardTimeSeries& vitals, Instant now) {
   const auto resource = [&](Series series) {
     const auto usage = vitals.usage(series, now);
     return Object{{"points", points(vitals, series, now)},
@@ -175,12 +176,12 @@ Json in_full(const ShardRecord& shard, Instant now) {
 
 }  // namespace
 
-std::string fleet_json(const Census& census, const AgentFacts& agent, const FleetQuery& query) {
+std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const FleetQuery& query) {
   Counts counts{};
   std::size_t shadowed = 0;
   std::map<std::string_view, Counts> clusters;
   std::vector<Row> rows;
-  for (const auto& [name, shard] : census.shards()) {
+  for (const auto& [name, shard] : stats.shards()) {
     const std::size_t rank = rank_of(shard, agent.now);
     ++counts[rank];
     ++clusters[shard.verdict.cluster][rank];
@@ -208,9 +209,9 @@ std::string fleet_json(const Census& census, const AgentFacts& agent, const Flee
       .text();
 }
 
-std::string shard_json(const Census& census, const AgentFacts& agent, const std::string& shard) {
-  const auto place = census.shards().find(shard);
-  const bool known = place != census.shards().end();
+std::string shard_json(const ShardStats& stats, const AgentFacts& agent, const std::string& shard) {
+  const auto place = stats.shards().find(shard);
+  const bool known = place != stats.shards().end();
   return Json{Object{{"agent", json_of(agent)},
                      {"shard", known ? in_full(place->second, agent.now) : Json{}}}}
       .text();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/http/census.h"
+#include "agent/http/shard_stats.h"
 
 // The JSON that the page asks for. Its size does not grow with the fleet.
 namespace precog::agent {
@@ -13,7 +13,7 @@ struct FleetQuery {
   std::size_t offset = 0;
 };
 
-std::string fleet_json(const Census& census, const AgentFacts& agent, const FleetQuery& query);
-std::string shard_json(const Census& census, const AgentFacts& agent, const std::string& shard);
+std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const FleetQuery& query);
+std::string shard_json(const ShardStats& stats, const AgentFacts& agent, const std::string& shard);
 
 }  // namespace precog::agent

@@ -1,6 +1,5 @@
 #include "agent/http/server.h"
 
-#include <fmt/core.h>
 #include <httplib.h>
 
 #include <asio/io_context.hpp>
@@ -9,12 +8,14 @@
 #include <asio/read_until.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
+#include <format>
 #include <list>
+
+#include "common/time.h"
 
 namespace precog::agent {
 namespace {
 
-using namespace std::chrono_literals;
 using asio::ip::tcp;
 
 constexpr std::size_t longest_request = 16 << 10;
@@ -148,7 +149,7 @@ tcp::acceptor listen_on(asio::io_context& context, const Endpoint& address) {
     return {context, (v4 == found.end() ? found.begin() : v4)->endpoint()};
   } catch (const std::system_error& error) {
     throw std::runtime_error{
-        fmt::format("--http: cannot listen on {}: {}", address.name(), error.code().message())};
+        std::format("--http: cannot listen on {}: {}", address.name(), error.code().message())};
   }
 }
 

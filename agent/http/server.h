@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "transport/address.h"
+#include "net/address.h"
 
 namespace asio {
 class io_context;
@@ -18,12 +18,12 @@ namespace precog::agent {
 class HttpServer {
  public:
   using Query = std::multimap<std::string, std::string>;
-  struct Answer {
+  struct ProbeReply {
     int status = 200;
     const char* type = "text/plain; charset=utf-8";
     std::shared_ptr<const std::string> body;
   };
-  using Handler = std::function<Answer(const std::string& path, const Query& query)>;
+  using Handler = std::function<ProbeReply(const std::string& path, const Query& query)>;
 
   // Throws std::runtime_error if it cannot listen. Destroy it only once `context` has stopped.
   HttpServer(asio::io_context& context, const Endpoint& address, Handler handler);

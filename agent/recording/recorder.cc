@@ -1,20 +1,18 @@
 #include "agent/recording/recorder.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include <utility>
 
-#include "agent/clock.h"
 #include "agent/log.h"
 #include "agent/recording/directory.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view prefix = "precog-";
 // The oldest file goes as a whole, so a full folder holds all but two of these shares.
@@ -22,49 +20,48 @@ constexpr std::uint64_t files_in_limit = 16;
 constexpr auto retry_after = 1min;
 
 // "precog-20270102T061757Z-123456-0000000000.trace": the run, and the place in it.
-std::string file_name(const formats::TraceHeader& header) {
+std::string file_name(const trace::TraceHeader& header) {
   const auto seconds = static_cast<std::time_t>(header.run / 1'000'000);
   std::tm utc{};
   std::array<char, 32> date{};
   std::strftime(date.data(), date.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &utc));
-  return fmt::format("{}{}-{:06}-{:010}{}", prefix, date.data(), header.run % 1'000'000,
-                     header.batches_before, formats::trace_extension);
+  return std::format("{}{}-{:06}-{:010}{}", prefix, date.data(), header.run % 1'000'000,
+                     header.batches_before, trace::trace_extension);
 }
 
 // A file that was renamed, or that somebody else put there, is never deleted.
 bool is_recorded(const std::string& name) {
-  return name.starts_with(prefix) && name.ends_with(formats::trace_extension) &&
+  return name.starts_with(prefix) && name.ends_with(trace::trace_extension) &&
          name.size() == file_name({}).size();
 }
 
 }  // namespace
 
-Recorder::Recorder(fs::path directory, std::uint64_t limit_bytes,
-                   const formats::TraceHeader& header)
+Recorder::Recorder(fs::path directory, std::uint64_t limit_bytes, const trace::TraceHeader& header)
     : directory_{std::move(directory)}, limit_bytes_{limit_bytes}, header_{header} {
   prepare_directory("--record", directory_);
 }
 
-void Recorder::write(std::uint64_t number, const formats::Batch& batch) {
+void Recorder::write(std::uint64_t number, const trace::Batch& batch) {
   if (!writer_) return;
   if (number != next_number_++) {
-    log::warn(fmt::format("the trace has a gap, because {} is too slow", directory_.string()));
+    log::warn(std::format("the trace has a gap, because {} is too slow", directory_.string()));
     writer_.reset();
-    open_at_ = Clock::now();
+    open_at_ = clock_now();
     return;
   }
   try {
     put(batch);
-    if (writer_->bytes_written() >= limit_bytes_ / files_in_limit) open_at_ = Clock::now();
+    if (writer_->bytes_written() >= limit_bytes_ / files_in_limit) open_at_ = clock_now();
   } catch (const std::exception& error) {
     stop(error);
   }
 }
 
-void Recorder::open(std::uint64_t next_number, const formats::Batch& opening) {
+void Recorder::open(std::uint64_t next_number, const trace::Batch& opening) {
   // Several openings may have been sent while one was wanted.
   if (!wants_opening()) return;
-  open_at_ = Clock::time_point::max();
+  open_at_ = Instant::max();
   header_.batches_before = next_number_ = next_number;
   header_.wall_offset = wall_offset();
   path_ = directory_ / file_name(header_);
@@ -82,7 +79,7 @@ void Recorder::open(std::uint64_t next_number, const formats::Batch& opening) {
   }
 }
 
-void Recorder::put(const formats::Batch& batch) {
+void Recorder::put(const trace::Batch& batch) {
   writer_->write(batch);
   if (writer_->bytes_written() > room_bytes_) make_room();
 }
@@ -112,9 +109,9 @@ void Recorder::make_room() {
 
 void Recorder::stop(const std::exception& error) {
   writer_.reset();
-  open_at_ = Clock::now() + retry_after;
+  open_at_ = clock_now() + retry_after;
   if (std::exchange(stopped_, true)) return;
-  log::warn(fmt::format("recording to {} has stopped, and will be tried again each minute: {}",
+  log::warn(std::format("recording to {} has stopped, and will be tried again each minute: {}",
                         directory_.string(), error.what()));
 }
 

@@ -1,13 +1,12 @@
 #include "agent/recording/state_store.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <utility>
 
-#include "agent/clock.h"
 #include "agent/log.h"
 #include "agent/recording/directory.h"
-#include "proto/formats/whole_file.h"
+#include "common/clock.h"
+#include "common/whole_file.h"
 
 namespace precog::agent {
 
@@ -17,34 +16,34 @@ StateStore::StateStore(fs::path directory) : directory_{std::move(directory)} {
   prepare_directory("--state-dir", directory_);
 }
 
-models::Memory StateStore::load(const std::string& shard, Duration deadline) const {
+models::LearnedState StateStore::load(const std::string& shard, Duration deadline) const {
   const fs::path path = path_of(shard);
   std::error_code ignored;
   if (!fs::exists(path, ignored)) return {};
   try {
-    auto state = formats::parse_state(formats::read_whole(path), wall_offset());
+    auto state = trace::parse_state(read_whole(path), wall_offset());
     if (state.deadline == deadline) {
-      log::info(fmt::format("{} resumes from {}", shard, path.string()));
+      log::info(std::format("{} resumes from {}", shard, path.string()));
       return std::move(state.memory);
     }
-    log::info(fmt::format("{} learns afresh, because the deadline has changed", shard));
+    log::info(std::format("{} learns afresh, because the deadline has changed", shard));
   } catch (const std::system_error& error) {
     // Such as a want of descriptors, which is not the file's fault.
     log::warn(
-        fmt::format("{} learns afresh: cannot read {}: {}", shard, path.string(), error.what()));
+        std::format("{} learns afresh: cannot read {}: {}", shard, path.string(), error.what()));
   } catch (const std::runtime_error& error) {
     fs::rename(path, path.string() + ".unread", ignored);
-    log::warn(fmt::format("{} learns afresh, and {} is set aside: {}", shard, path.string(),
+    log::warn(std::format("{} learns afresh, and {} is set aside: {}", shard, path.string(),
                           error.what()));
   }
   return {};
 }
 
-void StateStore::save(const std::vector<formats::ShardState>& states) {
+void StateStore::save(const std::vector<trace::ShardState>& states) {
   try {
     fs::create_directories(directory_);  // The disk may have been full at the start.
     for (const auto& state : states) {
-      formats::write_whole(path_of(state.shard), formats::state_bytes(state, wall_offset()));
+      write_whole(path_of(state.shard), trace::state_bytes(state, wall_offset()));
     }
     failing_ = false;
   } catch (const std::runtime_error& error) {
@@ -57,7 +56,7 @@ fs::path StateStore::path_of(const std::string& shard) const {
   std::string name;
   for (const unsigned char c : shard) {
     const bool plain = std::isalnum(c) != 0 || c == '.' || c == '-';
-    name += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+    name += plain ? std::string(1, static_cast<char>(c)) : std::format("%{:02X}", c);
   }
   return directory_ / (name + ".state");
 }

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "proto/formats/state_file.h"
+#include "trace/state_file.h"
 
 namespace precog::agent {
 
@@ -15,8 +15,8 @@ class StateStore {
   explicit StateStore(std::filesystem::path directory);
 
   // Empty unless it was saved for this deadline. A damaged file is set aside.
-  models::Memory load(const std::string& shard, models::Duration deadline) const;
-  void save(const std::vector<formats::ShardState>& states);
+  models::LearnedState load(const std::string& shard, Duration deadline) const;
+  void save(const std::vector<trace::ShardState>& states);
 
  private:
   std::filesystem::path path_of(const std::string& shard) const;

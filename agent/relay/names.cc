@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "common/text.h"
 #include "proto/update.h"
-#include "transport/text.h"
 
 namespace precog::agent {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "transport/address.h"
+#include "net/address.h"
 
 // What a relay can tell from a shard's names.
 namespace precog::agent {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/clock.h"
+#include "common/clock.h"
 
 // What passes between a relay's decisions and the Prober, which has the sockets.
 namespace precog::agent {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "agent/relay/names.h"
-#include "transport/connection_error.h"
+#include "net/connection_error.h"
 
 namespace precog::agent {
 namespace {

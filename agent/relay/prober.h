@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "agent/relay/probe.h"
-#include "transport/descriptor.h"
-#include "transport/resolve.h"
+#include "common/descriptor.h"
+#include "net/resolve.h"
 
 namespace precog::agent {
 
 // Sends PING in plain text and without a password, which any living server answers somehow. It
-// never blocks, and has no timer: the Inquests say when.
+// never blocks, and has no timer: the LostShardDetector say when.
 class Prober {
  public:
   std::vector<ProbeOutcome> collect();

@@ -1,13 +1,13 @@
 #include "agent/relay/relay.h"
 
-#include <fmt/core.h>
-
 #include <asio/post.hpp>
+#include <format>
 #include <utility>
 
 #include "agent/agent_id.h"
 #include "agent/log.h"
 #include "agent/relay/upstreams.h"
+#include "common/clock.h"
 
 namespace precog {
 namespace {
@@ -19,7 +19,7 @@ std::unique_ptr<Dialer> make_dialer(const RelayOptions& options) {
   try {
     return std::make_unique<Dialer>(options.upstreams, options.tls, options.insecure);
   } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument{fmt::format("--upstream: {}", error.what())};
+    throw std::invalid_argument{std::format("--upstream: {}", error.what())};
   }
 }
 
@@ -32,10 +32,10 @@ void check(const RelayOptions& options) {
 namespace agent {
 namespace {
 
-void log_reach(const Reach::Tally& tally) {
+void log_reach(const ReachabilityTracker::Tally& tally) {
   if (tally.missed == 0)
-    return log::info(fmt::format("shards in the relay's reach: {}", tally.reached));
-  log::warn(fmt::format(
+    return log::info(std::format("shards in the relay's reach: {}", tally.reached));
+  log::warn(std::format(
       "shards out of the relay's reach: {} of {}, such as {}; if their hosts die, they will be "
       "blind and not cut",
       tally.missed, tally.missed + tally.reached, tally.example));
@@ -43,12 +43,8 @@ void log_reach(const Reach::Tally& tally) {
 
 }  // namespace
 
-Relay::Relay(asio::io_context& loop, Outlet& outlet, std::function<void()> on_ready)
-    : loop_{loop},
-      outlet_{outlet},
-      on_ready_{std::move(on_ready)},
-      ledger_{agent_id()},
-      timer_{loop} {}
+Relay::Relay(asio::io_context& loop, VerdictSink& sink, std::function<void()> on_ready)
+    : loop_{loop}, sink_{sink}, on_ready_{std::move(on_ready)}, merger_{agent_id()}, timer_{loop} {}
 
 Relay::~Relay() = default;
 
@@ -60,7 +56,7 @@ void Relay::configure(const RelayOptions& options, bool shadow) {
         make_dialer(options), [this] { asio::post(loop_, lifetime_.guard([this] { run(); })); });
   }
   options_ = options;
-  ledger_.set_shadow(shadow);
+  merger_.set_shadow(shadow);
   if (on_ready_) ready_at_ = clock_now() + (upstreams_ ? longest_start : 0ms);
   tell(clock_now());
 }
@@ -69,12 +65,12 @@ void Relay::publish(const Verdict& verdict) { hear_own({.verdicts = {verdict}});
 void Relay::withdraw(const std::string& shard) { hear_own({.unknown_shards = {shard}}); }
 
 void Relay::observe(const std::string& shard, Instant now, const models::Sample& sample) {
-  outlet_.observe(shard, now, sample);
+  sink_.observe(shard, now, sample);
 }
 
 void Relay::hear_own(Update update) {
   const Instant now = clock_now();
-  ledger_.hear("", true, std::move(update), now);
+  merger_.hear("", true, std::move(update), now);
   tell(now);
 }
 
@@ -82,7 +78,7 @@ void Relay::run() {
   // Taken first, so that a pause after it can make nothing look older than it is.
   const Instant now = clock_now();
   if (upstreams_) read_mail();
-  if (now >= ledger_.inquests().next_tick()) probe(now);
+  if (now >= merger_.inquests().next_tick()) probe(now);
   tell(clock_now());
   if (clock_now() < ready_at_) return;
   ready_at_ = Instant::max();
@@ -94,40 +90,40 @@ void Relay::read_mail() {
   auto mail = upstreams_->take_mail();
   for (auto& [kind, upstream, at, nearby, update] : mail.reports) {
     if (kind == Kind::update) {
-      const auto left_out = ledger_.hear(upstream, nearby, std::move(update), at);
+      const auto left_out = merger_.hear(upstream, nearby, std::move(update), at);
       if (left_out.empty() || !warned_.insert(upstream).second) continue;
       log::warn(
-          fmt::format("upstream {}: {} is not relayed, because here it means another server; "
+          std::format("upstream {}: {} is not relayed, because here it means another server; "
                       "give that agent the address that clients use",
                       upstream, left_out.front()));
     } else if (kind == Kind::removed) {
-      ledger_.remove(upstream);
+      merger_.remove(upstream);
     } else if (kind == Kind::settled) {
       if (on_ready_) ready_at_ = at;
     } else {
-      ledger_.lose(upstream, {.at = at, .ended = kind == Kind::ended});
+      merger_.lose(upstream, {.at = at, .ended = kind == Kind::ended});
     }
     if (kind == Kind::ended || kind == Kind::removed) warned_.erase(upstream);
   }
   // A stream that has spoken again must not be the witness against its own shards.
   tell(clock_now());
-  ledger_.inquests().witness(true, mail.heard_nearby);
-  ledger_.inquests().witness(false, mail.heard_remote);
+  merger_.inquests().witness(true, mail.heard_nearby);
+  merger_.inquests().witness(false, mail.heard_remote);
 }
 
 void Relay::probe(Instant now) {
-  Inquests& inquests = ledger_.inquests();
+  LostShardDetector& inquests = merger_.inquests();
   for (const ProbeOrder& order : inquests.tick(prober_.collect(), now)) prober_.send(order);
   prober_.keep([&](const std::string& shard) { return inquests.is_probing(shard); });
   if (const auto tally = inquests.reach.take_tally()) log_reach(*tally);
 }
 
 void Relay::tell(Instant now) {
-  const auto news = ledger_.take_news(now);
-  for (const Verdict& verdict : news.verdicts) outlet_.publish(verdict);
-  for (const auto& shard : news.withdrawn) outlet_.withdraw(shard);
+  const auto news = merger_.take_news(now);
+  for (const Verdict& verdict : news.verdicts) sink_.publish(verdict);
+  for (const auto& shard : news.withdrawn) sink_.withdraw(shard);
 
-  const Instant next = std::min({ledger_.next_due(), ledger_.inquests().next_tick(), ready_at_});
+  const Instant next = std::min({merger_.next_due(), merger_.inquests().next_tick(), ready_at_});
   if (next >= armed_for_) return;
   timer_.expires_at(armed_for_ = next);
   timer_.async_wait(lifetime_.guard([this](asio::error_code error) {

@@ -5,21 +5,22 @@
 #include <memory>
 
 #include "agent/lifetime.h"
-#include "agent/outlet.h"
-#include "agent/relay/ledger.h"
 #include "agent/relay/options.h"
 #include "agent/relay/prober.h"
+#include "agent/relay/verdict_merger.h"
+#include "agent/sinks/verdict_sink.h"
+#include "models/sample.h"
 
 namespace precog::agent {
 
 class Upstreams;
 
-// Merges the verdicts of upstream agents with this agent's own, which it takes as an Outlet. With
-// no upstreams it only passes those on.
-class Relay final : public Outlet {
+// Merges the verdicts of upstream agents with this agent's own, which it takes as an VerdictSink.
+// With no upstreams it only passes those on.
+class Relay final : public VerdictSink {
  public:
   // `on_ready` is called once, on the loop, when subscribers may be given a snapshot.
-  Relay(asio::io_context& loop, Outlet& outlet, std::function<void()> on_ready);
+  Relay(asio::io_context& loop, VerdictSink& sink, std::function<void()> on_ready);
   ~Relay() override;
 
   // Upstreams that stay are not disturbed. Throws std::invalid_argument, and changes nothing.
@@ -37,11 +38,11 @@ class Relay final : public Outlet {
   void tell(Instant now);
 
   asio::io_context& loop_;
-  Outlet& outlet_;
+  VerdictSink& sink_;
   std::function<void()> on_ready_;
   Instant ready_at_ = Instant::max();
   RelayOptions options_;
-  Ledger ledger_;
+  VerdictMerger merger_;
   Prober prober_;
   std::set<std::string> warned_;  // Upstreams that sent local names.
   asio::steady_timer timer_;

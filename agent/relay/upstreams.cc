@@ -1,14 +1,14 @@
 #include "agent/relay/upstreams.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "agent/agent_id.h"
 #include "agent/log.h"
-#include "agent/relay/inquests.h"
+#include "agent/relay/lost_shard_detector.h"
 #include "agent/this_host.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 namespace {
@@ -47,7 +47,7 @@ Upstreams::Mail Upstreams::take_mail() {
 
 void Upstreams::run() {
   while (take_orders()) {
-    if (const auto now = Clock::now(); now >= review_at_) review(now);
+    if (const auto now = clock_now(); now >= review_at_) review(now);
     if (auto event = streams_.next(review_at_)) handle(std::move(*event));
   }
 }
@@ -63,7 +63,7 @@ bool Upstreams::take_orders() {
   return !stopping_;
 }
 
-void Upstreams::review(Clock::time_point now) {
+void Upstreams::review(Instant now) {
   review_at_ = now + review_interval;
   if (now >= look_up_at_) look_up(now);
   review_at_ = std::min(review_at_, look_up_at_);
@@ -78,7 +78,7 @@ void Upstreams::review(Clock::time_point now) {
   }
 }
 
-void Upstreams::look_up(Clock::time_point now) {
+void Upstreams::look_up(Instant now) {
   dialer_->refresh(now);
   const bool complete = !dialer_->awaits_first_answer();
   look_up_at_ = now + (complete ? review_interval : first_look_up_poll);
@@ -111,7 +111,7 @@ void Upstreams::look_up(Clock::time_point now) {
 }
 
 void Upstreams::attend(Peer& peer) {
-  peer.due = Clock::time_point::max();
+  peer.due = Instant::max();
   if (peer.silent) return end(peer, "the agent fell silent");
   peer.stream = streams_.open(
       dialer_->dial(peer.address),
@@ -145,11 +145,11 @@ void Upstreams::hear(Peer& peer, Update update) {
   const bool was_silent = std::exchange(peer.silent, false);
   if (is_first) {
     if (!std::exchange(peer.failure, {}).empty())
-      log::info(fmt::format("upstream {} answers", peer.address.endpoint.name()));
+      log::info(std::format("upstream {} answers", peer.address.endpoint.name()));
     peer.backoff.reset();
     settle(peer);
   }
-  peer.due = Clock::time_point::max();
+  peer.due = Instant::max();
   const auto is_own = [](const Verdict& verdict) { return verdict.source.empty(); };
   peer.watches = (peer.watches && !is_first) || std::ranges::any_of(update.verdicts, is_own);
   if (was_silent || !update.is_heartbeat()) report(Kind::update, peer, std::move(update));
@@ -164,7 +164,7 @@ void Upstreams::end(Peer& peer, const std::string& failure) {
   peer.silent = false;
   if (std::exchange(peer.live, false)) report(Kind::ended, peer);
   if (std::exchange(peer.failure, failure) != failure)
-    log::warn(fmt::format("upstream {}: {}", peer.address.endpoint.name(), failure));
+    log::warn(std::format("upstream {}: {}", peer.address.endpoint.name(), failure));
   schedule(peer, peer.backoff.next());
   settle(peer);
 }
@@ -179,8 +179,8 @@ void Upstreams::close(Peer& peer) {
   peer_by_stream_.erase(std::exchange(peer.stream, 0));
 }
 
-void Upstreams::schedule(Peer& peer, Clock::duration wait) {
-  peer.due = Clock::now() + wait;
+void Upstreams::schedule(Peer& peer, Duration wait) {
+  peer.due = clock_now() + wait;
   review_at_ = std::min(review_at_, peer.due);
 }
 

@@ -4,9 +4,9 @@
 #include <thread>
 #include <unordered_map>
 
-#include "agent/clock.h"
-#include "client/dialer.h"
-#include "transport/backoff.h"
+#include "common/backoff.h"
+#include "common/clock.h"
+#include "subscription/dialer.h"
 
 namespace precog::agent {
 
@@ -44,8 +44,6 @@ class Upstreams {
   Mail take_mail();
 
  private:
-  using Clock = Streams::Clock;
-
   struct Peer {
     Dialer::Address address;
     bool nearby = false;
@@ -55,21 +53,21 @@ class Upstreams {
     bool watches = false;  // Whether it judges any shard itself.
     std::string failure;   // As last logged.
     Streams::Id stream = 0;
-    Clock::time_point due;  // To dial, or to give up on a silence.
-    Backoff backoff{50ms, 1s};
+    Instant due;  // To dial, or to give up on a silence.
+    Backoff backoff{50ms, 1s, std::random_device{}()};
   };
 
   void run();
   bool take_orders();
-  void review(Clock::time_point now);
-  void look_up(Clock::time_point now);
+  void review(Instant now);
+  void look_up(Instant now);
   void attend(Peer& peer);
   void handle(Streams::Event event);
   void hear(Peer& peer, Update update);
   void end(Peer& peer, const std::string& failure);
   void settle(Peer& peer);
   void close(Peer& peer);
-  void schedule(Peer& peer, Clock::duration wait);
+  void schedule(Peer& peer, Duration wait);
   void report(Report::Kind kind, const Peer& peer, Update update = {});
 
   const std::function<void()> on_mail_;
@@ -83,8 +81,8 @@ class Upstreams {
   Streams streams_;
   std::map<std::string, Peer> peers_;
   std::unordered_map<Streams::Id, Peer*> peer_by_stream_;
-  Clock::time_point review_at_;
-  Clock::time_point look_up_at_;
+  Instant review_at_;
+  Instant look_up_at_;
   bool replaced_ = false;  // Whether the next full list of addresses removes the others.
   bool settled_ = false;
   std::string look_up_failure_;

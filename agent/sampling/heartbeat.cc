@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/facts.h"
+#include "common/clock.h"
+#include "models/reported_faults.h"
 
 namespace precog::agent {
 namespace {
 
-using Kind = models::Contact::Kind;
+using Kind = models::ConnectionStatus::Kind;
 
 constexpr Duration ask_witness_at = 3ms;
 constexpr Duration witness_patience = 2ms;
@@ -19,7 +20,7 @@ constexpr Duration retry_when_denied = 5s;
 // Long enough for a server that broke the protocol or a limit to be asked again, and to fail again.
 constexpr Duration distrust_for = 5s;
 
-models::Contact contact_of(const Reply& reply) {
+models::ConnectionStatus contact_of(const Reply& reply) {
   if (!reply.is_error()) return {Kind::serving};
   const auto code = reply.error_code();
   if (code == "LOADING") return {Kind::loading};
@@ -30,7 +31,7 @@ models::Contact contact_of(const Reply& reply) {
   return {Kind::denied, "the server answers PING with an error"};
 }
 
-models::Contact contact_of(const ConnectionError& error) {
+models::ConnectionStatus contact_of(const ConnectionError& error) {
   using enum ConnectionError::Kind;
   switch (error.kind()) {
     case dns: return {Kind::dns, error.what()};
@@ -49,7 +50,8 @@ models::Contact contact_of(const ConnectionError& error) {
 
 }  // namespace
 
-Heartbeat::Heartbeat(Link& first, Link& second, const LocalProcess& process, SampleSink sink,
+Heartbeat::Heartbeat(PersistentConnection& first, PersistentConnection& second,
+                     const LocalProcess& process, SampleSink sink,
                      std::function<void()> on_probe_end)
     : links_{&first, &second},
       process_{process},
@@ -61,7 +63,7 @@ Heartbeat::Heartbeat(Link& first, Link& second, const LocalProcess& process, Sam
 }
 
 void Heartbeat::tick(Instant now) {
-  for (Link* link : links_) link->maintain(now);
+  for (PersistentConnection* link : links_) link->maintain(now);
   if (probe_) return;
   replace_dead_link(now);
   if (now >= quiet_until_) begin();
@@ -74,10 +76,10 @@ void Heartbeat::check() {
 
   // In this order, the reading is known to be from within the silence.
   const auto thread = read_main_thread();
-  if (std::ranges::any_of(links_, &Link::has_input)) return;
+  if (std::ranges::any_of(links_, &PersistentConnection::has_input)) return;
   probe_->age = age;
   probe_->witnessed |= witnessed();
-  sink_(models::Silence{.age = age, .witnessed = probe_->witnessed, .thread = thread});
+  sink_(models::ProbePending{.age = age, .witnessed = probe_->witnessed, .thread = thread});
 
   // Both sockets may have been lost on the way, with the server none the worse.
   if (age >= probe_->reconnect_at_age && links_[1]->ready()) {
@@ -143,7 +145,7 @@ void Heartbeat::on_reply(std::uint64_t number, const Reply& reply) {
 
   const Duration delay = probe.timer.delay(now);
   const bool late = probe.age > 0us;
-  if (late || last_was_late_) sink_(models::Answer{late ? delay : 0us});
+  if (late || last_was_late_) sink_(models::ProbeReply{late ? delay : 0us});
   last_was_late_ = late;
   if (delay > dead_after / 2) answering_since_ = now;
 
@@ -165,7 +167,7 @@ void Heartbeat::note_round_trip(Instant now, Duration round_trip) {
 }
 
 void Heartbeat::on_failure(std::size_t link, const ConnectionError& error) {
-  Link& other = *links_[1 - link];
+  PersistentConnection& other = *links_[1 - link];
   const bool other_is_silent = probe_ && probe_->age >= dead_after;
   // A frozen server cannot finish a login either, which is news only if nothing else has shown it.
   const bool is_news =
@@ -181,7 +183,7 @@ void Heartbeat::on_failure(std::size_t link, const ConnectionError& error) {
 }
 
 void Heartbeat::replace_dead_link(Instant now) {
-  for (Link* link : links_) {
+  for (PersistentConnection* link : links_) {
     const auto since = link->waiting_since();
     if (since && now - std::max(*since, answering_since_) > dead_after && !link->has_input()) {
       link->close();
@@ -189,7 +191,7 @@ void Heartbeat::replace_dead_link(Instant now) {
   }
 }
 
-void Heartbeat::report(models::Contact contact) {
+void Heartbeat::report(models::ConnectionStatus contact) {
   if (contact == contact_) return;
   contact_ = std::move(contact);
   sink_(contact_);

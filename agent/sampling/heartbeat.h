@@ -3,9 +3,12 @@
 #include <array>
 #include <utility>
 
-#include "agent/sampling/link.h"
-#include "agent/sampling/local_process.h"
+#include "agent/sampling/persistent_connection.h"
 #include "agent/sampling/probe_timer.h"
+#include "agent/sampling/sample_sink.h"
+#include "common/periodic_trigger.h"
+#include "host/local_process.h"
+#include "models/sample.h"
 
 namespace precog::agent {
 
@@ -13,8 +16,8 @@ namespace precog::agent {
 // late probe is repeated on the second link, and an answer on either ends it.
 class Heartbeat {
  public:
-  Heartbeat(Link& first, Link& second, const LocalProcess& process, SampleSink sink,
-            std::function<void()> on_probe_end);
+  Heartbeat(PersistentConnection& first, PersistentConnection& second, const LocalProcess& process,
+            SampleSink sink, std::function<void()> on_probe_end);
 
   void tick(Instant now);
   // Reports the probe's silence if it has reached its next age.
@@ -49,9 +52,9 @@ class Heartbeat {
   void note_round_trip(Instant now, Duration round_trip);
   void on_failure(std::size_t link, const ConnectionError& error);
   void replace_dead_link(Instant now);
-  void report(models::Contact contact);
+  void report(models::ConnectionStatus contact);
 
-  std::array<Link*, 2> links_;
+  std::array<PersistentConnection*, 2> links_;
   const LocalProcess& process_;
   SampleSink sink_;
   std::function<void()> on_probe_end_;
@@ -64,12 +67,12 @@ class Heartbeat {
   Instant quiet_until_{};
   Instant distrusted_until_{};
   Instant answering_since_{};
-  models::Contact contact_;
+  models::ConnectionStatus contact_;
 
   // The least of this period's round trips and of the last's: the network's share of each probe.
   std::optional<Duration> fastest_;
   Duration fastest_lately_ = Duration::max();
-  Every fastest_period_{30s};
+  PeriodicTrigger fastest_period_{30s};
 };
 
 }  // namespace precog::agent

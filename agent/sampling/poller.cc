@@ -1,11 +1,11 @@
 #include "agent/sampling/poller.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <utility>
 
 #include "agent/log.h"
-#include "agent/sampling/info_parser.h"
+#include "common/clock.h"
+#include "redis/samples/info_parser.h"
 
 namespace precog::agent {
 namespace {
@@ -20,7 +20,7 @@ constexpr Duration pause_per_byte = 1us;
 Poller::Poller(LocalProcess& process, std::string shard, SampleSink sink)
     : process_{process}, shard_{std::move(shard)}, sink_{std::move(sink)} {}
 
-void Poller::tick(Instant now, Link& link, bool info_due) {
+void Poller::tick(Instant now, PersistentConnection& link, bool info_due) {
   info_wanted_ |= info_due;
   if (!link.ready() || pending_.use_count() > 1) return;
   link_ = &link;
@@ -38,7 +38,8 @@ void Poller::tick(Instant now, Link& link, bool info_due) {
   if (pending_.use_count() > 1) link.flush();
 }
 
-void Poller::ask(std::initializer_list<std::string_view> command, Link::ReplyHandler handler) {
+void Poller::ask(std::initializer_list<std::string_view> command,
+                 PersistentConnection::ReplyHandler handler) {
   link_->queue(command, [pending = pending_, take = std::move(handler)](const Reply& reply) {
     take(reply);
   });
@@ -108,7 +109,7 @@ bool Poller::answered(Question& question, const Reply& reply) {
   if (reply.is_error()) {
     question.pace.postpone(clock_now() + retry_when_refused);
     if (!question.refused) {
-      log::info(fmt::format("{} refuses {}, so {}", shard_, question.name, question.loss));
+      log::info(std::format("{} refuses {}, so {}", shard_, question.name, question.loss));
     }
   }
   question.refused = reply.is_error();

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "agent/clock.h"
+#include "common/clock.h"
+#include "models/sample.h"
 
 namespace precog::agent {
 

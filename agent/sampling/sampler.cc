@@ -3,6 +3,8 @@
 #include <asio/post.hpp>
 #include <utility>
 
+#include "common/clock.h"
+
 namespace precog::agent {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr Duration worth_explaining = 10ms;
 
 }  // namespace
 
-Sampler::Sampler(SamplingContext& context, Target target, Instant phase, SampleSink sink)
+Sampler::Sampler(SamplingContext& context, Login target, Instant phase, SampleSink sink)
     : context_{context},
       target_{std::move(target)},
       sink_{std::move(sink)},
@@ -48,7 +50,7 @@ void Sampler::poll(Instant now) {
 
 void Sampler::on_heartbeat(const models::Sample& sample) {
   sink_(sample);
-  const auto* answer = std::get_if<models::Answer>(&sample);
+  const auto* answer = std::get_if<models::ProbeReply>(&sample);
   if (answer != nullptr && answer->delay >= worth_explaining) poller_.read_reports_soon();
 }
 

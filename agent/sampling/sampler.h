@@ -4,9 +4,12 @@
 #include <unordered_map>
 
 #include "agent/sampling/heartbeat.h"
-#include "agent/sampling/host_reader.h"
 #include "agent/sampling/poller.h"
+#include "agent/sampling/sample_sink.h"
 #include "agent/sampling/write_prober.h"
+#include "common/periodic_trigger.h"
+#include "host/host_reader.h"
+#include "models/sample.h"
 
 namespace precog::agent {
 
@@ -29,7 +32,7 @@ struct SamplingContext {
 class Sampler {
  public:
   // Ticks, INFO and write probes fall due every 100 ms from `phase`.
-  Sampler(SamplingContext& context, Target target, Instant phase, SampleSink sink);
+  Sampler(SamplingContext& context, Login target, Instant phase, SampleSink sink);
   Sampler(const Sampler&) = delete;
   ~Sampler();
 
@@ -38,7 +41,7 @@ class Sampler {
   void poll(Instant now);
 
   // For connections made from now on.
-  void retarget(Target target) { target_ = std::move(target); }
+  void retarget(Login target) { target_ = std::move(target); }
 
   void check() { heartbeat_.check(); }
   std::optional<Instant> next_check() const { return heartbeat_.next_check(); }
@@ -50,21 +53,21 @@ class Sampler {
   void read_host(Instant now);
 
   SamplingContext& context_;
-  Target target_;
+  Login target_;
   SampleSink sink_;
-  Link probe_link_;
-  Link poll_link_;
+  PersistentConnection probe_link_;
+  PersistentConnection poll_link_;
   LocalProcess process_;
   Heartbeat heartbeat_;
   Poller poller_;
   WriteProber write_prober_;
 
-  Every tick_pace_;
+  PeriodicTrigger tick_pace_;
   bool is_primary_ = false;
   std::optional<std::int64_t> listed_as_;  // In the context's primaries.
   Instant primary_seen_at_{};
 
-  Every host_pace_;
+  PeriodicTrigger host_pace_;
   std::shared_ptr<HostReader> host_reader_;  // Shared with the read in flight, if there is one.
   Lifetime lifetime_;
 };

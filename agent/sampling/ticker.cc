@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "common/clock.h"
+
 namespace precog::agent {
 namespace {
 

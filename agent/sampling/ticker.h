@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/sampling/shard.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 

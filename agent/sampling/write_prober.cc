@@ -1,11 +1,11 @@
 #include "agent/sampling/write_prober.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <random>
 #include <utility>
 
 #include "agent/log.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 namespace {
@@ -21,7 +21,7 @@ constexpr Duration probe_gap_in_fault = 25ms;
 
 }  // namespace
 
-WriteProber::WriteProber(asio::io_context& loop, Target& target, const Heartbeat& heartbeat,
+WriteProber::WriteProber(asio::io_context& loop, Login& target, const Heartbeat& heartbeat,
                          SampleSink sink)
     : link_{loop, target},
       heartbeat_{heartbeat},
@@ -63,7 +63,7 @@ void WriteProber::probe() {
   answers_at_send_ = heartbeat_.answers();
   answers_at_pong_.reset();
   link_.queue({"PING"}, [this](const Reply&) { answers_at_pong_ = heartbeat_.answers(); });
-  link_.queue({"SETRANGE", fmt::format("precog:probe:{:x}", key_number_), "0", ""},
+  link_.queue({"SETRANGE", std::format("precog:probe:{:x}", key_number_), "0", ""},
               [this](const Reply& reply) { on_reply(reply); });
   link_.flush();
 }

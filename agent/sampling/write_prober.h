@@ -1,6 +1,8 @@
 #pragma once
 
 #include "agent/sampling/heartbeat.h"
+#include "agent/sampling/sample_sink.h"
+#include "models/sample.h"
 
 namespace precog::agent {
 
@@ -8,7 +10,7 @@ namespace precog::agent {
 // that may add memory, and it changes no key.
 class WriteProber {
  public:
-  WriteProber(asio::io_context& loop, Target& target, const Heartbeat& heartbeat, SampleSink sink);
+  WriteProber(asio::io_context& loop, Login& target, const Heartbeat& heartbeat, SampleSink sink);
 
   // `send` says that it is time for the next probe.
   void tick(Instant now, bool is_primary, bool send);
@@ -18,7 +20,7 @@ class WriteProber {
   void on_reply(const Reply& reply);
   void report(models::WriteProbe outcome);
 
-  Link link_;
+  PersistentConnection link_;
   const Heartbeat& heartbeat_;
   SampleSink sink_;
   std::string shard_;

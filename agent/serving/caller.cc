@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "transport/text.h"
+#include "common/text.h"
 
 namespace precog::agent {
 namespace {

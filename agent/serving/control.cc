@@ -1,17 +1,19 @@
 #include "agent/serving/control.h"
 
-#include <fmt/core.h>
 #include <precog/v1/control.grpc.pb.h>
 
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
+#include <format>
 #include <mutex>
 
 #include "agent/log.h"
 #include "agent/serving/caller.h"
 #include "agent/serving/overrides.h"
-#include "common/spelled.h"
+#include "common/clock.h"
+#include "common/duration_text.h"
+#include "common/periodic_trigger.h"
 #include "proto/control.h"
 
 namespace precog::agent {
@@ -35,7 +37,7 @@ Caller identify(const grpc::ServerContext& context) {
 // change the overrides, and leave the publishing to the loop.
 class Control::Impl final : public v1::Control::Service {
  public:
-  Impl(asio::io_context& loop, Outlet& next, SecurityOptions security)
+  Impl(asio::io_context& loop, VerdictSink& next, SecurityOptions security)
       : loop_{loop}, next_{next}, security_{std::move(security)}, timer_{loop} {}
 
   // Comes after the last call on gRPC's threads.
@@ -58,7 +60,7 @@ class Control::Impl final : public v1::Control::Service {
       const auto shards = overrides_.shards_called(request->shard());
       if (shards.empty()) return {grpc::NOT_FOUND, "the agent knows no shard of this name"};
       if (shards.size() > 1) {
-        return {grpc::INVALID_ARGUMENT, fmt::format("this name stands for {} shards, such as {}",
+        return {grpc::INVALID_ARGUMENT, std::format("this name stands for {} shards, such as {}",
                                                     shards.size(), shards.front())};
       }
       const std::string& shard = shards.front();
@@ -66,9 +68,9 @@ class Control::Impl final : public v1::Control::Service {
       response->set_was_drained(overrides_.drain(shard, length, who, clock_now()));
       response->set_shadow(overrides_.is_shadow(shard));
       if (length > 0s) {
-        log::warn(fmt::format("{} drained {} for {}", who, shard, spelled(length)));
+        log::warn(std::format("{} drained {} for {}", who, shard, format_duration(length)));
       } else if (response->was_drained()) {
-        log::info(fmt::format("{} ended the drain of {}", who, shard));
+        log::info(std::format("{} ended the drain of {}", who, shard));
       }
       return {};
     };
@@ -80,9 +82,9 @@ class Control::Impl final : public v1::Control::Service {
     const auto suspend = [&](milliseconds length, const std::string& who) {
       response->set_was_suspended(overrides_.suspend(length, clock_now()));
       if (length > 0s) {
-        log::warn(fmt::format("{} suspended all cuts for {}", who, spelled(length)));
+        log::warn(std::format("{} suspended all cuts for {}", who, format_duration(length)));
       } else if (response->was_suspended()) {
-        log::info(fmt::format("{} ended the suspension", who));
+        log::info(std::format("{} ended the suspension", who));
       }
       return grpc::Status{};
     };
@@ -97,12 +99,12 @@ class Control::Impl final : public v1::Control::Service {
     const std::lock_guard lock{mutex_};
     if (const auto refusal = refusal_of(caller, security_)) {
       if (refusal_log_.due(clock_now())) {
-        log::warn(fmt::format("refused {}: {}", describe(caller), *refusal));
+        log::warn(std::format("refused {}: {}", describe(caller), *refusal));
       }
       return {grpc::PERMISSION_DENIED, *refusal};
     }
     if (length_ms > static_cast<std::uint64_t>(longest.count())) {
-      return {grpc::INVALID_ARGUMENT, "the longest time is " + spelled(longest)};
+      return {grpc::INVALID_ARGUMENT, "the longest time is " + format_duration(longest)};
     }
     asio::post(loop_, [this] { publish_news(); });
     return make(milliseconds{length_ms}, describe(caller));
@@ -117,7 +119,7 @@ class Control::Impl final : public v1::Control::Service {
     for (const Verdict& verdict : news.verdicts) next_.publish(verdict);
     for (const auto& shard : news.withdrawn) next_.withdraw(shard);
     for (const auto& shard : news.expired_drains) {
-      log::info(fmt::format("the drain of {} has expired", shard));
+      log::info(std::format("the drain of {} has expired", shard));
     }
     if (news.suspension_expired) log::info("the suspension has expired");
     if (!due) return;
@@ -128,17 +130,17 @@ class Control::Impl final : public v1::Control::Service {
   }
 
   asio::io_context& loop_;
-  Outlet& next_;
+  VerdictSink& next_;
 
   std::mutex mutex_;  // Guards the next three.
   SecurityOptions security_;
   Overrides overrides_;
-  Every refusal_log_{1s};  // So that refusals cannot push the rest out of the log.
+  PeriodicTrigger refusal_log_{1s};  // So that refusals cannot push the rest out of the log.
 
   asio::steady_timer timer_;
 };
 
-Control::Control(asio::io_context& loop, Outlet& next, const SecurityOptions& security)
+Control::Control(asio::io_context& loop, VerdictSink& next, const SecurityOptions& security)
     : next_{next}, impl_{std::make_unique<Impl>(loop, next, security)} {}
 
 Control::~Control() = default;

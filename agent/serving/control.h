@@ -2,8 +2,9 @@
 
 #include <memory>
 
-#include "agent/outlet.h"
 #include "agent/serving/security.h"
+#include "agent/sinks/verdict_sink.h"
+#include "models/sample.h"
 
 namespace asio {
 class io_context;
@@ -16,10 +17,10 @@ namespace precog::agent {
 
 // Serves precog.v1.Control. It stands between the sources of verdicts and every other outlet, so
 // that subscribers, health checks and alerts all see a drain or a suspension.
-class Control final : public Outlet {
+class Control final : public VerdictSink {
  public:
   // The loop must not run once this is destroyed.
-  Control(asio::io_context& loop, Outlet& next, const SecurityOptions& security);
+  Control(asio::io_context& loop, VerdictSink& next, const SecurityOptions& security);
   ~Control() override;
 
   grpc::Service* service();
@@ -31,7 +32,7 @@ class Control final : public Outlet {
 
  private:
   class Impl;
-  Outlet& next_;
+  VerdictSink& next_;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -1,15 +1,15 @@
 #include "agent/serving/grpc_server.h"
 
-#include <fmt/core.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_interceptor.h>
 
 #include <atomic>
+#include <format>
 
-#include "agent/clock.h"
 #include "agent/log.h"
-#include "agent/serving/doorway.h"
+#include "agent/serving/acceptor.h"
 #include "agent/serving/server_credentials.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 namespace {
@@ -23,7 +23,7 @@ constexpr int most_health_watches = 10'000;
 constexpr int most_reflection_streams = 16;  // Each holds a thread.
 
 using grpc::experimental::Interceptor;
-using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
+using GrpcAcceptor = grpc::experimental::ExternalConnectionAcceptor;
 
 // Cancels the calls of one of gRPC's own services, which have no limit, when too many are open.
 class CallLimit final : public grpc::experimental::ServerInterceptorFactoryInterface {
@@ -75,7 +75,7 @@ void log_seldom(gpr_log_func_args* entry) {
   Instant due = next;
   const Instant now = clock_now();
   if (now >= due && next.compare_exchange_strong(due, now + 10s)) {
-    log::warn(fmt::format("gRPC: {}", entry->message));
+    log::warn(std::format("gRPC: {}", entry->message));
   }
 }
 
@@ -83,9 +83,9 @@ void log_seldom(gpr_log_func_args* entry) {
 
 GrpcServer::GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen,
                        const SecurityOptions& security)
-    : credentials_{server_credentials(security)}, doorway_{std::make_unique<Doorway>(listen)} {
+    : credentials_{server_credentials(security)}, acceptor_{std::make_unique<Acceptor>(listen)} {
   gpr_set_log_function(log_seldom);
-  acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+  grpc_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -96,16 +96,16 @@ GrpcServer::GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen,
   builder.SetMaxReceiveMessageSize(longest_request);
   server_ = builder.BuildAndStart();
   if (!server_) throw std::runtime_error{"gRPC could not start"};
-  doorway_->open([this](int listening, int accepted) {
-    Acceptor::NewConnectionParameters connection{.listener_fd = listening, .fd = accepted};
-    acceptor_->HandleNewConnection(&connection);
+  acceptor_->open([this](int listening, int accepted) {
+    GrpcAcceptor::NewConnectionParameters connection{.listener_fd = listening, .fd = accepted};
+    grpc_acceptor_->HandleNewConnection(&connection);
   });
 }
 
 GrpcServer::~GrpcServer() = default;
 
 void GrpcServer::stop() {
-  doorway_.reset();  // First, since a stopped server neither serves nor closes what it is handed.
+  acceptor_.reset();  // First, since a stopped server neither serves nor closes what it is handed.
   server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
 }
 

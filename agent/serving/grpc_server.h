@@ -4,11 +4,11 @@
 #include <grpcpp/server_builder.h>
 
 #include "agent/serving/security.h"
-#include "transport/address.h"
+#include "net/address.h"
 
 namespace precog::agent {
 
-class Doorway;
+class Acceptor;
 
 // A running server with the agent's limits.
 class GrpcServer {
@@ -23,8 +23,8 @@ class GrpcServer {
  private:
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
-  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
-  std::unique_ptr<Doorway> doorway_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> grpc_acceptor_;
+  std::unique_ptr<Acceptor> acceptor_;
 };
 
 }  // namespace precog::agent

@@ -2,7 +2,7 @@
 
 namespace precog::agent {
 
-Health::Health(const Board& board) : board_{board} {
+Health::Health(const VerdictCache& cache) : cache_{cache} {
   using grpc::internal::RpcServiceMethod;
   for (const char* name : {"/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/Watch"}) {
     AddMethod(new RpcServiceMethod{name, RpcServiceMethod::SERVER_STREAMING, nullptr});
@@ -73,7 +73,7 @@ void Health::advance(Call& call) {
 
 Health::Response::ServingStatus Health::status_of(const std::string& name) const {
   if (name.empty()) return Response::SERVING;  // The agent itself.
-  const Board::Entry* entry = board_.find(name);
+  const VerdictCache::Entry* entry = cache_.find(name);
   if (entry == nullptr) return Response::SERVICE_UNKNOWN;
   return entry->serving ? Response::SERVING : Response::NOT_SERVING;
 }

@@ -9,8 +9,8 @@
 #include <list>
 #include <map>
 
-#include "agent/serving/board.h"
 #include "agent/serving/step.h"
+#include "agent/serving/verdict_cache.h"
 
 namespace precog::agent {
 
@@ -18,7 +18,7 @@ namespace precog::agent {
 // name, and its threads would compete with that one while a cut goes out.
 class Health final : public grpc::Service {
  public:
-  explicit Health(const Board& board);
+  explicit Health(const VerdictCache& cache);
 
   // It starts operations on the queue only between these two.
   void open(grpc::ServerCompletionQueue& queue);
@@ -51,7 +51,7 @@ class Health final : public grpc::Service {
   void advance(Call& call);
   Response::ServingStatus status_of(const std::string& name) const;
 
-  const Board& board_;
+  const VerdictCache& cache_;
   grpc::ServerCompletionQueue* queue_ = nullptr;
   std::list<Call> calls_;
   std::multimap<std::string, Call*> accepted_;  // By the name that each asks about.

@@ -59,8 +59,8 @@ bool Overrides::suspend(Duration length, Instant now) {
   return was_suspended;
 }
 
-Overrides::News Overrides::take_news(Instant now) {
-  News news{.suspension_expired = suspended_until_ && now >= *suspended_until_};
+Overrides::SinkEvent Overrides::take_news(Instant now) {
+  SinkEvent news{.suspension_expired = suspended_until_ && now >= *suspended_until_};
   if (news.suspension_expired) suspend(0s, now);
   for (auto& [shard, drain] : drains_) {
     if (now < std::min(drain.renew_at, drain.ends_at)) continue;

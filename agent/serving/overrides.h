@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "agent/clock.h"
+#include "common/clock.h"
 
 namespace precog::agent {
 
@@ -26,14 +26,14 @@ class Overrides {
   bool drain(const std::string& shard, Duration length, const std::string& who, Instant now);
   bool suspend(Duration length, Instant now);
 
-  struct News {
+  struct SinkEvent {
     std::vector<Verdict> verdicts;
     std::vector<std::string> withdrawn;
     std::vector<std::string> expired_drains;
     bool suspension_expired = false;
   };
   // To be called after drain() and suspend(), and at next_due().
-  News take_news(Instant now);
+  SinkEvent take_news(Instant now);
   std::optional<Instant> next_due() const;
 
  private:

@@ -12,16 +12,14 @@
 #include <utility>
 #include <variant>
 
-#include "agent/serving/board.h"
 #include "agent/serving/grpc_server.h"
 #include "agent/serving/health.h"
-#include "transport/channel.h"
+#include "agent/serving/verdict_cache.h"
+#include "common/clock.h"
+#include "net/channel.h"
 
 namespace precog::agent {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_subscribers = 10'000;
 constexpr int most_shards_in_filter = 10'000;
@@ -33,11 +31,11 @@ struct Stream {
   grpc::ServerContext context;
   v1::SubscribeRequest request;
   grpc::ServerAsyncWriter<v1::Update> writer{&context};
-  std::optional<Backlog> backlog;  // From when it is accepted.
+  std::optional<PendingUpdates> backlog;  // From when it is accepted.
   Step on_step;
   bool refused = false;
   bool busy = true;
-  Clock::time_point heartbeat_at;
+  Instant heartbeat_at;
   std::list<Stream>::iterator place;
 };
 
@@ -73,11 +71,11 @@ class Publisher::Impl {
   void open() { enter(Phase::open); }
 
   // A verdict, or the name of a shard to withdraw.
-  using News = std::variant<Verdict, std::string>;
+  using SinkEvent = std::variant<Verdict, std::string>;
 
-  void post(News news) {
+  void post(SinkEvent news) {
     const std::lock_guard lock{mutex_};
-    inbox_.push_back({std::move(news), Clock::now()});
+    inbox_.push_back({std::move(news), clock_now()});
     ring();
   }
 
@@ -97,14 +95,14 @@ class Publisher::Impl {
 
   void run() {
     while (true) {
-      const auto wake = idle_.empty() ? Clock::now() + 1h : idle_.begin()->first;
+      const auto wake = idle_.empty() ? clock_now() + 1h : idle_.begin()->first;
       void* tag = nullptr;
       bool ok = false;
       const auto status = queue_->AsyncNext(&tag, &ok, grpc_deadline(wake));
       if (status == grpc::CompletionQueue::SHUTDOWN) return;
       // A copy, since a step may destroy its owner.
       if (status == grpc::CompletionQueue::GOT_EVENT) Step{*static_cast<Step*>(tag)}(ok);
-      const auto now = Clock::now();
+      const auto now = clock_now();
       while (!idle_.empty() && idle_.begin()->first <= now) write(*idle_.begin()->second);
     }
   }
@@ -126,7 +124,7 @@ class Publisher::Impl {
     for (const auto& [news, at] : inbox) {
       const auto* verdict = std::get_if<Verdict>(&news);
       const auto names =
-          verdict != nullptr ? board_.post(*verdict, at) : board_.remove(std::get<1>(news));
+          verdict != nullptr ? cache_.post(*verdict, at) : cache_.remove(std::get<1>(news));
       for (Stream& stream : streams_) {
         if (stream.backlog) stream.backlog->note(names);
       }
@@ -169,7 +167,7 @@ class Publisher::Impl {
     } else if (std::ranges::any_of(stream.request.shards(), is_too_long)) {
       refuse(stream, {grpc::INVALID_ARGUMENT, "a shard's name may have at most 300 bytes"});
     } else {
-      stream.backlog.emplace(stream.request, board_);
+      stream.backlog.emplace(stream.request, cache_);
       write(stream);
     }
     await_subscriber();
@@ -182,20 +180,20 @@ class Publisher::Impl {
 
   void write(Stream& stream) {
     idle_.erase({stream.heartbeat_at, &stream});
-    const auto now = Clock::now();
+    const auto now = clock_now();
     stream.busy = true;
     stream.heartbeat_at = now + stream.backlog->heartbeat();
     stream.writer.Write(stream.backlog->take(now), &stream.on_step);
   }
 
   v1::Verdicts::AsyncService service_;
-  Board board_;  // This and the next belong to the thread.
-  Health health_{board_};
+  VerdictCache cache_;  // This and the next belong to the thread.
+  Health health_{cache_};
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::optional<GrpcServer> server_;
 
   std::mutex mutex_;  // Guards the next four.
-  std::vector<std::pair<News, Clock::time_point>> inbox_;
+  std::vector<std::pair<SinkEvent, Instant>> inbox_;
   Phase wanted_phase_ = Phase::starting;
   grpc::Alarm bell_;
   bool ringing_ = false;
@@ -204,7 +202,7 @@ class Publisher::Impl {
   Phase phase_ = Phase::starting;
   Step on_bell_ = [this](bool) { read_inbox(); };
   std::list<Stream> streams_;
-  std::set<std::pair<Clock::time_point, Stream*>> idle_;  // By the time of their next heartbeat.
+  std::set<std::pair<Instant, Stream*>> idle_;  // By the time of their next heartbeat.
   std::thread thread_;
 };
 

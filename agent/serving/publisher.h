@@ -4,9 +4,9 @@
 
 #include <memory>
 
-#include "agent/outlet.h"
 #include "agent/serving/security.h"
-#include "transport/address.h"
+#include "agent/sinks/verdict_sink.h"
+#include "net/address.h"
 
 namespace grpc {
 class Service;
@@ -15,7 +15,7 @@ class Service;
 namespace precog::agent {
 
 // The gRPC server. It has a thread of its own, so that no subscriber can delay a probe.
-class Publisher final : public Outlet {
+class Publisher final : public VerdictSink {
  public:
   // It serves `control` too, which must outlive it. Throws std::exception if it cannot listen.
   explicit Publisher(const Endpoint& listen, const SecurityOptions& security = {},

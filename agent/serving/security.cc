@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "transport/certificates.h"
+#include "net/certificates.h"
 
 namespace precog {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "agent/log.h"
-#include "transport/certificates.h"
+#include "net/certificates.h"
 
 namespace precog::agent {
 namespace {

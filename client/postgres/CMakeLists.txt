@@ -1,2 +1,3 @@
-precog_component(postgres postgres_store.cc session.cc)
-target_link_libraries(precog_postgres PUBLIC precog_client PRIVATE PkgConfig::libpq)
+precog_component(postgres
+  postgres_store.cc)
+target_link_libraries(precog_postgres PUBLIC precog_client PRIVATE precog_postgres_session)

@@ -1,17 +1,16 @@
-#include <fmt/core.h>
 #include <precog/postgres_store.h>
 
 #include <condition_variable>
+#include <format>
 #include <mutex>
 
-#include "client/chance.h"
-#include "client/postgres/session.h"
-#include "client/require.h"
-#include "transport/text.h"
+#include "common/clock.h"
+#include "common/random.h"
+#include "common/require.h"
+#include "common/text.h"
+#include "net/postgres/postgres_session.h"
 
 namespace precog {
-
-using namespace client;
 
 namespace {
 
@@ -88,19 +87,21 @@ class PostgresStore::Impl {
 
   PostgresSession::Rows query(std::string_view sql,
                               std::initializer_list<PostgresSession::Field> fields,
-                              Deadline deadline) {
+                              Deadline deadline) try {
     Loan loan{*this, deadline};
     auto& session = loan.session;
     if (!session || !session->reusable()) {
       session.reset();
-      session = std::make_unique<PostgresSession>(options_.address, deadline);
+      session = std::make_unique<PostgresSession>(options_.address, to_instant(deadline));
     }
     try {
-      return session->query(for_table(sql), fields, deadline);
+      return session->query(for_table(sql), fields, to_instant(deadline));
     } catch (const PostgresSession::MissingTable&) {
-      session->query(for_table(create_sql), {}, deadline);
-      return session->query(for_table(sql), fields, deadline);
+      session->query(for_table(create_sql), {}, to_instant(deadline));
+      return session->query(for_table(sql), fields, to_instant(deadline));
     }
+  } catch (const PostgresSession::NotRun& error) {
+    throw NotRun{error.what()};
   }
 
  private:
@@ -125,7 +126,7 @@ class PostgresStore::Impl {
   };
 
   std::string for_table(std::string_view sql) const {
-    return fmt::format(fmt::runtime(sql), options_.table);
+    return std::vformat(sql, std::make_format_args(options_.table));
   }
 
   const PostgresOptions options_;
@@ -150,7 +151,7 @@ SecondStore::Record PostgresStore::get(std::string_view key, Deadline deadline) 
 std::int64_t PostgresStore::put(std::string_view key, std::optional<std::string_view> value,
                                 Deadline deadline) {
   const auto time_left =
-      fmt::format("{} ms", (deadline - Clock::now()) / std::chrono::milliseconds{1});
+      std::format("{} ms", (deadline - clock_now()) / std::chrono::milliseconds{1});
   const auto rows = impl_->query(put_sql, {key, value, time_left}, deadline);
   if (rows.empty()) throw NotRun{"the write was too late, or its record is from a later release"};
   return version_in(rows.front().at(0));

@@ -4,5 +4,5 @@ precog_tests(agent
   LIBRARIES precog_agent precog_control precog_lab precog_proto)
 add_dependencies(agent_tests precog)
 
-precog_tests(relay SOURCES ledger_test.cc relay_test.cc LIBRARIES precog_agent precog_lab precog_proto)
+precog_tests(relay SOURCES verdict_merger_test.cc relay_test.cc LIBRARIES precog_agent precog_lab precog_proto)
 add_dependencies(relay_tests precog)

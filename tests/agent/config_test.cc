@@ -1,11 +1,10 @@
-#include <fmt/core.h>
-
 #include <catch2/catch.hpp>
 #include <csignal>
+#include <format>
 
+#include "common/text.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
-#include "transport/text.h"
 
 namespace precog {
 namespace {
@@ -101,12 +100,12 @@ TEST_CASE("a bad configuration file is refused with its line and cause, and no p
 
 TEST_CASE("flags outrank the file, whose paths start from its own folder") {
   const lab::RedisServer redis{{"--requirepass", "hunter2"}};
-  Configured run{fmt::format("redis = '{}'\ndeadline = '1s'", redis.address()),
+  Configured run{std::format("redis = '{}'\ndeadline = '1s'", redis.address()),
                  {"--deadline", "20s"}};
   run.await(redis, [](const Verdict& verdict) { return verdict.cause == "auth"; });
   run.folder.write("secret", "hunter2\r\n");
   run.reload(
-      fmt::format("redis = '{}'\ndeadline = '2s'\npassword-file = 'secret'", redis.address()));
+      std::format("redis = '{}'\ndeadline = '2s'\npassword-file = 'secret'", redis.address()));
   CHECK(run.await(redis, is_ok).deadline == 20s);
 }
 
@@ -115,7 +114,7 @@ TEST_CASE("a reload adds and removes shards, and a bad file changes nothing") {
   const lab::RedisServer leaves;
   const lab::RedisServer arrives;
   const auto listing = [&](const lab::RedisServer& other, std::string_view rest) {
-    return fmt::format("redis = ['{}', '{}']\ndeadline = '30s'\n{}", stays.address(),
+    return std::format("redis = ['{}', '{}']\ndeadline = '30s'\n{}", stays.address(),
                        other.address(), rest);
   };
   Configured run{listing(leaves, "shadow = true")};
@@ -128,7 +127,7 @@ TEST_CASE("a reload adds and removes shards, and a bad file changes nothing") {
   CHECK(calls_of(arrives, "ping") == 0);
 
   run.reload(
-      listing(arrives, fmt::format("[shard-deadline]\n'localhost:{}' = '20s'", arrives.port())));
+      listing(arrives, std::format("[shard-deadline]\n'localhost:{}' = '20s'", arrives.port())));
   CHECK(run.await(arrives, is_ok).deadline == 20s);
   CHECK(run.watcher.await(State::blind, "unknown_shard").verdict.shard == leaves.address());
   const Verdict after = run.await(stays, [](const Verdict& verdict) { return !verdict.shadow; });
@@ -140,7 +139,7 @@ TEST_CASE("a reload adds and removes shards, and a bad file changes nothing") {
 TEST_CASE("a cut stands through a reload that changes the deadline, and the trace replays it") {
   lab::RedisServer redis;
   const auto with_deadline = [&](std::string_view deadline) {
-    return fmt::format(
+    return std::format(
         "redis = '{0}'\ndeadline = '1m'\nrecord = 'traces'\nshard-deadline = {{'{0}' = '{1}'}}",
         redis.address(), deadline);
   };

@@ -13,8 +13,6 @@
 namespace precog {
 namespace {
 
-using agent::Duration;
-using agent::Instant;
 using Catch::Contains;
 using Words = std::vector<std::string>;
 

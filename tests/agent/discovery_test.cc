@@ -9,19 +9,20 @@
 namespace precog {
 namespace {
 
-using agent::Sighting;
+using agent::DiscoveredServer;
 using Names = std::vector<std::string>;
 
-Sighting seen(const Names& names, const std::string& cluster = "", const Names& resolved = {}) {
-  Sighting sighting{.cluster = cluster};
+DiscoveredServer seen(const Names& names, const std::string& cluster = "",
+                      const Names& resolved = {}) {
+  DiscoveredServer sighting{.cluster = cluster};
   for (const auto& name : names) sighting.names.push_back(parse_redis_address(name).endpoint);
   for (const auto& name : resolved) sighting.resolved.push_back(parse_redis_address(name).endpoint);
   return sighting;
 }
 
 // Each shard's name, and then its aliases.
-std::vector<Names> shards_of(const std::vector<Sighting>& sightings, bool remote_clients = false,
-                             const AgentOptions& options = {}) {
+std::vector<Names> shards_of(const std::vector<DiscoveredServer>& sightings,
+                             bool remote_clients = false, const AgentOptions& options = {}) {
   const agent::ThisHost host{{"192.0.2.1", "box"}, {"192.0.2.1", "192.0.2.2"}, remote_clients};
   std::vector<Names> shards;
   for (const auto& spec : agent::identify_shards(sightings, host, options)) {

@@ -18,8 +18,8 @@ std::string repeated(std::string_view piece, int times) {
   return text;
 }
 
-FakeRedis::Answer endless(const std::string& head, const std::string& piece,
-                          std::chrono::milliseconds gap = 0ms) {
+FakeRedis::ProbeReply endless(const std::string& head, const std::string& piece,
+                              std::chrono::milliseconds gap = 0ms) {
   return [=](const FakeRedis::Send& send) {
     for (send(head); send(piece);) std::this_thread::sleep_for(gap);
   };
@@ -58,7 +58,7 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   const auto nodes = FakeRedis::says(FakeRedis::bulk(repeated("node\n", 5000)));
   struct Case {
     std::string flag, command;
-    FakeRedis::Answer answer;
+    FakeRedis::ProbeReply answer;
     std::string words;
   };
   const std::vector<Case> cases{
@@ -79,7 +79,7 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   std::list<FakeRedis> servers;
   std::vector<std::string> arguments{"--redis", neighbour.address()};
   for (const Case& each : cases) {
-    servers.emplace_back(std::map<std::string, FakeRedis::Answer>{{each.command, each.answer}});
+    servers.emplace_back(std::map<std::string, FakeRedis::ProbeReply>{{each.command, each.answer}});
     const std::string key = each.flag == "--list" ? "jobs=redis://" : "";
     arguments.insert(arguments.end(), {each.flag, key + servers.back().address()});
   }
@@ -136,7 +136,7 @@ TEST_CASE("a Sentinel that floods its subscribers is still asked, and holds up n
 TEST_CASE("a managed service that hides nearly everything is ok, and cut when it goes") {
   const auto info = FakeRedis::bulk("# Server\r\nredis_version:7.1.0\r\nprocess_id:1\r\n");
   std::optional<FakeRedis> service;
-  service.emplace(std::map<std::string, FakeRedis::Answer>{{"INFO", FakeRedis::says(info)}});
+  service.emplace(std::map<std::string, FakeRedis::ProbeReply>{{"INFO", FakeRedis::says(info)}});
   const std::string address = service->address();
   Watch watch{{"--redis", "VALKEY://" + address + "/0\n"}, patient_deadline};
   CHECK(lab::eventually([&] { return Catch::Contains("CONFIG GET").match(watch.agent.log()); }));

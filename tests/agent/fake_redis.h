@@ -7,8 +7,8 @@
 #include <map>
 #include <thread>
 
+#include "redis/resp.h"
 #include "tools/lab/scratch.h"
-#include "transport/resp.h"
 
 namespace precog {
 
@@ -16,10 +16,10 @@ namespace precog {
 class FakeRedis {
  public:
   using Send = std::function<bool(std::string_view)>;  // False once the peer has gone.
-  using Answer = std::function<void(const Send&)>;
+  using ProbeReply = std::function<void(const Send&)>;
 
   // By a command's name. But for PING, the others are unknown.
-  explicit FakeRedis(std::map<std::string, Answer> answers) : answers_{std::move(answers)} {
+  explicit FakeRedis(std::map<std::string, ProbeReply> answers) : answers_{std::move(answers)} {
     answers_.try_emplace("PING", says("+PONG\r\n"));
     listen(port_.fd(), SOMAXCONN);
     thread_ = std::thread{[this] { run(); }};
@@ -32,7 +32,7 @@ class FakeRedis {
 
   std::string address() const { return port_.address(); }
 
-  static Answer says(std::string bytes) {
+  static ProbeReply says(std::string bytes) {
     return [bytes = std::move(bytes)](const Send& send) { send(bytes); };
   }
   static std::string bulk(const std::string& text) {
@@ -64,7 +64,7 @@ class FakeRedis {
     }
   }
 
-  std::map<std::string, Answer> answers_;
+  std::map<std::string, ProbeReply> answers_;
   lab::ReservedPort port_;
   std::thread thread_;
 };

@@ -1,11 +1,11 @@
-#include <fmt/core.h>
-
 #include <catch2/catch.hpp>
 
-#include "agent/sampling/host_reader.h"
-#include "agent/sampling/info_parser.h"
-#include "agent/sampling/local_process.h"
-#include "agent/sampling/reports.h"
+#include <format>
+
+#include "host/host_reader.h"
+#include "host/local_process.h"
+#include "redis/samples/info_parser.h"
+#include "redis/samples/latency_reports.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
 
@@ -35,7 +35,7 @@ TEST_CASE("reports and settings are read from a real server, each report once") 
   const lab::RedisServer redis{{"--latency-monitor-threshold", "100", "--slowlog-log-slower-than",
                                 "100000", "--save", "60 5", "--client-output-buffer-limit",
                                 "pubsub 1g 0 0"}};
-  Reports reports;
+  LatencyReports reports;
   const auto seconds = std::stoll(redis.call({"TIME"}).elements[0].text);
   const auto slow_log = [&] {
     return reports.from_slow_log(redis.call({"SLOWLOG", "GET"}), seconds);
@@ -64,9 +64,9 @@ TEST_CASE("reports and settings are read from a real server, each report once") 
 TEST_CASE("reports may gain columns") {
   ReplyReader reader{1000};
   reader.feed("*1\r\n*6\r\n+fork\r\n:100\r\n:7\r\n:9\r\n:16\r\n:2\r\n");
-  CHECK(Reports{}.from_latency(reader.next().value(), 100).at(0).length == 7ms);
+  CHECK(LatencyReports{}.from_latency(reader.next().value(), 100).at(0).length == 7ms);
   reader.feed("*1\r\n*7\r\n:1\r\n:100\r\n:20000\r\n*1\r\n+KEYS\r\n+a:1\r\n+\r\n:2\r\n");
-  CHECK(Reports{}.from_slow_log(reader.next().value(), 100).at(0).name == "keys");
+  CHECK(LatencyReports{}.from_slow_log(reader.next().value(), 100).at(0).name == "keys");
 }
 
 TEST_CASE("a PID is believed only if it is that server's") {
@@ -89,7 +89,7 @@ TEST_CASE("a PID is believed only if it is that server's") {
 
 TEST_CASE("a thread's state is read past any name") {
   const auto state = [](const char* letter, int flags) {
-    const auto stat = fmt::format("7 (a) R (b) {} 1 7 7 0 -1 {} 0 0 0", letter, flags);
+    const auto stat = std::format("7 (a) R (b) {} 1 7 7 0 -1 {} 0 0 0", letter, flags);
     return parse_main_thread(stat, "5000 1 1\n", "").value().state;
   };
   CHECK(state("D", 0x400000) == models::ThreadState::disk_wait);
@@ -109,7 +109,7 @@ TEST_CASE("the host's limits and strain are read under either cgroup version") {
              v2 ? "0::/pod/redis\n" : "4:memory:/pod/redis\n3:cpu,cpuacct:/pod/redis\n0::/\n");
   root.write("proc/meminfo", "MemTotal:  9000 kB\nMemAvailable:    8000 kB\n");
   std::string crowd;
-  for (int pid = 5000; pid >= 7; --pid) crowd += fmt::format("{}\n", pid);
+  for (int pid = 5000; pid >= 7; --pid) crowd += std::format("{}\n", pid);
   root.write(memory + "/redis/cgroup.procs", crowd);
   root.write(cpu + "/redis/cgroup.procs", "7\n");
   root.write(memory + (v2 ? "/redis/memory.max" : "/redis/memory.limit_in_bytes"),
@@ -120,12 +120,12 @@ TEST_CASE("the host's limits and strain are read under either cgroup version") {
              v2 ? "inactive_file 200\n" : "inactive_file 1\ntotal_inactive_file 200\n");
   HostReader reader{7, root.path()};
   const auto read_at = [&](int second) {
-    root.write("proc/7/task/7/stat", fmt::format("7 (redis) S 1 7 7 0 -1 0 0 0 {} 0", 50 * second));
+    root.write("proc/7/task/7/stat", std::format("7 (redis) S 1 7 7 0 -1 0 0 0 {} 0", 50 * second));
     root.write("proc/stat",
-               fmt::format("cpu  {0} 0 {0} {0} 0 0 0 {0} 0 0\ncpu0 1\n", 100 * second));
+               std::format("cpu  {0} 0 {0} {0} 0 0 0 {0} 0 0\ncpu0 1\n", 100 * second));
     root.write(cpu + "/redis/cpu.stat",
-               v2 ? fmt::format("throttled_usec {}00000\n", 3 * second)
-                  : fmt::format("throttled_time {}00000000\n", 3 * second));
+               v2 ? std::format("throttled_usec {}00000\n", 3 * second)
+                  : std::format("throttled_time {}00000000\n", 3 * second));
     return reader.read(Instant{1s * second});
   };
   CHECK(read_at(1) == models::Host{.memory_free = 700});

@@ -7,10 +7,10 @@
 #include <list>
 
 #include "agent/serving/publisher.h"
+#include "net/channel.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
-#include "transport/channel.h"
 
 namespace precog {
 namespace {

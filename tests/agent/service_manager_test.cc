@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
+#include "net/resolve.h"
 #include "tools/lab/agent_process.h"
-#include "transport/resolve.h"
 
 namespace precog {
 

@@ -6,10 +6,10 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "agent/serving/board.h"
+#include "agent/serving/verdict_cache.h"
+#include "net/channel.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
-#include "transport/channel.h"
 
 namespace precog {
 namespace {
@@ -70,13 +70,13 @@ TEST_CASE("a stream starts with a filtered snapshot, and goes on with heartbeats
 }
 
 TEST_CASE("a slow subscriber is given the latest verdict, with what is left of its lease") {
-  agent::Board board;
-  agent::Backlog backlog{{}, board};
-  const agent::Board::Instant start{};
+  agent::VerdictCache cache;
+  agent::PendingUpdates backlog{{}, cache};
+  const Instant start{};
   CHECK(backlog.take(start).snapshot());
   for (std::uint64_t i = 1; i <= 1000; ++i) {
     backlog.note(
-        board.post({.state = State::cut, .shard = "a:1", .lease = 1s, .sequence = i}, start));
+        cache.post({.state = State::cut, .shard = "a:1", .lease = 1s, .sequence = i}, start));
   }
   const auto update = backlog.take(start + 300ms);
   REQUIRE(update.verdicts_size() == 1);
@@ -86,10 +86,10 @@ TEST_CASE("a slow subscriber is given the latest verdict, with what is left of i
 }
 
 TEST_CASE("a subscriber hears of a name as it appears, passes between shards and goes") {
-  agent::Board board;
+  agent::VerdictCache cache;
   v1::SubscribeRequest request;
   request.add_shards("n:1");
-  agent::Backlog backlog{request, board};
+  agent::PendingUpdates backlog{request, cache};
   const auto hear = [&](const std::vector<std::string>& names) {
     backlog.note(names);
     const auto update = backlog.take({});
@@ -99,24 +99,24 @@ TEST_CASE("a subscriber hears of a name as it appears, passes between shards and
     return heard;
   };
   CHECK(hear({}) == "no n:1");
-  CHECK(hear(board.post({.shard = "a:1"}, {})).empty());
-  CHECK(hear(board.post({.shard = "a:1", .aliases = {"n:1"}}, {})) == "a:1");
-  CHECK(hear(board.post({.shard = "b:1", .aliases = {"n:1"}}, {})) == "b:1");
-  CHECK(hear(board.remove("b:1")) == "a:1");
-  CHECK(hear(board.post({.shard = "a:1"}, {})) == "no n:1");
-  CHECK(hear(board.remove("a:1")).empty());
-  CHECK(board.entries().empty());
+  CHECK(hear(cache.post({.shard = "a:1"}, {})).empty());
+  CHECK(hear(cache.post({.shard = "a:1", .aliases = {"n:1"}}, {})) == "a:1");
+  CHECK(hear(cache.post({.shard = "b:1", .aliases = {"n:1"}}, {})) == "b:1");
+  CHECK(hear(cache.remove("b:1")) == "a:1");
+  CHECK(hear(cache.post({.shard = "a:1"}, {})) == "no n:1");
+  CHECK(hear(cache.remove("a:1")).empty());
+  CHECK(cache.entries().empty());
 }
 
 TEST_CASE("a stuck subscriber is owed a snapshot, not a list of all that came and went") {
-  agent::Board board;
-  agent::Backlog backlog{{}, board};
+  agent::VerdictCache cache;
+  agent::PendingUpdates backlog{{}, cache};
   backlog.take({});
-  backlog.note(board.post({.shard = "stays:1"}, {}));
+  backlog.note(cache.post({.shard = "stays:1"}, {}));
   for (int port = 1; port <= 1000; ++port) {
     const std::string shard = "goes:" + std::to_string(port);
-    backlog.note(board.post({.shard = shard}, {}));
-    backlog.note(board.remove(shard));
+    backlog.note(cache.post({.shard = shard}, {}));
+    backlog.note(cache.remove(shard));
   }
   const auto update = backlog.take({});
   CHECK(update.snapshot());

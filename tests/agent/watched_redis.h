@@ -9,8 +9,6 @@
 
 namespace precog {
 
-using namespace std::chrono_literals;
-
 // An agent and a subscriber to it. A noisy machine does stall Redis now and then, so a test that
 // expects no cut sets a deadline that such stalls come nowhere near.
 struct Watch {

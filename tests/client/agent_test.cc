@@ -1,6 +1,7 @@
 // The store and the examples, with a real agent.
 #include <precog/subscription.h>
 
+#include "common/clock.h"
 #include "tests/agent/authority.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/agent_process.h"
@@ -152,9 +153,9 @@ TEST_CASE_METHOD(Watched, "without its agent a store does what the breaker alone
     SECTION("frozen") { frozen_agent.emplace(agent.process()); }
   }
   // Steady answers for longer than the breaker's window, so that every case starts alike.
-  auto troubled_at = std::chrono::steady_clock::now();
+  auto troubled_at = clock_now();
   REQUIRE(eventually([&] {
-    const auto now = std::chrono::steady_clock::now();
+    const auto now = clock_now();
     if (store->get("k").source != Source::primary) troubled_at = now;
     return now - troubled_at > with_origin.gate.breaker.window;
   }));

@@ -1,5 +1,5 @@
-#include "client/latest.h"
-#include "client/succession.h"
+#include "client/store/snapshot_cell.h"
+#include "routing/promotion_tracker.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/cluster.h"
@@ -34,7 +34,7 @@ Topology led_by(const char* primary, const char* replica) {
 }
 
 // "a:1" leads "b:1".
-struct Pair : client::Succession {
+struct Pair : routing::PromotionTracker {
   Pair() {
     follow(led_by("a", "b"));
     note("a:1", as(Role::primary));
@@ -61,7 +61,7 @@ void check_no_read_suffered(const lab::FailoverFigures& figures) {
 }  // namespace
 
 TEST_CASE("a value lasts as long as a view of it, and no longer") {
-  client::Latest<std::shared_ptr<int>> latest;
+  client::SnapshotCell<std::shared_ptr<int>> latest;
   const auto token = std::make_shared<int>(7);
   const auto publish = [&] { latest.publish(std::make_unique<std::shared_ptr<int>>(token)); };
   publish();

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <future>
 
-#include "tests/client/verdicts.h"
+#include "redis/info.h"
+#include "tests/support/verdicts.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
-#include "transport/info.h"
 
 namespace precog::test {
 

@@ -6,8 +6,9 @@
 #include <set>
 #include <sstream>
 
-#include "client/fleet.h"
-#include "client/mirror.h"
+#include "client/mirror/mirror.h"
+#include "client/store/fleet.h"
+#include "common/clock.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/postgres_server.h"
 
@@ -16,7 +17,7 @@ using namespace precog::test;
 
 namespace {
 
-Deadline soon() { return std::chrono::steady_clock::now() + 20s; }
+Instant soon() { return clock_now() + 20s; }
 
 struct Mirrored {
   StoreOptions options() const {
@@ -167,7 +168,7 @@ TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurr
   const StoreOptions fleet_options = options();
   client::Fleet fleet{fleet_options};
   client::Mirror mirror{options().mirror, fleet.view()->router};
-  const client::Allowance time{std::chrono::steady_clock::now(), soon()};
+  const routing::TimeBudget time{clock_now(), soon()};
   mirror.write("m:k", "old", time);
   const auto late = mirror.read("m:k", soon());
 

@@ -6,7 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 cmake --install "$1" --component library --prefix "$scratch/prefix"
-if grep -rE '#include [<"](grpc|google|hiredis|libpq|client/|transport/)' "$scratch/prefix/include"; then
+if grep -rE '#include ("|<(grpc|google|hiredis|libpq))' "$scratch/prefix/include"; then
   echo "a public header includes a private one" >&2
   exit 1
 fi

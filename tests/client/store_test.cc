@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "client/failover.h"
+#include "client/store/failover.h"
 #include "tests/client/fixtures.h"
 
 using namespace precog;

@@ -1,8 +1,8 @@
-#include <fmt/core.h>
-
 #include <catch2/catch.hpp>
 
-#include "agent/sampling/info_parser.h"
+#include <format>
+
+#include "redis/samples/info_parser.h"
 #include "tools/doctor/diagnosis.h"
 #include "tools/doctor/gather.h"
 #include "tools/lab/scratch.h"
@@ -10,7 +10,6 @@
 namespace precog::doctor {
 namespace {
 
-using namespace std::chrono_literals;
 using Catch::Contains;
 
 constexpr std::int64_t megabyte = 1 << 20;
@@ -36,34 +35,34 @@ struct Patient {
   }
 
   void add_process(int pid, const char* name, int parent, std::int64_t rss, int cpu = 2) const {
-    std::string stat = fmt::format("{} ({}) S {}", pid, name, parent);
+    std::string stat = std::format("{} ({}) S {}", pid, name, parent);
     for (int field = 5; field <= 52; ++field) {
-      stat += fmt::format(" {}", field == 24 ? rss / getpagesize() : field == 39 ? cpu : 0);
+      stat += std::format(" {}", field == 24 ? rss / getpagesize() : field == 39 ? cpu : 0);
     }
-    root.write(fmt::format("proc/{}/stat", pid), stat);
+    root.write(std::format("proc/{}/stat", pid), stat);
   }
   void set_status(const char* cpus, int huge_pages = 1, int swapped_kb = 0) const {
     root.write("proc/7/status",
-               fmt::format("VmSwap:\t{:8} kB\nTHP_enabled:\t{}\nCpus_allowed_list:\t{}\n",
+               std::format("VmSwap:\t{:8} kB\nTHP_enabled:\t{}\nCpus_allowed_list:\t{}\n",
                            swapped_kb, huge_pages, cpus));
   }
   void set_free(std::int64_t bytes) const {
-    root.write("proc/meminfo", fmt::format("MemAvailable:  {} kB\nCommitLimit:  5000000 kB\n"
+    root.write("proc/meminfo", std::format("MemAvailable:  {} kB\nCommitLimit:  5000000 kB\n"
                                            "Committed_AS:  4000000 kB\n",
                                            bytes / 1024));
   }
   void set_file_limit(int files) const {
-    root.write("proc/7/limits", fmt::format("Max open files   {0}   {0}   files\n", files));
+    root.write("proc/7/limits", std::format("Max open files   {0}   {0}   files\n", files));
   }
   template <typename Value>
   void set(const char* field, Value value) {
-    info[field] = fmt::format("{}", value);
+    info[field] = std::format("{}", value);
   }
 
   Diagnosis diagnosis() {
     std::string text;
-    for (const auto& [field, value] : info) text += fmt::format("{}:{}\r\n", field, value);
-    facts.info = agent::parse_info(text).info;
+    for (const auto& [field, value] : info) text += std::format("{}:{}\r\n", field, value);
+    facts.info = parse_info(text).info;
     facts.info_text = info_values(text);
     facts.config = config;
     facts.host = read_host(7, root.path());
@@ -75,7 +74,7 @@ struct Patient {
     std::string text;
     for (const Finding& finding : diagnosis().findings) {
       text +=
-          fmt::format("{}{} {}", text.empty() ? "" : ", ", name(finding.severity), finding.check);
+          std::format("{}{} {}", text.empty() ? "" : ", ", name(finding.severity), finding.check);
       CHECK_FALSE(finding.fix.empty());
       CHECK_FALSE(finding.figures.empty());
     }

@@ -7,9 +7,10 @@
 #include <csignal>
 #include <set>
 
+#include "common/clock.h"
+#include "common/text.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
-#include "transport/text.h"
 
 namespace precog {
 namespace {
@@ -242,7 +243,7 @@ TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing")
   const std::string acl = visit(redis).report.agent_acl();
   auto admin = redis.connect();
   admin.queue(split(acl, ' '));
-  REQUIRE(admin.receive(std::chrono::steady_clock::now() + 30s).value().text == "OK");
+  REQUIRE(admin.receive(clock_now() + 30s).value().text == "OK");
   redis.call({"CONFIG", "RESETSTAT"});
 
   Watch watch{{clustered ? "--cluster" : "--redis", redis.address(), "--user", "precog"},

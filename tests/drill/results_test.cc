@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "tools/drill/entrant.h"
+#include "tools/drill/strategy_config.h"
 #include "tools/drill/targets.h"
 #include "tools/drill/views.h"
 #include "tools/lab/scratch.h"
@@ -44,9 +44,10 @@ TEST_CASE("the best setting has fewest bad and then least waiting over every sce
 
 TEST_CASE("each rival enters at its best setting in the saved sweep") {
   const auto saved = totals(read_results(SOURCE_DIR "/docs/results/sweep.jsonl"));
-  for (const Total& best : winners(saved)) CHECK(Entrant{best.arm}.setting() == best.setting);
+  for (const Total& best : winners(saved))
+    CHECK(StrategyConfig{best.arm}.setting() == best.setting);
   for (const auto& arm : arm_names()) {
-    CHECK(std::ranges::count(saved, arm, &Total::arm) == std::ssize(Entrant{arm}.sweep()));
+    CHECK(std::ranges::count(saved, arm, &Total::arm) == std::ssize(StrategyConfig{arm}.sweep()));
   }
 }
 

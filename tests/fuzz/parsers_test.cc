@@ -5,24 +5,23 @@
 #include <catch2/catch.hpp>
 #include <ranges>
 
-#include "agent/files.h"
-#include "agent/sampling/host_reader.h"
-#include "agent/sampling/info_parser.h"
-#include "agent/sampling/local_process.h"
-#include "agent/sampling/reports.h"
-#include "proto/formats/model_file.h"
-#include "proto/formats/state_file.h"
+#include "host/host_reader.h"
+#include "host/local_process.h"
+#include "host/proc_files.h"
+#include "redis/samples/info_parser.h"
+#include "redis/samples/latency_reports.h"
+#include "redis/topology.h"
 #include "tests/fuzz/damage.h"
 #include "tools/cli/agent_command.h"
 #include "tools/cli/config_file.h"
 #include "tools/lab/redis_server.h"
 #include "tools/tune/replay.h"
-#include "transport/topology.h"
+#include "trace/model_file.h"
+#include "trace/state_file.h"
 
 namespace precog {
 namespace {
 
-using namespace std::chrono_literals;
 using Damage = std::function<std::string(const std::string&)>;
 
 // Any exception but a `Refusal` fails.
@@ -59,7 +58,7 @@ void expect_sound(const Verdict& verdict) {
   RC_ASSERT((verdict.state == State::cut) == !verdict.scopes.empty());
 }
 
-models::Instant at(int tick) { return models::Instant{1h + tick * models::tick_interval}; }
+Instant at(int tick) { return Instant{1h + tick * models::tick_interval}; }
 
 }  // namespace
 
@@ -92,21 +91,21 @@ TEST_CASE("damaged replies of a real server leave the verdict sound") {
                            redis.call({"CONFIG", "GET", "client-output-buffer-limit"})};
   CHECK(survives(1, [&](const Damage& damage) {
     models::Engine engine{100ms, {}};
-    engine.observe(at(0), models::Contact{models::Contact::Kind::serving});
+    engine.observe(at(0), models::ConnectionStatus{models::ConnectionStatus::Kind::serving});
     models::Settings settings;
     for (const int tick : std::views::iota(0, 15)) {
-      models::wake_until(engine, at(tick), [](models::Instant) {});
-      engine.observe(at(tick), agent::parse_info(damage(info)).info);
+      models::wake_until(engine, at(tick), [](Instant) {});
+      engine.observe(at(tick), parse_info(damage(info)).info);
       expect_sound(engine.verdict());
       ReplyReader reader{1 << 20};
       const std::string bytes = encoded(replies.at(tick % replies.size()), damage);
       try {
         reader.feed(tick % 3 == 0 ? damage(bytes) : bytes);
         const Reply reply = reader.next().value_or(Reply{});
-        agent::apply_config(reply, settings);
+        apply_config(reply, settings);
         engine.observe(at(tick), settings);
-        for (const auto& reports : {agent::Reports{}.from_slow_log(reply, 1 << 30),
-                                    agent::Reports{}.from_latency(reply, 1 << 30)}) {
+        for (const auto& reports : {LatencyReports{}.from_slow_log(reply, 1 << 30),
+                                    LatencyReports{}.from_latency(reply, 1 << 30)}) {
           for (const auto& report : reports) engine.observe(at(tick), report);
         }
       } catch (const ConnectionError& error) {
@@ -136,37 +135,36 @@ TEST_CASE("damaged /proc files leave the verdict sound") {
                                            {"sys/fs/cgroup/a/cpu.stat", "throttled_usec 70\n"},
                                            {"proc/7/schedstat", "1000 2000 30\n"},
                                            {"proc/7/io", "syscr: 12\nsyscw: 13\n"}};
-  files["proc/7/stat"] = agent::read_file("/proc/self/stat").value();
+  files["proc/7/stat"] = read_file("/proc/self/stat").value();
   for (const std::string name : {"proc/stat", "proc/meminfo"}) {
-    files[name] = agent::read_file("/" + name).value().substr(0, 300);
+    files[name] = read_file("/" + name).value().substr(0, 300);
   }
   const lab::ScratchDirectory root;
   CHECK(survives(1, [&](const Damage& damage) {
     models::Engine engine{100ms, {}};
-    engine.observe(at(0), models::Contact{models::Contact::Kind::serving});
-    agent::HostReader reader{7, root.path()};
+    engine.observe(at(0), models::ConnectionStatus{models::ConnectionStatus::Kind::serving});
+    HostReader reader{7, root.path()};
     for (const int tick : std::views::iota(0, 3)) {
       for (const auto& [name, text] : files) root.write(name, damage(text));
       engine.observe(at(tick), reader.read(at(tick)));
-      const auto thread = agent::parse_main_thread(
-          root.read("proc/7/stat"), root.read("proc/7/schedstat"), root.read("proc/7/io"));
-      engine.observe(at(tick), models::Silence{(tick + 1) * 10ms, true, thread});
+      const auto thread = parse_main_thread(root.read("proc/7/stat"), root.read("proc/7/schedstat"),
+                                            root.read("proc/7/io"));
+      engine.observe(at(tick), models::ProbePending{(tick + 1) * 10ms, true, thread});
       expect_sound(engine.verdict());
     }
   }));
 }
 
 TEST_CASE("damaged model, state and configuration files are refused or read") {
-  const std::string model = formats::model_text({});
+  const std::string model = trace::model_text({});
   CHECK(survives<std::runtime_error>(5, [&](const Damage& damage) {
-    const auto parameters = formats::parse_model(damage(model));
-    RC_ASSERT(formats::parse_model(formats::model_text(parameters)).cut_risk ==
-              parameters.cut_risk);
+    const auto parameters = trace::parse_model(damage(model));
+    RC_ASSERT(trace::parse_model(trace::model_text(parameters)).cut_risk == parameters.cut_risk);
   }));
 
-  const std::string state = agent::read_file(FIXTURES "v1.state").value();
+  const std::string state = read_file(FIXTURES "v1.state").value();
   CHECK(survives<std::runtime_error>(5, [&](const Damage& damage) {
-    RC_ASSERT(formats::parse_state(damage(state), {}).deadline > 0s);
+    RC_ASSERT(trace::parse_state(damage(state), {}).deadline > 0s);
   }));
 
   const lab::ScratchDirectory folder;
@@ -181,14 +179,13 @@ TEST_CASE("damaged model, state and configuration files are refused or read") {
 }
 
 TEST_CASE("a damaged trace replays as far as it is whole") {
-  const std::string trace = agent::read_file(FIXTURES "v1.trace").value();
+  const std::string trace = read_file(FIXTURES "v1.trace").value();
   const lab::ScratchDirectory folder;
   CHECK(survives<std::runtime_error>(2, [&](const Damage& damage) {
     const auto found =
         tune::find_recordings({folder.write("a.trace", damage(trace))}, tune::ignore);
-    tune::replay(found, {}, {.on_headline = [](const Verdict& verdict, models::Instant) {
-                   expect_sound(verdict);
-                 }});
+    tune::replay(found, {},
+                 {.on_headline = [](const Verdict& verdict, Instant) { expect_sound(verdict); }});
   }));
 }
 

@@ -7,7 +7,7 @@
 namespace precog::models {
 namespace {
 
-using Kind = Contact::Kind;
+using Kind = ConnectionStatus::Kind;
 
 struct ReplicaShard : SimulatedShard {
   ReplicaShard() {
@@ -31,11 +31,11 @@ Sample any_sample() {
   const MainThread thread{static_cast<ThreadState>(amount() % 5), span, amount()};
   const std::vector<Sample> samples{
       Tick{true},
-      Silence{span, true, thread},
-      Answer{span},
+      ProbePending{span, true, thread},
+      ProbeReply{span},
       info,
       info,
-      Contact{amount() % 2 == 0 ? Kind::serving : static_cast<Kind>(amount() % 16)},
+      ConnectionStatus{amount() % 2 == 0 ? Kind::serving : static_cast<Kind>(amount() % 16)},
       static_cast<WriteProbe>(amount() % 6),
       Host{amount(), amount(), amount(), amount(), amount()},
       Settings{{{amount(), amount()}}, amount(), amount(), amount(), amount(), amount(), amount()},
@@ -66,19 +66,19 @@ void feed_anything() {
 TEST_CASE("a shard that was never reached is blind, and one that was is down") {
   Engine engine{100ms, {}};
   CHECK(engine.verdict().state == State::blind);
-  engine.observe({}, Contact{Kind::refused});
-  engine.observe({}, Silence{.age = 1s, .witnessed = true});
+  engine.observe({}, ConnectionStatus{Kind::refused});
+  engine.observe({}, ProbePending{.age = 1s, .witnessed = true});
   CHECK(engine.verdict().state == State::blind);
-  engine.observe({}, Contact{Kind::serving});
-  engine.observe({}, Contact{Kind::refused});
+  engine.observe({}, ConnectionStatus{Kind::serving});
+  engine.observe({}, ConnectionStatus{Kind::refused});
   CHECK(engine.verdict().cause == "down");
   CHECK(engine.verdict().cuts(Scope::reads));
 }
 
 TEST_CASE("the agent's own troubles never become cuts") {
   SimulatedShard shard;
-  shard.feed(Contact{GENERATE(Kind::auth, Kind::denied, Kind::dns, Kind::tls, Kind::protocol,
-                              Kind::local, Kind::dropped)});
+  shard.feed(ConnectionStatus{GENERATE(Kind::auth, Kind::denied, Kind::dns, Kind::tls,
+                                       Kind::protocol, Kind::local, Kind::dropped)});
   shard.stall({.length = 1s});
   CHECK(shard.verdict().state == State::blind);
   CHECK(shard.count(State::cut) == 0);
@@ -90,7 +90,7 @@ TEST_CASE("faults of different scopes are cut together, under a stall if there i
   shard.run(1s);
   shard.feed(WriteProbe::out_of_memory);
   CHECK(shard.verdict().scopes == Scopes{Scope::growth, Scope::connects});
-  shard.feed(Silence{.age = 20ms, .witnessed = true});
+  shard.feed(ProbePending{.age = 20ms, .witnessed = true});
   CHECK(shard.verdict().scopes == all_calls);
 }
 

@@ -40,7 +40,7 @@ class Queue {
     batch_ = std::exchange(waiting_, {});
     batch_ends_ = shard.now() + service * std::ssize(batch_);
     if (probe_sent_ && (probe_in_batch_ || batch_.empty())) {
-      shard.feed(Answer{shard.now() - *std::exchange(probe_sent_, std::nullopt)});
+      shard.feed(ProbeReply{shard.now() - *std::exchange(probe_sent_, std::nullopt)});
       next_age_ = late_after;
     }
     probe_in_batch_ = probe_sent_.has_value();
@@ -49,7 +49,7 @@ class Queue {
   void report_silence(Duration age) {
     if (age < next_age_) return;
     next_age_ = silence_age_after(age);
-    Silence silence{.age = age, .witnessed = age >= 6ms};
+    ProbePending silence{.age = age, .witnessed = age >= 6ms};
     if (state_) silence.thread = {.state = *state_, .cpu_time = age, .io_calls = age / service};
     shard.feed(silence);
   }
@@ -107,7 +107,7 @@ TEST_CASE("shedding gives way to a write pause, and ends when the agent is locke
   queue.shard.feed(WriteProbe::paused);
   CHECK(queue.shard.verdict().cause == "write_pause");
   queue.shard.feed(WriteProbe::unavailable);
-  queue.shard.feed(Contact{Contact::Kind::full});
+  queue.shard.feed(ConnectionStatus{ConnectionStatus::Kind::full});
   CHECK(queue.shard.verdict().scopes == Scopes{Scope::connects});
 }
 

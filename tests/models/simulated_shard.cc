@@ -8,7 +8,7 @@ namespace precog::models {
 SimulatedShard::SimulatedShard() {
   info[Field::run_id] = 1;
   info[Field::is_replica] = 0;
-  feed(Contact{Contact::Kind::serving});
+  feed(ConnectionStatus{ConnectionStatus::Kind::serving});
 }
 
 void SimulatedShard::feed(const Sample& sample) {
@@ -18,7 +18,7 @@ void SimulatedShard::feed(const Sample& sample) {
 
 void SimulatedShard::run(Duration duration, const std::function<void(double)>& before_info) {
   const Instant start = now_;
-  if (duration >= 5ms && std::exchange(was_late_, false)) feed(Answer{});
+  if (duration >= 5ms && std::exchange(was_late_, false)) feed(ProbeReply{});
   for (next_tick_ = std::max(next_tick_, now_); next_tick_ < start + duration;
        next_tick_ += tick_interval) {
     pass_to(next_tick_);
@@ -34,7 +34,7 @@ std::optional<Duration> SimulatedShard::stall(const Stall& stall) {
   std::optional<Duration> cut_at;
   for (Duration age = late_after; age < stall.length; age = silence_age_after(age)) {
     pass_to(start + age);
-    Silence silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
+    ProbePending silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
     if (stall.state) {
       silence.thread = {.state = *stall.state,
                         .cpu_time = scaled(age - late_after, stall.cpu_share),
@@ -44,7 +44,7 @@ std::optional<Duration> SimulatedShard::stall(const Stall& stall) {
     if (!cut_at && verdict().state == State::cut && !verdict().forecast) cut_at = age;
   }
   pass_to(start + stall.length);
-  feed(Answer{stall.length});
+  feed(ProbeReply{stall.length});
   was_late_ = true;
   return cut_at;
 }

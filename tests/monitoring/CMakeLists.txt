@@ -1,5 +1,5 @@
 precog_tests(monitoring
-  SOURCES alerts_test.cc census_test.cc
+  SOURCES alerts_test.cc shard_stats_test.cc
   LIBRARIES precog_agent)
 add_dependencies(monitoring_tests precog monitor_bench)
 

@@ -7,7 +7,7 @@
 #include "agent/alerts/messages.h"
 #include "agent/alerts/options.h"
 #include "agent/alerts/url.h"
-#include "models/finding.h"
+#include "models/assessment.h"
 
 namespace precog::agent {
 namespace {

@@ -1,8 +1,8 @@
 #include "tests/simulation/agent.h"
 
-#include "agent/relay/ledger.h"
-#include "agent/serving/board.h"
+#include "agent/relay/verdict_merger.h"
 #include "agent/serving/overrides.h"
+#include "agent/serving/verdict_cache.h"
 #include "tests/simulation/sampler.h"
 
 namespace precog::simulation {
@@ -21,17 +21,17 @@ class Agent::Process {
   explicit Process(Agent& agent)
       : agent_{agent},
         stage_{agent.stage_},
-        ledger_{stage_.dice.roll()},
+        merger_{stage_.dice.roll()},
         pauses_{stage_.now},
         open_at_{stage_.now + longest_start} {
     agent.checker_.started(agent.machine_);
-    for (Link* link : agent.upstreams_) peers_.push_back({.link = link});
+    for (Stream* link : agent.upstreams_) peers_.push_back({.link = link});
     std::uint64_t epoch = (stage_.now + agent.machine_.clock_error).time_since_epoch().count();
     for (const Server& server : stage_.servers) {
       if (server.host != agent.machine_.index) continue;
       samplers_.emplace_back(stage_, server, epoch++, [this](const Verdict& verdict) {
         agent_.checker_.judged(agent_.machine_, verdict);
-        ledger_.hear("", true, {.verdicts = {verdict}}, stage_.now);
+        merger_.hear("", true, {.verdicts = {verdict}}, stage_.now);
         tell();
       });
     }
@@ -48,11 +48,11 @@ class Agent::Process {
       settled = settled && peer.settled;
       wake_at_ = std::min(wake_at_, peer.link->silent_at());
     }
-    if (now >= ledger_.next_due()) tell();
-    if (now >= ledger_.inquests().next_tick()) probe();
+    if (now >= merger_.next_due()) tell();
+    if (now >= merger_.inquests().next_tick()) probe();
     if (now >= overrides_.next_due().value_or(Instant::max())) tell_overrides();
     if (!settled && now < open_at_) return;
-    for (Link& link : agent_.links_) link.serve(board_);
+    for (Stream& link : agent_.links_) link.serve(cache_);
   }
 
   void drain(const Server& server, Duration length) {
@@ -69,7 +69,7 @@ class Agent::Process {
 
  private:
   struct Peer {
-    Link* link;
+    Stream* link;
     bool settled = false;
     bool live = false;
     bool silent = false;
@@ -89,7 +89,7 @@ class Agent::Process {
       } else {
         peer.silent = true;
         peer.due = stage_.now + longest_silence;
-        ledger_.lose(peer.link->agent().name, {.at = stage_.now});
+        merger_.lose(peer.link->agent().name, {.at = stage_.now});
         tell();
       }
     }
@@ -103,15 +103,15 @@ class Agent::Process {
     peer.live = peer.settled = true;
     peer.due = Instant::max();
     if (std::exchange(peer.silent, false) || !update.is_heartbeat()) {
-      ledger_.hear(upstream.name, false, std::move(update), stage_.now);
+      merger_.hear(upstream.name, false, std::move(update), stage_.now);
       tell();
     }
-    if (upstream.index < host_count) ledger_.inquests().witness(false, stage_.now);
+    if (upstream.index < host_count) merger_.inquests().witness(false, stage_.now);
   }
 
   void end(Peer& peer) {
     peer.link->hang_up();
-    if (peer.live) ledger_.lose(peer.link->agent().name, {.at = stage_.now, .ended = true});
+    if (peer.live) merger_.lose(peer.link->agent().name, {.at = stage_.now, .ended = true});
     peer = {
         .link = peer.link, .settled = true, .due = stage_.now + stage_.dice.between(25ms, 500ms)};
     tell();
@@ -124,7 +124,7 @@ class Agent::Process {
       auto& probe = probes_[index];
       const Server& server = stage_.servers[index];
       if (!probe) continue;
-      if (!reaches(server) || !ledger_.inquests().is_probing(server.name)) {
+      if (!reaches(server) || !merger_.inquests().is_probing(server.name)) {
         probe.reset();
       } else if (stage_.now < server.down_until) {
         outcomes.push_back({server.name, agent::ProbeResult::failure});
@@ -136,7 +136,7 @@ class Agent::Process {
         probe.reset();
       }
     }
-    for (const auto& order : ledger_.inquests().tick(outcomes, stage_.now)) {
+    for (const auto& order : merger_.inquests().tick(outcomes, stage_.now)) {
       const std::size_t index = stage_.index_of(order.shard);
       probes_[index] = reaches(stage_.servers[index]) ? std::optional{Probe{}} : std::nullopt;
     }
@@ -149,37 +149,37 @@ class Agent::Process {
   }
 
   void tell() {
-    const auto news = ledger_.take_news(stage_.now);
+    const auto news = merger_.take_news(stage_.now);
     for (const Verdict& verdict : news.verdicts) {
       agent_.checker_.relayed(agent_.machine_, verdict);
       post(overrides_.accept(verdict, stage_.now));
     }
     for (const auto& shard : news.withdrawn) {
       agent_.checker_.withdrawn(agent_.machine_, shard);
-      if (overrides_.withdraw(shard)) note(board_.remove(shard));
+      if (overrides_.withdraw(shard)) note(cache_.remove(shard));
     }
   }
 
   void tell_overrides() {
     const auto news = overrides_.take_news(stage_.now);
     for (const Verdict& verdict : news.verdicts) post(verdict);
-    for (const auto& shard : news.withdrawn) note(board_.remove(shard));
+    for (const auto& shard : news.withdrawn) note(cache_.remove(shard));
   }
 
-  void post(const Verdict& verdict) { note(board_.post(verdict, stage_.now)); }
+  void post(const Verdict& verdict) { note(cache_.post(verdict, stage_.now)); }
 
   void note(const std::vector<std::string>& names) {
-    for (Link& link : agent_.links_) link.note(names);
+    for (Stream& link : agent_.links_) link.note(names);
   }
 
   Agent& agent_;
   Stage& stage_;
-  agent::Ledger ledger_;
+  agent::VerdictMerger merger_;
   agent::Overrides overrides_;
-  agent::Board board_;
+  agent::VerdictCache cache_;
   std::list<Sampler> samplers_;
   std::vector<Peer> peers_;
-  PauseWatch pauses_;
+  PauseDetector pauses_;
   Instant wake_at_;
   Instant open_at_;
   std::array<std::optional<Probe>, shard_count> probes_;
@@ -190,7 +190,7 @@ Agent::Agent(Stage& stage, Checker& checker, const Machine& machine)
 
 Agent::~Agent() = default;
 
-Link& Agent::link_to(const Machine& reader, Streams::Request request) {
+Stream& Agent::link_to(const Machine& reader, Streams::Request request) {
   return links_.emplace_back(stage_, checker_, machine_, reader, std::move(request));
 }
 
@@ -207,8 +207,8 @@ void Agent::advance() {
 }
 
 void Agent::kill(bool noticed) {
-  for (Link& link : links_) link.sever(noticed);
-  for (Link* link : upstreams_) link->hang_up();
+  for (Stream& link : links_) link.sever(noticed);
+  for (Stream* link : upstreams_) link->hang_up();
   process_.reset();
 }
 

@@ -2,7 +2,8 @@
 
 #include <list>
 
-#include "tests/simulation/link.h"
+#include "common/time.h"
+#include "tests/simulation/stream.h"
 
 namespace precog::simulation {
 
@@ -14,8 +15,8 @@ class Agent {
   ~Agent();
 
   // A link from this agent, which owns it.
-  Link& link_to(const Machine& reader, Streams::Request request);
-  std::list<Link>& links() { return links_; }
+  Stream& link_to(const Machine& reader, Streams::Request request);
+  std::list<Stream>& links() { return links_; }
   void add_upstream(Agent& upstream);
 
   void advance();
@@ -30,8 +31,8 @@ class Agent {
   Stage& stage_;
   Checker& checker_;
   const Machine& machine_;
-  std::list<Link> links_;
-  std::vector<Link*> upstreams_;
+  std::list<Stream> links_;
+  std::vector<Stream*> upstreams_;
   std::unique_ptr<Process> process_;
 };
 

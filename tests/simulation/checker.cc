@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/relay/inquests.h"
-#include "client/pause_watch.h"
+#include "agent/relay/lost_shard_detector.h"
+#include "subscription/pause_detector.h"
 
 namespace precog::simulation {
 namespace {
@@ -12,10 +12,6 @@ namespace {
 constexpr Duration relay_lease = 1s;
 // A relay sees that a shard or a path is back by its next new connection.
 constexpr Duration redial = 1200ms;
-
-bool is_whole_cut(const Verdict& verdict) {
-  return verdict.cuts(Scope::reads) && verdict.fraction >= 1 && !verdict.forecast;
-}
 
 std::size_t breaker_of(const Call& call) { return call.intent.scope == Scope::reads ? 0 : 1; }
 
@@ -90,7 +86,7 @@ void Checker::sent(const Machine& agent, const Update& update) {
 
 void Checker::arrived(const Machine& reader, const Update& update, Instant idle_until) {
   // It cannot tell a pause that makes it late for nothing, and then counts from when it reads.
-  const bool unseen = reader.paused_until < idle_until + PauseWatch::own_pause;
+  const bool unseen = reader.paused_until < idle_until + PauseDetector::own_pause;
   const Instant from = unseen ? std::max(stage_.now, reader.paused_until) : stage_.now;
   for (const Verdict& verdict : update.verdicts) {
     if (verdict.state == State::cut)
@@ -158,8 +154,9 @@ void Checker::hold(const Machine& machine, const Verdict& verdict) {
   const std::size_t shard = stage_.index_of(verdict.shard);
   View& seen = view(machine, shard);
   seen.held = verdict;
-  seen.cut_since =
-      is_whole_cut(verdict) ? seen.cut_since.value_or(stage_.now) : std::optional<Instant>{};
+  seen.cut_since = verdict.cuts(Scope::reads) && verdict.is_whole_cut()
+                       ? seen.cut_since.value_or(stage_.now)
+                       : std::optional<Instant>{};
   if (verdict.epoch == 0) return;
   if (seen.newest.epoch != 0) {
     const auto order = [&](const Verdict& of) {

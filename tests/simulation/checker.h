@@ -5,6 +5,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "common/time.h"
 #include "proto/update.h"
 #include "tests/simulation/stage.h"
 

@@ -27,7 +27,7 @@ void Client::advance() {
 }
 
 void Client::kill() {
-  for (Link* link : links_) link->hang_up();
+  for (Stream* link : links_) link->hang_up();
   current_ = nullptr;
   process_.reset();
 }
@@ -39,7 +39,7 @@ Verdict Client::verdict(std::size_t shard) const {
 void Client::start() {
   checker_.started(machine_);
   const GateOptions options;
-  process_.emplace(Process{PauseWatch{stage_.now}, {options.forecast_share, shards()}});
+  process_.emplace(Process{PauseDetector{stage_.now}, {options.forecast_share, shards()}});
   while (process_->policies.size() < shards())
     process_->policies.emplace_back(options, static_cast<std::uint32_t>(stage_.dice.roll()));
   turn_ = stage_.dice.below(links_.size());
@@ -51,7 +51,7 @@ void Client::listen() {
   Process& process = *process_;
   process.pauses.wake(process.wake_at, now);
   process.wake_at = now + longest_idle;
-  for (Link* link : links_) {
+  for (Stream* link : links_) {
     while (const auto event = link->read(process.pauses)) handle(*link, *event);
     process.wake_at = std::min(process.wake_at, link->silent_at());
   }
@@ -62,10 +62,10 @@ void Client::listen() {
   }
   if (now < dial_at_) return;
   dial_at_ = now + head_start;
-  if (Link* next = links_[++turn_ % links_.size()]; !next->is_open()) next->dial();
+  if (Stream* next = links_[++turn_ % links_.size()]; !next->is_open()) next->dial();
 }
 
-void Client::handle(Link& link, const Streams::Event& event) {
+void Client::handle(Stream& link, const Streams::Event& event) {
   if (event.kind != Streams::Event::Kind::update) {
     link.hang_up();
     if (&link != current_) return;
@@ -75,7 +75,7 @@ void Client::handle(Link& link, const Streams::Event& event) {
     return;
   }
   if (std::exchange(current_, &link) != &link) {
-    for (Link* other : links_) {
+    for (Stream* other : links_) {
       if (other != &link) other->hang_up();
     }
     process_->table.change_stream(names_);
@@ -105,7 +105,7 @@ void Client::begin_call() {
 
 bool Client::pursue(Call& call) {
   const Instant now = stage_.now;
-  client::ShardPolicy& policy = process_->policies[call.shard];
+  routing::ShardPolicy& policy = process_->policies[call.shard];
   if (!call.permit || call.permit->action == Permit::Action::hold) {
     call.permit = policy.decide(call.intent, call.due, call.permit.has_value(), now);
     checker_.decided(machine_, call);

@@ -2,9 +2,10 @@
 
 #include <list>
 
-#include "client/forecast_cap.h"
-#include "client/shard_policy.h"
-#include "client/verdict_table.h"
+#include "common/time.h"
+#include "routing/forecast_cap.h"
+#include "routing/shard_policy.h"
+#include "subscription/verdict_table.h"
 #include "tests/simulation/agent.h"
 
 namespace precog::simulation {
@@ -26,14 +27,14 @@ class Client {
   const Machine* agent() const { return current_ == nullptr ? nullptr : &current_->agent(); }
   std::size_t shards() const { return names_.size(); }
   Verdict verdict(std::size_t shard) const;
-  const client::ShardPolicy& policy(std::size_t shard) const { return process_->policies[shard]; }
+  const routing::ShardPolicy& policy(std::size_t shard) const { return process_->policies[shard]; }
 
  private:
   struct Process {
-    PauseWatch pauses;
-    client::ForecastCap cap;
+    PauseDetector pauses;
+    routing::ForecastCap cap;
     VerdictTable table;
-    std::vector<client::ShardPolicy> policies;
+    std::vector<routing::ShardPolicy> policies;
     std::list<Call> calls;
     Instant wake_at;
     Instant blind_at = Instant::max();
@@ -41,7 +42,7 @@ class Client {
 
   void start();
   void listen();
-  void handle(Link& link, const Streams::Event& event);
+  void handle(Stream& link, const Streams::Event& event);
   void follow(const std::vector<Verdict>& news);
   void begin_call();
   // Whether the call is over.
@@ -51,8 +52,8 @@ class Client {
   Checker& checker_;
   const Machine& machine_;
   std::vector<std::string> names_;
-  std::vector<Link*> links_;
-  Link* current_ = nullptr;
+  std::vector<Stream*> links_;
+  Stream* current_ = nullptr;
   std::size_t turn_ = 0;
   Instant dial_at_;
   std::optional<Process> process_;

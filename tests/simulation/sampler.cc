@@ -5,14 +5,14 @@
 namespace precog::simulation {
 
 using models::Field;
-using Kind = models::Contact::Kind;
+using StatusKind = models::ConnectionStatus::Kind;
 
-Sampler::Sampler(Stage& stage, const Server& server, std::uint64_t epoch, Outlet outlet)
+Sampler::Sampler(Stage& stage, const Server& server, std::uint64_t epoch, VerdictSink sink)
     : stage_{stage},
       server_{server},
-      outlet_{std::move(outlet)},
+      sink_{std::move(sink)},
       sees_process_{!stage.dice.one_in(3)},
-      announcer_{{.shard = server.name, .deadline = deadline}, epoch} {
+      throttle_{{.shard = server.name, .deadline = deadline}, epoch} {
   announce(stage.now);
 }
 
@@ -21,7 +21,7 @@ void Sampler::advance() {
   models::wake_until(engine_, now, [this](Instant at) { announce(at); });
   if (now < server_.down_until) {
     probe_.reset();
-    report(Kind::refused);
+    report(StatusKind::refused);
   } else if (probe_) {
     check_probe();
   } else if (probe_pace_.due(now)) {
@@ -36,12 +36,12 @@ void Sampler::check_probe() {
   if (server_.served_at > probe_->asked_at) {
     const Probe probe = *std::exchange(probe_, std::nullopt);
     answered_ = true;
-    report(Kind::serving);
+    report(StatusKind::serving);
     if (std::exchange(last_was_late_, probe.late) || probe.late)
-      observe(models::Answer{probe.late ? probe.timer.delay(stage_.now) : 0us});
+      observe(models::ProbeReply{probe.late ? probe.timer.delay(stage_.now) : 0us});
   } else if (const auto age = probe_->timer.check(stage_.now)) {
     probe_->late = true;
-    models::Silence silence{.age = *age, .witnessed = *age >= 6ms};
+    models::ProbePending silence{.age = *age, .witnessed = *age >= 6ms};
     if (sees_process_) {
       const auto state =
           stage_.now < server_.stalled_until ? server_.stall_state : models::ThreadState::runnable;
@@ -68,8 +68,8 @@ models::Info Sampler::info() const {
   return info;
 }
 
-void Sampler::report(Kind contact) {
-  if (std::exchange(contact_, contact) != contact) observe(models::Contact{contact});
+void Sampler::report(StatusKind contact) {
+  if (std::exchange(contact_, contact) != contact) observe(models::ConnectionStatus{contact});
 }
 
 void Sampler::observe(const models::Sample& sample) {
@@ -78,7 +78,7 @@ void Sampler::observe(const models::Sample& sample) {
 }
 
 void Sampler::announce(Instant now) {
-  if (const Verdict* verdict = announcer_.consider(now, engine_.verdict())) outlet_(*verdict);
+  if (const Verdict* verdict = throttle_.consider(now, engine_.verdict())) sink_(*verdict);
 }
 
 }  // namespace precog::simulation

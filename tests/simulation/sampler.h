@@ -2,8 +2,9 @@
 
 #include <functional>
 
-#include "agent/announcer.h"
+#include "agent/publish_throttle.h"
 #include "agent/sampling/probe_timer.h"
+#include "common/periodic_trigger.h"
 #include "models/engine.h"
 #include "tests/simulation/stage.h"
 
@@ -12,9 +13,9 @@ namespace precog::simulation {
 // Samples one invented server for a real engine, and announces its verdicts.
 class Sampler {
  public:
-  using Outlet = std::function<void(const Verdict&)>;
+  using VerdictSink = std::function<void(const Verdict&)>;
 
-  Sampler(Stage& stage, const Server& server, std::uint64_t epoch, Outlet outlet);
+  Sampler(Stage& stage, const Server& server, std::uint64_t epoch, VerdictSink sink);
 
   void advance();
 
@@ -27,21 +28,21 @@ class Sampler {
 
   void check_probe();
   models::Info info() const;
-  void report(models::Contact::Kind contact);
+  void report(models::ConnectionStatus::Kind contact);
   void observe(const models::Sample& sample);
   void announce(Instant now);
 
   const Stage& stage_;
   const Server& server_;
-  const Outlet outlet_;
+  const VerdictSink sink_;
   const bool sees_process_;
   models::Engine engine_{deadline, {}};
-  agent::Announcer announcer_;
+  agent::PublishThrottle throttle_;
 
-  agent::Every probe_pace_{5ms};
-  agent::Every tick_pace_{models::tick_interval};
+  PeriodicTrigger probe_pace_{5ms};
+  PeriodicTrigger tick_pace_{models::tick_interval};
   std::optional<Probe> probe_;
-  models::Contact::Kind contact_ = models::Contact::Kind::none;
+  models::ConnectionStatus::Kind contact_ = models::ConnectionStatus::Kind::none;
   bool answered_ = false;
   bool last_was_late_ = false;
 };

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <print>
+
 #include "tests/simulation/world.h"
 
 namespace precog::simulation {

@@ -4,14 +4,11 @@
 #include <random>
 #include <string>
 
-#include "agent/clock.h"
+#include "common/clock.h"
+#include "models/sample.h"
 
 // The invented world that the product's decisions run in. Only the World changes it.
 namespace precog::simulation {
-
-using namespace std::chrono_literals;
-using models::Duration;
-using models::Instant;
 
 inline constexpr Duration step = 1ms;
 inline constexpr std::chrono::milliseconds deadline{250};

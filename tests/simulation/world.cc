@@ -1,6 +1,6 @@
 #include "tests/simulation/world.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace precog::simulation {
 namespace {
@@ -21,12 +21,12 @@ World::World(std::uint64_t seed, Tally& tally) : stage_{seed}, tally_{tally} {
   auto& machines = stage_.machines;
   for (std::size_t index = 0; index < machine_count; ++index) {
     const char* kind = index < host_count ? "host" : index < agent_count ? "relay" : "client";
-    machines[index] = {.index = index, .name = fmt::format("{}-{}", kind, index)};
+    machines[index] = {.index = index, .name = std::format("{}-{}", kind, index)};
     if (index < agent_count) agents_.emplace_back(stage_, checker_, machines[index]);
   }
   for (std::size_t index = 0; index < shard_count; ++index) {
     stage_.servers[index] = {.host = index / 2,
-                             .name = fmt::format("10.0.0.{}:{}", index / 2, 7000 + index)};
+                             .name = std::format("10.0.0.{}:{}", index / 2, 7000 + index)};
   }
   Agent& first = agents_[host_count];
   Agent& second = agents_[host_count + 1];
@@ -52,7 +52,7 @@ World::World(std::uint64_t seed, Tally& tally) : stage_{seed}, tally_{tally} {
   add_client({&second, &top}, shard_count);
   add_client({&agents_.front()}, shard_count / host_count);
   for (Agent& agent : agents_) {
-    for (Link& link : agent.links()) links_.push_back(&link);
+    for (Stream& link : agent.links()) links_.push_back(&link);
   }
 }
 
@@ -84,7 +84,7 @@ void World::run() {
 }
 
 std::string World::story() const {
-  return story_ + fmt::format("{} ms: now", (stage_.now - began_) / 1ms);
+  return story_ + std::format("{} ms: now", (stage_.now - began_) / 1ms);
 }
 
 void World::advance() {
@@ -94,7 +94,7 @@ void World::advance() {
                          server.hiccup_until}))
       server.served_at = now;
   }
-  for (Link* link : links_) link->carry();
+  for (Stream* link : links_) link->carry();
   for (Agent& agent : agents_) agent.advance();
   for (Client& client : clients_) client.advance();
 }
@@ -173,7 +173,7 @@ void World::strike_process() {
     kill(machine, tell(machine.name + " restarts", any_length()), !dice.one_in(4));
   } else if (kind == 5) {
     const Duration by = dice.between(-10s, 10s) * (dice.one_in(2) ? 1 : 360);
-    tell(fmt::format("the clock of {} steps by {} ms", machine.name, by / 1ms), 0s);
+    tell(std::format("the clock of {} steps by {} ms", machine.name, by / 1ms), 0s);
     machine.clock_error += by;
   } else {
     // As when a virtual machine is moved. The sidecar is the first to wake.
@@ -189,7 +189,7 @@ void World::strike_network() {
   Dice& dice = stage_.dice;
   const Machine& one = any_machine();
   const Machine& other = stage_.machines[dice.below(agent_count)];
-  const std::string between = fmt::format("the path from {} to {}", one.name, other.name);
+  const std::string between = std::format("the path from {} to {}", one.name, other.name);
   Path& path = stage_.path(one, other);
   const std::size_t kind = dice.below(8);
   if (kind < 2) {
@@ -202,7 +202,7 @@ void World::strike_network() {
     const Instant until = tell(machine.name + " is isolated", 100ms + any_length());
     machine.isolated_until = std::max(machine.isolated_until, until);
   } else if (kind < 7) {
-    Link& link = *links_[dice.below(links_.size())];
+    Stream& link = *links_[dice.below(links_.size())];
     tell("a stream from " + link.agent().name + " breaks", 0s);
     link.sever(dice.one_in(2));
   } else {
@@ -290,7 +290,7 @@ void World::kill(Machine& machine, Instant until, bool noticed) {
 
 // Returns when the fault ends.
 Instant World::tell(const std::string& fault, Duration length) {
-  story_ += fmt::format("{} ms: {}, for {} ms\n", (stage_.now - began_) / 1ms, fault, length / 1ms);
+  story_ += std::format("{} ms: {}, for {} ms\n", (stage_.now - began_) / 1ms, fault, length / 1ms);
   ++tally_["faults"];
   faults_end_ = std::max(faults_end_, stage_.now + length);
   return stage_.now + length;

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "common/time.h"
 #include "tests/simulation/client.h"
 
 namespace precog::simulation {
@@ -47,7 +48,7 @@ class World {
   Checker checker_{stage_, tally_};
   std::deque<Agent> agents_;  // In the order of their machines.
   std::deque<Client> clients_;
-  std::vector<Link*> links_;
+  std::vector<Stream*> links_;
   bool relays_name_each_other_ = false;
   const Instant began_ = stage_.now;
   Instant faults_end_ = stage_.now;

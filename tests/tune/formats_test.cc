@@ -1,14 +1,14 @@
 #include <catch2/catch.hpp>
 #include <utility>
 
-#include "proto/formats/batch_codec.h"
-#include "proto/formats/model_file.h"
-#include "proto/formats/record.h"
-#include "proto/formats/state_file.h"
-#include "proto/formats/whole_file.h"
+#include "common/whole_file.h"
 #include "tools/lab/scratch.h"
+#include "trace/batch_codec.h"
+#include "trace/model_file.h"
+#include "trace/record.h"
+#include "trace/state_file.h"
 
-namespace precog::formats {
+namespace precog::trace {
 namespace {
 
 using namespace models;
@@ -16,10 +16,10 @@ using Catch::Contains;
 
 // The fixtures were written by the first release, and hold what these three give. Never remake
 // them.
-Memory example_memory() {
-  Memory memory{.taken_at = Instant{900s},
-                .rhythms = {.stalls = {{Instant{880s}, 250ms}},
-                            .rhythms = {{{Instant{910s}, 30ms, 240ms}, 30s, 1}}}};
+LearnedState example_memory() {
+  LearnedState memory{.taken_at = Instant{900s},
+                      .rhythms = {.stalls = {{Instant{880s}, 250ms}},
+                                  .rhythms = {{{Instant{910s}, 30ms, 240ms}, 30s, 1}}}};
   auto& history = memory.stalls[static_cast<std::size_t>(StallKind::sleeping)];
   history.reached[7] = 2.5F;
   history.outlasted[7] = 0.75F;
@@ -52,22 +52,23 @@ std::vector<Event> example_events() {
   Info second;
   second[Field::used_memory] = 4'000'000'000;
   second[Field::max_clients] = 100;
-  const std::vector<Sample> samples{Contact{Contact::Kind::refused, "Connection refused"},
-                                    Tick{true},
-                                    first,
-                                    Silence{1ms},
-                                    Silence{6ms, true, MainThread{ThreadState::disk_wait, 2ms, 0}},
-                                    second,
-                                    Silence{8ms, true, MainThread{ThreadState::stopped}},
-                                    Answer{9ms},
-                                    Tick{false},
-                                    WriteProbe::too_few_replicas,
-                                    Settings{{{60, 1000}}, 100, 64, 1, 2, 3, 4},
-                                    Host{.memory_free = 7, .disk_free = 0, .steal_percent = 3},
-                                    Report{true, "keys", 300ms, 2s},
-                                    Report{false, "fork", 20ms},
-                                    PrimaryOffset{1000},
-                                    PrimaryOffset{900}};
+  const std::vector<Sample> samples{
+      ConnectionStatus{ConnectionStatus::Kind::refused, "Connection refused"},
+      Tick{true},
+      first,
+      ProbePending{1ms},
+      ProbePending{6ms, true, MainThread{ThreadState::disk_wait, 2ms, 0}},
+      second,
+      ProbePending{8ms, true, MainThread{ThreadState::stopped}},
+      ProbeReply{9ms},
+      Tick{false},
+      WriteProbe::too_few_replicas,
+      Settings{{{60, 1000}}, 100, 64, 1, 2, 3, 4},
+      Host{.memory_free = 7, .disk_free = 0, .steal_percent = 3},
+      Report{true, "keys", 300ms, 2s},
+      Report{false, "fork", 20ms},
+      PrimaryOffset{1000},
+      PrimaryOffset{900}};
   std::vector<Event> events;
   for (const Sample& sample : samples) {
     for (const std::uint32_t shard : {0, 7}) {
@@ -77,7 +78,7 @@ std::vector<Event> example_events() {
   return events;
 }
 
-void check_example(const Memory& memory, Duration shift = {}) {
+void check_example(const LearnedState& memory, Duration shift = {}) {
   const auto& history = memory.stalls[static_cast<std::size_t>(StallKind::sleeping)];
   CHECK(memory.taken_at == Instant{900s} + shift);
   CHECK((history.reached[7] == 2.5F && history.outlasted[7] == 0.75F));
@@ -229,4 +230,4 @@ TEST_CASE("a model file that cannot be read is named") {
   CHECK_THROWS_WITH(load_model("/dev/zero"), Contains("over the limit"));
 }
 
-}  // namespace precog::formats
+}  // namespace precog::trace

@@ -81,7 +81,7 @@ struct Feed {
 
   void pass(int seconds) {
     for (; seconds > 0; --seconds) {
-      formats::Batch batch;
+      trace::Batch batch;
       const Instant now{1s * number};
       for (int i = 0; i < 50; ++i) {
         batch.events.push_back(

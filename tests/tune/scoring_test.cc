@@ -15,10 +15,10 @@ using enum ThreadState;
 struct Shard : lab::SampleScript {
   std::vector<Recording> record(const std::string& name = "shard") {
     if (!ends_abruptly) rest(2s);
-    formats::Batch batch{.starts = {{.name = name, .at = samples.front().first}}};
+    trace::Batch batch{.starts = {{.name = name, .at = samples.front().first}}};
     for (const auto& [at, sample] : samples) batch.events.push_back({0, at, sample});
     {
-      formats::TraceWriter writer{directory.path() / "trace", {.deadline = 100ms}};
+      trace::TraceWriter writer{directory.path() / "trace", {.deadline = 100ms}};
       writer.write({});
       writer.write(batch);
     }
@@ -87,7 +87,7 @@ TEST_CASE("a stall that only its answer shows to be too long is an incident") {
   Shard shard;
   shard.silence({96ms});
   shard.now += 5ms;
-  shard.add(Answer{101ms});
+  shard.add(ProbeReply{101ms});
   const Score score = shard.replayed().score;
   CHECK((score.incidents().count == 1 && score.right_cuts == 1 && score.needless_cuts == 0));
 }
@@ -97,11 +97,11 @@ TEST_CASE("what the agent did not see is neither an incident nor a needless cut"
   SECTION("a pause of the agent during a stall") {
     shard.silence({30ms});
     shard.now += 10s;
-    shard.add(Answer{32ms});
+    shard.add(ProbeReply{32ms});
   }
   SECTION("a pause in health") { shard.rest(1h); }
   SECTION("one dead socket") { shard.stall({.length = 1s, .state = sleeping, .witnessed = false}); }
-  SECTION("a wrong password") { shard.add(Contact{Contact::Kind::auth}); }
+  SECTION("a wrong password") { shard.add(ConnectionStatus{ConnectionStatus::Kind::auth}); }
   SECTION("a trace that ends during a cut") {
     shard.silence({50ms});
     shard.ends_abruptly = true;

@@ -1,7 +1,10 @@
 #include "tools/bench/rig.h"
 
+#include "common/time.h"
+
 int main(int argc, char** argv) {
   using namespace precog::bench;
+  using namespace std::chrono_literals;
   const Parts parts{
       {"detect", detect},
       {"race", race},

@@ -1,26 +1,28 @@
 // Whether anything harmless is cut.
-#include <fmt/core.h>
 
 #include <csignal>
+#include <format>
+#include <print>
 
+#include "common/clock.h"
 #include "tools/bench/rig.h"
 #include "tools/lab/tcp_relay.h"
 
 namespace precog::bench {
 namespace {
 
-void report(std::string_view label, const Rig& rig, Clock::time_point since) {
+void report(std::string_view label, const Rig& rig, Instant since) {
   const auto cuts = rig.watch.lines(is_cut, since);
   const auto warnings = rig.watch.lines(is_warn, since);
-  print_row(fmt::format("{}: cuts; warnings", label),
-            fmt::format("{}; {}", cuts.size(), warnings.size()));
+  print_row(std::format("{}: cuts; warnings", label),
+            std::format("{}; {}", cuts.size(), warnings.size()));
   for (const auto& lines : {cuts, warnings}) {
-    for (const auto& line : lines) fmt::print("  {}\n", line.text);
+    for (const auto& line : lines) std::println("  {}", line.text);
   }
 }
 
 // Its whole default suite, over and over.
-void load(const lab::RedisServer& redis, const char* pipeline, Clock::duration duration) {
+void load(const lab::RedisServer& redis, const char* pipeline, Duration duration) {
   const lab::Process benchmark{{"redis-benchmark", "-p", std::to_string(redis.port()), "-l", "-q",
                                 "-r", "100000", "-n", "200000", "-P", pipeline},
                                {}};
@@ -38,14 +40,14 @@ void calm(std::chrono::seconds duration) {
     sleep_between(200, 900);
   }
   for (const char* pipeline : {"16", "1"}) {
-    const auto start = Clock::now();
+    const auto start = clock_now();
     load(redis, pipeline, duration / 2);
-    report(fmt::format("{} s of redis-benchmark -P {} after five stalls", duration.count() / 2,
+    report(std::format("{} s of redis-benchmark -P {} after five stalls", duration.count() / 2,
                        pipeline),
            rig, start);
   }
 
-  auto start = Clock::now();
+  auto start = clock_now();
   for (int i = 0; i < 20; ++i) {
     rig.agent.signal(SIGSTOP);
     sleep_between(5, 400);
@@ -56,7 +58,7 @@ void calm(std::chrono::seconds duration) {
 
   lab::TcpRelay relay{redis.port()};
   const Rig relayed{{relay.address()}};
-  start = Clock::now();
+  start = clock_now();
   for (int connection = 0; connection < 3; ++connection) {
     relay.silence(connection);
     std::this_thread::sleep_for(2500ms);

@@ -1,13 +1,15 @@
 // Measures the client library, and prints the tables of docs/benchmarks.md.
 #include "tools/bench/client_bench.h"
 
-#include <fmt/core.h>
 #include <malloc.h>
 
 #include <atomic>
 #include <barrier>
+#include <format>
+#include <print>
 #include <thread>
 
+#include "common/clock.h"
 #include "common/numbers.h"
 
 namespace precog::bench {
@@ -35,11 +37,11 @@ double gate_cost_ns(ShardGate& shard, int threads) {
 
 void time_gate(const lab::RedisServer& /*redis*/) {
   std::vector<std::string> names(5000);
-  std::ranges::generate(names, [port = 0]() mutable { return fmt::format("shard:{}", ++port); });
+  std::ranges::generate(names, [port = 0]() mutable { return std::format("shard:{}", ++port); });
   Gate gate{names, {.agents = {}}};
   ShardGate& shard = gate.shard(names.front());
-  fmt::print(
-      "|Threads on one shard|ns for admit and report|While verdicts arrive|\n|---|---|---|\n");
+  std::println(
+      "|Threads on one shard|ns for admit and report|While verdicts arrive|\n|---|---|---|");
   for (const int threads : {1, 8, 80}) {
     const double calm = gate_cost_ns(shard, threads);
     const std::jthread agent{[&](const std::stop_token& stop) {
@@ -47,19 +49,19 @@ void time_gate(const lab::RedisServer& /*redis*/) {
         gate.apply({.state = State::ok, .shard = names[next % names.size()]});
       }
     }};
-    fmt::print("|{}|{:.2f}|{:.2f}|\n", threads, calm, gate_cost_ns(shard, threads));
+    std::println("|{}|{:.2f}|{:.2f}|", threads, calm, gate_cost_ns(shard, threads));
   }
 }
 
 double milliseconds_for(const std::function<void()>& work) {
-  const auto began = Clock::now();
+  const auto began = clock_now();
   work();
-  return 1e3 * Seconds{Clock::now() - began}.count();
+  return 1e3 * Seconds{clock_now() - began}.count();
 }
 
 // With the default subscription's work, to an agent that is absent.
 void time_life(const lab::RedisServer& /*redis*/) {
-  fmt::print(
+  std::print(
       "|Shards|Construct a store, ms|First call, ms|Heap, kB|A forecast for each shard, ms|"
       "Destroy, ms|\n|---|---|---|---|---|---|\n");
   const lab::ReservedPort no_agent;
@@ -86,9 +88,9 @@ void time_life(const lab::RedisServer& /*redis*/) {
       }));
       columns[4].push_back(milliseconds_for([&] { store.reset(); }));
     }
-    fmt::print("|{}|", count);
-    for (const auto& column : columns) fmt::print("{:.2f}|", quantile(column, 0.5));
-    fmt::print("\n");
+    std::print("|{}|", count);
+    for (const auto& column : columns) std::print("{:.2f}|", quantile(column, 0.5));
+    std::println();
   }
 }
 
@@ -102,15 +104,15 @@ void on_threads(int count, const std::function<void(int)>& work) {
 
 double rate_of(int threads, const std::function<void(int)>& round) {
   std::atomic<int> total{0};
-  Clock::time_point began;
-  std::barrier start{threads, [&]() noexcept { began = Clock::now(); }};
+  Instant began;
+  std::barrier start{threads, [&]() noexcept { began = clock_now(); }};
   on_threads(threads, [&](int index) {
     start.arrive_and_wait();
     int rounds = 0;
-    for (; Clock::now() < began + 10ms; ++rounds) round(index);
+    for (; clock_now() < began + 10ms; ++rounds) round(index);
     total += rounds;
   });
-  return total / Seconds{Clock::now() - began}.count();
+  return total / Seconds{clock_now() - began}.count();
 }
 
 void check(bool answered) {
@@ -130,7 +132,7 @@ int main(int argc, char** argv) try {
   for (const auto& [name, run] : benchmarks) {
     if (argc > 1 && std::string_view{argv[1]} != name) continue;
     run(redis);
-    fmt::print("\n");
+    std::println();
     ran = true;
   }
   if (!ran)

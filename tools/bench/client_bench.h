@@ -6,8 +6,6 @@
 
 namespace precog::bench {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 using Commands = std::vector<std::vector<std::string_view>>;
 

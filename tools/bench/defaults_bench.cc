@@ -1,12 +1,14 @@
 // Remakes models/defaults.h. It records the scenarios that DIR lacks, and fits the parameters to
 // them from the present defaults.
-#include <fmt/core.h>
 
-#include "proto/formats/model_file.h"
-#include "proto/formats/whole_file.h"
+#include <format>
+#include <print>
+
+#include "common/whole_file.h"
 #include "tools/bench/workload.h"
 #include "tools/lab/sample_script.h"
 #include "tools/tune/wording.h"
+#include "trace/model_file.h"
 
 namespace precog::bench {
 namespace {
@@ -148,12 +150,12 @@ std::string header_text(const Parameters& parameters) {
   std::string text =
       "#pragma once\n\n// Written by `./dev bench defaults DIR`. docs/tuning.md says how they are "
       "fitted.\nnamespace precog::models::defaults {\n\n";
-  for (const auto& setting : formats::settings()) {
+  for (const auto& setting : trace::settings()) {
     text +=
-        fmt::format("inline constexpr double {} = {};\n", setting.name, setting.get(parameters));
+        std::format("inline constexpr double {} = {};\n", setting.name, setting.get(parameters));
   }
-  for (const auto& [kind, name] : formats::stall_kinds) {
-    text += fmt::format("inline constexpr double tail_{} = {};\n", name,
+  for (const auto& [kind, name] : trace::stall_kinds) {
+    text += std::format("inline constexpr double tail_{} = {};\n", name,
                         parameters.tail[static_cast<std::size_t>(kind)]);
   }
   return text + "\n}  // namespace precog::models::defaults\n";
@@ -161,12 +163,12 @@ std::string header_text(const Parameters& parameters) {
 
 void remake(const fs::path& folder) {
   if (!keeps_promises({})) throw std::runtime_error{"the present defaults break a promise"};
-  const auto say = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  const auto say = [](const std::string& line) { std::println(stderr, "{}", line); };
   std::vector<Recording> recordings;
   for (const Scenario& scenario : scenarios()) {
     const fs::path traces = folder / scenario.name;
     if (!fs::exists(traces)) {
-      say(fmt::format("recording {}", scenario.name));
+      say(std::format("recording {}", scenario.name));
       run(scenario.workload, recording_length,
           {{"--shadow", "--deadline", "100ms", "--record", traces}}, recordings.size());
     }
@@ -176,9 +178,9 @@ void remake(const fs::path& folder) {
   const Goal goal{.admits = keeps_promises};
   const Tuning tuning =
       tune::tune(recordings, Excerpts{recordings, deadline}, split, {}, deadline, goal, say);
-  fmt::print("{}\n{}\n{}\n", as_markdown(held_out_table(tuning)),
-             as_markdown(parameter_table(tuning)), conclusion(tuning, goal));
-  formats::write_whole(PRECOG_DEFAULTS_FILE, header_text(tuning.chosen()));
+  std::println("{}\n{}\n{}", as_markdown(held_out_table(tuning)),
+               as_markdown(parameter_table(tuning)), conclusion(tuning, goal));
+  write_whole(PRECOG_DEFAULTS_FILE, header_text(tuning.chosen()));
 }
 
 }  // namespace

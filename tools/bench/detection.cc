@@ -1,9 +1,10 @@
 // How soon a sudden fault reaches `precog watch --json`, and what the watching costs.
-#include <fmt/core.h>
 
 #include <csignal>
+#include <format>
 #include <list>
 
+#include "common/clock.h"
 #include "tools/bench/rig.h"
 #include "tools/lab/eventually.h"
 
@@ -26,13 +27,13 @@ void time_fault(const char* name, const lab::RedisServer& redis,
   std::vector<double> lifts;
   for (int i = 0; i < repeats; ++i) {
     sleep_between(50, 250);
-    const auto start = Clock::now();
+    const auto start = clock_now();
     fault();
-    const auto end = Clock::now();
+    const auto end = clock_now();
     cuts.push_back(rig.delay(is_cut, start));
     lifts.push_back(rig.delay(is_ok, start) - ms_between(start, end));
   }
-  print_row(fmt::format("{}: ms to the cut; to its lifting", name),
+  print_row(std::format("{}: ms to the cut; to its lifting", name),
             spread(cuts) + "; " + spread(lifts));
 }
 
@@ -43,7 +44,7 @@ void time_kills() {
     redis.call({"DEBUG", "POPULATE", "1000", "key", "1000000"});
     const Rig rig{{redis.address()}};
     sleep_between(0, 5);
-    const auto start = Clock::now();
+    const auto start = clock_now();
     redis.process().signal(SIGKILL);
     cuts.push_back(rig.delay(is_cut, start));
   }
@@ -57,11 +58,11 @@ void time_write_fault(const char* name, const char* scopes,
     const lab::RedisServer redis;
     const Rig rig{{redis.address()}};
     sleep_between(0, 100);
-    const auto start = Clock::now();
+    const auto start = clock_now();
     fault(redis);
-    cuts.push_back(rig.delay(fmt::format(R"("scopes":["{}"])", scopes), start));
+    cuts.push_back(rig.delay(std::format(R"("scopes":["{}"])", scopes), start));
   }
-  print_row(fmt::format("{}: ms to a cut of {} alone", name, scopes), spread(cuts));
+  print_row(std::format("{}: ms to a cut of {} alone", name, scopes), spread(cuts));
 }
 
 }  // namespace
@@ -92,13 +93,13 @@ void detect() {
   });
 
   const Rig rig{{redis.address()}};
-  const auto start = Clock::now();
+  const auto start = clock_now();
   redis.process().signal(SIGSTOP);
   rig.delay(is_cut, start);
-  const auto killed = Clock::now();
+  const auto killed = clock_now();
   rig.agent.signal(SIGKILL);
   print_row("agent killed during a cut: ms to blind",
-            fmt::format("{:.1f}", rig.delay("blind", killed)));
+            std::format("{:.1f}", rig.delay("blind", killed)));
 }
 
 void race() {
@@ -106,7 +107,7 @@ void race() {
   Rig rig{{redis.address()}};
   const lab::ReservedPort front;
   const std::string configuration =
-      redis.directory().write("haproxy.cfg", fmt::format(R"(
+      redis.directory().write("haproxy.cfg", std::format(R"(
 global
   nbthread 1
   log stdout format raw daemon
@@ -130,7 +131,7 @@ listen redis
   std::vector<double> theirs;
   for (int i = 0; i < 61; ++i) {
     sleep_between(50, 300);
-    const auto start = Clock::now();
+    const auto start = clock_now();
     freeze(redis, 120ms);
     ours.push_back(rig.delay(is_cut, start));
     theirs.push_back(ms_between(start, haproxy.find(is_down, start, 5s).value().at));
@@ -141,16 +142,16 @@ listen redis
   constexpr int scripts = 40;
   for (int i = 0; i < scripts; ++i) {
     sleep_between(50, 150);
-    const auto start = Clock::now();
+    const auto start = clock_now();
     run_script(caller, uniform(20, 40));
     our_cuts += rig.watch.find(is_cut, start) ? 1 : 0;
     their_cuts += haproxy.find(is_down, start) ? 1 : 0;
   }
   print_row("freeze, ms to the verdict: precog; HAProxy", spread(ours) + "; " + spread(theirs));
   print_row("percent of a core: precog; HAProxy",
-            fmt::format("{:.2f}; {:.2f}", shares[0], shares[1]));
-  print_row(fmt::format("cuts on the first {} harmless scripts: precog; HAProxy", scripts),
-            fmt::format("{}; {}", our_cuts, their_cuts));
+            std::format("{:.2f}; {:.2f}", shares[0], shares[1]));
+  print_row(std::format("cuts on the first {} harmless scripts: precog; HAProxy", scripts),
+            std::format("{}; {}", our_cuts, their_cuts));
 }
 
 void cost() {
@@ -170,12 +171,12 @@ void cost() {
     std::vector<double> cuts;
     for (int i = 0; i < 15; ++i) {
       sleep_between(50, 100);
-      const auto start = Clock::now();
+      const auto start = clock_now();
       freeze(*std::next(servers.begin(), static_cast<int>(uniform(0, count))), 120ms);
       cuts.push_back(rig.delay(is_cut, start));
     }
     print_row(std::to_string(count),
-              fmt::format("{:.0f}; {:.2f}; {:.0f}; {:.2f}; {}", start_up, shares[0],
+              std::format("{:.0f}; {:.2f}; {:.0f}; {:.2f}; {}", start_up, shares[0],
                           resident_megabytes(rig.agent.pid()), shares[1] - idle, spread(cuts)));
   }
 }

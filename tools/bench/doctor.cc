@@ -1,11 +1,12 @@
 // What one run of `precog doctor` takes.
-#include <fmt/core.h>
 
+#include <format>
 #include <list>
 
+#include "common/clock.h"
+#include "common/text.h"
+#include "redis/info.h"
 #include "tools/bench/rig.h"
-#include "transport/info.h"
-#include "transport/text.h"
 
 namespace precog::bench {
 namespace {
@@ -35,13 +36,13 @@ void time_doctor(int keys, int clients) {
   std::vector<double> in_redis;
   for (int run = 0; run < 15; ++run) {
     admin.call({"CONFIG", "RESETSTAT"});
-    const auto began = Clock::now();
+    const auto began = clock_now();
     lab::Process doctor{{lab::sibling_program("precog"), "doctor", redis.address()}, {}};
     if (doctor.wait(30s) != 0) throw std::runtime_error{"the doctor failed, or found a fault"};
-    whole.push_back(ms_between(began, Clock::now()));
+    whole.push_back(ms_between(began, clock_now()));
     in_redis.push_back(command_ms(admin));
   }
-  const auto label = fmt::format("{} keys, {} clients", keys, clients);
+  const auto label = std::format("{} keys, {} clients", keys, clients);
   print_row(label + ", ms in all", spread(whole));
   print_row(label + ", ms in Redis", spread(in_redis));
 }

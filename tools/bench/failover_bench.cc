@@ -1,9 +1,10 @@
 // Freezes a primary under load until its replica is promoted, and prints a table for
 // docs/benchmarks.md.
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 #include <functional>
+#include <print>
 
 #include "common/numbers.h"
 #include "tools/lab/agent_process.h"
@@ -14,7 +15,6 @@
 namespace precog {
 namespace {
 
-using namespace std::chrono_literals;
 using lab::FailoverFigures;
 
 constexpr auto failure_timeout = 1s;
@@ -54,19 +54,19 @@ void print_row(std::string_view name, const std::vector<FailoverFigures>& runs) 
     for (const auto& run : runs) sum += run.*count;
     return sum;
   };
-  const auto spread = [&](std::chrono::nanoseconds FailoverFigures::* time) {
+  const auto spread = [&](Duration FailoverFigures::* time) {
     std::vector<double> ms;
     ms.reserve(runs.size());
     for (const auto& run : runs)
       ms.push_back(std::chrono::duration<double, std::milli>{run.*time}.count());
     const auto [least, greatest] = std::ranges::minmax(ms);
-    return fmt::format("{:.0f} ({:.0f} to {:.0f})", median(ms), least, greatest);
+    return std::format("{:.0f} ({:.0f} to {:.0f})", median(ms), least, greatest);
   };
   using F = FailoverFigures;
   if (total(&F::wrong) > 0) throw std::runtime_error{"a read returned a wrong value"};
-  fmt::print("|{}|{}|{}|{}|{}|{}|{}|{}|\n", name, spread(&F::promotion), spread(&F::writes_resumed),
-             total(&F::reads), total(&F::timed_out), total(&F::refused), spread(&F::slowest_read),
-             total(&F::unfit_verdicts));
+  std::println("|{}|{}|{}|{}|{}|{}|{}|{}|", name, spread(&F::promotion), spread(&F::writes_resumed),
+               total(&F::reads), total(&F::timed_out), total(&F::refused), spread(&F::slowest_read),
+               total(&F::unfit_verdicts));
   std::fflush(stdout);
 }
 
@@ -89,7 +89,7 @@ int main(int argc, char** argv) try {
         "usage: failover_bench [cluster|cluster-down|cluster-alone|sentinel|sentinel-alone] "
         "[REPEATS]"};
   }
-  fmt::print(
+  std::print(
       "|Case|Freeze to promotion, ms|Promotion to first write, ms|Reads|Timed out|Refused|"
       "Slowest read, ms|Verdicts of unfit|\n|---|--:|--:|--:|--:|--:|--:|--:|\n");
   for (const auto& one : cases) {

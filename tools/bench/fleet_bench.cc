@@ -1,14 +1,16 @@
 // How soon verdicts cross a relay and reach many subscribers, and what a relay costs.
 #include <absl/synchronization/mutex.h>
-#include <fmt/core.h>
 #include <grpcpp/create_channel.h>
 #include <precog/v1/verdicts.grpc.pb.h>
 
 #include <atomic>
 #include <csignal>
+#include <format>
 #include <list>
 
-#include "client/dialer.h"
+#include "common/clock.h"
+#include "common/numbers.h"
+#include "subscription/dialer.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/simulated_hosts.h"
 #include "tools/lab/agent_process.h"
@@ -39,7 +41,7 @@ void relay() {
     std::vector<double> delays;
     for (int i = 0; i < 31; ++i) {
       sleep_between(100, 200);
-      const auto start = Clock::now();
+      const auto start = clock_now();
       signal(SIGSTOP);
       const auto is_this_cut = [](const Verdict& verdict) { return verdict.state == State::cut; };
       auto cut = watcher.await(is_this_cut);
@@ -66,7 +68,7 @@ void relay() {
     const auto changes = watcher.changes();
     const auto cuts = std::count_if(changes.begin() + before, changes.end(),
                                     [](const auto& c) { return c.verdict.state == State::cut; });
-    print_row(fmt::format("cuts in 20 pauses of the {}",
+    print_row(std::format("cuts in 20 pauses of the {}",
                           paused == &relay.process() ? "relay" : "sidecar"),
               std::to_string(cuts));
   }
@@ -89,13 +91,13 @@ void fan_out(int subscribers) {
   const Dialer dialer{{}, {}, false};
   Streams streams;
   const auto read_until = [&](bool cut, int count) {
-    std::map<Streams::Id, Clock::time_point> heard;
-    const auto give_up = Clock::now() + 10s;
+    std::map<Streams::Id, Instant> heard;
+    const auto give_up = clock_now() + 10s;
     while (std::ssize(heard) < count) {
       const auto event = streams.next(give_up);
-      if (!event || Clock::now() > give_up) throw std::runtime_error{"a subscriber was not told"};
+      if (!event || clock_now() > give_up) throw std::runtime_error{"a subscriber was not told"};
       for (const Verdict& verdict : event->update.verdicts) {
-        if ((verdict.state == State::cut) == cut) heard.emplace(event->stream, Clock::now());
+        if ((verdict.state == State::cut) == cut) heard.emplace(event->stream, clock_now());
       }
     }
     return heard;
@@ -109,9 +111,9 @@ void fan_out(int subscribers) {
   std::vector<double> quickest;
   std::vector<double> slowest;
   for (int round = 0; round < 21; ++round) {
-    const auto start = Clock::now() + std::chrono::microseconds{std::lround(uniform(2e5, 4e5))};
-    while (Clock::now() < start) streams.next(start);
-    const auto frozen = Clock::now();
+    const auto start = clock_now() + std::chrono::microseconds{std::lround(uniform(2e5, 4e5))};
+    while (clock_now() < start) streams.next(start);
+    const auto frozen = clock_now();
     host.redis.process().signal(SIGSTOP);
     for (const auto& [stream, at] : read_until(true, subscribers - 1))
       delays.push_back(ms_between(frozen, at));
@@ -119,17 +121,17 @@ void fan_out(int subscribers) {
     quickest.push_back(*first);
     slowest.push_back(*last);
     // Past the deadline, or the agent would learn that this shard's freezes are harmless.
-    while (Clock::now() < frozen + 300ms) streams.next(frozen + 300ms);
+    while (clock_now() < frozen + 300ms) streams.next(frozen + 300ms);
     host.redis.process().signal(SIGCONT);
     read_until(false, subscribers - 1);
   }
-  print_row(fmt::format("ms from a freeze to {} subscribers: median; p99", subscribers),
-            fmt::format("{:.1f}; {:.1f}", median(delays), quantile(delays, 0.99)));
+  print_row(std::format("ms from a freeze to {} subscribers: median; p99", subscribers),
+            std::format("{:.1f}; {:.1f}", median(delays), quantile(delays, 0.99)));
   print_row("ms to the first of them; to the last", spread(quickest) + "; " + spread(slowest));
   const auto before = host.sidecar.process().cpu_time();
-  for (const auto end = Clock::now() + 5s; Clock::now() < end;) streams.next(end);
+  for (const auto end = clock_now() + 5s; clock_now() < end;) streams.next(end);
   print_row("the agent between cuts: percent of a core; RSS in MB",
-            fmt::format("{:.1f}; {:.0f}", 100.0 * (host.sidecar.process().cpu_time() - before) / 5s,
+            std::format("{:.1f}; {:.0f}", 100.0 * (host.sidecar.process().cpu_time() - before) / 5s,
                         resident_megabytes(host.sidecar.process().pid())));
   context.TryCancel();
 }
@@ -141,7 +143,7 @@ void scale(int shards, int sidecars) {
   lab::AgentProcess relay{arguments};
   std::atomic<int> heard = 0;
   std::atomic<int> blind = 0;
-  const auto start = Clock::now();
+  const auto start = clock_now();
   const Subscription subscription{{.agents = {relay.address()}}, [&](const Verdict& verdict) {
                                     ++(verdict.state == State::ok ? heard : blind);
                                   }};
@@ -149,7 +151,7 @@ void scale(int shards, int sidecars) {
     throw std::runtime_error{"the relay did not pass on every shard"};
   }
   print_row("ms from the relay's start to every verdict",
-            fmt::format("{:.0f}", ms_between(start, Clock::now())));
+            std::format("{:.0f}", ms_between(start, clock_now())));
   std::this_thread::sleep_for(3s);
   for (const bool busy : {false, true}) {
     constexpr auto period = 15s;
@@ -157,10 +159,10 @@ void scale(int shards, int sidecars) {
     heard = blind = 0;
     const auto sent = hosts.messages_sent();
     const double share = cpu_shares({&relay.process()}, period).front();
-    print_row(fmt::format("{}: percent of a core; RSS in MB", busy ? "busy" : "calm"),
-              fmt::format("{:.0f}; {:.0f}", share, resident_megabytes(relay.process().pid())));
+    print_row(std::format("{}: percent of a core; RSS in MB", busy ? "busy" : "calm"),
+              std::format("{:.0f}; {:.0f}", share, resident_megabytes(relay.process().pid())));
     print_row("  messages in a second; verdicts out a second; shards gone blind",
-              fmt::format("{}; {}; {}", (hosts.messages_sent() - sent) / period.count(),
+              std::format("{}; {}; {}", (hosts.messages_sent() - sent) / period.count(),
                           heard / period.count(), blind.load()));
   }
 }

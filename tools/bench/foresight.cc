@@ -1,17 +1,18 @@
 // How far ahead the faults that can be forecast are.
-#include <fmt/core.h>
 
 #include <csignal>
+#include <format>
 #include <future>
 
+#include "common/clock.h"
 #include "tools/bench/rig.h"
 
 namespace precog::bench {
 namespace {
 
-double seconds_since(Clock::time_point start) { return ms_between(start, Clock::now()) / 1000; }
+double seconds_since(Instant start) { return ms_between(start, clock_now()) / 1000; }
 
-double lead(const Rig& rig, std::string_view words, Clock::time_point fault) {
+double lead(const Rig& rig, std::string_view words, Instant fault) {
   const auto line = rig.watch.find(words, {});
   return line ? ms_between(line->at, fault) / 1000 : -std::numeric_limits<double>::infinity();
 }
@@ -47,11 +48,11 @@ Leads use_up(bool memory, bool bursty) {
     }
   };
   const auto curve = draw_curve(bursty);
-  const auto start = Clock::now();
+  const auto start = clock_now();
   for (int step = 0; take(step); ++step) {
     while (step + 1 >= steps * curve(seconds_since(start))) std::this_thread::sleep_for(5ms);
   }
-  const auto refused = Clock::now();
+  const auto refused = clock_now();
   return {lead(rig, is_warn, refused),
           lead(rig, memory ? R"(["growth"])" : R"(["connects"])", refused)};
 }
@@ -64,7 +65,7 @@ double warning_after_plateau() {
     pool.push_back(redis.connect());
     std::this_thread::sleep_for(60ms);
   }
-  const auto plateau = Clock::now();
+  const auto plateau = clock_now();
   const auto cleared = rig.watch.find(is_ok, plateau, 15s);
   if (!cleared || rig.watch.find(is_cut, {})) return std::numeric_limits<double>::infinity();
   return ms_between(plateau, cleared->at) / 1000;
@@ -74,33 +75,33 @@ void drifting_latency() {
   const lab::RedisServer redis;
   const Rig rig{{redis.address()}, true};
   auto caller = redis.connect();
-  const auto start = Clock::now();
+  const auto start = clock_now();
   while (seconds_since(start) < 20) {
     run_script(caller, 100 * seconds_since(start) / 20);
     sleep_between(100, 500);
   }
   print_row("latency drifting for 20 s, no /proc: s from warning to first miss",
-            fmt::format("{:.1f}", lead(rig, is_warn, start + 20s)));
+            std::format("{:.1f}", lead(rig, is_warn, start + 20s)));
 }
 
 void recurring_stall() {
   const lab::RedisServer redis;
   const Rig rig{{redis.address()}};
   auto caller = redis.connect();
-  const auto period = std::chrono::duration_cast<Clock::duration>(1s * uniform(2, 3));
-  const auto start = Clock::now();
+  const auto period = std::chrono::duration_cast<Duration>(1s * uniform(2, 3));
+  const auto start = clock_now();
   std::vector<double> leads;
   for (int turn = 1; turn <= 10; ++turn) {
     std::this_thread::sleep_until(start + turn * period);
     sleep_between(0, 10);
-    const auto began = Clock::now();
+    const auto began = clock_now();
     run_script(caller, 250);
     if (turn >= 7) leads.push_back(1000 - rig.delay(is_cut, began - 1s));
   }
-  const auto stopped = Clock::now();
+  const auto stopped = clock_now();
   std::this_thread::sleep_for(4 * period);
   print_row("recurring stall, from its 7th time: ms cut ahead; cuts after it ends",
-            fmt::format("{}; {}", spread(leads), rig.watch.lines(is_cut, stopped).size()));
+            std::format("{}; {}", spread(leads), rig.watch.lines(is_cut, stopped).size()));
 }
 
 void habitual_scripts() {
@@ -108,7 +109,7 @@ void habitual_scripts() {
   const Rig rig{{redis.address()}};
   auto caller = redis.connect();
   const auto harmless = [&](int count) {
-    const auto start = Clock::now();
+    const auto start = clock_now();
     for (int i = 0; i < count; ++i) {
       run_script(caller, uniform(20, 40));
       sleep_between(20, 200);
@@ -120,13 +121,13 @@ void habitual_scripts() {
   std::vector<double> freezes;
   std::vector<double> scripts;
   for (int i = 0; i < 5; ++i) {
-    auto start = Clock::now();
+    auto start = clock_now();
     redis.process().signal(SIGSTOP);
     sleep_between(150, 200);
     redis.process().signal(SIGCONT);
     freezes.push_back(rig.delay(is_cut, start));
     harmless(2);
-    start = Clock::now();
+    start = clock_now();
     run_script(caller, 200);
     scripts.push_back(rig.delay(is_cut, start));
     harmless(2);
@@ -145,7 +146,7 @@ void exhaust() {
   for (const bool memory : {true, false}) {
     for (const bool bursty : {true, false}) {
       auto& [label, runs] = cases.emplace_back();
-      label = fmt::format("{} {}", bursty ? "bursty" : "accelerating", memory ? "fill" : "leak");
+      label = std::format("{} {}", bursty ? "bursty" : "accelerating", memory ? "fill" : "leak");
       for (int i = 0; i < repeats; ++i)
         runs.push_back(std::async(std::launch::async, use_up, memory, bursty));
     }
@@ -162,7 +163,7 @@ void exhaust() {
               spread(warnings) + "; " + spread(cuts));
   }
   print_row("pool that stops at 80%: s until its warning clears",
-            fmt::format("{:.1f}", plateau.get()));
+            std::format("{:.1f}", plateau.get()));
 }
 
 void anticipate() {

@@ -1,6 +1,8 @@
 // Whether the forks of a real server are cut before they begin.
-#include <fmt/core.h>
 
+#include <format>
+
+#include "common/clock.h"
 #include "tools/bench/rig.h"
 #include "tools/drill/injector.h"
 #include "tools/lab/eventually.h"
@@ -23,7 +25,7 @@ void time_forks(const char* rule, const lab::RedisServer& redis, const Rig& rig)
     std::this_thread::sleep_for(2ms);
     writer.call({"SET", "changed", value});
     if (statistic("total_forks") == seen) continue;
-    const auto ended = Clock::now();
+    const auto ended = clock_now();
     ++seen;
     const std::chrono::microseconds length{statistic("latest_fork_usec")};
     const auto began = ended - length;
@@ -36,8 +38,8 @@ void time_forks(const char* rule, const lab::RedisServer& redis, const Rig& rig)
       leads.push_back(ms_between(lines.back().at, began));
     }
   }
-  print_row(fmt::format("{}: ms of a fork; forks cut ahead; by ms", rule),
-            fmt::format("{}; {} of {}; {}", spread(lengths), leads.size(), forks,
+  print_row(std::format("{}: ms of a fork; forks cut ahead; by ms", rule),
+            std::format("{}; {} of {}; {}", spread(lengths), leads.size(), forks,
                         leads.empty() ? "none" : spread(leads)));
 }
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <fstream>
 
+#include "common/clock.h"
+
 namespace precog::bench {
 namespace {
 
-auto matching(std::string_view words, Clock::time_point since) {
+auto matching(std::string_view words, Instant since) {
   return [=](const LineFeed::Line& line) {
     return line.at >= since && line.text.find(words) != std::string::npos;
   };
@@ -23,7 +25,7 @@ LineFeed::LineFeed(const std::vector<std::string>& command) {
     std::ifstream input{pipe};
     for (std::string text; std::getline(input, text);) {
       const std::lock_guard lock{mutex_};
-      lines_.push_back({Clock::now(), text});
+      lines_.push_back({clock_now(), text});
       arrived_.notify_all();
     }
   }};
@@ -40,8 +42,8 @@ LineFeed::~LineFeed() {
   reader_.join();
 }
 
-std::optional<LineFeed::Line> LineFeed::find(std::string_view words, Clock::time_point since,
-                                             Clock::duration timeout) const {
+std::optional<LineFeed::Line> LineFeed::find(std::string_view words, Instant since,
+                                             Duration timeout) const {
   std::unique_lock lock{mutex_};
   const auto search = [&] { return std::ranges::find_if(lines_, matching(words, since)); };
   if (!arrived_.wait_for(lock, timeout, [&] { return search() != lines_.end(); }))
@@ -49,7 +51,7 @@ std::optional<LineFeed::Line> LineFeed::find(std::string_view words, Clock::time
   return *search();
 }
 
-std::vector<LineFeed::Line> LineFeed::lines(std::string_view words, Clock::time_point since) const {
+std::vector<LineFeed::Line> LineFeed::lines(std::string_view words, Instant since) const {
   const std::lock_guard lock{mutex_};
   std::vector<Line> result;
   std::ranges::copy_if(lines_, std::back_inserter(result), matching(words, since));

@@ -5,18 +5,17 @@
 #include <mutex>
 #include <thread>
 
+#include "common/time.h"
 #include "tools/lab/process.h"
 #include "tools/lab/scratch.h"
 
 namespace precog::bench {
 
-using Clock = std::chrono::steady_clock;
-
 // Runs a program and notes when each line of its output arrives through a pipe.
 class LineFeed {
  public:
   struct Line {
-    Clock::time_point at;
+    Instant at;
     std::string text;
   };
 
@@ -24,9 +23,8 @@ class LineFeed {
   ~LineFeed();
 
   // The first line since `since` that holds `words`, waiting for it up to `timeout`.
-  std::optional<Line> find(std::string_view words, Clock::time_point since,
-                           Clock::duration timeout = {}) const;
-  std::vector<Line> lines(std::string_view words, Clock::time_point since) const;
+  std::optional<Line> find(std::string_view words, Instant since, Duration timeout = {}) const;
+  std::vector<Line> lines(std::string_view words, Instant since) const;
   lab::Process& process() { return *process_; }
 
  private:

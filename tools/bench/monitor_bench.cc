@@ -1,13 +1,14 @@
 // Times the metrics and the page's data for simulated fleets, and what they cost the event loop.
 
-#include <fmt/core.h>
-
 #include <asio/io_context.hpp>
+#include <format>
 #include <future>
+#include <print>
 
-#include "agent/lookout.h"
+#include "agent/monitoring_sinks.h"
+#include "common/clock.h"
 #include "common/numbers.h"
-#include "models/finding.h"
+#include "models/assessment.h"
 #include "tools/bench/fetch.h"
 #include "tools/bench/usage.h"
 #include "tools/lab/scratch.h"
@@ -20,14 +21,14 @@ using namespace agent;
 constexpr int shards_per_cluster = 124;
 
 // One shard in a hundred is in trouble, and one in ten has been cut before.
-void populate(Outlet& outlet, int shards) {
+void populate(VerdictSink& sink, int shards) {
   for (int i = 0; i < shards; ++i) {
     const auto publish = [&](Verdict verdict) {
-      verdict.shard = fmt::format("10.0.{}.{}:{}", i / 12 / 250, i / 12 % 250, 7000 + i % 12);
-      verdict.cluster = fmt::format("cluster-{:02}", i / shards_per_cluster);
+      verdict.shard = std::format("10.0.{}.{}:{}", i / 12 / 250, i / 12 % 250, 7000 + i % 12);
+      verdict.cluster = std::format("cluster-{:02}", i / shards_per_cluster);
       verdict.role = i % 2 == 0 ? Role::primary : Role::replica;
       verdict.deadline = 250ms;
-      outlet.publish(verdict);
+      sink.publish(verdict);
     };
     const auto stall = models::cut(models::all_calls, "stall", "no answer for 14 ms");
     if (i % 10 == 3) publish(stall);
@@ -54,8 +55,7 @@ std::string time_of(std::uint16_t port, const std::string& path) {
     time = clock_now() - start;
     std::this_thread::sleep_for(5 * time + 10ms);
   }
-  return fmt::format("{:.1f} ms, {} kB", 1000 * models::to_seconds(quantile(times, 0.5)),
-                     size / 1000);
+  return std::format("{:.1f} ms, {} kB", 1000 * to_seconds(quantile(times, 0.5)), size / 1000);
 }
 
 // The 99th percentile of how late this thread wakes from a 1 ms wait on the loop.
@@ -66,16 +66,16 @@ double lateness_ms(asio::io_context& loop) {
     loop.run_until(due);
     delay = clock_now() - due;
   }
-  return 1000 * models::to_seconds(quantile(delays, 0.99));
+  return 1000 * to_seconds(quantile(delays, 0.99));
 }
 
 void measure(int shards, bool stay) {
   const lab::ReservedPort port;
   const double before = resident_megabytes(getpid());
   asio::io_context loop{1};
-  Lookout lookout{loop};
-  lookout.configure({port.address()}, {});
-  populate(lookout, shards);
+  MonitoringSinks monitoring{loop};
+  monitoring.configure({port.address()}, {});
+  populate(monitoring, shards);
   loop.run_for(1s);
   if (stay) loop.run();
 
@@ -95,7 +95,7 @@ void measure(int shards, bool stay) {
   const double scraped = lateness_ms(loop);
   done = true;
   scraper.get();
-  fmt::print("|{}|{}|{:.0f}|{:.2f}|{:.2f}|\n", shards, timing.get(), grown, calm, scraped);
+  std::println("|{}|{}|{:.0f}|{:.2f}|{:.2f}|", shards, timing.get(), grown, calm, scraped);
 }
 
 }  // namespace

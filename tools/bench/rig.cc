@@ -1,8 +1,10 @@
 #include "tools/bench/rig.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
+#include <print>
+
+#include "common/numbers.h"
 
 namespace precog::bench {
 namespace {
@@ -27,22 +29,22 @@ Rig::Rig(const std::vector<std::string>& shards, bool hide_proc, const std::stri
   std::this_thread::sleep_for(1s);
 }
 
-double Rig::delay(std::string_view words, Clock::time_point since) const {
+double Rig::delay(std::string_view words, Instant since) const {
   const auto line = watch.find(words, since, 5s);
   return line ? ms_between(since, line->at) : std::numeric_limits<double>::infinity();
 }
 
-double ms_between(Clock::time_point from, Clock::time_point to) {
+double ms_between(Instant from, Instant to) {
   return std::chrono::duration<double, std::milli>{to - from}.count();
 }
 
 std::string spread(const std::vector<double>& values) {
   const auto [least, greatest] = std::ranges::minmax(values);
-  return fmt::format("{:.1f} ({:.1f} to {:.1f})", median(values), least, greatest);
+  return std::format("{:.1f} ({:.1f} to {:.1f})", median(values), least, greatest);
 }
 
 void print_row(std::string_view label, std::string_view figure) {
-  fmt::print("{:<66} {}\n", label, figure);
+  std::println("{:<66} {}", label, figure);
   std::fflush(stdout);
 }
 
@@ -61,7 +63,7 @@ void run_script(BlockingConnection& connection, double ms) {
 
 int run_part(const char* usage, const std::string& name, const Parts& parts) {
   if (!parts.contains(name)) {
-    fmt::print(stderr, "usage: {}\n", usage);
+    std::println(stderr, "usage: {}", usage);
     return 2;
   }
   lab::allow_many_descriptors();
@@ -69,7 +71,7 @@ int run_part(const char* usage, const std::string& name, const Parts& parts) {
     parts.at(name)();
     return 0;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}: {}\n", name, error.what());
+    std::println(stderr, "{}: {}", name, error.what());
     return 1;
   }
 }

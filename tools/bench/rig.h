@@ -4,14 +4,13 @@
 #include <map>
 #include <random>
 
+#include "common/clock.h"
 #include "common/numbers.h"
 #include "tools/bench/line_feed.h"
 #include "tools/bench/usage.h"
 #include "tools/lab/redis_server.h"
 
 namespace precog::bench {
-
-using namespace std::chrono_literals;
 
 inline constexpr std::string_view is_ok = R"("state":"ok")";
 inline constexpr std::string_view is_warn = R"("state":"warn")";
@@ -25,15 +24,15 @@ class Rig {
                const std::string& deadline = "100ms");
 
   // Milliseconds from `since` to the first line with `words`; infinite if none comes in 5 s.
-  double delay(std::string_view words, Clock::time_point since) const;
+  double delay(std::string_view words, Instant since) const;
 
-  Clock::time_point started = Clock::now();
+  Instant started = clock_now();
   lab::ReservedPort port;
   lab::Process agent;
   LineFeed watch;
 };
 
-double ms_between(Clock::time_point from, Clock::time_point to);
+double ms_between(Instant from, Instant to);
 // "median (least to greatest)"
 std::string spread(const std::vector<double>& values);
 void print_row(std::string_view label, std::string_view figure);

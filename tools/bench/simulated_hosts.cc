@@ -1,22 +1,20 @@
 #include "tools/bench/simulated_hosts.h"
 
-#include <fmt/core.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 #include <precog/v1/verdicts.grpc.pb.h>
 
 #include <atomic>
+#include <format>
 #include <list>
 #include <map>
 #include <thread>
 
+#include "common/clock.h"
+#include "net/channel.h"
 #include "proto/wire.h"
-#include "transport/channel.h"
 
 namespace precog::bench {
-
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 class SimulatedHosts::Impl {
  public:
@@ -52,22 +50,22 @@ class SimulatedHosts::Impl {
     v1::SubscribeRequest request;
     grpc::ServerAsyncWriter<v1::Update> writer{&context};
     std::vector<Verdict> verdicts;
-    Clock::time_point heartbeat_at;
-    Clock::time_point verdict_at;
+    Instant heartbeat_at;
+    Instant verdict_at;
     std::size_t turn = 0;
   };
 
   void run() {
     await_stream();
     while (!stopping_) {
-      const auto wake = idle_.empty() ? Clock::now() + 10ms : idle_.begin()->first;
+      const auto wake = idle_.empty() ? clock_now() + 10ms : idle_.begin()->first;
       void* tag = nullptr;
       bool ok = false;
       if (queue_->AsyncNext(&tag, &ok, grpc_deadline(wake)) == grpc::CompletionQueue::GOT_EVENT &&
           ok) {
         resume(*static_cast<Stream*>(tag));
       }
-      while (!idle_.empty() && idle_.begin()->first <= Clock::now())
+      while (!idle_.empty() && idle_.begin()->first <= clock_now())
         speak(*idle_.extract(idle_.begin()).mapped());
     }
   }
@@ -99,9 +97,9 @@ class SimulatedHosts::Impl {
         stream.verdicts.push_back({.state = State::ok,
                                    .evidence = "answers in 0.1 ms, with 41% of its memory in use",
                                    .role = Role::primary,
-                                   .shard = fmt::format("simulated:host-{}:{}", host, port),
-                                   .aliases = {fmt::format("simulated:alias-{}:{}", host, port)},
-                                   .cluster = fmt::format("cluster-{}", shard % 42),
+                                   .shard = std::format("simulated:host-{}:{}", host, port),
+                                   .aliases = {std::format("simulated:alias-{}:{}", host, port)},
+                                   .cluster = std::format("cluster-{}", shard % 42),
                                    .deadline = 250ms,
                                    .epoch = 1});
         *update.add_verdicts() = to_wire(stream.verdicts.back());
@@ -112,8 +110,8 @@ class SimulatedHosts::Impl {
 
   void speak(Stream& stream) {
     v1::Update update;
-    if (const auto now = Clock::now(); repeats && now >= stream.verdict_at) {
-      const auto interval = Clock::duration{1s} / std::ssize(stream.verdicts);
+    if (const auto now = clock_now(); repeats && now >= stream.verdict_at) {
+      const auto interval = Duration{1s} / std::ssize(stream.verdicts);
       stream.verdict_at = std::max(stream.verdict_at, now - interval / 2) + interval;
       Verdict& verdict = stream.verdicts[stream.turn++ % stream.verdicts.size()];
       ++verdict.sequence;
@@ -123,7 +121,7 @@ class SimulatedHosts::Impl {
   }
 
   void write(Stream& stream, const v1::Update& update) {
-    stream.heartbeat_at = Clock::now() + 1ms * stream.request.heartbeat_ms();
+    stream.heartbeat_at = clock_now() + 1ms * stream.request.heartbeat_ms();
     stream.writer.Write(update, &stream);
     ++sent;
   }
@@ -133,7 +131,7 @@ class SimulatedHosts::Impl {
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   std::list<Stream> streams_;  // The last awaits a subscriber.
-  std::multimap<Clock::time_point, Stream*> idle_;
+  std::multimap<Instant, Stream*> idle_;
   int greeted_ = 0;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
@@ -146,7 +144,7 @@ SimulatedHosts::~SimulatedHosts() = default;
 std::vector<std::string> SimulatedHosts::addresses() const {
   std::vector<std::string> addresses;
   addresses.reserve(impl_->ports.size());
-  for (const int port : impl_->ports) addresses.push_back(fmt::format("127.0.0.1:{}", port));
+  for (const int port : impl_->ports) addresses.push_back(std::format("127.0.0.1:{}", port));
   return addresses;
 }
 

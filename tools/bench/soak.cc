@@ -1,11 +1,13 @@
 // A sidecar and a store for a long time, on a host with no CPU to spare and no fault injected.
-#include <fmt/core.h>
 #include <precog/store.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <format>
 #include <list>
+#include <print>
 
+#include "common/clock.h"
 #include "tools/bench/fetch.h"
 #include "tools/bench/rig.h"
 #include "tools/lab/agent_process.h"
@@ -26,7 +28,7 @@ class Tally {
     ++calls_;
     if (result.answered()) return;
     const std::lock_guard lock{mutex_};
-    ++failures_[fmt::format("{}, {}", name(result.status), name(result.reason))];
+    ++failures_[std::format("{}, {}", name(result.status), name(result.reason))];
   }
 
   std::int64_t calls() const { return calls_; }
@@ -45,35 +47,35 @@ class Tally {
 // No call has a fallback, so a cut that turns one away makes it fail.
 void keep_calling(const std::stop_token& stop, Store& store, Tally& tally) {
   const std::string value(200, 'v');
-  for (auto due = Clock::now(); !stop.stop_requested(); due += call_gap) {
+  for (auto due = clock_now(); !stop.stop_requested(); due += call_gap) {
     std::this_thread::sleep_until(due);
-    const auto key = fmt::format("key:{:.0f}", uniform(0, keys));
+    const auto key = std::format("key:{:.0f}", uniform(0, keys));
     tally.count(uniform(0, 1) < 0.2 ? store.set(key, value) : store.get(key));
   }
 }
 
 // Each spell in a state other than ok, and how long it lasted.
-void report_spells(const lab::Watcher& watcher, Clock::time_point start) {
+void report_spells(const lab::Watcher& watcher, Instant start) {
   std::map<std::string, lab::Watcher::Change> latest;
   std::map<std::string, std::vector<double>> lengths;
-  const auto end_spell = [&](const lab::Watcher::Change& spell, Clock::time_point at) {
+  const auto end_spell = [&](const lab::Watcher::Change& spell, Instant at) {
     const Verdict& verdict = spell.verdict;
     if (spell.at < start || verdict.state == State::ok) return;
     const double length = ms_between(spell.at, at);
-    auto& alike = lengths[fmt::format("{} for {}", name(verdict.state), verdict.cause)];
+    auto& alike = lengths[std::format("{} for {}", name(verdict.state), verdict.cause)];
     alike.push_back(length);
     if (alike.size() <= 10) {
-      fmt::print("  at {:.0f} s, for {:.1f} ms: {} {}\n", ms_between(start, spell.at) / 1000,
-                 length, verdict.shard, summary(verdict));
+      std::println("  at {:.0f} s, for {:.1f} ms: {} {}", ms_between(start, spell.at) / 1000,
+                   length, verdict.shard, summary(verdict));
     }
   };
   for (const auto& change : watcher.changes()) {
     end_spell(std::exchange(latest[change.verdict.shard], change), change.at);
   }
-  for (const auto& [shard, change] : latest) end_spell(change, Clock::now());
+  for (const auto& [shard, change] : latest) end_spell(change, clock_now());
   print_row("kinds of cut, warning or blindness", std::to_string(lengths.size()));
   for (const auto& [kind, all] : lengths) {
-    print_row(kind + ": times; ms each", fmt::format("{}; {}", all.size(), spread(all)));
+    print_row(kind + ": times; ms each", std::format("{}; {}", all.size(), spread(all)));
   }
 }
 
@@ -101,21 +103,21 @@ void soak(std::chrono::seconds duration) {
                       lab::Process::Options{});
   }
   Tally tally;
-  const auto start = Clock::now();
+  const auto start = clock_now();
   std::list<std::jthread> threads(callers);
   for (auto& thread : threads)
     thread = std::jthread{keep_calling, std::ref(store), std::ref(tally)};
 
   for (int report = 1; report <= reports; ++report) {
-    const auto due = start + Clock::duration{duration} * report / reports;
-    while (Clock::now() < due) {
+    const auto due = start + Duration{duration} * report / reports;
+    while (clock_now() < due) {
       for (const char* path : {"/metrics", "/data/fleet"}) fetch(page.number(), path);
-      std::this_thread::sleep_until(std::min(due, Clock::now() + 5s));
+      std::this_thread::sleep_until(std::min(due, clock_now() + 5s));
     }
     const pid_t pid = agent.process().pid();
-    print_row(fmt::format("{:.0f} s: agent's MB, descriptors; callers' MB, descriptors; calls",
+    print_row(std::format("{:.0f} s: agent's MB, descriptors; callers' MB, descriptors; calls",
                           ms_between(start, due) / 1000),
-              fmt::format("{:.1f}, {}; {:.1f}, {}; {}", resident_megabytes(pid), descriptors(pid),
+              std::format("{:.1f}, {}; {:.1f}, {}; {}", resident_megabytes(pid), descriptors(pid),
                           resident_megabytes(getpid()), descriptors(getpid()), tally.calls()));
   }
   threads.clear();

@@ -1,12 +1,13 @@
 // What the pool alone makes of an overloaded server.
-#include <fmt/core.h>
 
 #include <atomic>
+#include <print>
 #include <random>
 #include <thread>
 
+#include "common/clock.h"
+#include "redis/info.h"
 #include "tools/bench/client_bench.h"
-#include "transport/info.h"
 
 namespace precog::bench {
 namespace {
@@ -26,12 +27,12 @@ void overload(const lab::RedisServer& redis, double capacity, double load, int c
                .connections = connections,
                .gate = {.agents = {}}}};
   const auto opened_before = connections_received(redis);
-  const auto began = Clock::now() + 100ms;
+  const auto began = clock_now() + 100ms;
   std::mt19937 random(connections);
   std::exponential_distribution gap{load * capacity};
-  std::vector<Clock::time_point> dues;
+  std::vector<Instant> dues;
   for (Seconds at{}; at < length; at += Seconds{gap(random)}) {
-    dues.push_back(began + std::chrono::duration_cast<Clock::duration>(at));
+    dues.push_back(began + std::chrono::duration_cast<Duration>(at));
   }
 
   std::atomic<std::size_t> next{0};
@@ -42,13 +43,14 @@ void overload(const lab::RedisServer& redis, double capacity, double load, int c
       std::this_thread::sleep_until(dues[call]);
       const auto result =
           store.call({"EVAL", lab::busy_script, "0", "2000"}, {.started = dues[call]});
-      if (result.answered() && Clock::now() <= dues[call] + deadline) ++in_time;
+      if (result.answered() && clock_now() <= dues[call] + deadline) ++in_time;
       if (result.status == Result::Status::not_sent) ++refused;
     }
   });
-  fmt::print("|{}|{}|{}|{:.0f}%|{}|{}|{}|\n", load, connections, workers,
-             100 * in_time / length.count() / capacity, refused.load(),
-             std::ssize(dues) - in_time - refused, connections_received(redis) - opened_before - 1);
+  std::println("|{}|{}|{}|{:.0f}%|{}|{}|{}|", load, connections, workers,
+               100 * in_time / length.count() / capacity, refused.load(),
+               std::ssize(dues) - in_time - refused,
+               connections_received(redis) - opened_before - 1);
 }
 
 }  // namespace
@@ -58,7 +60,7 @@ void overload_pool(const lab::RedisServer& redis) {
   const Commands batch(100, {"EVAL", lab::busy_script, "0", "2000"});
   const double capacity =
       100 * rate_of(1, [&](int) { check(store.pipeline(batch).back().answered()); });
-  fmt::print(
+  std::print(
       "|Load|Connections|Workers|Answered in time, of capacity|Refused unsent|Timed out|"
       "Connections opened|\n|---|---|---|---|---|---|---|\n");
   for (const int connections : {10, 50, 200}) {

@@ -1,9 +1,10 @@
 // The store against plain hiredis.
-#include <fmt/core.h>
 #include <hiredis/hiredis.h>
 
 #include <deque>
+#include <format>
 #include <map>
+#include <print>
 
 #include "common/numbers.h"
 #include "tools/bench/client_bench.h"
@@ -77,7 +78,7 @@ void compare(Job job) {
   std::deque<std::string> keys;
   Commands commands;
   for (int index = 0; index < job.pipeline; ++index) {
-    const std::string& key = keys.emplace_back(fmt::format("key{}", index));
+    const std::string& key = keys.emplace_back(std::format("key{}", index));
     check(store.set(key, value).answered());
     commands.push_back({job.writes ? "SET" : "GET", key});
     if (job.writes) commands.back().emplace_back(value);
@@ -97,9 +98,10 @@ void compare(Job job) {
     ours.push_back(rate_of(job.threads, round));
     ratios.push_back(100 * ours.back() / plain.back());
   }
-  fmt::print("|{}|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|\n", job.name, job.threads,
-             job.pipeline, job.pipeline * quantile(plain, 0.5), job.pipeline * quantile(ours, 0.5),
-             quantile(ratios, 0.5), quantile(ratios, 0.25), quantile(ratios, 0.75));
+  std::println("|{}|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|", job.name, job.threads,
+               job.pipeline, job.pipeline * quantile(plain, 0.5),
+               job.pipeline * quantile(ours, 0.5), quantile(ratios, 0.5), quantile(ratios, 0.25),
+               quantile(ratios, 0.75));
   std::fflush(stdout);
 }
 
@@ -112,7 +114,7 @@ constexpr std::string_view comparison_heading =
 void race_calls(const lab::RedisServer& redis) {
   const StoreOptions one{.shards = {{redis.address()}}, .connections = 80};
   const CallOptions fallback{.fallback = [](Deadline) { return Reply{}; }};
-  fmt::print(comparison_heading);
+  std::print(comparison_heading);
   for (const int threads : {1, 8}) {
     compare({"GET", one, threads});
     compare({.name = "GET with a fallback", .store = one, .threads = threads, .options = fallback});
@@ -125,7 +127,7 @@ void race_calls(const lab::RedisServer& redis) {
 
 void race_values(const lab::RedisServer& redis) {
   const StoreOptions one{.shards = {{redis.address()}}};
-  fmt::print(comparison_heading);
+  std::print(comparison_heading);
   compare({.name = "GET of 100 kB", .store = one, .value_bytes = 100'000});
   compare({.name = "GET of 1 MB", .store = one, .value_bytes = 1'000'000});
   compare({.name = "GET of 10 MB", .store = one, .value_bytes = 10'000'000});
@@ -133,14 +135,14 @@ void race_values(const lab::RedisServer& redis) {
 }
 
 void race_shards(const lab::RedisServer& /*redis*/) {
-  fmt::print(comparison_heading);
+  std::print(comparison_heading);
   lab::Cluster cluster{{.replicas = 0}};
   const StoreOptions three{.cluster = {cluster.node(0).address()}};
   compare({"GET, Cluster of 3", three, 1, 10});
   compare({"GET, Cluster of 3", three, 8, 100});
   for (const int count : {50, 500}) {
     const Shards shards{count};
-    compare({fmt::format("GET, {} shards", count), {.shards = shards.addresses}, 1, 2 * count});
+    compare({std::format("GET, {} shards", count), {.shards = shards.addresses}, 1, 2 * count});
   }
 }
 

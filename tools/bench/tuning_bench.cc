@@ -1,9 +1,11 @@
 // Measures recording, replay and tuning. Each step leaves its traces in DIR for the later ones.
-#include <fmt/core.h>
 
+#include <format>
 #include <fstream>
 #include <map>
+#include <print>
 
+#include "common/clock.h"
 #include "tools/bench/workload.h"
 #include "tools/tune/parallel.h"
 #include "tools/tune/wording.h"
@@ -13,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace tune;
-using Clock = std::chrono::steady_clock;
 
 fs::path emptied(const fs::path& folder) {
   fs::remove_all(folder);
@@ -25,21 +26,21 @@ fs::path emptied(const fs::path& folder) {
 std::string run_precog(std::vector<std::string> arguments, const fs::path& output) {
   arguments.insert(arguments.begin(), lab::sibling_program("precog"));
   fs::remove(output);
-  const auto began = Clock::now();
+  const auto began = clock_now();
   lab::Process process{arguments, {.output = output}};
   double peak_kb = 0;
   std::chrono::duration<double> cpu_time{};
   std::optional<int> status;
   while (!(status = process.wait(20ms))) {
     cpu_time = std::max<decltype(cpu_time)>(cpu_time, process.cpu_time());
-    std::ifstream file{fmt::format("/proc/{}/status", process.pid())};
+    std::ifstream file{std::format("/proc/{}/status", process.pid())};
     for (std::string word; file >> word;) {
       if (word == "VmHWM:") file >> peak_kb;
     }
   }
   if (status != 0) throw std::runtime_error{"precog failed; see " + output.string()};
-  const std::chrono::duration<double> took = Clock::now() - began;
-  return fmt::format("{:.2f} s|{:.2f} s|{:.0f} MB", took.count(), cpu_time.count(), peak_kb / 1024);
+  const std::chrono::duration<double> took = clock_now() - began;
+  return std::format("{:.2f} s|{:.2f} s|{:.0f} MB", took.count(), cpu_time.count(), peak_kb / 1024);
 }
 
 void size(const fs::path& folder) {
@@ -48,20 +49,20 @@ void size(const fs::path& folder) {
       {"idle", {[](Stage& stage) { stage.rest(100, 100); }}},
       {"loaded", {[&](Stage& stage) { stage.load({"-t", tests}); }}},
       {"pipelined", {[&](Stage& stage) { stage.load({"-t", tests, "-P", "16"}); }}}};
-  fmt::print("|Shard|MB of trace per day|\n|---|---|\n");
+  std::println("|Shard|MB of trace per day|\n|---|---|");
   for (const auto& [name, workload] : workloads) {
     run(workload, 20s, {{"--record", emptied(folder / name)}}, 1);
     const auto recordings = find_recordings({folder / name}, ignore);
     const auto bytes = static_cast<double>(fs::file_size(recordings.at(0).files.at(0)));
-    fmt::print("|{}|{:.1f}|\n", name, bytes / 1e6 / replay(recordings, {}).score.shard_days);
+    std::println("|{}|{:.1f}|", name, bytes / 1e6 / replay(recordings, {}).score.shard_days);
   }
 }
 
 // A host that pauses its guests, and a reporting job. One in four of either outlasts the deadline.
 void restless_host(Stage& stage) {
   stage.rest(200, 600);
-  const bool is_fault = stage.chance(0.25);
-  if (stage.chance(0.5)) return is_fault ? stage.freeze(300, 450) : stage.freeze(5, 60);
+  const bool is_fault = stage.random(0.25);
+  if (stage.random(0.5)) return is_fault ? stage.freeze(300, 450) : stage.freeze(5, 60);
   is_fault ? stage.sleep(300, 450) : stage.sleep(20, 190);
 }
 
@@ -91,15 +92,15 @@ void unlike(const fs::path& folder) {
     for (std::size_t at = 0; (at = log.find(" cut ", at + 1)) != std::string::npos;) ++cuts;
     table.rows.back().push_back(std::to_string(cuts));
   }
-  fmt::print("\n{}", as_markdown(table));
+  std::print("\n{}", as_markdown(table));
 }
 
 // The batches of a recording's first shard, with times that count from its start.
-std::vector<formats::Batch> first_shard(const fs::path& folder) {
-  formats::TraceReader reader{find_recordings({folder}, ignore).at(0).files.at(0)};
-  std::vector<formats::Batch> batches;
+std::vector<trace::Batch> first_shard(const fs::path& folder) {
+  trace::TraceReader reader{find_recordings({folder}, ignore).at(0).files.at(0)};
+  std::vector<trace::Batch> batches;
   std::optional<Duration> origin;
-  for (formats::Batch batch; reader.read(batch);) {
+  for (trace::Batch batch; reader.read(batch);) {
     std::erase_if(batch.events, [](const auto& event) { return event.shard != 0; });
     if (batch.events.empty()) continue;
     origin = origin.value_or(batch.events.front().at.time_since_epoch());
@@ -119,22 +120,21 @@ struct Shape {
 // Writes one run of an agent, in which each shard repeats `usual`, and now and then `rare`, if
 // there is one.
 void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
-               const std::vector<formats::Batch>& usual,
-               const std::vector<formats::Batch>& rare = {}) {
-  formats::Batch opening;
+               const std::vector<trace::Batch>& usual, const std::vector<trace::Batch>& rare = {}) {
+  trace::Batch opening;
   for (std::uint32_t shard = 0; shard < shape.shards; ++shard) {
-    opening.starts.push_back({.shard = shard, .name = fmt::format("shard-{}-{}", run, shard)});
+    opening.starts.push_back({.shard = shard, .name = std::format("shard-{}-{}", run, shard)});
   }
-  formats::TraceHeader header{.run = run, .deadline = 250ms};
-  std::optional<formats::TraceWriter> writer;
+  trace::TraceHeader header{.run = run, .deadline = 250ms};
+  std::optional<trace::TraceWriter> writer;
   int files = 0;
-  const auto write = [&](const formats::Batch& batch, Duration offset) {
+  const auto write = [&](const trace::Batch& batch, Duration offset) {
     const Instant now = batch.events.front().at + offset;
     if (now >= Instant{shape.length * files / shape.files} && files < shape.files) {
-      writer.emplace(folder / fmt::format("{}-{}.trace", run, files++), header);
-      writer->write(header.batches_before == 0 ? formats::Batch{} : opening);
+      writer.emplace(folder / std::format("{}-{}.trace", run, files++), header);
+      writer->write(header.batches_before == 0 ? trace::Batch{} : opening);
     }
-    formats::Batch copies;
+    trace::Batch copies;
     if (header.batches_before++ == 0) copies = opening;
     for (const auto& event : batch.events) {
       for (const auto& start : opening.starts) {
@@ -147,17 +147,17 @@ void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
   for (Duration now{}; now < shape.length;) {
     const auto& part = now >= next_rare ? rare : usual;
     if (&part == &rare) next_rare += shape.rare_every;
-    for (const formats::Batch& batch : part) write(batch, now);
+    for (const trace::Batch& batch : part) write(batch, now);
     now += part.back().events.back().at.time_since_epoch() + 50ms;
   }
 }
 
 void speed(const fs::path& folder) {
-  fmt::print("|Replay of|Time|CPU|Peak memory|\n|---|---|---|---|\n");
+  std::println("|Replay of|Time|CPU|Peak memory|\n|---|---|---|---|");
   for (const auto& [name, hours] : {std::pair{"loaded", 1h}, {"loaded", 24h}, {"pipelined", 24h}}) {
     write_run(emptied(folder / "long"), 1, {hours}, first_shard(folder / name));
-    fmt::print("|{} h, {}|{}|\n", hours.count(), name,
-               run_precog({"replay", folder / "long"}, folder / "replay.txt"));
+    std::println("|{} h, {}|{}|", hours.count(), name,
+                 run_precog({"replay", folder / "long"}, folder / "replay.txt"));
   }
 }
 
@@ -168,8 +168,8 @@ void scale(const fs::path& folder) {
     write_run(days, day, {24h}, first_shard(folder / (day % 2 == 0 ? "loaded" : "pipelined")),
               rare);
   });
-  fmt::print("|Tuning of|Time|CPU|Peak memory|\n|---|---|---|---|\n|12 shard-days|{}|\n",
-             run_precog({"tune", days, "--out", folder / "days.toml"}, folder / "days.txt"));
+  std::println("|Tuning of|Time|CPU|Peak memory|\n|---|---|---|---|\n|12 shard-days|{}|",
+               run_precog({"tune", days, "--out", folder / "days.toml"}, folder / "days.txt"));
 }
 
 // One shard-hour, and ten times as much in each way.
@@ -179,14 +179,14 @@ void growth(const fs::path& folder) {
   const std::vector<std::tuple<std::string, int, Shape>> inputs{
       {"base", 1, {1h}},    {"hours", 1, {10h}},        {"shards", 1, {1h, 10}},
       {"agents", 10, {1h}}, {"files", 1, {1h, 1, 100}}, {"more files", 1, {1h, 1, 1000}}};
-  fmt::print("|Agents|Shards|Hours|Files|Replay|CPU|Peak memory|Tune|CPU|Peak memory|\n");
-  fmt::print("|---|---|---|---|---|---|---|---|---|---|\n");
+  std::println("|Agents|Shards|Hours|Files|Replay|CPU|Peak memory|Tune|CPU|Peak memory|");
+  std::println("|---|---|---|---|---|---|---|---|---|---|");
   for (auto [name, agents, shape] : inputs) {
     shape.rare_every = 5min;  // So that even one hour has enough to tune on.
     const fs::path traces = emptied(folder / "growth" / name);
     for (int run = 0; run < agents; ++run) write_run(traces, run, shape, usual, rare);
-    fmt::print(
-        "|{}|{}|{}|{}|{}|{}|\n", agents, agents * shape.shards, shape.length / 1h,
+    std::println(
+        "|{}|{}|{}|{}|{}|{}|", agents, agents * shape.shards, shape.length / 1h,
         agents * shape.files, run_precog({"replay", traces}, folder / "replay.txt"),
         run_precog({"tune", traces, "--out", folder / "growth.toml"}, folder / "growth.txt"));
   }

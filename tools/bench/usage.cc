@@ -1,20 +1,19 @@
 #include "tools/bench/usage.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <thread>
 
-#include "agent/files.h"
+#include "host/proc_files.h"
 
 namespace precog::bench {
 
 double resident_megabytes(pid_t pid) {
-  const auto status = agent::read_file(fmt::format("/proc/{}/smaps_rollup", pid));
-  return static_cast<double>(agent::labelled_number(status.value(), "Rss:").value()) / 1024;
+  const auto status = read_file(std::format("/proc/{}/smaps_rollup", pid));
+  return static_cast<double>(labelled_number(status.value(), "Rss:").value()) / 1024;
 }
 
 std::ptrdiff_t descriptors(pid_t pid) {
-  return std::distance(std::filesystem::directory_iterator{fmt::format("/proc/{}/fd", pid)}, {});
+  return std::distance(std::filesystem::directory_iterator{std::format("/proc/{}/fd", pid)}, {});
 }
 
 std::vector<double> cpu_shares(const std::vector<lab::Process*>& processes,

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <thread>
 
-namespace precog::bench {
+#include "common/clock.h"
 
-using namespace std::chrono_literals;
+namespace precog::bench {
 
 Stage::Stage(const std::vector<std::string>& server_arguments, std::uint32_t seed)
     : redis{server_arguments}, random_{seed} {}
@@ -55,12 +55,12 @@ std::vector<std::string> run(const Workload& workload, std::chrono::seconds dura
   }
   std::this_thread::sleep_for(500ms);
 
-  const auto end = std::chrono::steady_clock::now() + duration;
+  const auto end = clock_now() + duration;
   std::vector<std::thread> threads;
   threads.reserve(stages.size());
   for (Stage& stage : stages) {
     threads.emplace_back([&] {
-      while (std::chrono::steady_clock::now() < end) workload.step(stage);
+      while (clock_now() < end) workload.step(stage);
     });
   }
   for (auto& thread : threads) thread.join();

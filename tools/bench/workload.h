@@ -15,7 +15,7 @@ class Stage {
  public:
   Stage(const std::vector<std::string>& server_arguments, std::uint32_t seed);
 
-  bool chance(double share) { return draw(0, 1) < share; }
+  bool random(double share) { return draw(0, 1) < share; }
   void rest(double least, double most);
   void script(double least, double most);
   void sleep(double least, double most);

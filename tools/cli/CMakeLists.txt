@@ -13,7 +13,7 @@ precog_component(cli
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/doctor.proto)
 precog_uses_protobuf_maps(doctor_command.cc ${PROJECT_BINARY_DIR}/generated/tools/cli/doctor.pb.cc)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/output.proto)
-target_link_libraries(precog_cli PUBLIC precog_agent precog_client precog_report precog_tune PkgConfig::grpc)
+target_link_libraries(precog_cli PUBLIC precog_agent precog_report precog_tune PkgConfig::grpc)
 target_link_libraries(precog_cli PRIVATE precog_control precog_doctor PkgConfig::toml)
 
 add_executable(precog main.cc)

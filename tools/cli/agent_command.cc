@@ -1,20 +1,18 @@
 #include "tools/cli/agent_command.h"
 
-#include <fmt/core.h>
+#include <print>
 
 #include "agent/agent.h"
 #include "agent/alerts/url.h"
-#include "agent/around/postgres_source.h"
+#include "agent/dependencies/postgres_source.h"
+#include "common/text.h"
 #include "models/engine.h"
-#include "proto/formats/model_file.h"
 #include "tools/cli/config_file.h"
 #include "tools/cli/tls_options.h"
-#include "transport/text.h"
+#include "trace/model_file.h"
 
 namespace precog::cli {
 namespace {
-
-using namespace std::chrono_literals;
 
 // An empty value turns the thing off, as with a variable that is set to nothing.
 auto unless_empty(const std::function<void(std::string_view)>& parse) {
@@ -118,18 +116,18 @@ AgentOptions read_options(const Invocation& invocation) {
   for (const Option& option : agent_options(agent)) {
     for (const auto& value : values[option.name]) option.set(value);
   }
-  if (!agent.model_file.empty()) agent.journal.parameters = formats::load_model(agent.model_file);
+  if (!agent.model_file.empty()) agent.journal.parameters = trace::load_model(agent.model_file);
   return agent;
 }
 
 int run(const Invocation& invocation) {
   if (invocation.only_check) {
     check(read_options(invocation));
-    fmt::print("the configuration is valid\n");
+    std::println("the configuration is valid");
     return 0;
   }
   return run_agent([&] { return read_options(invocation); },
-                   [](models::Duration deadline, const models::Parameters& parameters) {
+                   [](Duration deadline, const models::Parameters& parameters) {
                      return std::make_unique<models::Engine>(deadline, parameters);
                    });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/credentials.h"
+#include "redis/credentials.h"
 #include "tools/cli/command.h"
 
 namespace precog::cli {

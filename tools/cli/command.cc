@@ -3,12 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/time/time.h>
-#include <fmt/core.h>
 
+#include <format>
 #include <map>
 #include <stdexcept>
 
-#include "common/spelled.h"
+#include "common/duration_text.h"
 
 namespace precog::cli {
 namespace {
@@ -78,12 +78,13 @@ Option duration(std::string name, milliseconds& value, milliseconds least, milli
     absl::Duration parsed;
     if (!absl::ParseDuration(unspaced, &parsed) || parsed < absl::FromChrono(least) ||
         parsed > absl::FromChrono(most)) {
-      throw std::invalid_argument{
-          fmt::format("give a time with its unit, from {} to {}", spelled(least), spelled(most))};
+      throw std::invalid_argument{std::format("give a time with its unit, from {} to {}",
+                                              format_duration(least), format_duration(most))};
     }
     value = absl::ToChronoMilliseconds(parsed);
   };
-  return {std::move(name), "TIME", std::move(help), set, value.count() > 0 ? spelled(value) : ""};
+  return {std::move(name), "TIME", std::move(help), set,
+          value.count() > 0 ? format_duration(value) : ""};
 }
 
 Option size(std::string name, std::uint64_t& bytes, std::uint64_t least, std::string help) {
@@ -91,17 +92,17 @@ Option size(std::string name, std::uint64_t& bytes, std::uint64_t least, std::st
     const double parsed = parse_size(given);
     if (parsed < static_cast<double>(least) || parsed > 0x1p50) {
       throw std::invalid_argument{
-          fmt::format("give a size such as 500mb, from {} bytes to 1024tb", least)};
+          std::format("give a size such as 500mb, from {} bytes to 1024tb", least)};
     }
     bytes = static_cast<std::uint64_t>(parsed);
   };
-  return {std::move(name), "SIZE", std::move(help), set, fmt::format("{}mb", bytes >> 20)};
+  return {std::move(name), "SIZE", std::move(help), set, std::format("{}mb", bytes >> 20)};
 }
 
 Option count(std::string name, std::uint64_t& value, std::uint64_t least, std::string help) {
   const auto set = [least, &value](const std::string& given) {
     if (absl::SimpleAtoi(given, &value) && value >= least) return;
-    throw std::invalid_argument{fmt::format("give a whole number, from {}", least)};
+    throw std::invalid_argument{std::format("give a whole number, from {}", least)};
   };
   return {std::move(name), "N", std::move(help), set, std::to_string(value)};
 }
@@ -109,9 +110,9 @@ Option count(std::string name, std::uint64_t& value, std::uint64_t least, std::s
 Option number(std::string name, double& value, double least, double most, std::string help) {
   const auto set = [=, &value](const std::string& given) {
     if (absl::SimpleAtod(given, &value) && value >= least && value <= most) return;
-    throw std::invalid_argument{fmt::format("give a number from {} to {}", least, most)};
+    throw std::invalid_argument{std::format("give a number from {} to {}", least, most)};
   };
-  return {std::move(name), "N", std::move(help), set, fmt::format("{}", value)};
+  return {std::move(name), "N", std::move(help), set, std::format("{}", value)};
 }
 
 }  // namespace precog::cli

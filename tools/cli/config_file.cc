@@ -1,19 +1,16 @@
 #include "tools/cli/config_file.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <numeric>
 
-#include "proto/formats/toml_text.h"
-#include "proto/formats/whole_file.h"
+#include "common/text.h"
+#include "common/toml_text.h"
+#include "common/whole_file.h"
 #include "tools/cli/print.h"
-#include "transport/text.h"
 
 namespace precog::cli {
 namespace {
-
-using formats::refuse;
 
 constexpr std::size_t largest_config_kb = 64;
 constexpr std::size_t longest_quoted_key = 40;
@@ -45,7 +42,7 @@ const Option& option_named(const toml::key& key, const std::vector<Option>& opti
   // A URL in the wrong place may hold a password.
   const bool quotable = name.find_first_of(":@/") == std::string::npos;
   refuse(key.source(),
-         fmt::format("unknown key{}; the nearest is {}",
+         std::format("unknown key{}; the nearest is {}",
                      quotable ? " " + printable(std::string{key.str().substr(0, name.size())}) : "",
                      key_of(nearest)));
 }
@@ -60,7 +57,7 @@ class Reader {
       for (const toml::node& element : *node.as_array()) take(element, text_of(element));
     } else if (option_.value_name.find('=') != std::string::npos && node.is_table()) {
       for (const auto& [key, value] : *node.as_table()) {
-        take(value, fmt::format("{}={}", key.str(), text_of(value)));
+        take(value, std::format("{}={}", key.str(), text_of(value)));
       }
     } else {
       take(node, text_of(node));
@@ -70,18 +67,18 @@ class Reader {
 
  private:
   [[noreturn]] void reject(const toml::node& node, std::string_view cause) const {
-    refuse(node.source(), fmt::format("{}: {}", key_of(option_), cause));
+    refuse(node.source(), std::format("{}: {}", key_of(option_), cause));
   }
 
   std::string text_of(const toml::node& node) const {
     if (const auto* value = node.as_string()) return value->get();
     if (const auto* value = node.as_integer()) return std::to_string(value->get());
-    if (const auto* value = node.as_floating_point()) return fmt::format("{}", value->get());
+    if (const auto* value = node.as_floating_point()) return std::format("{}", value->get());
     if (!option_.value_name.empty()) {
-      reject(node, fmt::format("give {} {}, in quotes", option_.is_list ? "each" : "one",
+      reject(node, std::format("give {} {}, in quotes", option_.is_list ? "each" : "one",
                                option_.value_name));
     }
-    return node.is_boolean() ? fmt::format("{}", node.as_boolean()->get()) : "";
+    return node.is_boolean() ? std::format("{}", node.as_boolean()->get()) : "";
   }
 
   void take(const toml::node& node, std::string value) {
@@ -105,17 +102,16 @@ class Reader {
 Values read_config(const std::string& path, const std::vector<Option>& options) {
   try {
     Values values;
-    for (const auto& [key, node] :
-         formats::parse_toml(formats::read_whole(path, largest_config_kb))) {
+    for (const auto& [key, node] : parse_toml(read_whole(path, largest_config_kb))) {
       const Option& option = option_named(key, options);
       if (values.contains(option.name)) {
-        refuse(key.source(), fmt::format("{} is given twice", key_of(option)));
+        refuse(key.source(), std::format("{} is given twice", key_of(option)));
       }
       values[option.name] = Reader{option, std::filesystem::path{path}.parent_path()}.read(node);
     }
     return values;
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error{fmt::format("{}: {}", path, error.what())};
+    throw std::runtime_error{std::format("{}: {}", path, error.what())};
   }
 }
 

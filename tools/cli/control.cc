@@ -1,21 +1,22 @@
 #include "tools/cli/control.h"
 
-#include <fmt/core.h>
 #include <precog/v1/control.grpc.pb.h>
 
+#include <format>
 #include <future>
+#include <print>
 
-#include "common/spelled.h"
+#include "common/clock.h"
+#include "common/duration_text.h"
+#include "net/channel.h"
+#include "net/resolve.h"
 #include "proto/control.h"
 #include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
-#include "transport/channel.h"
-#include "transport/resolve.h"
 
 namespace precog::cli {
 namespace {
 
-using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
 constexpr auto patience = 5s;
@@ -31,16 +32,16 @@ struct Arguments {
 // Makes one call and, if it succeeds, says what came of it.
 using Order = std::function<grpc::Status(v1::Control::Stub&, grpc::ClientContext&, std::string&)>;
 
-struct Answer {
+struct ProbeReply {
   bool obeyed = false;
   std::string text;
 };
 
-Answer ask(const Endpoint& agent, const std::string& server_name, Certificates* certificates,
-           const Order& order) {
+ProbeReply ask(const Endpoint& agent, const std::string& server_name, Certificates* certificates,
+               const Order& order) {
   v1::Control::Stub stub{open_channel(agent, certificates, server_name)};
   grpc::ClientContext context;
-  context.set_deadline(grpc_deadline(std::chrono::steady_clock::now() + patience));
+  context.set_deadline(grpc_deadline(clock_now() + patience));
   std::string text;
   const grpc::Status status = order(stub, context, text);
   if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
@@ -67,7 +68,7 @@ int tell_agents(Arguments given, const Order& order) {
     const Endpoint name = parse_agent_address(address);
     for (const Endpoint& agent : agents_behind(name)) agents[agent.name()] = {agent, name.host};
   }
-  std::vector<std::future<Answer>> answers;
+  std::vector<std::future<ProbeReply>> answers;
   answers.reserve(agents.size());
   for (const auto& [key, agent] : agents) {
     answers.push_back(
@@ -75,9 +76,9 @@ int tell_agents(Arguments given, const Order& order) {
   }
   int status = 0;
   for (auto& pending : answers) {
-    const Answer answer = pending.get();
+    const ProbeReply answer = pending.get();
     if (!answer.obeyed) status = 1;
-    fmt::print(answer.obeyed ? stdout : stderr, "{}{}\n",
+    std::print(answer.obeyed ? stdout : stderr, "{}{}\n",
                answer.obeyed ? "" : "precog: ", answer.text);
   }
   return status;
@@ -93,10 +94,10 @@ int drain(const Arguments& given) {
     if (given.end) {
       text = response.was_drained() ? "is no longer drained" : "was not drained";
     } else if (response.shadow()) {
-      text = "would be drained for " + spelled(given.length) +
+      text = "would be drained for " + format_duration(given.length) +
              ", but traffic is unchanged while cuts are in shadow or suspended";
     } else {
-      text = "is drained for " + spelled(given.length);
+      text = "is drained for " + format_duration(given.length);
     }
     text = response.shard() + " " + text;
     return status;
@@ -112,7 +113,7 @@ int suspend(const Arguments& given) {
     if (given.end) {
       text = response.was_suspended() ? "cuts are no longer suspended" : "cuts were not suspended";
     } else {
-      text = "all cuts are suspended for " + spelled(given.length);
+      text = "all cuts are suspended for " + format_duration(given.length);
     }
     return status;
   });
@@ -120,7 +121,7 @@ int suspend(const Arguments& given) {
 
 std::vector<Option> order_options(Arguments& given, std::chrono::hours longest) {
   std::vector options{duration("--for", given.length, 1ms, longest,
-                               fmt::format("How long, from now: at most {}h", longest.count())),
+                               std::format("How long, from now: at most {}h", longest.count())),
                       toggle("--end", given.end, "End it now"),
                       list("--agent", "ADDR", given.agents, "The agent or relay; may be repeated")
                           .checked_by(parse_agent_address)};

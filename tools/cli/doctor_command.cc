@@ -1,21 +1,22 @@
 #include "tools/cli/doctor_command.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
 #include <tools/cli/doctor.pb.h>
 
-#include "agent/around/legible.h"
-#include "agent/target.h"
+#include <format>
+#include <print>
+
+#include "common/printable.h"
+#include "common/text.h"
+#include "redis/login.h"
 #include "tools/cli/agent_command.h"
 #include "tools/cli/print.h"
 #include "tools/doctor/diagnosis.h"
 #include "tools/doctor/gather.h"
-#include "transport/text.h"
 
 namespace precog::cli {
 namespace {
 
-using namespace std::chrono_literals;
 using doctor::Diagnosis;
 
 struct DoctorOptions {
@@ -62,13 +63,13 @@ std::string paragraph(std::string_view words) {
 }
 
 std::string as_text(const std::string& address, const Diagnosis& diagnosis) {
-  std::string text = fmt::format("{}: {}\n", address, diagnosis.server);
+  std::string text = std::format("{}: {}\n", address, diagnosis.server);
   if (exit_status(diagnosis) == 0) {
     text += diagnosis.unchecked.empty() ? "Nothing is wrong.\n"
                                         : "Nothing is wrong in what could be checked.\n";
   }
   for (const auto& finding : diagnosis.findings) {
-    text += fmt::format("\n{}: {}\n{}{}", name(finding.severity), finding.check,
+    text += std::format("\n{}: {}\n{}{}", name(finding.severity), finding.check,
                         paragraph(finding.summary), paragraph("Fix: " + finding.fix));
   }
   if (!diagnosis.passed.empty())
@@ -78,9 +79,9 @@ std::string as_text(const std::string& address, const Diagnosis& diagnosis) {
   for (const auto& [check, reason] : diagnosis.unchecked) checks_by_reason[reason].push_back(check);
   for (const auto& [reason, checks] : checks_by_reason) {
     text +=
-        "\nNot checked\n" + paragraph(fmt::format("{}: {}.", absl::StrJoin(checks, ", "), reason));
+        "\nNot checked\n" + paragraph(std::format("{}: {}.", absl::StrJoin(checks, ", "), reason));
   }
-  return text + fmt::format("\nThe least ACL for all that the agent does\n  {}\n{}",
+  return text + std::format("\nThe least ACL for all that the agent does\n  {}\n{}",
                             diagnosis.agent_acl,
                             paragraph("+config|get lets that user read requirepass, and "
                                       "+slowlog|get other clients' arguments. The agent can do "
@@ -100,24 +101,24 @@ std::string explained(const std::runtime_error& error, bool tls) {
       {Kind::closed, tls ? tls_hint : "; it may expect TLS (rediss://)"},
       {Kind::tls, tls_hint},
       {Kind::auth, "; see --user, --password-file and PRECOG_PASSWORD"}};
-  return fmt::format("{}{}", error.what(),
+  return std::format("{}{}", error.what(),
                      hints.contains(failure->kind()) ? hints.at(failure->kind()) : "");
 }
 
 int run(const DoctorOptions& options) {
   RedisAddress given = parse_redis_address(options.url);
   given.database = 0;  // No check looks inside one, and a user may lack SELECT.
-  const std::string address = agent::legible(given.endpoint.name());
-  const agent::Target target = agent::TargetMaker{options.credentials}(std::move(given));
+  const std::string address = escaped(given.endpoint.name());
+  const Login target = LoginFactory{options.credentials}(std::move(given));
   doctor::Facts facts;
   try {
     facts = doctor::gather(target.settings, options.deadline);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error{fmt::format("cannot examine {}: {}", address,
+    throw std::runtime_error{std::format("cannot examine {}: {}", address,
                                          explained(error, target.settings.address.tls))};
   }
   const Diagnosis diagnosis = diagnose(facts);
-  fmt::print("{}", (options.json ? as_json : as_text)(address, diagnosis));
+  std::print("{}", (options.json ? as_json : as_text)(address, diagnosis));
   return exit_status(diagnosis);
 }
 

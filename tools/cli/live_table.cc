@@ -1,21 +1,21 @@
 #include "tools/cli/live_table.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 
-#include "models/finding.h"
-#include "proto/standing.h"
-#include "transport/printable.h"
-#include "transport/text.h"
+#include "common/clock.h"
+#include "common/printable.h"
+#include "common/text.h"
+#include "models/assessment.h"
+#include "proto/display_state.h"
 
 namespace precog::cli {
 namespace {
 
 using Line = Terminal::Line;
 using Style = Terminal::Style;
-using std::chrono::steady_clock;
 
 constexpr std::size_t most_cuts = 8;
 // One long name must not push every state out of the window.
@@ -23,7 +23,7 @@ constexpr std::size_t longest_live_name = 40;
 
 std::string role_of(const Verdict& verdict) {
   const bool unfit = verdict.replica && !verdict.replica->fit;
-  return fmt::format("{}{}", name(verdict.role), unfit ? " (unfit)" : "");
+  return std::format("{}{}", name(verdict.role), unfit ? " (unfit)" : "");
 }
 
 std::string clock_text(std::chrono::system_clock::time_point time) {
@@ -32,16 +32,17 @@ std::string clock_text(std::chrono::system_clock::time_point time) {
 
 Style style_of(const Verdict& verdict) {
   using enum Style;
-  return std::array{plain, blue, yellow, cyan, magenta, red}.at(index_of(standing_of(verdict)));
+  return std::array{plain, blue, yellow, cyan, magenta, red}.at(
+      index_of(display_state_of(verdict)));
 }
 
 std::string counts_of(const std::vector<Verdict>& verdicts) {
-  std::array<int, standing_count> counts{};
-  for (const Verdict& verdict : verdicts) ++counts[index_of(standing_of(verdict))];
+  std::array<int, display_state_count> counts{};
+  for (const Verdict& verdict : verdicts) ++counts[index_of(display_state_of(verdict))];
   std::string text;
-  for (std::size_t i = standing_count; i-- > 0;) {
+  for (std::size_t i = display_state_count; i-- > 0;) {
     if (counts[i] == 0) continue;
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", counts[i], standing_names[i]);
+    text += std::format("{}{} {}", text.empty() ? "" : ", ", counts[i], display_state_names[i]);
   }
   return text.empty() ? "no shards" : text;
 }
@@ -59,7 +60,7 @@ std::vector<Line> lines_of(const report::Table& table) {
 
 void sort_worst_first(std::vector<Verdict>& verdicts) {
   std::ranges::sort(verdicts, {}, [](const Verdict& verdict) {
-    return std::tuple{standing_count - index_of(standing_of(verdict)), verdict.fault_in,
+    return std::tuple{display_state_count - index_of(display_state_of(verdict)), verdict.fault_in,
                       std::string_view{verdict.shard}};
   });
 }
@@ -79,11 +80,11 @@ void LiveTable::note(const Verdict& verdict) {
   const std::lock_guard lock{mutex_};
   if (verdict.state == State::cut) {
     if (!cut_now_.insert(verdict.shard).second) return;
-    cuts_.push_front({verdict, std::chrono::system_clock::now(), steady_clock::now()});
+    cuts_.push_front({verdict, std::chrono::system_clock::now(), clock_now()});
     if (cuts_.size() > most_cuts) cuts_.pop_back();
   } else if (cut_now_.erase(verdict.shard) > 0) {
     for (Cut& cut : cuts_) {
-      if (cut.verdict.shard == verdict.shard && !cut.ended) cut.ended = steady_clock::now();
+      if (cut.verdict.shard == verdict.shard && !cut.ended) cut.ended = clock_now();
     }
   }
 }
@@ -93,8 +94,8 @@ std::vector<Line> LiveTable::lines(std::vector<Verdict> verdicts, const std::str
   const auto now = clock_text(std::chrono::system_clock::now());
   std::vector<Line> lines{
       complaint.empty()
-          ? Line{fmt::format("{}  {}  (q to quit)", now, counts_of(verdicts)), Style::bold}
-          : Line{fmt::format("{}  {}", now, complaint), Style::red}};
+          ? Line{std::format("{}  {}  (q to quit)", now, counts_of(verdicts)), Style::bold}
+          : Line{std::format("{}  {}", now, complaint), Style::red}};
   const auto cuts = cut_lines(rows / 3);
 
   // Less the two headings.
@@ -104,7 +105,7 @@ std::vector<Line> LiveTable::lines(std::vector<Verdict> verdicts, const std::str
   if (all > room) verdicts.resize(room - 1);
   auto table = lines_of(table_of(verdicts, longest_live_name));
   for (std::size_t i = 0; i < verdicts.size(); ++i) table[i + 1].style = style_of(verdicts[i]);
-  if (all > room) table.push_back({fmt::format("and {} more, none worse", all - verdicts.size())});
+  if (all > room) table.push_back({std::format("and {} more, none worse", all - verdicts.size())});
 
   lines.insert(lines.end(), table.begin(), table.end());
   lines.insert(lines.end(), cuts.begin(), cuts.end());
@@ -116,8 +117,7 @@ std::vector<Line> LiveTable::cut_lines(std::size_t rows) const {
   const std::lock_guard lock{mutex_};
   for (const Cut& cut : cuts_) {
     if (table.rows.size() + 2 >= rows) break;
-    const auto lasted =
-        std::chrono::round<models::Duration>(cut.ended.value_or(steady_clock::now()) - cut.began);
+    const auto lasted = std::chrono::round<Duration>(cut.ended.value_or(clock_now()) - cut.began);
     table.rows.push_back(
         {clock_text(cut.time), models::describe(lasted) + (cut.ended ? "" : " so far"),
          printable(cut.verdict.shard, longest_live_name), printable(summary(cut.verdict))});

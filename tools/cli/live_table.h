@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "common/time.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/table.h"
 
@@ -29,8 +30,8 @@ class LiveTable {
   struct Cut {
     Verdict verdict;
     std::chrono::system_clock::time_point time;
-    std::chrono::steady_clock::time_point began;
-    std::optional<std::chrono::steady_clock::time_point> ended;
+    Instant began;
+    std::optional<Instant> ended;
   };
 
   std::vector<Terminal::Line> cut_lines(std::size_t rows) const;

@@ -1,7 +1,9 @@
-#include <fmt/core.h>
 #include <grpc/support/log.h>
 
 #include <CLI/CLI.hpp>
+
+#include <format>
+#include <print>
 
 #include "tools/cli/agent_command.h"
 #include "tools/cli/control.h"
@@ -35,7 +37,7 @@ CLI::App& add_command(CLI::App& app, const Command& command) {
     }
     const auto take = [&](const CLI::results_t& values) {
       for (std::size_t i = 0; i < values.size(); ++i) {
-        set(option, values[i], values.size() > 1 ? fmt::format(", value {}", i + 1) : "");
+        set(option, values[i], values.size() > 1 ? std::format(", value {}", i + 1) : "");
       }
       return true;
     };
@@ -82,8 +84,8 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const auto named = app.get_subcommands();
-    fmt::print(stderr, "precog: {} (see precog {}--help)\n", error.what(),
-               named.empty() ? "" : named.front()->get_name() + " ");
+    std::println(stderr, "precog: {} (see precog {}--help)", error.what(),
+                 named.empty() ? "" : named.front()->get_name() + " ");
     return 2;
   }
   return chosen->run();

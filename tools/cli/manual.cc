@@ -1,7 +1,8 @@
 #include "tools/cli/manual.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+
+#include <format>
 
 namespace precog::cli {
 namespace {
@@ -60,8 +61,8 @@ std::string escaped(const std::string& text) {
 
 std::string entry(const Option& option) {
   std::string text = ".TP\n";
-  if (option.name.starts_with("--")) text += fmt::format("\\fB{}\\fR ", escaped(option.name));
-  text += fmt::format("\\fI{}\\fR{}\n{}.\n", escaped(option.value_name),
+  if (option.name.starts_with("--")) text += std::format("\\fB{}\\fR ", escaped(option.name));
+  text += std::format("\\fI{}\\fR{}\n{}.\n", escaped(option.value_name),
                       option.is_list ? "..." : "", escaped(option.help));
   if (option.is_required) text += "Required.\n";
   if (!option.default_text.empty()) text += "Default: " + escaped(option.default_text) + ".\n";
@@ -74,7 +75,7 @@ std::string entry(const Option& option) {
 std::string manual(const std::vector<Command>& commands) {
   std::string page = opening;
   for (const Command& command : commands) {
-    page += fmt::format(".SS precog {}\n{}.\n", command.name, escaped(command.help));
+    page += std::format(".SS precog {}\n{}.\n", command.name, escaped(command.help));
     for (const Option& option : command.options) page += entry(option);
   }
   return page + closing;

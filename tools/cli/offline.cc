@@ -1,18 +1,18 @@
 #include "tools/cli/offline.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include "proto/formats/model_file.h"
-#include "proto/formats/whole_file.h"
+#include <format>
+#include <print>
+
+#include "common/whole_file.h"
 #include "tools/cli/print.h"
 #include "tools/tune/pages.h"
 #include "tools/tune/wording.h"
+#include "trace/model_file.h"
 
 namespace precog::cli {
 namespace {
-
-using namespace std::chrono_literals;
 
 // An empty path or a deadline of zero means none was given.
 struct OfflineOptions {
@@ -30,11 +30,11 @@ struct OfflineOptions {
 
 using namespace tune;
 
-void say(const std::string& line) { fmt::print(stderr, "precog: {}\n", printable(line)); }
+void say(const std::string& line) { std::println(stderr, "precog: {}", printable(line)); }
 
 Variation variation_of(const OfflineOptions& options) {
   Variation variation;
-  if (!options.model.empty()) variation.parameters = formats::load_model(options.model);
+  if (!options.model.empty()) variation.parameters = trace::load_model(options.model);
   if (options.deadline > 0ms) variation.deadline = options.deadline;
   return variation;
 }
@@ -43,7 +43,7 @@ Variation variation_of(const OfflineOptions& options) {
 void check_output(const std::filesystem::path& path, const std::vector<Recording>& recordings) {
   if (path.empty()) return;
   const auto refuse = [&](const char* cause) {
-    throw std::runtime_error{fmt::format("cannot write {}: {}", path.string(), cause)};
+    throw std::runtime_error{std::format("cannot write {}: {}", path.string(), cause)};
   };
   if (is_directory(path)) refuse("it is a folder");
   if (!is_directory(absolute(path).parent_path())) refuse("its folder does not exist");
@@ -69,20 +69,20 @@ int run_replay(const OfflineOptions& options) {
   };
   if (!options.json) {
     commentary.on_episode = [](const Episode& episode) {
-      fmt::print("  => {}  {}  {}\n", time_of(episode), printable(episode.shard),
-                 describe(episode));
+      std::println("  => {}  {}  {}", time_of(episode), printable(episode.shard),
+                   describe(episode));
     };
   }
   const Replay result = replay(recordings, variation, commentary);
 
   std::FILE* const stream = options.json ? stderr : stdout;
-  fmt::print(stream, "\n{}\n", as_text(score_table({{"Replay", result.score}})));
+  std::print(stream, "\n{}\n", as_text(score_table({{"Replay", result.score}})));
   if (!result.score.by_cause.empty()) {
-    fmt::print(stream, "{}\n", as_text(incident_table(result.score)));
+    std::print(stream, "{}\n", as_text(incident_table(result.score)));
   }
-  fmt::print(stream, "{}\n", replay_caveat);
+  std::print(stream, "{}\n", replay_caveat);
   if (!options.report.empty()) {
-    formats::write_whole(options.report, replay_page(recordings, variation, result));
+    write_whole(options.report, replay_page(recordings, variation, result));
   }
   return 0;
 }
@@ -100,15 +100,14 @@ int run_tune(const OfflineOptions& options) {
   const Goal goal{.budget = options.budget, .seed = options.seed};
   const Parameters current = parameters.value_or(recordings.back().header.parameters);
   const Tuning tuning = tune::tune(recordings, excerpts, split, current, deadline, goal, say);
-  formats::write_whole(options.out, formats::model_text(tuning.chosen()));
+  write_whole(options.out, trace::model_text(tuning.chosen()));
 
-  fmt::print("\n{}\n", as_text(held_out_table(tuning)));
-  if (tuning.found != current) fmt::print("{}\n", as_text(parameter_table(tuning)));
-  fmt::print("{}\n{}\nWrote {}\n", conclusion(tuning, goal), replay_caveat, options.out);
+  std::println("\n{}", as_text(held_out_table(tuning)));
+  if (tuning.found != current) std::println("{}", as_text(parameter_table(tuning)));
+  std::println("{}\n{}\nWrote {}", conclusion(tuning, goal), replay_caveat, options.out);
   if (!options.report.empty()) {
     say("drawing the report");
-    formats::write_whole(options.report,
-                         tuning_page(recordings, excerpts, split, tuning, deadline, goal));
+    write_whole(options.report, tuning_page(recordings, excerpts, split, tuning, deadline, goal));
   }
   return 0;
 }

@@ -1,9 +1,10 @@
 #include "tools/cli/print.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 #include <tools/cli/output.pb.h>
+
+#include <format>
 
 #include "common/numbers.h"
 
@@ -37,7 +38,7 @@ std::string json_line(const Verdict& verdict, absl::Time time) {
 }
 
 std::string text_line(const Verdict& verdict, absl::Time time) {
-  return printable(fmt::format("{}  {}  {}",
+  return printable(std::format("{}  {}  {}",
                                absl::FormatTime("%H:%M:%E3S", time, absl::LocalTimeZone()),
                                verdict.shard, summary(verdict)));
 }

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "transport/printable.h"
+#include "common/printable.h"
 
 namespace google::protobuf {
 class Message;

@@ -1,14 +1,14 @@
 #include "tools/cli/terminal.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 
 #include <array>
 #include <csignal>
+#include <format>
 
-#include "transport/printable.h"
+#include "common/printable.h"
 
 namespace precog::cli {
 namespace {
@@ -67,7 +67,7 @@ void Terminal::draw(const std::vector<Line>& lines) {
   std::string screen;
   for (std::size_t row = 0; row < size.ws_row; ++row) {
     const Line line = row < lines.size() ? lines[row] : Line{};
-    screen += fmt::format("\x1b[{}H\x1b[{}m{}\x1b[m\x1b[K", row + 1, code_of(line.style),
+    screen += std::format("\x1b[{}H\x1b[{}m{}\x1b[m\x1b[K", row + 1, code_of(line.style),
                           printable(line.text, size.ws_col - 2));
   }
   if (screen != drawn_) put(screen);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "transport/descriptor.h"
+#include "common/descriptor.h"
 
 namespace precog::cli {
 

@@ -1,25 +1,24 @@
 #include "tools/cli/watch.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
 #include <poll.h>
 #include <precog/subscription.h>
 
 #include <algorithm>
 #include <csignal>
+#include <format>
+#include <print>
 
+#include "common/text.h"
+#include "net/address.h"
 #include "tools/cli/live_table.h"
 #include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
-#include "transport/address.h"
-#include "transport/text.h"
 
 namespace precog::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto patience = 2000ms;
+constexpr auto snapshot_timeout = 2000ms;
 // For an agent on this machine that has already turned the command away: it may just be starting.
 constexpr auto patience_after_failure = 500ms;
 constexpr auto redraw_interval = 250ms;
@@ -72,7 +71,7 @@ class Interest {
     const std::string reason = printable(subscription.failure());
     std::vector<std::string> agents = options_.agents;
     for (auto& agent : agents) agent = parse_agent_address(agent).name();
-    return fmt::format("no agent answers at {}{}{}", absl::StrJoin(agents, " or "),
+    return std::format("no agent answers at {}{}{}", absl::StrJoin(agents, " or "),
                        reason.empty() ? "" : ": ", reason);
   }
 
@@ -112,11 +111,11 @@ int watch(const Interest& interest, bool json) {
       [&](const Verdict& verdict) { printer.print(verdict, std::chrono::system_clock::now()); });
   // The next line may be hours away, so the end of a pipe's reader is watched for too.
   std::array ends{pollfd{stops.get(), POLLIN}, pollfd{STDOUT_FILENO}};
-  for (bool is_first = true; poll(ends.data(), ends.size(), patience / 1ms) <= 0;
+  for (bool is_first = true; poll(ends.data(), ends.size(), snapshot_timeout / 1ms) <= 0;
        is_first = false) {
     finish_output();
     if (is_first && !subscription.wait_for_snapshot({})) {
-      fmt::print(stderr, "precog: {}; still trying\n", interest.no_agent(subscription));
+      std::println(stderr, "precog: {}; still trying", interest.no_agent(subscription));
     }
   }
   return 0;
@@ -126,19 +125,19 @@ int status(const Interest& interest) {
   const auto subscription = interest.subscribe([](const Verdict&) {});
   if (!subscription.wait_for_snapshot(patience_after_failure)) {
     const bool is_hopeless = interest.is_one_local_agent() && !subscription.failure().empty();
-    if (is_hopeless || !subscription.wait_for_snapshot(patience - patience_after_failure)) {
+    if (is_hopeless || !subscription.wait_for_snapshot(snapshot_timeout - patience_after_failure)) {
       throw std::runtime_error{interest.no_agent(subscription)};
     }
   }
   auto verdicts = interest.verdicts(subscription);
   sort_worst_first(verdicts);
-  fmt::print("{}", as_text(table_of(verdicts)));
+  std::print("{}", as_text(table_of(verdicts)));
   if (interest.lacks_any(subscription))
     throw std::runtime_error{"--shard: the agent watches nothing of that name"};
   return 0;
 }
 
-struct Arguments {
+struct WatchArguments {
   SubscriptionOptions subscription;
   bool json = false;
 };
@@ -158,7 +157,7 @@ std::vector<Option> subscriber_options(SubscriptionOptions& subscription) {
 }  // namespace
 
 Command watch_command() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<WatchArguments>();
   auto options = subscriber_options(given->subscription);
   options.push_back(toggle("--json", given->json, "One JSON object a line"));
   return {"watch", "Show verdicts live; piped, print each change", std::move(options),

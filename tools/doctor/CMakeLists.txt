@@ -7,6 +7,6 @@ precog_component(doctor
   gather.cc
   host.cc
   host_checks.cc
-  interview.cc
+  query_session.cc
   server_checks.cc)
-target_link_libraries(precog_doctor PUBLIC precog_agent)
+target_link_libraries(precog_doctor PUBLIC precog_host precog_redis_samples)

@@ -1,16 +1,16 @@
 #include "tools/doctor/access.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 
-#include "agent/around/legible.h"
+#include "common/printable.h"
 
 namespace precog::doctor {
 namespace {
 
-using Question = Interview::Question;
+using Question = QuerySession::Question;
 
 struct Dangerous {
   std::string name;
@@ -51,7 +51,7 @@ bool has_flag(const Reply& user, std::string_view flag) {
 }
 
 // Those that were renamed are unknown to COMMAND INFO.
-std::vector<std::string> not_renamed(Interview& server, const std::vector<Dangerous>& commands) {
+std::vector<std::string> not_renamed(QuerySession& server, const std::vector<Dangerous>& commands) {
   Question question{"COMMAND", "INFO"};
   for (const Dangerous& command : commands) question.push_back(command.example.front());
   const Reply reply = server.ask(question);
@@ -62,7 +62,7 @@ std::vector<std::string> not_renamed(Interview& server, const std::vector<Danger
   return names;
 }
 
-std::vector<std::string> open_to(Interview& server, const std::string& name, const Reply& user,
+std::vector<std::string> open_to(QuerySession& server, const std::string& name, const Reply& user,
                                  const std::vector<Dangerous>& commands) {
   // This needs no ACL DRYRUN, which Redis 6 lacks.
   if (field(user, "commands").text == "+@all") return not_renamed(server, commands);
@@ -81,7 +81,7 @@ std::vector<std::string> open_to(Interview& server, const std::string& name, con
   return names;
 }
 
-std::vector<User> ask_users(Interview& server, const std::vector<Dangerous>& commands,
+std::vector<User> ask_users(QuerySession& server, const std::vector<Dangerous>& commands,
                             Facts& facts) {
   std::vector<Reply> names = server.ask({"ACL", "USERS"}).elements;
   std::ranges::partition(names, [](const Reply& name) { return name.text == "default"; });
@@ -91,7 +91,7 @@ std::vector<User> ask_users(Interview& server, const std::vector<Dangerous>& com
   for (const Reply& name : names) {
     const Reply user = server.ask({"ACL", "GETUSER", name.text});
     if (!has_flag(user, "on")) continue;
-    users.push_back({.name = agent::legible(name.text.substr(0, 64)),
+    users.push_back({.name = escaped(name.text.substr(0, 64)),
                      .needs_password = !has_flag(user, "nopass"),
                      .dangerous_commands = open_to(server, name.text, user, commands)});
   }
@@ -100,7 +100,7 @@ std::vector<User> ask_users(Interview& server, const std::vector<Dangerous>& com
 
 }  // namespace
 
-std::vector<User> read_users(Interview& server, Facts& facts) {
+std::vector<User> read_users(QuerySession& server, Facts& facts) {
   const auto commands = ungated_commands(facts);
   try {
     return ask_users(server, commands, facts);
@@ -112,7 +112,7 @@ std::vector<User> read_users(Interview& server, Facts& facts) {
       throw Unknown{hidden.what()};
     }
     if (names.empty()) return {};
-    throw Unknown{fmt::format("{}, so it is unknown who may run {}", hidden.what(),
+    throw Unknown{std::format("{}, so it is unknown who may run {}", hidden.what(),
                               absl::StrJoin(names, ", "))};
   }
 }

@@ -1,17 +1,16 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 
+#include "common/text.h"
 #include "tools/doctor/access.h"
 #include "tools/doctor/checks.h"
-#include "transport/text.h"
 
 namespace precog::doctor {
 namespace {
 
-using namespace std::chrono_literals;
 using enum Severity;
 using models::describe;
 
@@ -42,7 +41,7 @@ constexpr std::array linear_commands{
     Remedy{"client|list", "Call it rarely; INFO has the counts."},
 };
 
-constexpr std::array events{
+constexpr std::array event_fixes{
     Remedy{"command", "The slow log names the commands; split the large values that they touch."},
     Remedy{"fast-command",
            "Even O(1) commands were slow, so Redis lacks CPU: look for a CPU quota, steal time or "
@@ -70,14 +69,14 @@ const char* fix_for(std::span<const Remedy> remedies, std::string_view name,
   return otherwise;
 }
 
-std::string spelled(std::string command) {
+std::string format_duration(std::string command) {
   std::ranges::replace(command, '|', ' ');
   return absl::AsciiStrToUpper(command);
 }
 
-double in_ms(Duration duration) { return 1000 * models::to_seconds(duration); }
+double in_ms(Duration duration) { return 1000 * to_seconds(duration); }
 
-std::string times(double count) { return count == 1 ? "once" : fmt::format("{:.0f} times", count); }
+std::string times(double count) { return count == 1 ? "once" : std::format("{:.0f} times", count); }
 
 Severity of_stall(Duration length, const Facts& facts) {
   return length >= facts.deadline ? warning : advice;
@@ -87,7 +86,7 @@ Finding spike_finding(const std::string& subject, Spikes spikes, const char* fix
                       const Facts& facts) {
   return {
       of_stall(spikes.longest, facts),
-      fmt::format("{} held up every client {} in the last hour, for up to {}; the deadline is "
+      std::format("{} held up every client {} in the last hour, for up to {}; the deadline is "
                   "{}.",
                   subject, times(spikes.count), describe(spikes.longest), describe(facts.deadline)),
       fix,
@@ -125,21 +124,21 @@ void check_linear_commands(const Facts& facts, Findings& findings) {
   for (const auto& [command, use] : *facts.commands) {
     if (!is_costly(command, facts)) continue;
     Finding finding{advice,
-                    fmt::format("{} is O(n) and has run {}, for {:.1f} ms on average.",
-                                spelled(command), times(use.calls), in_ms(use.mean)),
+                    std::format("{} is O(n) and has run {}, for {:.1f} ms on average.",
+                                format_duration(command), times(use.calls), in_ms(use.mean)),
                     fix_for(linear_commands, command),
                     {{"calls", use.calls}, {"mean_ms", in_ms(use.mean)}}};
     Duration stall = use.mean;
     if (facts.slow_log.known() && facts.slow_log->contains(command)) {
       const Duration longest = facts.slow_log->at(command).longest;
-      finding.summary += fmt::format(" The slowest of the last hour took {}.", describe(longest));
+      finding.summary += std::format(" The slowest of the last hour took {}.", describe(longest));
       finding.figures.emplace_back("longest_ms", in_ms(longest));
       stall = std::max(stall, longest);
     }
     const double keys = facts.info.or_zero(models::Field::largest_table);
-    if (const Duration next = models::from_seconds(keys_seconds_per_key * keys);
+    if (const Duration next = from_seconds(keys_seconds_per_key * keys);
         command == "keys" && next > std::max(stall, notable_mean)) {
-      finding.summary += fmt::format(" Over today's {:.0f} keys, expect {}.", keys, describe(next));
+      finding.summary += std::format(" Over today's {:.0f} keys, expect {}.", keys, describe(next));
       finding.figures.emplace_back("expected_ms", in_ms(next));
       stall = next;
     }
@@ -154,8 +153,8 @@ void check_slow_log(const Facts& facts, Findings& findings) {
     const char* fix = fix_for(linear_commands, command,
                               "See its arguments with SLOWLOG GET, and split the script or the "
                               "value. If there is little to split, Redis lacked CPU.");
-    findings.push_back(
-        spike_finding(command.empty() ? "A command" : spelled(command), spikes, fix, facts));
+    findings.push_back(spike_finding(command.empty() ? "A command" : format_duration(command),
+                                     spikes, fix, facts));
   }
   if (facts.config.known() && facts.config->find("slowlog-log-slower-than").starts_with('-')) {
     throw Unknown{"the slow log is off"};
@@ -166,8 +165,9 @@ void check_latency_events(const Facts& facts, Findings& findings) {
   for (const auto& [event, spikes] : longest_first(*facts.latency)) {
     // The slow log says the same, with names.
     if (event == "command" && facts.slow_log.known() && !facts.slow_log->empty()) continue;
-    findings.push_back(spike_finding(fmt::format("The event \"{}\"", event), spikes,
-                                     fix_for(events, event, "LATENCY DOCTOR says more."), facts));
+    findings.push_back(spike_finding(std::format("The event \"{}\"", event), spikes,
+                                     fix_for(event_fixes, event, "LATENCY DOCTOR says more."),
+                                     facts));
   }
   if (!facts.latency->empty()) return;
   if (facts.config->number("latency-monitor-threshold") == 0) {
@@ -181,12 +181,12 @@ void check_latency_monitor(const Facts& facts, Findings& findings) {
   findings.push_back(
       {advice,
        threshold > 0
-           ? fmt::format("The latency monitor records only stalls of {:.0f} ms or more, and the "
+           ? std::format("The latency monitor records only stalls of {:.0f} ms or more, and the "
                          "deadline is {}.",
                          threshold, describe(facts.deadline))
            : "The latency monitor is off (threshold 0), so stalls from forks, the disk and expiry "
              "leave no record.",
-       fmt::format("CONFIG SET latency-monitor-threshold {:.0f}",
+       std::format("CONFIG SET latency-monitor-threshold {:.0f}",
                    std::min(10.0, in_ms(facts.deadline))),
        {{"threshold_ms", threshold}}});
 }
@@ -205,9 +205,9 @@ void check_dangerous_commands(const Facts& facts, Findings& findings) {
                                           : ", which needs no password,";
     findings.push_back(
         {exposed ? warning : advice,
-         fmt::format("The user \"{}\"{} may run {}.", user.name, who,
+         std::format("The user \"{}\"{} may run {}.", user.name, who,
                      absl::StrJoin(user.dangerous_commands, ", ")),
-         fmt::format("Make a user for administration and replication first. Then {}take these "
+         std::format("Make a user for administration and replication first. Then {}take these "
                      "away with the ACL rules -@dangerous +info.",
                      user.needs_password ? "" : "give this one a password, and "),
          {{"commands", static_cast<double>(user.dangerous_commands.size())}}});
@@ -215,13 +215,13 @@ void check_dangerous_commands(const Facts& facts, Findings& findings) {
   // Somebody has to administer the server.
   if (others.size() > 1) {
     findings.push_back({advice,
-                        fmt::format("{} named users may run commands such as FLUSHALL or KEYS: {}.",
+                        std::format("{} named users may run commands such as FLUSHALL or KEYS: {}.",
                                     others.size(), absl::StrJoin(others, ", ")),
                         "Add the ACL rules -@dangerous +info to those that applications use.",
                         {{"users", static_cast<double>(others.size())}}});
   }
   if (facts.users_left_out) {
-    throw Unknown{fmt::format("only {} of the users were looked at", most_users)};
+    throw Unknown{std::format("only {} of the users were looked at", most_users)};
   }
 }
 

@@ -1,10 +1,9 @@
 #include "tools/doctor/diagnosis.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
-#include "agent/around/legible.h"
+#include "common/printable.h"
 #include "tools/doctor/checks.h"
 
 namespace precog::doctor {
@@ -48,7 +47,7 @@ std::string describe_server(const Facts& facts) {
                                        {"valkey_version", "Valkey"},
                                        {"dragonfly_version", "Dragonfly"}}) {
     const auto version = facts.info_text.find(field).substr(0, 32);
-    if (!version.empty()) text = fmt::format("{} {}", product, agent::legible(version));
+    if (!version.empty()) text = std::format("{} {}", product, escaped(version));
   }
   if (const auto replica = facts.info[Field::is_replica]) {
     text += *replica == 1 ? ", replica" : ", primary";
@@ -57,7 +56,7 @@ std::string describe_server(const Facts& facts) {
 }
 
 std::string agent_acl(const Facts& facts) {
-  return fmt::format(
+  return std::format(
       "ACL SETUSER precog reset on >PASSWORD +ping +info +setrange ~precog:probe:* +slowlog|get "
       "+latency|latest +config|get{}",
       facts.info_text.find("cluster_enabled") == "1" ? " +cluster|nodes +cluster|slots" : "");

@@ -1,9 +1,8 @@
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
+#include "common/text.h"
 #include "tools/doctor/checks.h"
-#include "transport/text.h"
 
 namespace precog::doctor {
 namespace {
@@ -17,7 +16,7 @@ constexpr double snapshot_bytes_per_second = 100 * megabyte;
 constexpr double wanted_backlog_seconds = 60;
 constexpr double short_backlog_seconds = 10;
 
-std::string megabytes(double bytes) { return fmt::format("{:.0f}mb", std::ceil(bytes / megabyte)); }
+std::string megabytes(double bytes) { return std::format("{:.0f}mb", std::ceil(bytes / megabyte)); }
 
 // How much a replica's buffer may hold at the end of a sync of this length; 0 for no limit.
 double buffer_limit(const Facts& facts, double rate, double seconds) {
@@ -50,7 +49,7 @@ void check_persistence(const Facts& facts, Findings& findings) {
     const double unsaved = facts.info.or_zero(Field::unsaved_changes);
     findings.push_back(
         {severity,
-         fmt::format("{}. Changes since the last snapshot: {:.0f}.", what, unsaved),
+         std::format("{}. Changes since the last snapshot: {:.0f}.", what, unsaved),
          "The server's log says why: usually a full disk, its permissions, or no memory to fork.",
          {{"unsaved_changes", unsaved}}});
   };
@@ -77,7 +76,7 @@ void check_replica_link(const Facts& facts, Findings& findings) {
   const bool was_linked = seconds >= 0;
   findings.push_back(
       {was_linked ? warning : advice,
-       was_linked ? fmt::format("The link to the primary has been down for {:.0f} s, so reads here "
+       was_linked ? std::format("The link to the primary has been down for {:.0f} s, so reads here "
                                 "are stale.",
                                 seconds)
                   : "This replica has not yet had a sync from its primary.",
@@ -96,11 +95,11 @@ void check_replica_buffer(const Facts& facts, Findings& findings) {
   if (limit <= 0 || needed < limit / 2) return;
   findings.push_back(
       {needed >= limit ? warning : advice,
-       fmt::format("At {} of writes a second, a full sync of about {} queues {} for the replica. "
+       std::format("At {} of writes a second, a full sync of about {} queues {} for the replica. "
                    "At {} it is dropped, and starts again.",
                    describe_bytes(rate), models::print_time(seconds), describe_bytes(needed),
                    describe_bytes(limit)),
-       fmt::format("CONFIG SET client-output-buffer-limit \"replica {} 0 0\", if there is memory "
+       std::format("CONFIG SET client-output-buffer-limit \"replica {} 0 0\", if there is memory "
                    "for it.",
                    megabytes(4 * needed)),
        {{"bytes_per_second", rate},
@@ -119,10 +118,10 @@ void check_backlog(const Facts& facts, Findings& findings) {
   const bool has_cost = misses > facts.info.or_zero(Field::replicas);
   findings.push_back(
       {has_cost || size < rate ? warning : advice,
-       fmt::format("At {} of writes a second, the backlog of {} lasts {}. A replica that is away "
+       std::format("At {} of writes a second, the backlog of {} lasts {}. A replica that is away "
                    "for longer needs a full sync, and so a fork.",
                    describe_bytes(rate), describe_bytes(size), models::print_time(size / rate)),
-       fmt::format("CONFIG SET repl-backlog-size {}, for a minute's writes.",
+       std::format("CONFIG SET repl-backlog-size {}, for a minute's writes.",
                    megabytes(wanted_backlog_seconds * rate)),
        {{"bytes_per_second", rate},
         {"backlog_bytes", size},

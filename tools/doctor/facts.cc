@@ -1,9 +1,9 @@
 #include "tools/doctor/facts.h"
 
-#include <fmt/core.h>
+#include <format>
 
-#include "transport/info.h"
-#include "transport/text.h"
+#include "common/text.h"
+#include "redis/info.h"
 
 namespace precog::doctor {
 
@@ -18,13 +18,13 @@ std::optional<double> Values::find_number(std::string_view name) const {
 }
 
 std::string_view Values::text(std::string_view name) const {
-  if (!by_name.contains(name)) throw Unknown{fmt::format("{} gives no {}", source, name)};
+  if (!by_name.contains(name)) throw Unknown{std::format("{} gives no {}", source, name)};
   return find(name);
 }
 
 double Values::number(std::string_view name) const {
   const auto value = find_number(name);
-  if (!value) throw Unknown{fmt::format("{} gives no {}", source, name)};
+  if (!value) throw Unknown{std::format("{} gives no {}", source, name)};
   return *value;
 }
 

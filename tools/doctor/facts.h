@@ -12,8 +12,6 @@
 // All that the doctor learns of a server and its host. It holds no key, value or password.
 namespace precog::doctor {
 
-using models::Duration;
-
 // Ends a check that needs a fact which could not be had. The message says why.
 class Unknown : public std::runtime_error {
  public:

@@ -1,23 +1,21 @@
 #include "tools/doctor/gather.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <thread>
 
-#include "agent/sampling/info_parser.h"
-#include "agent/sampling/local_process.h"
-#include "agent/sampling/reports.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "host/local_process.h"
+#include "redis/samples/info_parser.h"
+#include "redis/samples/latency_reports.h"
 #include "tools/doctor/access.h"
 #include "tools/doctor/checks.h"
-#include "transport/text.h"
 
 namespace precog::doctor {
 namespace {
 
-using namespace std::chrono_literals;
 using models::Field;
-using Question = Interview::Question;
+using Question = QuerySession::Question;
 using SpikesByName = std::map<std::string, Spikes>;
 
 constexpr int most_attempts_at_proof = 6;
@@ -26,8 +24,8 @@ constexpr std::int64_t hour_seconds = 3600;
 constexpr std::size_t most_events = 32;
 
 // Reads INFO until the process has proved to be here, or has had its chance to.
-std::optional<pid_t> read_info(Interview& server, Facts& facts) {
-  agent::LocalProcess process;
+std::optional<pid_t> read_info(QuerySession& server, Facts& facts) {
+  LocalProcess process;
   for (int i = 0; i < most_attempts_at_proof && !process.pid(); ++i) {
     process.before_info();
     const Reply reply = server.ask_all({{"INFO"}}).front();
@@ -35,7 +33,7 @@ std::optional<pid_t> read_info(Interview& server, Facts& facts) {
       throw std::runtime_error{"a script is holding it up (BUSY); SCRIPT KILL may end that"};
     }
     expect_answer({"INFO"}, reply);
-    const auto [info, pid, cpu_time] = agent::parse_info(reply.text);
+    const auto [info, pid, cpu_time] = parse_info(reply.text);
     process.after_info(pid, cpu_time);
     facts.info = info;
     facts.info_text = info_values(reply.text);
@@ -44,7 +42,7 @@ std::optional<pid_t> read_info(Interview& server, Facts& facts) {
 }
 
 // By name: a pattern would also return passwords, and Redis 6 takes only one name at a time.
-Values read_config(Interview& server, models::Settings& settings) {
+Values read_config(QuerySession& server, models::Settings& settings) {
   // Alone, so that a server that refuses CONFIG is refused only once.
   std::vector replies{server.ask({"CONFIG", "GET", "latency-monitor-threshold"})};
   std::vector<std::string_view> names{"bind",
@@ -54,7 +52,7 @@ Values read_config(Interview& server, models::Settings& settings) {
                                       "enable-module-command",
                                       "stop-writes-on-bgsave-error",
                                       "slowlog-log-slower-than"};
-  names.insert(names.end(), agent::config_names.begin(), agent::config_names.end());
+  names.insert(names.end(), config_names.begin(), config_names.end());
   for (const Encoding& encoding : encodings()) {
     names.push_back(encoding.setting);
     if (!encoding.former_name.empty()) names.push_back(encoding.former_name);
@@ -68,13 +66,13 @@ Values read_config(Interview& server, models::Settings& settings) {
   for (const Reply& reply : replies) {
     if (reply.elements.size() < 2) continue;
     config.by_name.emplace(reply.elements[0].text, reply.elements[1].text);
-    agent::apply_config(reply, settings);
+    apply_config(reply, settings);
   }
   return config;
 }
 
 // "cmdstat_keys:calls=2,usec=30,usec_per_call=15.00,..."
-std::map<std::string, CommandUse> read_commands(Interview& server) {
+std::map<std::string, CommandUse> read_commands(QuerySession& server) {
   constexpr std::string_view prefix = "cmdstat_";
   std::map<std::string, CommandUse> commands;
   const Values lines = info_values(server.ask({"INFO", "commandstats"}).text);
@@ -84,7 +82,7 @@ std::map<std::string, CommandUse> read_commands(Interview& server) {
     for (const auto count : split(counts, ',')) values.by_name.emplace(split_once(count, '='));
     commands[key.substr(prefix.size())] = {
         .calls = values.find_number("calls").value_or(0),
-        .mean = models::from_seconds(values.find_number("usec_per_call").value_or(0) / 1e6)};
+        .mean = from_seconds(values.find_number("usec_per_call").value_or(0) / 1e6)};
   }
   if (commands.empty()) throw Unknown{"INFO gives no commandstats"};
   return commands;
@@ -110,19 +108,19 @@ bool is_public(const std::string& name, const Facts& facts) {
   return next != facts.commands->end() && split_once(next->first, '|').first == name;
 }
 
-SpikesByName read_slow_log(Interview& server, const Facts& facts) {
+SpikesByName read_slow_log(QuerySession& server, const Facts& facts) {
   SpikesByName spikes;
   const Reply reply = server.ask({"SLOWLOG", "GET", "128"});
-  for (const auto& report : agent::Reports{}.from_slow_log(reply, server_seconds(facts))) {
+  for (const auto& report : LatencyReports{}.from_slow_log(reply, server_seconds(facts))) {
     note(spikes, is_public(report.name, facts) ? report.name : "", report.length, facts);
   }
   return spikes;
 }
 
 // LATEST has only each event's last spike, which may be far from its worst.
-SpikesByName read_latency(Interview& server, const Facts& facts) {
+SpikesByName read_latency(QuerySession& server, const Facts& facts) {
   const auto now = server_seconds(facts);
-  auto events = agent::Reports{}.from_latency(server.ask({"LATENCY", "LATEST"}), now);
+  auto events = LatencyReports{}.from_latency(server.ask({"LATENCY", "LATEST"}), now);
   events.resize(std::min(events.size(), most_events));
   SpikesByName spikes;
   for (const models::Report& event : events) {
@@ -141,15 +139,14 @@ SpikesByName read_latency(Interview& server, const Facts& facts) {
   return spikes;
 }
 
-double measure_replication(Interview& server) {
-  const auto read = [&] { return agent::parse_info(server.ask({"INFO"}).text).info; };
+double measure_replication(QuerySession& server) {
+  const auto read = [&] { return parse_info(server.ask({"INFO"}).text).info; };
   const models::Info before = read();
   if (!before[Field::replication_offset]) throw Unknown{"INFO gives no master_repl_offset"};
-  const auto began = agent::clock_now();
+  const auto began = clock_now();
   std::this_thread::sleep_for(rate_window);
   const models::Info after = read();
-  return after.rise(Field::replication_offset, before) /
-         models::to_seconds(agent::clock_now() - began);
+  return after.rise(Field::replication_offset, before) / to_seconds(clock_now() - began);
 }
 
 void expect_data_server(const Values& info) {
@@ -165,7 +162,7 @@ Facts gather(const ConnectionSettings& settings, Duration deadline) {
   const RedisAddress& address = settings.address;
   Facts facts{.deadline = deadline,
               .remote_without_password = address.password.empty() && !address.endpoint.is_local()};
-  Interview server{settings};
+  QuerySession server{settings};
   const auto pid = read_info(server, facts);
   expect_data_server(facts.info_text);
   facts.host = pid ? Fact{read_host(*pid)}

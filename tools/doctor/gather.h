@@ -1,7 +1,8 @@
 #pragma once
 
+#include "common/time.h"
+#include "redis/connection.h"
 #include "tools/doctor/facts.h"
-#include "transport/connection.h"
 
 namespace precog::doctor {
 

@@ -1,12 +1,11 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
+#include <format>
 
-#include "agent/files.h"
-#include "agent/sampling/host_reader.h"
+#include "common/text.h"
+#include "host/host_reader.h"
+#include "host/proc_files.h"
 #include "tools/doctor/gather.h"
-#include "transport/text.h"
 
 namespace precog::doctor {
 namespace {
@@ -19,13 +18,13 @@ constexpr int most_cpus = 8192;
 class Machine {
  public:
   Machine(pid_t pid, std::string root)
-      : root_{std::move(root)}, process_{fmt::format("/proc/{}", pid)} {}
+      : root_{std::move(root)}, process_{std::format("/proc/{}", pid)} {}
 
   double kilobytes(const std::string& path, std::string_view label) const {
     std::string lines = text(path);
     std::ranges::replace(lines, '\t', ' ');
-    const auto count = agent::labelled_number(lines, label);
-    if (!count) throw Unknown{fmt::format("{} has no {}", path, label)};
+    const auto count = labelled_number(lines, label);
+    if (!count) throw Unknown{std::format("{} has no {}", path, label)};
     return 1024 * static_cast<double>(*count);
   }
 
@@ -49,12 +48,12 @@ class Machine {
   void count_servers(Host& host) const {
     std::map<std::string, std::pair<std::string, double>> servers;  // PID to parent and pages.
     for (const std::string& pid : numbers_in("/proc")) {
-      const std::string stat = agent::read_file(root_ + "/proc/" + pid + "/stat").value_or("");
+      const std::string stat = read_file(root_ + "/proc/" + pid + "/stat").value_or("");
       const auto name = split_once(stat, '(').second;
       if (name.starts_with("redis-server)") || name.starts_with("valkey-server)") ||
           name.starts_with("keydb-server)") || process_ == "/proc/" + pid) {
-        servers[pid] = {std::string{agent::stat_field(stat, 4)},
-                        parse_number<double>(agent::stat_field(stat, 24)).value_or(0)};
+        servers[pid] = {std::string{stat_field(stat, 4)},
+                        parse_number<double>(stat_field(stat, 24)).value_or(0)};
       }
     }
     for (const auto& [pid, server] : servers) {
@@ -68,13 +67,13 @@ class Machine {
   // shows at once.
   Host::Cpus cpus() const {
     Host::Cpus cpus{.allowed = cpu_list(after(process_ + "/status", "Cpus_allowed_list:"))};
-    cpus.last_used = parse_number<int>(agent::stat_field(text(process_ + "/stat"), 39)).value_or(0);
+    cpus.last_used = parse_number<int>(stat_field(text(process_ + "/stat"), 39)).value_or(0);
     for (const int cpu : cpu_list(text("/sys/devices/system/cpu/online"))) {
       cpus.network_interrupts[cpu] = 0;
     }
     const double uptime = std::max(number<double>("/proc/uptime"), 1.0);
     for (const std::string& irq : network_irqs()) {
-      const auto counts = agent::read_file(root_ + "/sys/kernel/irq/" + irq + "/per_cpu_count");
+      const auto counts = read_file(root_ + "/sys/kernel/irq/" + irq + "/per_cpu_count");
       const auto takers = affinity(irq);
       if (!counts) continue;
       double total = 0;
@@ -92,7 +91,7 @@ class Machine {
 
  private:
   std::string text(const std::string& path) const {
-    auto content = agent::read_file(root_ + path);
+    auto content = read_file(root_ + path);
     if (!content) throw Unknown{"cannot read " + path};
     return *std::move(content);
   }
@@ -110,7 +109,7 @@ class Machine {
     for (const auto line : split(content, '\n')) {
       if (line.starts_with(label)) return std::string{trimmed(line.substr(label.size()))};
     }
-    throw Unknown{fmt::format("{} has no {}", path, label)};
+    throw Unknown{std::format("{} has no {}", path, label)};
   }
 
   std::vector<std::string> entries_of(const std::string& folder) const {
@@ -144,9 +143,8 @@ class Machine {
 
   std::set<int> affinity(const std::string& irq) const {
     const std::string folder = root_ + "/proc/irq/" + irq;
-    const auto effective = agent::read_file(folder + "/effective_affinity_list");
-    return cpu_list(effective ? *effective
-                              : agent::read_file(folder + "/smp_affinity_list").value_or(""));
+    const auto effective = read_file(folder + "/effective_affinity_list");
+    return cpu_list(effective ? *effective : read_file(folder + "/smp_affinity_list").value_or(""));
   }
 
   // "0-3,8"
@@ -171,7 +169,7 @@ Host read_host(pid_t pid, const std::string& root) {
   const Machine machine{pid, root};
   const auto memory = [&](const char* label) { return machine.kilobytes("/proc/meminfo", label); };
   Host host{
-      .room = agent::HostReader{pid, root}.read({}),
+      .room = HostReader{pid, root}.read({}),
       .available = attempt([&] { return memory("MemAvailable:"); }),
       .swapped = attempt([&] { return machine.swapped(); }),
       .file_limit = attempt([&] { return machine.file_limit(); }),

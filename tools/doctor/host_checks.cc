@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
+#include <format>
 
 #include "tools/doctor/checks.h"
 
@@ -54,21 +53,21 @@ void check_fork_headroom(const Facts& facts, Findings& findings) {
   const auto usage = agent_measure("host_memory", facts);
   if (usage && usage->level >= nearly_full * usage->limit) {
     add(usage->level >= usage->limit ? critical : warning,
-        fmt::format("With a fork like the last and any table doubling, Redis needs {} of the {} "
+        std::format("With a fork like the last and any table doubling, Redis needs {} of the {} "
                     "that its host or cgroup can give it.",
                     describe_bytes(usage->level), describe_bytes(usage->limit)),
         more_memory);
   } else if (forks(facts) && rss > free) {
     // Until a fork has been measured, it may be the worst.
     add(copied > 0 && copied < free / 2 ? advice : warning,
-        fmt::format("A fork under heavy writes can copy all {} of this server, and {} is free. {}",
+        std::format("A fork under heavy writes can copy all {} of this server, and {} is free. {}",
                     describe_bytes(rss), describe_bytes(free),
                     copied > 0 ? "The last copied " + describe_bytes(copied) + "."
                                : "None has been measured yet."),
         more_memory);
   } else if (forks(facts) && host.servers > 1 && host.servers_rss > *host.available) {
     add(host.servers_rss > 2 * *host.available ? warning : advice,
-        fmt::format("The {} servers on this host hold {}, and {} is free: too little if they fork "
+        std::format("The {} servers on this host hold {}, and {} is free: too little if they fork "
                     "together under heavy writes.",
                     host.servers, describe_bytes(host.servers_rss),
                     describe_bytes(*host.available)),
@@ -76,7 +75,7 @@ void check_fork_headroom(const Facts& facts, Findings& findings) {
   }
   if (growth > free && growth > megabyte) {
     add(warning,
-        fmt::format(
+        std::format(
             "maxmemory lets Redis grow by {}, and only {} is free, so the kernel would kill "
             "it first.",
             describe_bytes(growth), describe_bytes(free)),
@@ -89,7 +88,7 @@ void check_swap(const Facts& facts, Findings& findings) {
   const double swapped = *facts.host->swapped;
   if (swapped < 16 * megabyte) return;
   findings.push_back({warning,
-                      fmt::format("{} of the server is in swap, and every client waits whenever a "
+                      std::format("{} of the server is in swap, and every client waits whenever a "
                                   "page of it is needed.",
                                   describe_bytes(swapped)),
                       "Add memory or lower maxmemory, and sysctl vm.swappiness=1.",
@@ -105,13 +104,13 @@ void check_file_limit(const Facts& facts, Findings& findings) {
   const bool crowded = facts.info.or_zero(Field::clients) >= clients / 2;
   findings.push_back(
       {!lowered || crowded ? warning : advice,
-       lowered ? fmt::format("maxclients is {:.0f}: Redis seems to have lowered it to fit a limit "
+       lowered ? std::format("maxclients is {:.0f}: Redis seems to have lowered it to fit a limit "
                              "of {:.0f} open files.",
                              clients, files)
-               : fmt::format("maxclients is {:.0f}, but the process may open only {:.0f} files, so "
+               : std::format("maxclients is {:.0f}, but the process may open only {:.0f} files, so "
                              "connections and saves will fail before that.",
                              clients, files),
-       fmt::format("Raise the limit to {:.0f} or more (LimitNOFILE= under systemd), and restart.",
+       std::format("Raise the limit to {:.0f} or more (LimitNOFILE= under systemd), and restart.",
                    std::max(clients, default_maxclients) + files_kept_by_redis),
        {{"maxclients", clients}, {"file_limit", files}}});
 }
@@ -121,7 +120,7 @@ void check_huge_pages(const Facts& facts, Findings& findings) {
   const double rss = facts.info.or_zero(Field::rss);
   findings.push_back(
       {forks(facts) ? warning : advice,
-       fmt::format("Transparent huge pages are set to always, for this server's {} too. After a "
+       std::format("Transparent huge pages are set to always, for this server's {} too. After a "
                    "fork, one write can then copy 2 MB in place of 4 KB.",
                    describe_bytes(rss)),
        "echo madvise > /sys/kernel/mm/transparent_hugepage/enabled, and restart Redis.",
@@ -138,7 +137,7 @@ void check_overcommit(const Facts& facts, Findings& findings) {
   const Severity if_short = strict ? critical : warning;
   findings.push_back(
       {rss > room ? if_short : advice,
-       fmt::format("vm.overcommit_memory is {}, so the kernel {} refuse a fork that it could not "
+       std::format("vm.overcommit_memory is {}, so the kernel {} refuse a fork that it could not "
                    "copy in full. Today that is {}, with {} to spare.",
                    mode, strict ? "will" : "may", describe_bytes(rss),
                    describe_bytes(std::max(room, 0.0))),
@@ -160,10 +159,10 @@ void check_interrupts(const Facts& facts, Findings& findings) {
   if (rate < (pinned ? some_interrupts : many_interrupts) || least > rate / 4) return;
   findings.push_back(
       {pinned && rate >= many_interrupts ? warning : advice,
-       fmt::format("Redis {} CPU {}, which takes {:.0f} network interrupts a second; CPU {} takes "
+       std::format("Redis {} CPU {}, which takes {:.0f} network interrupts a second; CPU {} takes "
                    "{:.0f}.",
                    pinned ? "is pinned, at best to" : "last ran on", cpu, rate, quietest, least),
-       fmt::format("Pin Redis to a quiet CPU (server_cpulist {}), or move the interrupts with "
+       std::format("Pin Redis to a quiet CPU (server_cpulist {}), or move the interrupts with "
                    "/proc/irq/*/smp_affinity_list.",
                    quietest),
        {{"cpu", cpu}, {"interrupts_per_second", rate}}});

@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
-#include "agent/around/legible.h"
+#include "common/printable.h"
+#include "common/text.h"
 #include "tools/doctor/checks.h"
-#include "transport/text.h"
 
 namespace precog::doctor {
 namespace {
@@ -64,7 +63,7 @@ void check_eviction(const Facts& facts, Findings& findings) {
   if (facts.info.is(Field::is_replica)) return;  // It follows its primary's evictions.
   const double limit = facts.info_text.number("maxmemory");
   const double used = facts.info_text.number("used_memory");
-  const auto policy = agent::legible(facts.info_text.text("maxmemory_policy").substr(0, 32));
+  const auto policy = escaped(facts.info_text.text("maxmemory_policy").substr(0, 32));
   const double keys = facts.info.or_zero(Field::keys);
   const double expiring = facts.info.or_zero(Field::expiring_keys);
   const auto add = [&](Severity severity, std::string summary, const char* fix) {
@@ -80,7 +79,7 @@ void check_eviction(const Facts& facts, Findings& findings) {
   const auto unevictable = agent_measure("memory", facts);
   if (limit <= 0) {
     add(advice,
-        fmt::format("There is no maxmemory, so {}Redis may grow from today's {} until the kernel "
+        std::format("There is no maxmemory, so {}Redis may grow from today's {} until the kernel "
                     "kills it.",
                     has_policy(facts, Eviction::none) ? "" : policy + " never evicts and ",
                     describe_bytes(used)),
@@ -88,13 +87,13 @@ void check_eviction(const Facts& facts, Findings& findings) {
   } else if (unevictable && unevictable->level >= nearly_full * limit) {
     const bool is_full = unevictable->level >= full * limit;
     add(is_full ? critical : warning,
-        fmt::format("{} of a maxmemory of {} cannot be evicted under {}, so writes {}.",
+        std::format("{} of a maxmemory of {} cannot be evicted under {}, so writes {}.",
                     describe_bytes(unevictable->level), describe_bytes(limit), policy,
                     is_full ? "are failing with OOM, or are about to" : "will soon fail with OOM"),
         "Raise maxmemory or delete data. For a cache, CONFIG SET maxmemory-policy allkeys-lru.");
   } else if (needs_ttl && used >= limit / 2 && expiring < (1 - nearly_full) * keys) {
     add(advice,
-        fmt::format("{} evicts only keys with a TTL, and {:.0f} of {:.0f} keys have one. Memory is "
+        std::format("{} evicts only keys with a TTL, and {:.0f} of {:.0f} keys have one. Memory is "
                     "{:.0f}% full.",
                     policy, expiring, keys, 100 * used / limit),
         "Give keys a TTL, or CONFIG SET maxmemory-policy allkeys-lru if all of them may be lost.");
@@ -111,12 +110,12 @@ void check_table_doubling(const Facts& facts, Findings& findings) {
   const bool stalls = agent_measure("table_doubling", facts).has_value();
   findings.push_back(
       {stalls ? warning : advice,
-       fmt::format("At {:.0f} keys (there are {:.0f}) the key table doubles and needs {} at once, "
+       std::format("At {:.0f} keys (there are {:.0f}) the key table doubles and needs {} at once, "
                    "when only {} will be left under maxmemory. Redis must then put that off, or "
                    "give it the room of {:.0f} keys.",
                    doubling->keys.limit, doubling->keys.level, describe_bytes(doubling->bytes),
                    describe_bytes(doubling->room_then), doubling->keys_displaced),
-       fmt::format("Raise maxmemory by {} or more, or keep the keys below that number.",
+       std::format("Raise maxmemory by {} or more, or keep the keys below that number.",
                    describe_bytes(doubling->bytes - doubling->room_then)),
        {{"keys", doubling->keys.level},
         {"doubles_at_keys", doubling->keys.limit},
@@ -141,7 +140,7 @@ void check_fragmentation(const Facts& facts, Findings& findings) {
   }
   findings.push_back(
       {waste >= 1024 * megabyte ? warning : advice,
-       fmt::format("The process holds {} for {} of data: a ratio of {:.1f}, and {} wasted.",
+       std::format("The process holds {} for {} of data: a ratio of {:.1f}, and {} wasted.",
                    describe_bytes(rss), describe_bytes(used), rss / used, describe_bytes(waste)),
        fix,
        {{"rss_bytes", rss}, {"used_bytes", used}, {"wasted_bytes", waste}}});
@@ -159,11 +158,11 @@ void check_encodings(const Facts& facts, Findings& findings) {
     if (!high && *value >= encoding.usual / encoding_factor) continue;
     findings.push_back(
         {advice,
-         fmt::format("{} is {:.0f}, where {:.0f} is usual. {}", name, *value, encoding.usual,
+         std::format("{} is {:.0f}, where {:.0f} is usual. {}", name, *value, encoding.usual,
                      high ? "A compact value is searched or moved whole on each change, so large "
                             "ones are slow."
                           : "Small values then take several times the memory."),
-         fmt::format("CONFIG SET {} {:.0f}", name, encoding.usual),
+         std::format("CONFIG SET {} {:.0f}", name, encoding.usual),
          {{"value", *value}, {"usual", encoding.usual}}});
   }
   if (!any_known) throw Unknown{"CONFIG GET gives none of the thresholds"};
@@ -178,7 +177,7 @@ void check_connections(const Facts& facts, Findings& findings) {
   const Severity if_near = usage->level >= usage->limit ? critical : warning;
   findings.push_back(
       {near ? if_near : advice,
-       fmt::format("{:.0f} of {:.0f} connections (maxclients) are in use, and {:.0f} have been "
+       std::format("{:.0f} of {:.0f} connections (maxclients) are in use, and {:.0f} have been "
                    "turned away since the counters were reset.",
                    usage->level, usage->limit, rejected),
        "Look for a leak or oversized pools, or raise maxclients and the file limit with it.",

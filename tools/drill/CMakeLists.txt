@@ -2,20 +2,20 @@ precog_component(drill
   call.cc
   contest.cc
   demo.cc
-  entrant.cc
-  errand.cc
+  strategy_config.cc
+  call_context.cc
   fallback.cc
   figures.cc
   gated.cc
   injector.cc
-  link.cc
+  caller_connection.cc
   load.cc
   observer.cc
   results.cc
   rivals.cc
   scenario.cc
   sentinel.cc
-  static_judge.cc
+  threshold_model.cc
   targets.cc
   timing.cc
   trial.cc

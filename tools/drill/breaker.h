@@ -3,8 +3,8 @@
 #include <mutex>
 #include <optional>
 
+#include "common/backoff.h"
 #include "tools/drill/timing.h"
-#include "transport/backoff.h"
 
 namespace precog::drill {
 
@@ -16,7 +16,8 @@ class Breaker {
   enum class Pass : std::uint8_t { refused, ordinary, trial };
 
   Breaker(int failures_to_open, std::chrono::milliseconds first_pause)
-      : failures_to_open_{failures_to_open}, backoff_{first_pause, 4 * first_pause} {}
+      : failures_to_open_{failures_to_open},
+        backoff_{first_pause, 4 * first_pause, std::random_device{}()} {}
 
   Pass admit(Instant now) {
     const std::scoped_lock lock{mutex_};

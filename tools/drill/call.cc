@@ -1,23 +1,23 @@
 #include "tools/drill/call.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "tools/lab/redis_server.h"
 
 namespace precog::drill {
 
 std::vector<std::string> command_for(const Call& call) {
-  const std::string key = fmt::format("key:{}", call.key);
+  const std::string key = std::format("key:{}", call.key);
   if (call.kind == Kind::write) return {"SET", "written:" + key, key};
   if (!runs_script(call.kind)) return {"GET", key};
   static const std::string script =
-      fmt::format("local ARGV = {{{}}}; (function() {} end)() return redis.call('GET', KEYS[1])",
+      std::format("local ARGV = {{{}}}; (function() {} end)() return redis.call('GET', KEYS[1])",
                   script_time / 1us, lab::busy_script);
   return {"EVAL", script, "1", key};
 }
 
 std::string right_answer(const Call& call) {
-  return call.kind == Kind::write ? "OK" : fmt::format("value:{}", call.key);  // DEBUG POPULATE's.
+  return call.kind == Kind::write ? "OK" : std::format("value:{}", call.key);  // DEBUG POPULATE's.
 }
 
 bool is_right(const Reply& reply, const Call& call) {

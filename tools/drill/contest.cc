@@ -1,6 +1,6 @@
 #include "tools/drill/contest.h"
 
-#include <fmt/core.h>
+#include <print>
 
 #include "tools/drill/figures.h"
 #include "tools/drill/trial.h"
@@ -17,7 +17,7 @@ Duration playing_time(const Contest& contest) {
   return total * contest.repeats * contest.entrants.size();
 }
 
-Result play(const Scenario& scenario, const Entrant& entrant, std::uint32_t seed) {
+Result play(const Scenario& scenario, const StrategyConfig& entrant, std::uint32_t seed) {
   Result result = score(Trial{scenario, {&entrant, 1}, seed}.run().front());
   result.set_scenario(std::string{scenario.name});
   result.set_arm(std::string{entrant.arm()});
@@ -31,8 +31,8 @@ Result play(const Scenario& scenario, const Entrant& entrant, std::uint32_t seed
 void hold(const Contest& contest, const std::function<void(Result)>& on_result) {
   const std::size_t arms = contest.entrants.size();
   const std::size_t trials = contest.scenarios.size() * arms * contest.repeats;
-  fmt::print(stderr, "{} trials, about {:.0f} s. Keep the machine otherwise idle.\n", trials,
-             in_seconds(playing_time(contest)));
+  std::println(stderr, "{} trials, about {:.0f} s. Keep the machine otherwise idle.", trials,
+               in_seconds(playing_time(contest)));
   std::size_t played = 0;
   for (const Scenario* scenario : contest.scenarios) {
     std::vector<Results> repeats(arms);
@@ -41,9 +41,9 @@ void hold(const Contest& contest, const std::function<void(Result)>& on_result) 
         const std::size_t arm = (turn + repeat) % arms;  // No arm always goes first.
         const Result& result = repeats[arm].emplace_back(
             play(*scenario, contest.entrants[arm], contest.seed + repeat));
-        fmt::print(stderr, "[{}/{}] {} {} {}: {:.0f} bad, {:.0f} ms wasted, {:.0f} needless\n",
-                   ++played, trials, result.scenario(), result.arm(), result.setting(),
-                   result.bad(), result.wasted_wait_ms(), result.needless());
+        std::println(stderr, "[{}/{}] {} {} {}: {:.0f} bad, {:.0f} ms wasted, {:.0f} needless",
+                     ++played, trials, result.scenario(), result.arm(), result.setting(),
+                     result.bad(), result.wasted_wait_ms(), result.needless());
       }
     }
     for (const Results& own : repeats) on_result(summarise(own));

@@ -3,15 +3,15 @@
 #include <functional>
 #include <vector>
 
-#include "tools/drill/entrant.h"
 #include "tools/drill/results.h"
 #include "tools/drill/scenario.h"
+#include "tools/drill/strategy_config.h"
 
 namespace precog::drill {
 
 struct Contest {
   std::vector<const Scenario*> scenarios;
-  std::vector<Entrant> entrants;
+  std::vector<StrategyConfig> entrants;
   std::uint32_t seed = 0;
   int repeats = 1;
 };

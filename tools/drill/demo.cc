@@ -1,9 +1,11 @@
 #include "tools/drill/demo.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
+#include <print>
+#include <ranges>
 
+#include "common/clock.h"
 #include "tools/drill/figures.h"
 #include "tools/drill/injector.h"
 #include "tools/drill/trial.h"
@@ -29,7 +31,7 @@ std::string mark(Fate fate) {
   constexpr std::array terminal_colours{32, 36, 33, 31};
   const auto index = static_cast<std::size_t>(fate);
   static const bool in_colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
-  return in_colour ? fmt::format("\033[1;{}m{}\033[0m", terminal_colours.at(index), marks.at(index))
+  return in_colour ? std::format("\033[1;{}m{}\033[0m", terminal_colours.at(index), marks.at(index))
                    : std::string{marks.at(index)};
 }
 
@@ -49,15 +51,16 @@ std::string tell_second(const History& history, Duration from) {
   for (const Fate fate : worst) marks += mark(fate);
   const auto index = static_cast<std::size_t>(std::ranges::max(worst));
   const std::array words{"", "rerouted", timeouts ? "timed out" : "got an error", "failed"};
-  return fmt::format("{} {:<17}", marks,
-                     index == 0 ? "" : fmt::format("{} {}", counts.at(index), words.at(index)));
+  return std::format("{} {:<17}", marks,
+                     index == 0 ? "" : std::format("{} {}", counts.at(index), words.at(index)));
 }
 
 std::string tell_verdict(const Verdict& verdict) {
-  const auto scopes = fmt::to_string(fmt::join(names(verdict.scopes), ", "));
+  const auto scopes = names(verdict.scopes) | std::views::join_with(std::string_view{", "}) |
+                      std::ranges::to<std::string>();
   switch (verdict.state) {
     case State::ok: return "precog: all clear";
-    case State::cut: return fmt::format("precog cuts {}: {}", scopes, verdict.evidence);
+    case State::cut: return std::format("precog cuts {}: {}", scopes, verdict.evidence);
     case State::warn: return "precog warns: " + verdict.evidence;
     default: return "precog cannot tell: " + verdict.evidence;
   }
@@ -85,12 +88,12 @@ std::multimap<Duration, std::string> news(const Plan& plan, const History& with_
 
 // Redis's own account of itself. `asked` carries an unanswered question over to the next call.
 std::string ask_redis(BlockingConnection& redis, bool& asked) {
-  if (asked && !redis.receive(Clock::now())) return "not answering";
+  if (asked && !redis.receive(clock_now())) return "not answering";
   redis.queue(std::array<std::string_view, 2>{"INFO", "clients"});
-  const auto info = redis.receive(Clock::now() + deadline);
+  const auto info = redis.receive(clock_now() + deadline);
   asked = !info;
   if (!info) return "not answering";
-  return fmt::format("{:.0f}/{:.0f} connections", info_field(*info, "connected_clients"),
+  return std::format("{:.0f}/{:.0f} connections", info_field(*info, "connected_clients"),
                      info_field(*info, "maxclients"));
 }
 
@@ -102,14 +105,14 @@ void narrate(const Trial& trial, const std::stop_token& stop) {
     const std::string state = ask_redis(redis, asked);
     // By then each call of this second has been answered or has failed.
     sleep_until(trial.start() + from + row_time + deadline, stop);
-    if (Clock::now() < trial.start() + from + row_time) return;
+    if (clock_now() < trial.start() + from + row_time) return;
     const History with_precog = trial.so_far(1);
     for (const auto& [at, text] : news(trial.plan(), with_precog)) {
       if (Interval{from, from + row_time}.contains(at))
-        fmt::print("{:7.3f} s  * {}\n", in_seconds(at), text);
+        std::println("{:7.3f} s  * {}", in_seconds(at), text);
     }
-    fmt::print("{:3} s  {:<22}{}{}\n", from / 1s, state, tell_second(trial.so_far(0), from),
-               tell_second(with_precog, from));
+    std::println("{:3} s  {:<22}{}{}", from / 1s, state, tell_second(trial.so_far(0), from),
+                 tell_second(with_precog, from));
     std::fflush(stdout);
   }
 }
@@ -126,30 +129,30 @@ void conclude(const std::vector<History>& histories) {
     const Result result = score(history);
     auto row = table.rows.begin();
     for (const double count : {result.sent(), result.timeouts(), result.errors(), result.bad()}) {
-      (row++)->push_back(fmt::format("{:.0f}", count));
+      (row++)->push_back(std::format("{:.0f}", count));
     }
-    row->push_back(fmt::format("{:.1f} s", result.wasted_wait_ms() / 1000));
+    row->push_back(std::format("{:.1f} s", result.wasted_wait_ms() / 1000));
   }
-  fmt::print("\n{}\n", report::as_text(table));
+  std::println("\n{}", report::as_text(table));
 
   // score() times the alarms of the first fault that it is shown.
   History history = histories.back();
   if (const Result result = score(history); result.has_cut_ms()) {
-    fmt::print("precog detected the slow command {:.0f} ms after it began.\n", result.cut_ms());
+    std::println("precog detected the slow command {:.0f} ms after it began.", result.cut_ms());
   }
   history.faults.erase(history.faults.begin());
   if (const Result result = score(history); result.has_warned_ms()) {
-    fmt::print("It forecast the leak {:.1f} s before Redis ran out of connections.\n",
-               -result.warned_ms() / 1000);
+    std::println("It forecast the leak {:.1f} s before Redis ran out of connections.",
+                 -result.warned_ms() / 1000);
   }
 }
 
 }  // namespace
 
 void run_demo() {
-  const std::array entrants{Entrant{"plain"}, Entrant{"precog"}};
+  const std::array entrants{StrategyConfig{"plain"}, StrategyConfig{"precog"}};
   Trial trial{find_scenario("demo"), entrants, 1};
-  fmt::print(
+  std::print(
       "Two applications read from one real Redis, and can fall back on a slower database.\n"
       "One falls back after an error or a timeout. The other also listens to precog.\n"
       "Each mark is the worst that happened to a call in a tenth of a second:\n\n"

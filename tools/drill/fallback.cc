@@ -1,14 +1,15 @@
 #include "tools/drill/fallback.h"
 
-#include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 
 #include <algorithm>
+#include <format>
 #include <system_error>
 
-#include "transport/text.h"
+#include "common/clock.h"
+#include "common/text.h"
 
 namespace precog::drill {
 
@@ -26,12 +27,12 @@ void Fallback::serve(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     // epoll_wait's own timeout is in whole milliseconds.
     std::array watched{pollfd{.fd = epoll_.get(), .events = POLLIN}};
-    poll_until(watched, answers_.empty() ? Clock::now() + 50ms : answers_.begin()->first);
+    poll_until(watched, answers_.empty() ? clock_now() + 50ms : answers_.begin()->first);
 
     std::array<epoll_event, 64> events{};
     const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
     for (int index = 0; index < ready; ++index) attend(events[index].data.fd);
-    while (!answers_.empty() && answers_.begin()->first <= Clock::now()) {
+    while (!answers_.empty() && answers_.begin()->first <= clock_now()) {
       const Answer answer = std::move(answers_.extract(answers_.begin()).mapped());
       if (const auto peer = answer.peer.lock()) {
         send(peer->socket.get(), answer.bytes.data(), answer.bytes.size(), MSG_NOSIGNAL);
@@ -73,7 +74,7 @@ bool Fallback::read(const std::shared_ptr<Peer>& peer) try {
 void Fallback::admit(const std::shared_ptr<Peer>& peer, const Reply& command) {
   const Kind kind = command.elements.at(0).text == "EVAL" ? Kind::script : Kind::read;
   const int key = parse_number<int>(split_once(command.elements.back().text, ':').second).value();
-  const Instant now = Clock::now();
+  const Instant now = clock_now();
   arrivals_.add(now);
 
   Instant& slot = *std::ranges::min_element(free_at_);
@@ -83,8 +84,8 @@ void Fallback::admit(const std::shared_ptr<Peer>& peer, const Reply& command) {
       std::max(peer->last_reply, has_room ? slot : now);  // Replies keep their order.
   answers_.emplace(
       peer->last_reply,
-      Answer{peer, has_room ? fmt::format("+{}{}\r\n", signature, right_answer({.key = key}))
-                            : fmt::format("-{}is full\r\n", signature)});
+      Answer{peer, has_room ? std::format("+{}{}\r\n", signature, right_answer({.key = key}))
+                            : std::format("-{}is full\r\n", signature)});
 }
 
 }  // namespace precog::drill

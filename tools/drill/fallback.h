@@ -5,10 +5,10 @@
 #include <memory>
 #include <thread>
 
+#include "redis/resp.h"
 #include "tools/drill/call.h"
 #include "tools/drill/journal.h"
 #include "tools/lab/scratch.h"
-#include "transport/resp.h"
 
 namespace precog::drill {
 

@@ -1,10 +1,12 @@
 // The arms that use precog's client library, with its defaults, and a real agent process.
-#include <fmt/core.h>
 #include <precog/store.h>
 #include <precog/subscription.h>
 
-#include "tools/drill/arm.h"
+#include <format>
+
+#include "common/clock.h"
 #include "tools/drill/journal.h"
+#include "tools/drill/strategy.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/process.h"
 #include "tools/lab/scratch.h"
@@ -25,7 +27,7 @@ class StoreClient : public Client {
     store_.call({"GET", "key:0"});  // Connects, as the other arms' workers do beforehand.
   }
 
-  void handle(Errand& errand) override {
+  void handle(CallContext& errand) override {
     if (errand.kind() == Kind::visit) {
       visit(errand);
     } else {
@@ -34,21 +36,22 @@ class StoreClient : public Client {
   }
 
  private:
-  void call(Errand& errand) {
+  void call(CallContext& errand) {
     CallOptions options{.started = errand.expiry() - deadline,
                         .sheddable = errand.kind() == Kind::report};
     if (runs_script(errand.kind())) options.scope = Scope::reads;
     if (has_fallback(errand.kind())) {
       options.fallback = [&](Deadline) {
-        if (errand.ask_fallback() != Link::Status::answered) throw std::runtime_error{"no answer"};
+        if (errand.ask_fallback() != CallerConnection::Status::answered)
+          throw std::runtime_error{"no answer"};
         return Reply{};
       };
     }
     const auto words = command_for(errand.call());
-    const Result result =
+    const precog::Result result =
         store_.call(std::vector<std::string_view>{words.begin(), words.end()}, options);
     const bool failed = result.reason == Reason::connection || result.reason == Reason::unavailable;
-    if (result.source == Result::Source::primary) {
+    if (result.source == precog::Result::Source::primary) {
       errand.note_reply(result.reply);
     } else if (failed) {
       errand.note_error();
@@ -60,18 +63,18 @@ class StoreClient : public Client {
   }
 
   // The store pools its connections, so a caller that makes its own uses the gate.
-  void visit(Errand& errand) {
+  void visit(CallContext& errand) {
     constexpr Duration patience = deadline * 3 / 5;  // The store's.
     const Permit connect =
         gate_.admit({.scope = Scope::connects, .has_fallback = true}, errand.expiry());
     if (connect) {
       const int cut = connect.action == Permit::Action::trial ? -1 : gate_.cut_descriptor();
-      const Instant began = Clock::now();
+      const Instant began = clock_now();
       switch (errand.ask_shard(patience, cut)) {
-        case Link::Status::answered: gate_.report(connect, Attempt::answered); return;
-        case Link::Status::waiting:
+        case CallerConnection::Status::answered: gate_.report(connect, Attempt::answered); return;
+        case CallerConnection::Status::waiting:
           gate_.report(connect,
-                       Clock::now() < began + patience ? Attempt::withdrawn : Attempt::unanswered);
+                       clock_now() < began + patience ? Attempt::withdrawn : Attempt::unanswered);
           break;
         default: gate_.report(connect, Attempt::not_run);
       }
@@ -83,17 +86,17 @@ class StoreClient : public Client {
   ShardGate& gate_;
 };
 
-class Gated : public Arm {
+class Gated : public Strategy {
  public:
   // `command` starts an agent, given --redis and --listen.
   Gated(std::vector<std::string> command, const Ground& ground)
-      : shard_{fmt::format("127.0.0.1:{}", ground.shard_port)} {
+      : shard_{std::format("127.0.0.1:{}", ground.shard_port)} {
     command.insert(command.end(), {"--redis", shard_, "--listen", port_.address()});
     agent_.emplace(command, lab::Process::Options{.output = directory_.path() / "log"});
     subscription_.emplace(SubscriptionOptions{.agents = {port_.address()}},
                           [this, last = Verdict{}](const Verdict& verdict) mutable {
                             if (same_headline(std::exchange(last, verdict), verdict)) return;
-                            heard_.add({Clock::now(), verdict});
+                            heard_.add({clock_now(), verdict});
                           });
     const auto is_watching = [&] {
       const auto verdict = subscription_->verdict(shard_);
@@ -130,7 +133,8 @@ class Gated : public Arm {
 
 }  // namespace
 
-std::unique_ptr<Arm> static_arm(const Arm::Setting& setting, const Arm::Ground& ground) {
+std::unique_ptr<Strategy> static_arm(const Strategy::Setting& setting,
+                                     const Strategy::Ground& ground) {
   return std::make_unique<Gated>(
       std::vector<std::string>{lab::sibling_program("precog-drill"), "static-agent", "--silence",
                                std::to_string(setting.at("silence")), "--limit",
@@ -138,10 +142,11 @@ std::unique_ptr<Arm> static_arm(const Arm::Setting& setting, const Arm::Ground& 
       ground);
 }
 
-std::unique_ptr<Arm> precog_arm(const Arm::Setting& /*setting*/, const Arm::Ground& ground) {
+std::unique_ptr<Strategy> precog_arm(const Strategy::Setting& /*setting*/,
+                                     const Strategy::Ground& ground) {
   return std::make_unique<Gated>(
       std::vector<std::string>{lab::sibling_program("precog"), "agent", "--deadline",
-                               fmt::format("{}ms", deadline / 1ms)},
+                               std::format("{}ms", deadline / 1ms)},
       ground);
 }
 

@@ -2,8 +2,9 @@
 
 #include <csignal>
 
-#include "transport/info.h"
-#include "transport/text.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "redis/info.h"
 
 namespace precog::drill {
 namespace {
@@ -24,9 +25,9 @@ double measure_capacity(const lab::RedisServer& shard) {
   const std::vector<std::string_view> command{words.begin(), words.end()};
   auto connection = shard.connect();
   for (int sent = 0; sent < scripts; ++sent) connection.queue(command);
-  const Instant began = Clock::now();
+  const Instant began = clock_now();
   for (int answered = 0; answered < scripts; ++answered) connection.receive(began + 30s).value();
-  return scripts / in_seconds(Clock::now() - began);
+  return scripts / in_seconds(clock_now() - began);
 }
 
 std::vector<Interval> Injector::play(const std::vector<Event>& events, Instant start) {
@@ -74,10 +75,10 @@ void Injector::apply(const Event& event) {
 
 void Injector::crash(Duration downtime) {
   shard_.process().signal(SIGKILL);
-  pause_until(Clock::now() + downtime);
+  pause_until(clock_now() + downtime);
   shard_.restart();
   control_ = shard_.connect();
-  while (control_.call({"PING"}).is_error()) pause_until(Clock::now() + 1ms);
+  while (control_.call({"PING"}).is_error()) pause_until(clock_now() + 1ms);
   control_.call({"SELECT", block_database});
 }
 
@@ -117,7 +118,7 @@ bool Injector::leak_to(double level) {
     } catch (const ConnectionError& error) {
       if (error.kind() == ConnectionError::Kind::local) throw;
       ++refusals;
-      pause_until(Clock::now() + 1ms);
+      pause_until(clock_now() + 1ms);
     }
   }
   return refusals == 0;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/clock.h"
 #include "tools/drill/scenario.h"
 #include "tools/lab/redis_server.h"
 
@@ -31,7 +32,7 @@ class Injector {
   bool fill_to(double level);
   void churn_to(double level);
   bool leak_to(double level);
-  Duration now() const { return Clock::now() - start_; }
+  Duration now() const { return clock_now() - start_; }
 
   lab::RedisServer& shard_;
   BlockingConnection control_;

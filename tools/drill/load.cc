@@ -2,17 +2,20 @@
 
 #include <algorithm>
 
+#include "common/clock.h"
+
 namespace precog::drill {
 
-Load::Load(Arm& arm, const Arm::Ground& ground, const Callers& callers,
+Load::Load(Strategy& arm, const Strategy::Ground& ground, const Callers& callers,
            const std::vector<std::vector<Call>>& calls) {
   const auto read_port = arm.proxy_port().value_or(ground.shard_port);
   for (const auto& own_calls : calls) {
     pause_until({});
     Pool& pool = pools_.emplace_back(arm.make_client(callers.workers), own_calls);
     for (int worker = 0; worker < callers.workers; ++worker) {
-      Links& links = pool.workers.emplace_back(Link{read_port}, Link{read_port},
-                                               Link{ground.shard_port}, Link{ground.fallback_port});
+      Links& links = pool.workers.emplace_back(
+          CallerConnection{read_port}, CallerConnection{read_port},
+          CallerConnection{ground.shard_port}, CallerConnection{ground.fallback_port});
       for (const Call& call : own_calls) {
         if (call.kind != Kind::visit && !arm.brings_connections()) links.to_shard(call.kind).open();
       }
@@ -44,8 +47,8 @@ void Load::work(Pool& pool, Links& links, Instant start, const std::stop_token& 
     const Call& call = pool.calls[index];
     const Instant due = start + call.due;
     if (!sleep_until(due, stop)) return;
-    Errand errand{call, due, links};
-    if (Clock::now() < errand.expiry()) pool.client->handle(errand);
+    CallContext errand{call, due, links};
+    if (clock_now() < errand.expiry()) pool.client->handle(errand);
     const Outcome outcome = errand.finish();
     records_.add(
         {.call = call,

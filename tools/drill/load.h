@@ -5,9 +5,9 @@
 #include <thread>
 #include <vector>
 
-#include "tools/drill/arm.h"
 #include "tools/drill/journal.h"
 #include "tools/drill/scenario.h"
+#include "tools/drill/strategy.h"
 
 namespace precog::drill {
 
@@ -16,7 +16,7 @@ namespace precog::drill {
 class Load {
  public:
   // Makes the clients and opens their workers' connections.
-  Load(Arm& arm, const Arm::Ground& ground, const Callers& callers,
+  Load(Strategy& arm, const Strategy::Ground& ground, const Callers& callers,
        const std::vector<std::vector<Call>>& calls);
 
   void begin(Instant start);

@@ -1,14 +1,14 @@
-#include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <format>
 #include <fstream>
+#include <print>
 
 #include "agent/agent.h"
 #include "tools/drill/contest.h"
 #include "tools/drill/demo.h"
 #include "tools/drill/sentinel.h"
-#include "tools/drill/static_judge.h"
+#include "tools/drill/threshold_model.h"
 #include "tools/drill/views.h"
 #include "tools/lab/process.h"
 
@@ -61,8 +61,8 @@ Contest contest_for(const Options& options, Scenario::Use widest) {
   return contest;
 }
 
-void enter(Contest& contest, const Entrant& entrant) {
-  const auto same = [&](const Entrant& other) {
+void enter(Contest& contest, const StrategyConfig& entrant) {
+  const auto same = [&](const StrategyConfig& other) {
     return other.arm() == entrant.arm() && other.setting() == entrant.setting();
   };
   if (std::ranges::none_of(contest.entrants, same)) contest.entrants.push_back(entrant);
@@ -70,7 +70,7 @@ void enter(Contest& contest, const Entrant& entrant) {
 
 void keep(Result result, const Options& options, Results& results) {
   if (options.json) {
-    fmt::print("{}\n", to_json(result));
+    std::println("{}", to_json(result));
     std::fflush(stdout);
   }
   results.push_back(std::move(result));
@@ -80,13 +80,13 @@ void show(const Results& contest, const Results& sweep, const Options& options) 
   OutputFile{options.html}.write(as_html(contest, sweep));
   OutputFile{options.svg}.write(curve(contest, sweep).source);
   if (options.json) return;
-  fmt::print("{}", options.markdown ? as_markdown(contest, sweep) : as_text(contest, sweep));
+  std::print("{}", options.markdown ? as_markdown(contest, sweep) : as_text(contest, sweep));
 }
 
 void run(const Options& options) {
   Contest contest = contest_for(options, Scenario::Use::contest);
   for (const auto& arm : options.arms.empty() ? arm_names() : options.arms)
-    enter(contest, Entrant{arm});
+    enter(contest, StrategyConfig{arm});
   const Results sweep = read_if_named(options.saved_sweep);
   const OutputFile checked{options.html};
   Results results;
@@ -99,7 +99,7 @@ void sweep(const Options& options) {
   auto arms = options.arms.empty() ? arm_names() : options.arms;
   const bool with_sentinel = std::erase(arms, "sentinel") > 0 || options.arms.empty();
   for (const auto& arm : arms) {
-    const Entrant named{arm};
+    const StrategyConfig named{arm};
     const bool is_one_setting = arm.find(':') != std::string::npos;
     for (const auto& entrant : is_one_setting ? std::vector{named} : named.sweep())
       enter(contest, entrant);
@@ -123,11 +123,11 @@ CLI::App& add_contest_verb(CLI::App& app, const std::string& name, const std::st
   std::string list = "Scenarios (* in the sweep, + only when named):\n";
   for (const Scenario& scenario : scenarios()) {
     const char sign = std::string_view{"* +"}.at(static_cast<std::size_t>(scenario.use));
-    list += fmt::format("{} {:<17} {}\n", sign, scenario.name, scenario.summary);
+    list += std::format("{} {:<17} {}\n", sign, scenario.name, scenario.summary);
   }
   list += "\nArms, at their best settings (times are in ms):\n";
   for (const auto& arm : arm_names())
-    list += fmt::format("  {:<8} {}\n", arm, Entrant{arm}.setting());
+    list += std::format("  {:<8} {}\n", arm, StrategyConfig{arm}.setting());
 
   auto& verb = *app.add_subcommand(name, description)->footer(list);
   options.seed = seed;
@@ -179,7 +179,7 @@ int dispatch(int argc, char** argv) {
   auto& hidden = *app.add_subcommand("static-agent")->group("")->callback([&] {
     status = run_agent([&] { return agent; },
                        [&](auto, const auto&) {
-                         return std::make_unique<StaticJudge>(silence_ms * 1ms, limit_percent);
+                         return std::make_unique<ThresholdModel>(silence_ms * 1ms, limit_percent);
                        });
   });
   hidden.add_option("--redis", agent.redis)->required();

@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "tools/drill/link.h"
+#include "common/clock.h"
+#include "tools/drill/caller_connection.h"
 
 namespace precog::drill {
 
@@ -11,16 +12,17 @@ Observer::Observer(std::uint16_t shard_port, const std::vector<Stream>& traffic,
   for (const Stream& stream : traffic) kinds.insert(probe_for(stream.kind));
   for (const Kind kind : kinds) {
     threads_.emplace_back([=, this](const std::stop_token& stop) {
-      Link link{shard_port};
+      CallerConnection link{shard_port};
       do {
         link.send({.kind = kind});
-        while (link.status() == Link::Status::waiting) {
+        while (link.status() == CallerConnection::Status::waiting) {
           if (stop.stop_requested()) return;
-          Link::wait_for_any({&link}, Clock::now() + 50ms);
+          CallerConnection::wait_for_any({&link}, clock_now() + 50ms);
         }
-        probes_.add({kind, Clock::now() - start, link.status() == Link::Status::answered});
+        probes_.add(
+            {kind, clock_now() - start, link.status() == CallerConnection::Status::answered});
         if (kind == Kind::visit) link.close();
-      } while (sleep_until(Clock::now() + 5ms, stop));
+      } while (sleep_until(clock_now() + 5ms, stop));
     });
   }
 }

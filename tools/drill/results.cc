@@ -1,12 +1,12 @@
 #include "tools/drill/results.h"
 
-#include <fmt/core.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
+#include <format>
 #include <fstream>
 
-#include "transport/text.h"
+#include "common/text.h"
 
 namespace precog::drill {
 
@@ -29,7 +29,7 @@ Results read_results(const std::filesystem::path& path) {
     Result result;
     if (!google::protobuf::util::JsonStringToMessage(line, &result).ok() || result.arm().empty()) {
       throw std::runtime_error{
-          fmt::format("{}:{}: not a line from precog-drill --json", path.string(), number)};
+          std::format("{}:{}: not a line from precog-drill --json", path.string(), number)};
     }
     const auto earlier = std::ranges::find_if(results, [&](const Result& other) {
       return other.scenario() == result.scenario() && other.arm() == result.arm() &&

@@ -1,11 +1,12 @@
 // What people use instead of precog. In all of them a call with no fallback gets the whole
 // deadline, since giving up sooner could only fail it.
-#include <fmt/core.h>
 
 #include <filesystem>
+#include <format>
 
-#include "tools/drill/arm.h"
+#include "common/clock.h"
 #include "tools/drill/breaker.h"
+#include "tools/drill/strategy.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/process.h"
 #include "tools/lab/scratch.h"
@@ -13,14 +14,14 @@
 namespace precog::drill {
 namespace {
 
-using Status = Link::Status;
+using Status = CallerConnection::Status;
 using std::chrono::milliseconds;
 
 class PlainClient : public Client {
  public:
-  explicit PlainClient(const Arm::Setting& setting) : timeout_{setting.at("timeout")} {}
+  explicit PlainClient(const Strategy::Setting& setting) : timeout_{setting.at("timeout")} {}
 
-  void handle(Errand& errand) override {
+  void handle(CallContext& errand) override {
     const bool can_fall_back = has_fallback(errand.kind());
     errand.ask_shard(can_fall_back ? timeout_ : deadline);
     if (!errand.answered() && can_fall_back) errand.ask_fallback();
@@ -33,23 +34,23 @@ class PlainClient : public Client {
 // Each kind of call has its own breaker, so that failing writes never divert reads.
 class BreakerClient : public Client {
  public:
-  explicit BreakerClient(const Arm::Setting& setting)
+  explicit BreakerClient(const Strategy::Setting& setting)
       : timeout_{setting.at("timeout")}, guards_writes_{setting.at("writes") != 0} {
     for (auto& breaker : breakers_) {
       breaker.emplace(setting.at("failures"), milliseconds{setting.at("backoff")});
     }
   }
 
-  void handle(Errand& errand) override {
+  void handle(CallContext& errand) override {
     if (errand.kind() == Kind::write && !guards_writes_) {
       errand.ask_shard();
       return;
     }
     Breaker& breaker = *breakers_.at(static_cast<std::size_t>(errand.kind()));
     const bool can_fall_back = has_fallback(errand.kind());
-    if (const auto pass = breaker.admit(Clock::now()); pass != Breaker::Pass::refused) {
+    if (const auto pass = breaker.admit(clock_now()); pass != Breaker::Pass::refused) {
       errand.ask_shard(can_fall_back ? timeout_ : deadline);
-      breaker.report(pass, errand.answered(), Clock::now());
+      breaker.report(pass, errand.answered(), clock_now());
     } else {
       errand.refuse();
     }
@@ -64,9 +65,9 @@ class BreakerClient : public Client {
 
 class HedgeClient : public Client {
  public:
-  explicit HedgeClient(const Arm::Setting& setting) : delay_{setting.at("delay")} {}
+  explicit HedgeClient(const Strategy::Setting& setting) : delay_{setting.at("delay")} {}
 
-  void handle(Errand& errand) override {
+  void handle(CallContext& errand) override {
     if (has_fallback(errand.kind())) {
       errand.hedge_after(delay_);
     } else {
@@ -83,10 +84,10 @@ class HedgeClient : public Client {
 // ways: with `recall` the proxy hangs up again, and without it they do after each answer.
 class ProxiedClient : public Client {
  public:
-  explicit ProxiedClient(const Arm::Setting& setting)
+  explicit ProxiedClient(const Strategy::Setting& setting)
       : timeout_{setting.at("timeout")}, recalled_{setting.at("recall") != 0} {}
 
-  void handle(Errand& errand) override {
+  void handle(CallContext& errand) override {
     if (!has_fallback(errand.kind())) {
       errand.ask_shard();
       return;
@@ -106,7 +107,7 @@ class ProxiedClient : public Client {
 };
 
 template <typename ClientType>
-class ClientsOnly : public Arm {
+class ClientsOnly : public Strategy {
  public:
   explicit ClientsOnly(Setting setting) : setting_{std::move(setting)} {}
 
@@ -123,17 +124,17 @@ global
   nbthread 1
   maxconn 1500
 listen redis
-  bind 127.0.0.1:{port}
+  bind 127.0.0.1:{0}
   mode tcp
   timeout connect 1s
   timeout client 1m
   timeout server 1m
-  timeout check {check}ms
+  timeout check {3}ms
   option redis-check
   option redispatch 1
   default-server on-marked-down shutdown-sessions
-  server shard 127.0.0.1:{shard} check inter {inter}ms fall 1 rise {rise} {recall}
-  server fallback 127.0.0.1:{fallback} backup
+  server shard 127.0.0.1:{1} check inter {4}ms fall 1 rise {5} {6}
+  server fallback 127.0.0.1:{2} backup
 )";
 
 class Haproxy : public ClientsOnly<ProxiedClient> {
@@ -141,18 +142,15 @@ class Haproxy : public ClientsOnly<ProxiedClient> {
   Haproxy(const Setting& setting, const Ground& ground) : ClientsOnly{setting} {
     const auto config = directory_.write(
         "haproxy.cfg",
-        fmt::format(
-            haproxy_config, fmt::arg("port", port_.number()), fmt::arg("shard", ground.shard_port),
-            fmt::arg("fallback", ground.fallback_port), fmt::arg("check", setting.at("check")),
-            fmt::arg("inter", setting.at("inter")), fmt::arg("rise", setting.at("rise")),
-            fmt::arg("recall",
-                     setting.at("recall") != 0 ? "on-marked-up shutdown-backup-sessions" : "")));
+        std::format(haproxy_config, port_.number(), ground.shard_port, ground.fallback_port,
+                    setting.at("check"), setting.at("inter"), setting.at("rise"),
+                    setting.at("recall") != 0 ? "on-marked-up shutdown-backup-sessions" : ""));
     process_.emplace(std::vector<std::string>{lab::haproxy_program(), "-db", "-f", config},
                      lab::Process::Options{.output = directory_.path() / "log"});
 
-    Link link{port_.number()};
+    CallerConnection link{port_.number()};
     lab::eventually(
-        [&] { return link.ask({}, Clock::now() + 1s) == Status::answered || process_->wait({}); });
+        [&] { return link.ask({}, clock_now() + 1s) == Status::answered || process_->wait({}); });
     if (link.status() != Status::answered) {
       throw std::runtime_error{"HAProxy did not start: " + directory_.read("log")};
     }
@@ -168,19 +166,23 @@ class Haproxy : public ClientsOnly<ProxiedClient> {
 
 }  // namespace
 
-std::unique_ptr<Arm> plain_arm(const Arm::Setting& setting, const Arm::Ground& /*ground*/) {
+std::unique_ptr<Strategy> plain_arm(const Strategy::Setting& setting,
+                                    const Strategy::Ground& /*ground*/) {
   return std::make_unique<ClientsOnly<PlainClient>>(setting);
 }
 
-std::unique_ptr<Arm> breaker_arm(const Arm::Setting& setting, const Arm::Ground& /*ground*/) {
+std::unique_ptr<Strategy> breaker_arm(const Strategy::Setting& setting,
+                                      const Strategy::Ground& /*ground*/) {
   return std::make_unique<ClientsOnly<BreakerClient>>(setting);
 }
 
-std::unique_ptr<Arm> hedge_arm(const Arm::Setting& setting, const Arm::Ground& /*ground*/) {
+std::unique_ptr<Strategy> hedge_arm(const Strategy::Setting& setting,
+                                    const Strategy::Ground& /*ground*/) {
   return std::make_unique<ClientsOnly<HedgeClient>>(setting);
 }
 
-std::unique_ptr<Arm> haproxy_arm(const Arm::Setting& setting, const Arm::Ground& ground) {
+std::unique_ptr<Strategy> haproxy_arm(const Strategy::Setting& setting,
+                                      const Strategy::Ground& ground) {
   return std::make_unique<Haproxy>(setting, ground);
 }
 

@@ -1,9 +1,8 @@
 #include "tools/drill/scenario.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 namespace precog::drill {
 namespace {
@@ -186,9 +185,9 @@ const Scenario& find_scenario(std::string_view name) {
   std::string known;
   for (const Scenario& scenario : scenarios()) {
     if (scenario.name == name) return scenario;
-    known += fmt::format(" {}", scenario.name);
+    known += std::format(" {}", scenario.name);
   }
-  throw std::invalid_argument{fmt::format("no scenario is named '{}'; there are:{}", name, known)};
+  throw std::invalid_argument{std::format("no scenario is named '{}'; there are:{}", name, known)};
 }
 
 std::vector<std::vector<Call>> draw_calls(const Plan& plan, double capacity, Dice& dice) {

@@ -1,10 +1,10 @@
 #include "tools/drill/sentinel.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <csignal>
+#include <format>
 
+#include "common/clock.h"
 #include "tools/drill/figures.h"
 #include "tools/drill/scenario.h"
 #include "tools/lab/sentinel_set.h"
@@ -23,14 +23,14 @@ Result time_sentinel(int down_after_ms, std::uint32_t seed) {
   Dice dice{seed};
   std::vector<Result> repeats;
   for (std::size_t tried = 0; repeats.size() < freezes && tried < 4 * freezes; ++tried) {
-    pause_until(Clock::now() + dice.between(400ms, 600ms));
+    pause_until(clock_now() + dice.between(400ms, 600ms));
     auto events = set.sentinel().connect();
     events.call({"SUBSCRIBE", "+sdown"});
-    const Instant frozen = Clock::now();
+    const Instant frozen = clock_now();
     shard.process().signal(SIGSTOP);
     // Nothing comes if it had the healthy server down already, as happens at short settings.
     if (events.receive(frozen + from_ms(down_after_ms) + 2s)) {
-      repeats.emplace_back().set_detection_ms(std::round(in_ms(Clock::now() - frozen)));
+      repeats.emplace_back().set_detection_ms(std::round(in_ms(clock_now() - frozen)));
     }
     shard.process().signal(SIGCONT);
   }
@@ -38,7 +38,7 @@ Result time_sentinel(int down_after_ms, std::uint32_t seed) {
   Result result = summarise(repeats);
   result.set_scenario("freeze");
   result.set_arm("sentinel");
-  result.set_setting(fmt::format("down-after={}", down_after_ms));
+  result.set_setting(std::format("down-after={}", down_after_ms));
   result.set_seed(seed);
   return result;
 }

@@ -1,12 +1,11 @@
 #include "tools/drill/targets.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <optional>
 
-#include "tools/drill/entrant.h"
 #include "tools/drill/scenario.h"
+#include "tools/drill/strategy_config.h"
 
 namespace precog::drill {
 namespace {
@@ -48,7 +47,7 @@ void judge_freeze(const Results& contest, Targets& targets) {
   if (!ours || !rival) return;
   targets.push_back(
       {"freeze: no more bad than the best rival, and at most half its wasted waiting",
-       fmt::format("{:.0f} bad and {:.0f} ms; {} {:.0f} and {:.0f} ms", ours->bad,
+       std::format("{:.0f} bad and {:.0f} ms; {} {:.0f} and {:.0f} ms", ours->bad,
                    ours->wasted_wait_ms, rival->arm, rival->bad, rival->wasted_wait_ms),
        ours->bad <= rival->bad && 2 * ours->wasted_wait_ms <= rival->wasted_wait_ms});
 }
@@ -59,7 +58,7 @@ void judge_foreseeable(const Results& contest, Targets& targets) {
   const auto rival = best_rival(sums);
   if (!ours || !rival) return;
   targets.push_back({"periodic, lengthening and overload: at most half the best rival's bad",
-                     fmt::format("{:.0f}; {} {:.0f}", ours->bad, rival->arm, rival->bad),
+                     std::format("{:.0f}; {} {:.0f}", ours->bad, rival->arm, rival->bad),
                      2 * ours->bad <= rival->bad});
 }
 
@@ -68,13 +67,13 @@ void judge_waiting(std::string_view suite, std::vector<Total> sums, Targets& tar
   if (!ours || !best_rival(sums)) return;
   std::erase_if(sums,
                 [&](const Total& t) { return !is_rival(t.arm) || t.needless > ours->needless; });
-  Target target{fmt::format("{}: at most a fifth of the wasted waiting of any rival setting with "
+  Target target{std::format("{}: at most a fifth of the wasted waiting of any rival setting with "
                             "no more needless",
                             suite),
-                fmt::format("{:.0f} ms; no rival is so calm", ours->wasted_wait_ms), true};
+                std::format("{:.0f} ms; no rival is so calm", ours->wasted_wait_ms), true};
   if (!sums.empty()) {
     const Total rival = std::ranges::min(sums, {}, &Total::wasted_wait_ms);
-    target.measured = fmt::format("{:.0f} ms; {}:{} {:.0f} ms", ours->wasted_wait_ms, rival.arm,
+    target.measured = std::format("{:.0f} ms; {}:{} {:.0f} ms", ours->wasted_wait_ms, rival.arm,
                                   rival.setting, rival.wasted_wait_ms);
     target.met = 5 * ours->wasted_wait_ms <= rival.wasted_wait_ms;
   }
@@ -82,20 +81,20 @@ void judge_waiting(std::string_view suite, std::vector<Total> sums, Targets& tar
 }
 
 void judge_each_scenario(const Results& contest, Targets& targets) {
-  constexpr double allowance = 0.005;
+  constexpr double budget = 0.005;
   std::string losses;
   int compared = 0;
   for (const Result& ours : contest) {
     const auto rival = best_rival(over(contest, {ours.scenario()}));
     if (ours.arm() != "precog" || !rival) continue;
     ++compared;
-    if (ours.bad() <= rival->bad + allowance * ours.sent()) continue;
+    if (ours.bad() <= rival->bad + budget * ours.sent()) continue;
     losses +=
-        fmt::format("; {} {:.0f}, {} {:.0f}", ours.scenario(), ours.bad(), rival->arm, rival->bad);
+        std::format("; {} {:.0f}, {} {:.0f}", ours.scenario(), ours.bad(), rival->arm, rival->bad);
   }
   if (compared == 0) return;
   targets.push_back({"each scenario: no more bad than the best rival, beyond 0.5% of those sent",
-                     fmt::format("held on {} of {}{}", compared - std::ranges::count(losses, ';'),
+                     std::format("held on {} of {}{}", compared - std::ranges::count(losses, ';'),
                                  compared, losses),
                      losses.empty()});
 }
@@ -105,7 +104,7 @@ void judge_harmless(const Results& contest, Targets& targets) {
   std::erase_if(names, [](std::string_view name) { return !find_scenario(name).harmless(); });
   if (const auto ours = of_arm(over(contest, names), "precog")) {
     targets.push_back(
-        {"harmless scenarios: no bad", fmt::format("{:.0f}", ours->bad), ours->bad == 0});
+        {"harmless scenarios: no bad", std::format("{:.0f}", ours->bad), ours->bad == 0});
   }
 }
 
@@ -115,7 +114,7 @@ void judge_model(const std::vector<Total>& sums, Targets& targets) {
   if (!ours || !fixed) return;
   targets.push_back(
       {"contest: at most half the needless of static, at no more wasted waiting",
-       fmt::format("{:.0f} needless and {:.0f} ms; static {:.0f} and {:.0f} ms", ours->needless,
+       std::format("{:.0f} needless and {:.0f} ms; static {:.0f} and {:.0f} ms", ours->needless,
                    ours->wasted_wait_ms, fixed->needless, fixed->wasted_wait_ms),
        2 * ours->needless <= fixed->needless && ours->wasted_wait_ms <= fixed->wasted_wait_ms});
 }
@@ -125,17 +124,17 @@ Target judge_overload(const Result& ours) {
     return verdict.state() == "cut" && verdict.at_ms() < ours.story().faults(0).from_ms();
   });
   return {ours.scenario() + ": 85% of capacity answered in time, and no cut before the overload",
-          fmt::format("{:.0f}%; {} cuts before", 100 * ours.capacity_share(), early_cuts),
+          std::format("{:.0f}%; {} cuts before", 100 * ours.capacity_share(), early_cuts),
           ours.capacity_share() >= 0.85 && early_cuts == 0};
 }
 
 Target judge_exhaustion(const Result& ours) {
   const auto lead = [](bool happened, double ms) {
-    return happened ? fmt::format("at {:+.2f} s", ms / 1000) : "never";
+    return happened ? std::format("at {:+.2f} s", ms / 1000) : "never";
   };
   return {
       ours.scenario() + ": warned 5 s ahead, and cut once, within the last 2 s",
-      fmt::format("warned {}; cut {}; {:.0f} cuts", lead(ours.has_warned_ms(), ours.warned_ms()),
+      std::format("warned {}; cut {}; {:.0f} cuts", lead(ours.has_warned_ms(), ours.warned_ms()),
                   lead(ours.has_cut_ms(), ours.cut_ms()), ours.cuts()),
       ours.warned_ms() <= -5000 && ours.cut_ms() >= -2000 && ours.cut_ms() < 0 && ours.cuts() == 1};
 }
@@ -148,7 +147,7 @@ Target judge_period(const Result& ours) {
     return fault.reaction_ms() < 0 && fault.reaction_ms() > -250;
   });
   return {"periodic: calls diverted just before each stall, from the seventh on",
-          fmt::format("{} of {}", foreseen, faults.end() - later),
+          std::format("{} of {}", foreseen, faults.end() - later),
           foreseen == faults.end() - later};
 }
 
@@ -169,7 +168,7 @@ std::vector<Target> judge_targets(const Results& contest, const Results& sweep) 
     const std::string& name = ours.scenario();
     if (name == "harmless-cache") {
       targets.push_back(
-          {name + ": no warning", fmt::format("{:.0f}", ours.warnings()), ours.warnings() == 0});
+          {name + ": no warning", std::format("{:.0f}", ours.warnings()), ours.warnings() == 0});
     }
     if (ours.story().faults().empty()) continue;
     if (ours.has_capacity_share()) targets.push_back(judge_overload(ours));

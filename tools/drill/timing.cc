@@ -6,6 +6,8 @@
 #include <csignal>
 #include <thread>
 
+#include "common/clock.h"
+
 namespace precog::drill {
 namespace {
 
@@ -25,8 +27,8 @@ void defer_interrupts() {
 void pause_until(Instant instant) {
   do {
     if (pending_signal != 0) throw Interrupted{pending_signal};
-    std::this_thread::sleep_until(std::min(instant, Clock::now() + 50ms));
-  } while (Clock::now() < instant);
+    std::this_thread::sleep_until(std::min(instant, clock_now() + 50ms));
+  } while (clock_now() < instant);
 }
 
 bool sleep_until(Instant instant, const std::stop_token& stop) {
@@ -37,7 +39,7 @@ bool sleep_until(Instant instant, const std::stop_token& stop) {
 }
 
 bool poll_until(std::span<pollfd> watched, Instant instant) {
-  const Duration left = std::max<Duration>(instant - Clock::now(), {});
+  const Duration left = std::max<Duration>(instant - clock_now(), {});
   const timespec timeout{.tv_sec = left / 1s, .tv_nsec = left % 1s / 1ns};
   return ppoll(watched.data(), watched.size(), &timeout, nullptr) != 0;
 }

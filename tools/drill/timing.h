@@ -7,13 +7,9 @@
 #include <stdexcept>
 #include <stop_token>
 
+#include "common/time.h"
+
 namespace precog::drill {
-
-using namespace std::chrono_literals;
-
-using Clock = std::chrono::steady_clock;
-using Instant = Clock::time_point;
-using Duration = Clock::duration;  // Also a moment in a trial, counted from its start.
 
 // Every call of every arm must be answered within this of when it was due.
 inline constexpr Duration deadline = 100ms;

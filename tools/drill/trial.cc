@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/clock.h"
 #include "tools/drill/injector.h"
 #include "tools/drill/observer.h"
 
@@ -18,18 +19,18 @@ std::optional<Interval> surge_in(const Plan& plan) {
 
 }  // namespace
 
-Trial::Trial(const Scenario& scenario, std::span<const Entrant> entrants, std::uint32_t seed)
+Trial::Trial(const Scenario& scenario, std::span<const StrategyConfig> entrants, std::uint32_t seed)
     : dice_{seed}, plan_{scenario.draw(dice_)}, shard_{plan_.server} {
   populate(shard_);
   if (const auto surge = surge_in(plan_)) overload_ = {*surge, measure_capacity(shard_)};
   const auto calls = draw_calls(plan_, overload_ ? overload_->capacity : 0, dice_);
-  for (const Entrant& entrant : entrants) {
+  for (const StrategyConfig& entrant : entrants) {
     Side& side = sides_.emplace_back();
-    const Arm::Ground ground{shard_.port(), side.fallback.port()};
+    const Strategy::Ground ground{shard_.port(), side.fallback.port()};
     side.arm = entrant.start(ground);
     side.load.emplace(*side.arm, ground, plan_.callers, calls);
   }
-  start_ = Clock::now() + settling_time;
+  start_ = clock_now() + settling_time;
 }
 
 std::vector<History> Trial::run() {

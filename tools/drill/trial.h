@@ -3,9 +3,9 @@
 #include <deque>
 #include <span>
 
-#include "tools/drill/entrant.h"
 #include "tools/drill/fallback.h"
 #include "tools/drill/load.h"
+#include "tools/drill/strategy_config.h"
 #include "tools/lab/redis_server.h"
 
 namespace precog::drill {
@@ -18,7 +18,7 @@ class Trial {
   static constexpr Duration settling_time = 250ms;
 
   // Starts the server and each entrant's fallback, helpers and clients.
-  Trial(const Scenario& scenario, std::span<const Entrant> entrants, std::uint32_t seed);
+  Trial(const Scenario& scenario, std::span<const StrategyConfig> entrants, std::uint32_t seed);
 
   // Plays the scenario, on the thread that made this. Returns each entrant's history.
   std::vector<History> run();
@@ -32,7 +32,7 @@ class Trial {
  private:
   struct Side {
     Fallback fallback;
-    std::unique_ptr<Arm> arm;
+    std::unique_ptr<Strategy> arm;
     std::optional<Load> load;
   };
 

@@ -1,12 +1,11 @@
 #include "tools/drill/views.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
-#include "tools/drill/entrant.h"
 #include "tools/drill/figures.h"
 #include "tools/drill/scenario.h"
+#include "tools/drill/strategy_config.h"
 #include "tools/drill/targets.h"
 #include "tools/report/chart.h"
 #include "tools/report/page.h"
@@ -43,14 +42,14 @@ std::string cell(const Result& result, const Column& column) {
   const auto& access = *Result::GetReflection();
   if (!access.HasField(result, field)) return "";
   const auto shown = [&](const Result& from) {
-    return fmt::format("{:.{}f}", access.GetDouble(from, field), column.decimals);
+    return std::format("{:.{}f}", access.GetDouble(from, field), column.decimals);
   };
   const std::string low = shown(result.lowest());
   const std::string high = shown(result.highest());
-  return low == high ? shown(result) : fmt::format("{} ({}…{})", shown(result), low, high);
+  return low == high ? shown(result) : std::format("{} ({}…{})", shown(result), low, high);
 }
 
-std::string whole(double value) { return fmt::format("{:.0f}", value); }
+std::string whole(double value) { return std::format("{:.0f}", value); }
 
 Table figures_table(const Results& results) {
   Table table{.header = {"scenario", "arm"}, .label_columns = 2};
@@ -107,9 +106,9 @@ std::vector<Section> sections(const Results& contest, const Results& sweep) {
   const auto titled = [](std::string_view title, const Results& results) {
     if (results.empty()) return std::string{};
     const Result& first = results.front();
-    return first.repeats() > 1 ? fmt::format("{}, median (range) of {} repeats from seed {}", title,
+    return first.repeats() > 1 ? std::format("{}, median (range) of {} repeats from seed {}", title,
                                              first.repeats(), first.seed())
-                               : fmt::format("{}, seed {}", title, first.seed());
+                               : std::format("{}, seed {}", title, first.seed());
   };
   std::vector<Section> all{{titled("Contest", contest), figures_table(contest)},
                            {"Contest totals", totals_table(contest)},
@@ -163,7 +162,7 @@ report::Markup curve(const Results& contest, const Results& sweep) {
       if (total.arm != arm) continue;
       const auto& dot =
           series.dots.emplace_back(total.needless, total.wasted_wait_ms / 1000,
-                                   fmt::format("{} {}: {:.0f} bad", arm, total.setting, total.bad));
+                                   std::format("{} {}: {:.0f} bad", arm, total.setting, total.bad));
       // The line joins the settings that no other of this arm beats on both counts.
       if (series.line.empty() || dot.y < series.line.back().y) series.line.push_back(dot);
     }
@@ -175,7 +174,7 @@ report::Markup curve(const Results& contest, const Results& sweep) {
 std::string as_text(const Results& contest, const Results& sweep) {
   std::string text;
   for (const auto& [title, table] : sections(contest, sweep)) {
-    text += fmt::format("\n{}\n{}", title, report::as_text(table));
+    text += std::format("\n{}\n{}", title, report::as_text(table));
   }
   return text;
 }
@@ -183,14 +182,14 @@ std::string as_text(const Results& contest, const Results& sweep) {
 std::string as_markdown(const Results& contest, const Results& sweep) {
   std::string text;
   for (const auto& [title, table] : sections(contest, sweep)) {
-    text += fmt::format("\n#### {}\n\n{}", title, report::as_markdown(table));
+    text += std::format("\n#### {}\n\n{}", title, report::as_markdown(table));
   }
   return text;
 }
 
 std::string as_html(const Results& contest, const Results& sweep) {
   report::Page page{"precog drill"};
-  page.paragraph(fmt::format(
+  page.paragraph(std::format(
       "Each arm met the same faults and the same calls, on a fresh server of its own. A call is "
       "bad "
       "unless it is answered correctly within {} ms of when it was due. Waiting is wasted beyond a "
@@ -204,7 +203,7 @@ std::string as_html(const Results& contest, const Results& sweep) {
   }
   page.heading("Wasted waiting against needless diversion");
   page.paragraph(
-      fmt::format("Each dot is one setting, summed over the {}'s scenarios. Lower and "
+      std::format("Each dot is one setting, summed over the {}'s scenarios. Lower and "
                   "further left is better.",
                   sweep.empty() ? "contest" : "sweep"));
   page.add(curve(contest, sweep));
@@ -214,7 +213,7 @@ std::string as_html(const Results& contest, const Results& sweep) {
     std::erase_if(own, [&](const Result& result) { return result.scenario() != scenario.name; });
     if (own.empty()) continue;
     page.heading(scenario.name);
-    page.paragraph(fmt::format("{} Each bar holds the calls that fell due in {} ms, with seed {}.",
+    page.paragraph(std::format("{} Each bar holds the calls that fell due in {} ms, with seed {}.",
                                scenario.summary, story_step / 1ms, own.front().seed()));
     page.add(timeline(own));
     page.add(report::as_html(figures_table(own)));

@@ -10,7 +10,7 @@ precog_component(lab
   sentinel_set.cc
   tcp_relay.cc
   watcher.cc)
-target_link_libraries(precog_lab PUBLIC precog_client precog_transport)
+target_link_libraries(precog_lab PUBLIC precog_client precog_models)
 
 execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_programs
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

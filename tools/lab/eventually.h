@@ -5,14 +5,16 @@
 #include <string>
 #include <thread>
 
+#include "common/clock.h"
+
 namespace precog::lab {
 
 // Polls until `condition` holds. The default timeout is generous: it only bounds a failure.
 template <typename Condition>
 bool eventually(Condition condition, std::chrono::milliseconds timeout = std::chrono::seconds{20}) {
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  const auto deadline = clock_now() + timeout;
   while (!condition()) {
-    if (std::chrono::steady_clock::now() >= deadline) return false;
+    if (clock_now() >= deadline) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds{2});
   }
   return true;

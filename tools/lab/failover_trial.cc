@@ -5,22 +5,20 @@
 #include <atomic>
 #include <mutex>
 
+#include "common/clock.h"
 #include "tools/lab/eventually.h"
 
 namespace precog::lab {
 namespace {
 
-using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
 constexpr int callers_of_each_kind = 4;
 constexpr auto pause_between_calls = 2ms;
 
-Clock::time_point await_promotion(const RedisServer& replica) {
+Instant await_promotion(const RedisServer& replica) {
   auto connection = replica.connect();
-  auto last_as_replica = Clock::now();
+  auto last_as_replica = clock_now();
   await("the promotion", [&] {
-    const auto asked = Clock::now();
+    const auto asked = clock_now();
     try {
       if (connection.call({"ROLE"}).elements.at(0).text == "master") return true;
       last_as_replica = asked;
@@ -32,7 +30,7 @@ Clock::time_point await_promotion(const RedisServer& replica) {
   return last_as_replica;
 }
 
-void count_read(const Result& result, Clock::duration took, FailoverFigures& figures) {
+void count_read(const Result& result, Duration took, FailoverFigures& figures) {
   ++figures.reads;
   figures.slowest_read = std::max(figures.slowest_read, took);
   if (result.answered()) {
@@ -50,15 +48,15 @@ FailoverFigures run_failover_trial(StoreOptions options, const std::string& key,
                                    RedisServer& primary, RedisServer& replica) {
   std::mutex mutex;  // Guards the next three.
   FailoverFigures figures;
-  auto frozen_at = Clock::time_point::max();
-  auto resumed_at = Clock::time_point::max();
+  auto frozen_at = Instant::max();
+  auto resumed_at = Instant::max();
 
   std::atomic<bool> replica_is_fit = options.gate.agents.empty();
   options.gate.on_verdict = [&](const std::string& shard, const Verdict& verdict) {
     if (shard != replica.address() || !verdict.replica) return;
     replica_is_fit = verdict.replica->fit;
     const std::lock_guard lock{mutex};
-    if (!verdict.replica->fit && Clock::now() > frozen_at) ++figures.unfit_verdicts;
+    if (!verdict.replica->fit && clock_now() > frozen_at) ++figures.unfit_verdicts;
   };
   Store store{std::move(options)};
   await("a first write", [&] { return store.set(key, "value").answered(); });
@@ -66,9 +64,9 @@ FailoverFigures run_failover_trial(StoreOptions options, const std::string& key,
         [&] { return replica.call({"DBSIZE"}).integer > 0 && replica_is_fit; });
 
   const auto call = [&](bool reads) {
-    const auto began = Clock::now();
+    const auto began = clock_now();
     const Result result = reads ? store.get(key, {.allow_stale = true}) : store.set(key, "value");
-    const auto ended = Clock::now();
+    const auto ended = clock_now();
     const std::lock_guard lock{mutex};
     if (reads && ended > frozen_at) count_read(result, ended - began, figures);
     if (!reads && began > frozen_at && result.answered()) resumed_at = std::min(resumed_at, ended);
@@ -85,13 +83,13 @@ FailoverFigures run_failover_trial(StoreOptions options, const std::string& key,
   std::this_thread::sleep_for(500ms);
   primary.process().freeze();
   std::unique_lock lock{mutex};
-  frozen_at = Clock::now();
+  frozen_at = clock_now();
   lock.unlock();
 
   const auto promoted_at = await_promotion(replica);
   await("writes to resume", [&] {
     const std::lock_guard waiting{mutex};
-    return resumed_at != Clock::time_point::max();
+    return resumed_at != Instant::max();
   });
   std::this_thread::sleep_for(300ms);
   callers.clear();

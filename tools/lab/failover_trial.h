@@ -2,6 +2,7 @@
 
 #include <precog/store_types.h>
 
+#include "common/time.h"
 #include "tools/lab/redis_server.h"
 
 namespace precog::lab {
@@ -14,11 +15,11 @@ struct FailoverFigures {
   int refused = 0;  // With an error, or unsent.
   int wrong = 0;
   int unfit_verdicts = 0;  // About the replica.
-  std::chrono::nanoseconds slowest_read{};
+  Duration slowest_read{};
 
-  std::chrono::nanoseconds promotion{};  // From the freeze.
+  Duration promotion{};  // From the freeze.
   // From the replica's last answer as a replica until it acknowledged one of the store's writes.
-  std::chrono::nanoseconds writes_resumed{};
+  Duration writes_resumed{};
 };
 
 // Reads and writes `key` through a store from several threads, and freezes its primary until the

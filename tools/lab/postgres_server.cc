@@ -3,13 +3,11 @@
 #include <csignal>
 #include <stdexcept>
 
+#include "common/text.h"
 #include "tools/lab/eventually.h"
-#include "transport/text.h"
 
 namespace precog::lab {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr int nobody = 65534;
 

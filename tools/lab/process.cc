@@ -10,8 +10,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "common/descriptor.h"
 #include "tools/lab/eventually.h"
-#include "transport/descriptor.h"
 
 namespace precog::lab {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/clock.h"
 #include "tools/lab/eventually.h"
 
 namespace precog::lab {
@@ -10,7 +11,7 @@ namespace {
 BlockingConnection connect_to(const std::string& address, const std::string& password) {
   ConnectionSettings settings{.address = parse_redis_address(address)};
   settings.address.password = password;
-  return {settings, BlockingConnection::Clock::now() + std::chrono::seconds{20}};
+  return {settings, clock_now() + std::chrono::seconds{20}};
 }
 
 }  // namespace

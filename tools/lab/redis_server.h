@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "redis/blocking_connection.h"
 #include "tools/lab/process.h"
 #include "tools/lab/scratch.h"
-#include "transport/blocking_connection.h"
 
 namespace precog::lab {
 

@@ -6,36 +6,34 @@
 
 namespace precog::lab {
 
-using namespace std::chrono_literals;
-
 // Invents the samples of a shard that is serving, with their times.
 struct SampleScript {
   struct Stall {
-    models::Duration length;
+    Duration length;
     // Nothing when there is no /proc.
     std::optional<models::ThreadState> state = models::ThreadState::runnable;
     double cpu_share = 1;
     bool witnessed = true;
   };
 
-  models::Instant now{24h};
-  std::vector<std::pair<models::Instant, models::Sample>> samples{
-      {now, models::Contact{models::Contact::Kind::serving}}};
+  Instant now{24h};
+  std::vector<std::pair<Instant, models::Sample>> samples{
+      {now, models::ConnectionStatus{models::ConnectionStatus::Kind::serving}}};
 
   void add(models::Sample sample) { samples.emplace_back(now, std::move(sample)); }
 
   // A healthy spell. It has one tick, at its end, however long it is.
-  void rest(models::Duration length) {
+  void rest(Duration length) {
     now += 5ms;
-    add(models::Answer{});
+    add(models::ProbeReply{});
     now += length - 5ms;
     add(models::Tick{.answered = true});
   }
 
   // The probe stays unanswered.
   void silence(const Stall& stall) {
-    for (models::Duration age = 1ms; age < stall.length; age += 1ms) {
-      models::Silence silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
+    for (Duration age = 1ms; age < stall.length; age += 1ms) {
+      models::ProbePending silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
       if (stall.state) silence.thread = {*stall.state, scaled(age, stall.cpu_share), 0};
       samples.emplace_back(now + age, silence);
     }
@@ -44,7 +42,7 @@ struct SampleScript {
 
   void stall(const Stall& stall) {
     silence(stall);
-    add(models::Answer{stall.length});
+    add(models::ProbeReply{stall.length});
   }
 };
 

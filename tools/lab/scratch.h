@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "transport/descriptor.h"
+#include "common/descriptor.h"
 
 namespace precog::lab {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "redis/topology.h"
 #include "tools/lab/eventually.h"
-#include "transport/topology.h"
 
 namespace precog::lab {
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/clock.h"
+
 namespace precog::lab {
 
 Watcher::Watcher(const SubscriptionOptions& options)
@@ -34,7 +36,7 @@ std::vector<Watcher::Change> Watcher::changes() const {
 }
 
 void Watcher::note(const Verdict& verdict) {
-  const auto now = Clock::now();
+  const auto now = clock_now();
   const std::lock_guard lock{mutex_};
   const auto last = std::find_if(changes_.rbegin(), changes_.rend(),
                                  [&](const Change& c) { return c.verdict.shard == verdict.shard; });

@@ -5,16 +5,17 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "common/time.h"
+
 namespace precog::lab {
 
 // A subscriber that keeps every change of headline, so that a short one cannot be missed.
 class Watcher {
  public:
-  using Clock = std::chrono::steady_clock;
   using Condition = std::function<bool(const Verdict&)>;
 
   struct Change {
-    Clock::time_point at;
+    Instant at;
     Verdict verdict;
   };
 

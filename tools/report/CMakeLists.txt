@@ -4,4 +4,3 @@ precog_component(report
   markup.cc
   page.cc
   table.cc)
-target_link_libraries(precog_report PUBLIC fmt::fmt)

@@ -1,9 +1,8 @@
 #include "tools/report/chart.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 namespace precog::report {
 namespace {
@@ -16,7 +15,7 @@ constexpr double top = 36;  // The legend is above this.
 class Canvas {
  public:
   explicit Canvas(double height)
-      : source_{fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" )"
+      : source_{std::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" )"
                             R"(viewBox="0 0 {0} {1}" font-family="sans-serif" font-size="12">)",
                             width, height)} {
     box(0, 0, width, height, "#fff");
@@ -24,23 +23,23 @@ class Canvas {
 
   void box(double x, double y, double across, double down, std::string_view fill) {
     source_ +=
-        fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)", x,
+        std::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)", x,
                     y, across, down, escaped(fill));
   }
 
   void path(std::string_view steps, std::string_view fill, std::string_view stroke) {
-    source_ += fmt::format(R"(<path d="{}" fill="{}" stroke="{}" stroke-width="1.5"/>)", steps,
+    source_ += std::format(R"(<path d="{}" fill="{}" stroke="{}" stroke-width="1.5"/>)", steps,
                            escaped(fill), escaped(stroke));
   }
 
   void dot(double x, double y, std::string_view fill, std::string_view tip) {
     source_ +=
-        fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="{}"><title>{}</title></circle>)",
+        std::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="{}"><title>{}</title></circle>)",
                     x, y, escaped(fill), escaped(tip));
   }
 
   void label(double x, double y, std::string_view anchor, std::string_view text, int angle = 0) {
-    source_ += fmt::format(
+    source_ += std::format(
         R"svg(<text transform="translate({:.1f} {:.1f}) rotate({})" text-anchor="{}">{}</text>)svg",
         x, y, angle, anchor, escaped(text));
   }
@@ -88,7 +87,7 @@ constexpr const char* grid_colour = "#eaeef2";
 void draw_columns(Canvas& canvas, const Scale& x, double bottom, std::string_view unit) {
   for (const double tick : x.ticks()) {
     canvas.box(x(tick), top, 1, bottom - top, grid_colour);
-    canvas.label(x(tick), bottom + 16, "middle", fmt::format("{:.7g}{}", tick, unit));
+    canvas.label(x(tick), bottom + 16, "middle", std::format("{:.7g}{}", tick, unit));
   }
 }
 
@@ -122,7 +121,7 @@ Markup as_svg(const Plot& plot) {
   draw_columns(canvas, x, bottom, "");
   for (const double tick : y.ticks()) {
     canvas.box(left, y(tick), right - left, 1, grid_colour);
-    canvas.label(left - 6, y(tick) + 4, "end", fmt::format("{:.7g}", tick));
+    canvas.label(left - 6, y(tick) + 4, "end", std::format("{:.7g}", tick));
   }
   canvas.label((left + right) / 2, bottom + 40, "middle", plot.x_title);
   canvas.label(14, (top + bottom) / 2, "middle", plot.y_title, -90);
@@ -132,7 +131,7 @@ Markup as_svg(const Plot& plot) {
     keys.push_back(key);
     std::string steps;
     for (const auto& point : line) {
-      steps += fmt::format("{}{:.1f} {:.1f}", steps.empty() ? 'M' : 'L', x(point.x), y(point.y));
+      steps += std::format("{}{:.1f} {:.1f}", steps.empty() ? 'M' : 'L', x(point.x), y(point.y));
     }
     canvas.path(steps, "none", key.colour);
     for (const auto& point : dots) canvas.dot(x(point.x), y(point.y), key.colour, point.tip);
@@ -170,12 +169,12 @@ Markup as_svg(const Timeline& timeline) {
     // Each outline is drawn over the taller ones.
     const auto layers = stacked(lane.layers);
     for (std::size_t layer = layers.size(); layer-- > 0;) {
-      std::string steps = fmt::format("M{} {}", left, base);
+      std::string steps = std::format("M{} {}", left, base);
       for (std::size_t bar = 0; bar < layers[layer].size(); ++bar) {
         steps +=
-            fmt::format("V{:.1f}H{:.1f}", base - rise(layers[layer][bar]), x(seconds(bar + 1)));
+            std::format("V{:.1f}H{:.1f}", base - rise(layers[layer][bar]), x(seconds(bar + 1)));
       }
-      canvas.path(fmt::format("{}V{}Z", steps, base), timeline.layers.at(layer).colour, "none");
+      canvas.path(std::format("{}V{}Z", steps, base), timeline.layers.at(layer).colour, "none");
     }
     for (std::size_t strip = 0; strip < lane.strips.size(); ++strip) {
       const double y = base + 1 + strip_height * static_cast<double>(strip);

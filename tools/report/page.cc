@@ -1,6 +1,6 @@
 #include "tools/report/page.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace precog::report {
 namespace {
@@ -21,7 +21,7 @@ th { vertical-align: bottom; }
 }  // namespace
 
 Page::Page(std::string_view title)
-    : source_{fmt::format(R"(<!doctype html>
+    : source_{std::format(R"(<!doctype html>
 <html lang=en>
 <meta charset=utf-8>
 <meta name=viewport content="width=device-width">

@@ -1,8 +1,7 @@
 #include "tools/report/table.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 namespace precog::report {
 namespace {
@@ -61,7 +60,7 @@ Markup as_html(const Table& table) {
     std::string line = "<tr>";
     for (std::size_t column = 0; column < row.size(); ++column) {
       line +=
-          fmt::format("<{0}{1}>{2}</{0}>", &row == &table.header ? "th" : "td",
+          std::format("<{0}{1}>{2}</{0}>", &row == &table.header ? "th" : "td",
                       column < table.label_columns ? "" : " class=figure", escaped(row[column]));
     }
     return line + "</tr>\n";

@@ -10,4 +10,4 @@ precog_component(tune
   timelines.cc
   tuner.cc
   wording.cc)
-target_link_libraries(precog_tune PUBLIC precog_formats precog_report PkgConfig::grpc)
+target_link_libraries(precog_tune PUBLIC precog_trace precog_report PkgConfig::grpc)

@@ -18,22 +18,24 @@ constexpr Duration shortest_cut = 4ms;
 class Excerpts::Collector final : public Follower {
  public:
   Collector(Excerpts& owner, Excerpt& excerpt)
-      : owner_{owner}, excerpt_{excerpt}, hindsight_{excerpt.deadline} {
-    for (const Sample& sample : excerpt.stretch.standing) hindsight_.observe(excerpt.ended, sample);
+      : owner_{owner}, excerpt_{excerpt}, ground_truth_{excerpt.deadline} {
+    for (const Sample& sample : excerpt.stretch.standing)
+      ground_truth_.observe(excerpt.ended, sample);
     // Readings would never be renewed.
-    std::erase_if(excerpt.stretch.standing,
-                  [](const Sample& sample) { return !std::holds_alternative<Contact>(sample); });
+    std::erase_if(excerpt.stretch.standing, [](const Sample& sample) {
+      return !std::holds_alternative<ConnectionStatus>(sample);
+    });
   }
 
   void observe(Instant now, const Sample& sample) override {
     excerpt_.ended = now;
-    if (const auto* silence = std::get_if<Silence>(&sample)) {
-      hindsight_.observe(now, sample);
+    if (const auto* silence = std::get_if<ProbePending>(&sample)) {
+      ground_truth_.observe(now, sample);
       // By then all is decided.
       if (silence->age < 2 * excerpt_.deadline) probe_.silences.emplace_back(now, *silence);
-    } else if (const auto* answer = std::get_if<Answer>(&sample)) {
+    } else if (const auto* answer = std::get_if<ProbeReply>(&sample)) {
       finish(now, *answer);
-    } else if (const auto* contact = std::get_if<Contact>(&sample)) {
+    } else if (const auto* contact = std::get_if<ConnectionStatus>(&sample)) {
       finish(now, *contact);
     } else if (const auto* report = std::get_if<Report>(&sample)) {
       if (report->ago && probe_.silences.empty()) finish(now, *report);
@@ -43,10 +45,10 @@ class Excerpts::Collector final : public Follower {
  private:
   template <typename Ending>
   void finish(Instant now, const Ending& ending) {
-    hindsight_.observe(now, ending);
+    ground_truth_.observe(now, ending);
     probe_.ended = now;
     probe_.ending = ending;
-    const auto& end = hindsight_.ending();
+    const auto& end = ground_truth_.ending();
     probe_.stall =
         end && end->confirmed && end->outlasted ? std::optional{end->stall} : std::nullopt;
     if (!owner_.too_short(probe_, excerpt_.deadline)) owner_.keep(excerpt_, probe_);
@@ -56,7 +58,7 @@ class Excerpts::Collector final : public Follower {
 
   Excerpts& owner_;
   Excerpt& excerpt_;
-  Hindsight hindsight_;
+  GroundTruth ground_truth_;
   Probe probe_;  // The one under way.
 };
 
@@ -90,7 +92,7 @@ class Excerpts::Rehearsal {
   void pass_healthy_time(Instant until) {
     constexpr int most_ticks = 30;
     Instant now = std::min(excerpt_.probes[next_ - 1].ended + 5ms, until);
-    replayer_.observe(now, Answer{});
+    replayer_.observe(now, ProbeReply{});
     for (int tick = 0; tick < most_ticks && replayer_.verdict().state == State::cut; ++tick) {
       now += tick_interval;
       if (now >= until) return;
@@ -128,7 +130,7 @@ bool Excerpts::too_short(const Probe& probe, Duration deadline) const {
   // A freeze has no floor, so even the shortest may be cut.
   const bool is_freeze = probe.stall && probe.stall->kind == StallKind::stopped;
   if (is_freeze && complete_from() <= shortest_cut) return false;
-  const auto* answer = std::get_if<Answer>(&probe.ending);
+  const auto* answer = std::get_if<ProbeReply>(&probe.ending);
   return answer != nullptr &&
          (probe.silences.empty() || answer->delay < std::min(complete_from(), deadline / 2));
 }

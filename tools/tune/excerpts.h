@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "models/sample.h"
 #include "tools/tune/replay.h"
 
 namespace precog::tune {
@@ -40,9 +41,9 @@ class Excerpts {
  private:
   struct Probe {
     std::uint64_t number = 0;  // Among all the probes that the trace tells of.
-    std::vector<std::pair<Instant, models::Silence>> silences;
+    std::vector<std::pair<Instant, models::ProbePending>> silences;
     Instant ended;
-    std::variant<models::Answer, models::Contact, models::Report> ending;
+    std::variant<models::ProbeReply, models::ConnectionStatus, models::Report> ending;
     std::optional<models::LateProbe::Stall> stall;  // If it was confirmed and seen to its end.
   };
   struct Excerpt {

@@ -1,6 +1,6 @@
 #include "tools/tune/pages.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "tools/report/page.h"
 #include "tools/tune/timelines.h"
@@ -22,7 +22,7 @@ struct Model {
 
 Plot::Point point_of(const Score& score) {
   return {score.needless_per_day(), 100 * score.earliness(),
-          fmt::format("{:.0f} needless cuts", score.needless_cuts)};
+          std::format("{:.0f} needless cuts", score.needless_cuts)};
 }
 
 void add_trade_off(Page& page, const Excerpts& excerpts, const Selection& selection,
@@ -60,7 +60,7 @@ void add_calibration(Page& page, const std::vector<Model>& models) {
     for (const auto& [count, risk_sum, outlasted] : model.score.calibration) {
       if (count == 0) continue;
       series.dots.push_back({100 * risk_sum / count, 100 * outlasted / count,
-                             fmt::format("{:.0f} statements", count)});
+                             std::format("{:.0f} statements", count)});
     }
     plot.series.push_back(series);
   }
@@ -79,11 +79,11 @@ void add_episodes(Page& page, const std::vector<Recording>& recordings, const Va
     if (shown == 0) page.paragraph("None.");
     if (static_cast<double>(shown) < total) {
       page.paragraph(
-          fmt::format("The latest {} of {:.0f}. precog replay prints them all.", shown, total));
+          std::format("The latest {} of {:.0f}. precog replay prints them all.", shown, total));
     }
     for (; shown > 0; --shown, ++next) {
       const Episode& episode = episodes[next];
-      page.paragraph(fmt::format("{}, {}: {}", time_of(episode), episode.shard, describe(episode)));
+      page.paragraph(std::format("{}, {}: {}", time_of(episode), episode.shard, describe(episode)));
       page.add(as_svg(timelines[next]));
     }
   };

@@ -1,8 +1,7 @@
 #include "tools/tune/recordings.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 
 namespace precog::tune {
@@ -39,8 +38,8 @@ class Player {
   void play(const fs::path& path) {
     bool began = false;
     try {
-      formats::TraceReader reader{path};
-      const formats::TraceHeader& header = reader.header();
+      trace::TraceReader reader{path};
+      const trace::TraceHeader& header = reader.header();
       if (!reader.read(batch_)) throw std::runtime_error{"it holds no samples"};
       if (header.batches_before < next_batch_) {
         throw std::runtime_error{"another file holds the same samples"};
@@ -52,7 +51,7 @@ class Player {
         notify_(path.string() + " is still open or was cut short, and is read as far as it goes");
       }
     } catch (const std::runtime_error& error) {
-      notify_(fmt::format("skipped {}{}: {}", began ? "the rest of " : "", path.string(),
+      notify_(std::format("skipped {}{}: {}", began ? "the rest of " : "", path.string(),
                           error.what()));
     }
   }
@@ -64,9 +63,9 @@ class Player {
 
  private:
   // Takes every shard up from the opening that was just read.
-  void resume(const fs::path& path, const formats::TraceHeader& header) {
+  void resume(const fs::path& path, const trace::TraceHeader& header) {
     notify_(
-        fmt::format("the samples before {} are missing, so its first verdicts may not be those "
+        std::format("the samples before {} are missing, so its first verdicts may not be those "
                     "given live",
                     path.string()));
     end();
@@ -75,17 +74,17 @@ class Player {
   }
 
   // Samples at the very moment of a start were in force before it.
-  void begin(const formats::TraceHeader& header, const formats::ShardStart& start) {
+  void begin(const trace::TraceHeader& header, const trace::ShardStart& start) {
     Stretch stretch{header, start};
     if (start.deadline > 0s) stretch.header.deadline = start.deadline;
     for (const auto& event :
-         std::ranges::equal_range(batch_.events, start.at, {}, &formats::Event::at)) {
+         std::ranges::equal_range(batch_.events, start.at, {}, &trace::Event::at)) {
       if (event.shard == start.shard) stretch.standing.push_back(event.sample);
     }
     followers_[start.shard] = follow_(stretch);
   }
 
-  void deliver(const formats::TraceHeader& header) {
+  void deliver(const trace::TraceHeader& header) {
     auto start = batch_.starts.begin();
     for (const auto& [shard, at, sample] : batch_.events) {
       for (; start != batch_.starts.end() && start->at < at; ++start) begin(header, *start);
@@ -98,7 +97,7 @@ class Player {
   const Follow& follow_;
   const Notify& notify_;
   std::map<std::uint32_t, std::unique_ptr<Follower>> followers_;
-  formats::Batch batch_;
+  trace::Batch batch_;
   std::uint64_t next_batch_ = 0;
 };
 
@@ -106,19 +105,19 @@ class Player {
 
 std::vector<Recording> find_recordings(const std::vector<std::string>& paths,
                                        const Notify& notify) {
-  std::vector<std::pair<formats::TraceHeader, fs::path>> found;
+  std::vector<std::pair<trace::TraceHeader, fs::path>> found;
   std::size_t skipped = 0;
   for (const fs::path& path : files_under(paths)) {
     try {
       // Each is opened more than once, which a pipe would not survive.
       if (!fs::is_regular_file(path)) throw std::runtime_error{"it is not a regular file"};
-      found.emplace_back(formats::TraceReader{path}.header(), path);
+      found.emplace_back(trace::TraceReader{path}.header(), path);
     } catch (const std::runtime_error& error) {
       if (++skipped <= most_named)
-        notify(fmt::format("skipped {}: {}", path.string(), error.what()));
+        notify(std::format("skipped {}: {}", path.string(), error.what()));
     }
   }
-  if (skipped > most_named) notify(fmt::format("skipped {} more files", skipped - most_named));
+  if (skipped > most_named) notify(std::format("skipped {} more files", skipped - most_named));
   if (found.empty()) throw std::runtime_error{"found no trace; the agent's --record makes them"};
   std::ranges::sort(found, {}, [](const auto& file) {
     return std::tie(file.first.run, file.first.batches_before, file.second);

@@ -2,13 +2,11 @@
 
 #include <functional>
 
-#include "proto/formats/trace.h"
+#include "models/sample.h"
+#include "trace/trace.h"
 
 namespace precog::tune {
 
-using namespace std::chrono_literals;
-using models::Duration;
-using models::Instant;
 using models::Parameters;
 using models::Sample;
 
@@ -18,7 +16,7 @@ inline void ignore(const std::string& /*line*/) {}
 
 // The files of one agent process, in order.
 struct Recording {
-  formats::TraceHeader header;  // Of the first.
+  trace::TraceHeader header;  // Of the first.
   std::vector<std::filesystem::path> files;
 };
 
@@ -28,8 +26,8 @@ std::vector<Recording> find_recordings(const std::vector<std::string>& paths, co
 
 // Where a shard's samples begin, or begin again after a gap.
 struct Stretch {
-  formats::TraceHeader header;  // With the shard's own deadline.
-  formats::ShardStart start;
+  trace::TraceHeader header;  // With the shard's own deadline.
+  trace::ShardStart start;
   std::vector<Sample> standing;  // From before the start, and still in force.
 };
 

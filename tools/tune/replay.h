@@ -26,7 +26,7 @@ class Replayer : public Follower {
   void end() override { scorer_.end(); }
 
   const Verdict& verdict() const { return engine_.verdict(); }
-  const Hindsight& hindsight() const { return scorer_.hindsight(); }
+  const GroundTruth& ground_truth() const { return scorer_.ground_truth(); }
 
  private:
   models::Engine engine_;

@@ -4,8 +4,6 @@
 
 namespace precog::tune {
 
-using models::to_seconds;
-
 std::optional<Duration> Score::Incidents::median_lead() const {
   double left = (count - missed) / 2;
   for (const auto& [lead, weight] : leads) {
@@ -26,8 +24,7 @@ void Score::add(const Incident& incident, Duration deadline, double weight) {
   Incidents& kind = by_cause[incident.fault.cause];
   kind.count += weight;
   const double lead = to_seconds(incident.lead());
-  (incident.missed() ? kind.missed : kind.leads[models::from_seconds(three_figures(lead))]) +=
-      weight;
+  (incident.missed() ? kind.missed : kind.leads[from_seconds(three_figures(lead))]) += weight;
   if (!incident.fault.is_silence) return;
   ++lessons;
   silences += weight;

@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "models/hindsight.h"
+#include "models/ground_truth.h"
 #include "tools/tune/recordings.h"
 
 namespace precog::tune {
 
 using models::Fault;
-using models::Hindsight;
+using models::GroundTruth;
 
 // A fault, with those that followed hard on it, and how it was met.
 struct Incident {

@@ -21,11 +21,11 @@ Scorer::Scorer(Instant start, Duration deadline, const Weights& weights, Score& 
       weights_{weights},
       score_{score},
       audience_{std::move(audience)},
-      hindsight_{deadline},
+      ground_truth_{deadline},
       last_{start} {}
 
 void Scorer::observe(Instant now, const Sample& sample, const Verdict& verdict) {
-  hindsight_.observe(now, sample);
+  ground_truth_.observe(now, sample);
   note_risks(now, sample, verdict);
   // The answer that shows a stall to have outlasted the deadline also lifts its cut.
   if (!calm_) follow_faults(now);
@@ -39,7 +39,7 @@ void Scorer::judge(Instant now, const Verdict& verdict) {
     if (verdict.state == State::warn && !warned_since_) warned_since_ = now;
     if (verdict.state == State::ok || verdict.state == State::blind) warned_since_.reset();
   }
-  if (!calm_ || verdict.state == State::cut || hindsight_.any_fault()) {
+  if (!calm_ || verdict.state == State::cut || ground_truth_.any_fault()) {
     for (const Scope scope : all_scopes) follow_cut(now, scope, verdict);
     follow_faults(now);
     calm_ = std::ranges::none_of(tracks_, [](const Track& t) { return t.incident || t.cut; });
@@ -58,8 +58,8 @@ void Scorer::end() {
 }
 
 void Scorer::note_risks(Instant now, const Sample& sample, const Verdict& verdict) {
-  const auto& probe = hindsight_.probe();
-  if (std::holds_alternative<models::Silence>(sample) && probe && probe->confirmed() &&
+  const auto& probe = ground_truth_.probe();
+  if (std::holds_alternative<models::ProbePending>(sample) && probe && probe->confirmed() &&
       probe->age() < deadline_) {
     // Any other cut states the risk of its own fault.
     if (verdict.state == State::cut && verdict.cause != "stall") return;
@@ -68,7 +68,7 @@ void Scorer::note_risks(Instant now, const Sample& sample, const Verdict& verdic
     ++stated.count;
     stated.risk_sum += verdict.risk;
   }
-  const auto& ending = hindsight_.ending();
+  const auto& ending = ground_truth_.ending();
   if (!ending || !ending->confirmed) return;
   track(Scope::reads).unseen |= track(Scope::reads).cut && !ending->outlasted;
   const double weight = ending->outlasted ? weights_.at(now) : 0;
@@ -86,7 +86,7 @@ void Scorer::follow_faults(Instant now) {
 
 void Scorer::follow_fault(Instant now, Scope scope) {
   Track& own = track(scope);
-  const Fault* fault = hindsight_.fault(scope);
+  const Fault* fault = ground_truth_.fault(scope);
   const bool was_failing = std::exchange(own.failing, fault != nullptr);
   if (fault == nullptr) {
     if (!own.incident) return;
@@ -109,7 +109,7 @@ void Scorer::follow_cut(Instant now, Scope scope, const Verdict& verdict) {
   const Scopes scopes = verdict.state == State::cut ? verdict.scopes : Scopes{};
   own.covered_since =
       covers(scopes, scope) ? std::optional{own.covered_since.value_or(now)} : std::nullopt;
-  if (own.cut) own.cut->seconds += fraction_ * models::to_seconds(now - last_);
+  if (own.cut) own.cut->seconds += fraction_ * to_seconds(now - last_);
   // A narrow cut that a wider one hides for a while is still the same cut.
   if (own.cut && !own.covered_since) close_cut(now, own);
   if (!own.cut && is_listed(scopes, scope)) own.cut = Cut{.cause = verdict.cause, .began = now};

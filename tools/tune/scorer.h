@@ -24,7 +24,7 @@ class Scorer {
   // A cut that still stands and has met no fault is neither right nor needless.
   void end();
 
-  const Hindsight& hindsight() const { return hindsight_; }
+  const GroundTruth& ground_truth() const { return ground_truth_; }
 
  private:
   // Of the faults and cuts that are listed under one scope.
@@ -49,7 +49,7 @@ class Scorer {
   const Weights& weights_;
   Score& score_;
   Audience audience_;
-  Hindsight hindsight_;
+  GroundTruth ground_truth_;
 
   std::array<Track, all_scopes.size()> tracks_;
   bool calm_ = true;  // Whether every track is empty.

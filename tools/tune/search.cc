@@ -1,17 +1,15 @@
 #include "tools/tune/search.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <random>
 
-#include "proto/formats/model_file.h"
 #include "tools/tune/parallel.h"
+#include "trace/model_file.h"
 
 namespace precog::tune {
 namespace {
 
-using formats::Setting;
-using models::to_seconds;
+using trace::Setting;
 
 constexpr int rounds = 12;
 constexpr std::size_t candidates_per_round = 48;
@@ -41,7 +39,7 @@ struct Candidate {
 double change(const Parameters& from, const Parameters& to) {
   constexpr double least = 1e-3;
   double sum = 0;
-  for (const Setting& setting : formats::settings()) {
+  for (const Setting& setting : trace::settings()) {
     sum +=
         std::abs(std::log(std::max(setting.get(to), least) / std::max(setting.get(from), least)));
   }
@@ -51,7 +49,7 @@ double change(const Parameters& from, const Parameters& to) {
 // Moves about half the settings, each by up to `reach` of its range on a logarithmic scale.
 Parameters vary(Parameters parameters, double reach, std::mt19937_64& random) {
   const auto uniform = [&] { return std::ldexp(static_cast<double>(random()), -64); };
-  for (const Setting& setting : formats::settings()) {
+  for (const Setting& setting : trace::settings()) {
     if (uniform() < 0.5) continue;
     const auto [least, most] = setting.searched;
     const double factor = std::pow(most / least, reach * (2 * uniform() - 1));
@@ -138,7 +136,7 @@ Parameters fit_tails(const Excerpts& excerpts, const Selection& selection, Param
     if (exposure[kind] == 0) continue;
     double& tail = current.tail[kind];
     tail = (ended[kind] + tail_prior_stalls * tail) / (exposure[kind] + tail_prior_stalls);
-    tail = three_figures(std::clamp(tail, formats::allowed_tail.least, formats::allowed_tail.most));
+    tail = three_figures(std::clamp(tail, trace::allowed_tail.least, trace::allowed_tail.most));
   }
   return current;
 }
@@ -150,14 +148,14 @@ Parameters search(const Excerpts& excerpts, const Selection& selection, const Pa
   std::array best{referee.judge(fit_tails(excerpts, selection, current)), referee.judge(current)};
   std::mt19937_64 random{goal.seed};
   for (int round = 0; round < rounds; ++round) {
-    progress(fmt::format("searching, round {} of {}", round + 1, rounds));
+    progress(std::format("searching, round {} of {}", round + 1, rounds));
     std::vector<Candidate> candidates;
     candidates.reserve(candidates_per_round);
     for (std::size_t i = 0; i < candidates_per_round; ++i) {
       candidates.push_back({vary(best[i % 2].parameters, std::pow(0.8, round), random)});
     }
     // A setting that drifted along with a useful one is put back if it makes no difference.
-    for (const Setting& setting : formats::settings()) {
+    for (const Setting& setting : trace::settings()) {
       for (const Candidate& parent : best) {
         setting.set(candidates.emplace_back(parent.parameters).parameters, setting.get(current));
       }
@@ -188,7 +186,7 @@ std::vector<Score> trade_off(const Excerpts& excerpts, const Selection& selectio
   in_parallel(curve.size(), [&](std::size_t i) {
     const double way = static_cast<double>(i) / steps_each_way - 1;
     Parameters varied = parameters;
-    for (const Setting& setting : formats::settings()) {
+    for (const Setting& setting : trace::settings()) {
       const double end = setting.get(way < 0 ? rash : timid);
       setting.set(varied, std::lerp(setting.get(parameters), end, std::abs(way)));
     }

@@ -7,7 +7,6 @@
 namespace precog::tune {
 namespace {
 
-using models::to_seconds;
 namespace colour = report::colour;
 
 constexpr int bars = 300;
@@ -47,7 +46,7 @@ class Window {
   void draw(Instant from, Instant to, const Replayer& replayer) {
     if (to <= from_ || from >= to_) return;
     span_ = {to_seconds(std::max(from, from_) - from_), to_seconds(std::min(to, to_) - from_)};
-    const Hindsight& truth = replayer.hindsight();
+    const GroundTruth& truth = replayer.ground_truth();
     const Verdict& verdict = replayer.verdict();
     if (truth.probe()) {
       draw_bars("silence",

@@ -34,8 +34,8 @@ bool is_gain(const Score& before, const Score& after, const Goal& goal) {
   const double saved = goal.needless_over_budget(before) - goal.needless_over_budget(after);
   if (saved == 0) return after.earliness() >= before.earliness() + least_gain;
   // Two counts of rare events differ by about this much through chance alone.
-  const double chance = std::sqrt(before.needless_cuts + after.needless_cuts);
-  return saved > 0 && before.needless_cuts - after.needless_cuts > chance;
+  const double random = std::sqrt(before.needless_cuts + after.needless_cuts);
+  return saved > 0 && before.needless_cuts - after.needless_cuts > random;
 }
 
 }  // namespace

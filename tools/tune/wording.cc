@@ -1,9 +1,10 @@
 #include "tools/tune/wording.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
 
-#include "proto/formats/model_file.h"
+#include <format>
+
+#include "trace/model_file.h"
 
 namespace precog::tune {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 using models::describe;
 
 std::string figure(double value) {
-  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{}", three_figures(value));
+  return value >= 100 ? std::format("{:.0f}", value) : std::format("{}", three_figures(value));
 }
 
 std::string median_lead(const Score::Incidents& incidents) {
@@ -23,24 +24,24 @@ std::string response_to(const Incident& incident) {
   const Instant fails_at = incident.fault.fails_at;
   if (!incident.cut_at) return "missed: never cut";
   if (incident.missed()) {
-    return fmt::format("missed: cut {} too late", describe(*incident.cut_at - fails_at));
+    return std::format("missed: cut {} too late", describe(*incident.cut_at - fails_at));
   }
   if (incident.lead() == 0us) return "cut as soon as it showed";
-  return fmt::format("cut {} before the first call failed", describe(incident.lead()));
+  return std::format("cut {} before the first call failed", describe(incident.lead()));
 }
 
 }  // namespace
 
 std::string describe(const Episode& episode) {
   if (const auto* cut = std::get_if<Cut>(&episode.what)) {
-    return fmt::format("needless cut ({}) for {}", cut->cause, describe(cut->ended - cut->began));
+    return std::format("needless cut ({}) for {}", cut->cause, describe(cut->ended - cut->began));
   }
   const auto& incident = std::get<Incident>(episode.what);
   const Fault& fault = incident.fault;
-  std::string text = fmt::format("incident ({}) for {}, {}", fault.cause,
+  std::string text = std::format("incident ({}) for {}, {}", fault.cause,
                                  describe(incident.ended - fault.began), response_to(incident));
   if (incident.warned_at) {
-    text += fmt::format(", after {} of warning", describe(fault.fails_at - *incident.warned_at));
+    text += std::format(", after {} of warning", describe(fault.fails_at - *incident.warned_at));
   }
   return text;
 }
@@ -99,26 +100,26 @@ report::Table parameter_table(const Tuning& tuning) {
   const auto add = [&](const std::string& name, double before, double after) {
     if (before != after) table.rows.push_back({name, figure(before), figure(after)});
   };
-  for (const auto& setting : formats::settings()) {
+  for (const auto& setting : trace::settings()) {
     add(setting.name, setting.get(tuning.current), setting.get(tuning.found));
   }
-  for (const auto& [kind, name] : formats::stall_kinds) {
+  for (const auto& [kind, name] : trace::stall_kinds) {
     const auto index = static_cast<std::size_t>(kind);
-    add(fmt::format("tail.{}", name), tuning.current.tail[index], tuning.found.tail[index]);
+    add(std::format("tail.{}", name), tuning.current.tail[index], tuning.found.tail[index]);
   }
   return table;
 }
 
 std::string conclusion(const Tuning& tuning, const Goal& goal) {
   if (tuning.result == Tuning::Result::too_little_data) {
-    return fmt::format(
+    return std::format(
         "Too little data: tuning needs {} stall incidents or needless cuts in the part that is "
         "fitted, and as many in the part that is held out. The current parameters are kept.",
         fewest_lessons);
   }
   const bool improved = tuning.result == Tuning::Result::improved;
   const bool over = goal.needless_over_budget(improved ? tuning.after : tuning.before) > 0;
-  return fmt::format("{} They {} the budget of {} needless cut(s) per shard-day there.",
+  return std::format("{} They {} the budget of {} needless cut(s) per shard-day there.",
                      improved ? "The tuned parameters do better on the held-out data."
                               : "No gain on the held-out data, so the current parameters are kept.",
                      over ? "are still over" : "are within", figure(goal.budget));

@@ -82,6 +82,8 @@ struct Verdict {
 
   // Whether some calls of this kind are to be turned away.
   bool cuts(Scope call) const { return state == State::cut && !shadow && scopes.covers(call); }
+  // Whether it cuts every call in its scopes for a fault that is here: no share, and no forecast.
+  bool is_whole_cut() const { return state == State::cut && fraction >= 1 && !forecast; }
   bool operator==(const Verdict&) const = default;
 };
 

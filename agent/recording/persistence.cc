@@ -1,0 +1,160 @@
+#include "agent/recording/persistence.h"
+
+#include <asio/post.hpp>
+
+#include "common/clock.h"
+
+namespace precog::agent {
+namespace {
+
+using models::Sample;
+
+// This is what a kill -9 can lose, with room for the writer within one second.
+constexpr Duration batch_interval = 750ms;
+constexpr Duration save_interval = 30s;
+// Past this many unwritten batches the disk has hung, and further ones are dropped.
+constexpr int longest_backlog = 16;
+
+}  // namespace
+
+// Stands in for a judge, and notes all that it is told.
+class Persistence::Tap final : public models::Model {
+ public:
+  Tap(Persistence& journal, std::uint32_t shard, std::string name, Duration deadline,
+      std::unique_ptr<Model> judge)
+      : journal_{journal},
+        shard_{shard},
+        name_{std::move(name)},
+        deadline_{deadline},
+        model_{std::move(judge)} {
+    journal_.taps_[shard_] = this;
+  }
+  ~Tap() override { journal_.taps_.erase(shard_); }
+
+  void observe(Instant now, const Sample& sample) override {
+    model_->observe(now, sample);
+    if (!journal_.recorder_) return;
+    journal_.batch_.events.push_back({shard_, now, sample});
+    in_force_.note(sample);
+  }
+  const Verdict& verdict() const override { return model_->verdict(); }
+  std::optional<Instant> wake_at() const override { return model_->wake_at(); }
+  void wake() override { model_->wake(); }
+  models::LearnedState memory(Instant now) const override { return model_->memory(now); }
+
+  trace::ShardState state(Instant now) const { return {name_, deadline_, memory(now)}; }
+
+  // Adds what a new judge needs to carry on from `now`.
+  void restate(Instant now, trace::Batch& opening) const {
+    opening.starts.push_back({shard_, name_, now, memory(now), deadline_});
+    for (const auto& sample : in_force_.samples()) opening.events.push_back({shard_, now, sample});
+  }
+
+ private:
+  Persistence& journal_;
+  std::uint32_t shard_;
+  std::string name_;
+  Duration deadline_;
+  std::unique_ptr<Model> model_;
+  LatestSamples in_force_;
+};
+
+template <typename Job>
+void Persistence::Worker::post(Job job) {
+  ++backlog;
+  asio::post(thread, [this, job = std::move(job)] {
+    job();
+    --backlog;
+  });
+}
+
+Persistence::Persistence(asio::io_context& loop, const AgentOptions& options)
+    : options_{options.journal},
+      timer_{loop},
+      save_pace_{save_interval, clock_now() + save_interval} {
+  if (!options_.state_directory.empty()) {
+    store_.emplace(options_.state_directory);
+    state_worker_.emplace();
+  }
+  if (!options_.record_directory.empty()) {
+    const auto started = (clock_now() + wall_offset()).time_since_epoch();
+    recorder_.emplace(options_.record_directory, options_.record_limit_bytes,
+                      trace::TraceHeader{.run = static_cast<std::uint64_t>(started.count()),
+                                         .deadline = options.deadline,
+                                         .shadow = options.shadow,
+                                         .parameters = options_.parameters});
+    recorder_->open(0, {});
+    trace_worker_.emplace();
+  }
+  if (store_ || recorder_) arm();
+}
+
+Persistence::~Persistence() = default;
+
+std::unique_ptr<models::Model> Persistence::attach(const std::string& shard, Duration deadline,
+                                                   std::unique_ptr<models::Model> judge,
+                                                   const std::optional<Handover>& handover) {
+  trace::ShardStart start{
+      .shard = next_shard_++, .name = shard, .at = clock_now(), .deadline = deadline};
+  if (handover) {
+    start.memory = handover->memory;
+  } else if (store_) {
+    start.memory = store_->load(shard, deadline);
+  }
+  judge->remember(start.at, start.memory);
+  if (recorder_) batch_.starts.push_back(start);
+  if (store_ || recorder_) {
+    judge = std::make_unique<Tap>(*this, start.shard, shard, deadline, std::move(judge));
+  }
+  if (!handover) return judge;
+  for (const Sample& sample : handover->standing) judge->observe(start.at, sample);
+  return judge;
+}
+
+void Persistence::close() {
+  timer_.cancel();
+  if (recorder_) send_batch();
+  for (auto* worker : {&trace_worker_, &state_worker_}) {
+    if (*worker) (*worker)->thread.join();
+  }
+}
+
+void Persistence::arm() {
+  timer_.expires_after(batch_interval);
+  timer_.async_wait(lifetime_.guard([this](asio::error_code error) {
+    if (error) return;
+    if (recorder_) send_batch();
+    if (store_ && state_worker_->backlog == 0 && save_pace_.due(clock_now())) save_states();
+    arm();
+  }));
+}
+
+void Persistence::send_batch() {
+  trace::Batch batch = std::exchange(batch_, {});
+  batch_.events.reserve(batch.events.size() * 3 / 2);
+  const std::uint64_t number = batch_number_++;
+  if (trace_worker_->backlog >= longest_backlog) return;
+
+  std::optional<trace::Batch> opening;
+  if (recorder_->wants_opening()) {
+    opening.emplace();
+    const Instant now = clock_now();
+    for (const auto& [shard, tap] : taps_) tap->restate(now, *opening);
+  }
+  trace_worker_->post([this, number, batch = std::move(batch), opening = std::move(opening)] {
+    recorder_->write(number, batch);
+    if (opening) recorder_->open(number + 1, *opening);
+  });
+}
+
+void Persistence::save_states() {
+  if (!store_) return;
+  std::vector<trace::ShardState> states;
+  states.reserve(taps_.size());
+  for (const auto& [shard, tap] : taps_) {
+    states.push_back(tap->state(clock_now()));
+  }
+  state_worker_->post([this, states = std::move(states)] { store_->save(states); });
+}
+
+}  // namespace precog::agent

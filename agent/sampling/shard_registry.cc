@@ -1,0 +1,99 @@
+#include "agent/sampling/shard_registry.h"
+
+#include <algorithm>
+
+#include "agent/log.h"
+#include "common/clock.h"
+
+namespace precog::agent {
+
+ShardRegistry::ShardRegistry(asio::io_context& loop, const AgentOptions& options,
+                             ModelFactory make_model, VerdictSink& sink)
+    : make_model_{std::move(make_model)},
+      sink_{sink},
+      context_{.loop = loop,
+               .file_reader = file_reader_,
+               .on_probe_end = [this] { ticker_.on_probe_end(); }},
+      ticker_{loop, shards_} {
+  configure(options);
+}
+
+ShardRegistry::~ShardRegistry() {
+  journal_->save_states();
+  journal_->close();
+}
+
+void ShardRegistry::configure(const AgentOptions& options) {
+  // A trace says once, at its head, whether its cuts were enforced.
+  const bool trace_misleads =
+      options.shadow != shadow_ && !options.journal.record_directory.empty();
+  if (!journal_ || journal_->options() != options.journal || trace_misleads) {
+    auto journal = std::make_unique<Persistence>(context_.loop, options);
+    if (journal_) journal_->close();
+    replaced_journal_ = std::exchange(journal_, std::move(journal));
+  }
+  shadow_ = options.shadow;
+  context_.write_probe = options.write_probe;
+}
+
+void ShardRegistry::set(std::vector<ShardSpec> specs) {
+  std::map<std::string, std::unique_ptr<Shard>> leaving;
+  for (auto& shard : shards_) leaving[shard->verdict().shard] = std::move(shard);
+  std::vector<std::unique_ptr<Shard>> staying;
+  staying.reserve(specs.size());
+  auto was_resolved = std::exchange(resolved_, {});
+  for (const ShardSpec& spec : specs) {
+    auto known = leaving.extract(spec.name);
+    const std::string& before = was_resolved[spec.name];
+    const bool moved = !before.empty() && !spec.resolved.empty() && before != spec.resolved;
+    resolved_[spec.name] = spec.resolved;
+    staying.push_back(known && !moved ? std::move(known.mapped()) : nullptr);
+  }
+  // First, because a name that is given up may be about to become another shard's alias.
+  for (const auto& [name, shard] : leaving) {
+    log::info(name + " is no longer watched");
+    sink_.withdraw(name);
+  }
+  leaving.clear();
+
+  shards_ = std::move(staying);
+  for (std::ptrdiff_t i = 0; i < std::ssize(specs); ++i) {
+    // Spreads the shards' INFO over the period.
+    const Instant phase = clock_now() + models::tick_interval * i / std::ssize(specs);
+    if (shards_[i]) {
+      update(*shards_[i], std::move(specs[i]));
+    } else {
+      shards_[i] = enrol(std::move(specs[i]), phase);
+    }
+  }
+  replaced_journal_.reset();
+  ticker_.start();
+}
+
+Verdict ShardRegistry::identity_of(const ShardSpec& spec) const {
+  return {.shard = spec.name,
+          .aliases = spec.aliases,
+          .cluster = spec.cluster,
+          .deadline = spec.deadline,
+          .shadow = shadow_};
+}
+
+std::unique_ptr<models::Model> ShardRegistry::new_judge(const ShardSpec& spec,
+                                                        const std::optional<Handover>& handover) {
+  return journal_->attach(spec.name, spec.deadline,
+                          make_model_(spec.deadline, journal_->options().parameters), handover);
+}
+
+std::unique_ptr<Shard> ShardRegistry::enrol(ShardSpec spec, Instant phase) {
+  auto judge = new_judge(spec, {});
+  return std::make_unique<Shard>(context_, std::move(spec.target), phase, std::move(judge),
+                                 identity_of(spec), sink_);
+}
+
+void ShardRegistry::update(Shard& shard, ShardSpec spec) {
+  const bool judge_differs = replaced_journal_ || shard.verdict().deadline != spec.deadline;
+  shard.change(identity_of(spec), judge_differs ? new_judge(spec, shard.handover()) : nullptr);
+  shard.sampler().retarget(std::move(spec.target));
+}
+
+}  // namespace precog::agent

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/periodic_trigger.h"
+#include "net/address.h"
+#include "net/wakeup.h"
+
+namespace precog::agent {
+
+// Accepts connections in place of gRPC, which stops for good the first time that descriptors run
+// out. It also turns callers away before they take the descriptors that probing needs.
+class Acceptor {
+ public:
+  // Takes over a socket. It is called on the doorway's thread.
+  using Handler = std::function<void(int listening, int accepted)>;
+
+  // Listens on each address of the endpoint, or throws std::runtime_error with the reason.
+  explicit Acceptor(Endpoint endpoint);
+  ~Acceptor();
+
+  void open(Handler handler);
+
+ private:
+  void admit(int listening, const Handler& handler);
+
+  Endpoint endpoint_;
+  std::vector<Descriptor> sockets_;
+  Wakeup stop_;
+  std::thread thread_;
+  PeriodicTrigger warning_pace_{1min};
+};
+
+}  // namespace precog::agent

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <chrono>
+#include <string>
+
+namespace precog {
+
+// Exactly, and as a flag takes it: "250ms", "1m30s".
+inline std::string format_duration(std::chrono::milliseconds span) {
+  return absl::FormatDuration(absl::FromChrono(span));
+}
+
+}  // namespace precog

@@ -1,0 +1,84 @@
+#include "host/local_process.h"
+
+#include <ctime>
+#include <format>
+#include <utility>
+
+#include "common/text.h"
+#include "host/proc_files.h"
+
+namespace precog {
+namespace {
+
+using models::ThreadState;
+
+constexpr int agreements_needed = 2;
+// INFO rounds its user and system times down, each to a microsecond.
+constexpr Duration rounding = 3us;
+constexpr std::uint64_t exiting_flag = 0x4;
+
+}  // namespace
+
+void LocalProcess::before_info() {
+  if (stat_ || !claimed_) return;
+  const auto clock = read_cpu_clock();
+  // The last INFO ran between the reading before it and this one.
+  const bool agrees = clock && clock_before_ && reported_ &&
+                      *clock_before_ <= *reported_ + rounding && *reported_ <= *clock;
+  agreements_ = agrees ? agreements_ + 1 : 0;
+  clock_before_ = clock;
+  reported_.reset();
+  if (agreements_ < agreements_needed) return;
+  const auto folder = std::format("/proc/{0}/task/{0}/", *claimed_);
+  schedstat_ = open_file(folder + "schedstat");
+  io_ = open_file(folder + "io");
+  // Last, so that all are tried again if descriptors have run out.
+  stat_ = open_file(folder + "stat");
+}
+
+void LocalProcess::after_info(std::optional<pid_t> pid, std::optional<Duration> cpu_time) {
+  if (pid != claimed_) forget();
+  claimed_ = pid;
+  reported_ = cpu_time;
+}
+
+std::optional<pid_t> LocalProcess::pid() const { return stat_ ? claimed_ : std::nullopt; }
+
+std::optional<models::MainThread> LocalProcess::read_main_thread() const {
+  if (!stat_) return std::nullopt;
+  return parse_main_thread(read_file(stat_).value_or(""), read_file(schedstat_).value_or(""),
+                           read_file(io_).value_or(""));
+}
+
+std::optional<Duration> LocalProcess::read_cpu_clock() const {
+  clockid_t clock{};
+  timespec time{};
+  if (*claimed_ <= 0 || clock_getcpuclockid(*claimed_, &clock) != 0 ||
+      clock_gettime(clock, &time) != 0) {
+    return std::nullopt;
+  }
+  return std::chrono::floor<Duration>(1s * time.tv_sec + 1ns * time.tv_nsec);
+}
+
+std::optional<models::MainThread> parse_main_thread(std::string_view stat,
+                                                    std::string_view schedstat,
+                                                    std::string_view io) {
+  const auto state = stat_field(stat, 3);
+  const auto flags = parse_number<std::uint64_t>(stat_field(stat, 9));
+  const auto cpu_ns = parse_number<std::int64_t>(split_once(schedstat, ' ').first);
+  if (!flags) return std::nullopt;
+
+  models::MainThread thread{.state = ThreadState::sleeping};
+  if (state == "R") thread.state = ThreadState::runnable;
+  if (state == "D") thread.state = ThreadState::disk_wait;
+  if (state == "T" || state == "t") thread.state = ThreadState::stopped;
+  if ((*flags & exiting_flag) != 0) thread.state = ThreadState::exiting;
+  // Without its CPU time, a running thread would pass for a starved one.
+  if (!cpu_ns && thread.state == ThreadState::runnable) return std::nullopt;
+  thread.cpu_time = std::chrono::floor<Duration>(1ns * cpu_ns.value_or(0));
+  // Writes do not count: a SAVE makes many, and serves nobody.
+  thread.io_calls = labelled_number(io, "syscr:");
+  return thread;
+}
+
+}  // namespace precog

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "models/periodic_stalls.h"
+#include "models/readings.h"
+
+namespace precog::models {
+
+// Works out the next fork from the server's own rules for snapshots and AOF rewrites.
+class ForkForecast {
+ public:
+  void observe(Instant now, const Readings& readings, const Info& earlier);
+  // The expected fork has happened, or has failed to.
+  void dismiss();
+
+  const std::optional<ExpectedStall>& next() const { return next_; }
+
+ private:
+  std::optional<Duration> time_to_fork(const Readings& readings) const;
+
+  std::optional<ExpectedStall> next_;
+  bool dismissed_ = false;
+  std::optional<double> seconds_per_byte_;
+  double changes_per_second_ = 0;
+  double aof_bytes_per_second_ = 0;
+  Instant observed_at_{};
+};
+
+}  // namespace precog::models

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/time.h"
+
+// When a replica may answer stale reads. The agent and a client with no agent both go by this.
+namespace precog {
+
+inline constexpr Duration max_replica_lag = 2s;
+// An idle replication link is quiet for 10 s, and Sentinel waits 30 s by default before it starts
+// the failover during which a replica is needed most.
+inline constexpr Duration max_replica_staleness = 45s;
+
+// `staleness` is the time since the replica was last known to have all of its primary's writes.
+// `lag` is how far it is behind a primary that is still sending.
+inline bool is_fit_replica(Duration staleness, Duration lag = {}) {
+  return lag <= max_replica_lag && staleness <= max_replica_staleness;
+}
+
+}  // namespace precog

@@ -1,0 +1,193 @@
+#include "redis/connection.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace precog {
+namespace {
+
+using Kind = ConnectionError::Kind;
+
+// Or every pooled connection would keep the memory of the longest command that it ever sent.
+constexpr std::size_t largest_kept_buffer = 4U << 20;
+
+Kind kind_of(int error) {
+  switch (error) {
+    case ECONNREFUSED:
+    case ENOENT: return Kind::refused;
+    case ECONNRESET:
+    case EPIPE: return Kind::closed;
+    case EAGAIN:  // A unix socket's backlog is full.
+    case ETIMEDOUT:
+    case EHOSTUNREACH:
+    case EHOSTDOWN: return Kind::unreachable;
+    default: return Kind::local;
+  }
+}
+
+[[noreturn]] void fail(int error) {
+  throw ConnectionError{kind_of(error), std::generic_category().message(error)};
+}
+
+bool is_ready(int fd, short events) {
+  pollfd watched{.fd = fd, .events = events};
+  return poll(&watched, 1, 0) > 0;
+}
+
+// These errors are about the connection, and come in place of the reply to any command.
+void throw_if_turned_away(const Reply& reply) {
+  if (!reply.is_error()) return;
+  if (reply.text.starts_with("ERR max number of clients")) {
+    throw ConnectionError{Kind::full, "the server has reached maxclients"};
+  }
+  if (reply.error_code() == "NOAUTH") {
+    throw ConnectionError{Kind::auth, "the server needs a password (NOAUTH)"};
+  }
+  if (reply.text.starts_with("DENIED Redis is running in protected mode")) {
+    throw ConnectionError{Kind::auth, "the server is in protected mode (DENIED)"};
+  }
+}
+
+std::string password_of(const ConnectionSettings& settings) try {
+  if (!settings.password) return settings.address.password;
+  std::string password = settings.password();
+  password.erase(password.find_last_not_of("\r\n") + 1);
+  return password;
+} catch (const std::exception&) {
+  throw ConnectionError{Kind::auth, "the source of the password failed"};
+}
+
+}  // namespace
+
+Connection::Connection(const ConnectionSettings& settings, const SocketAddress& peer)
+    : reader_{settings.reply_limit} {
+  const int family = peer.storage.ss_family;
+  socket_ = Descriptor{socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (!socket_) fail(errno);
+  const int on = 1;
+  if (family != AF_UNIX) setsockopt(fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (connect(fd(), peer.get(), peer.size) != 0 && errno != EINPROGRESS) fail(errno);
+
+  const RedisAddress& address = settings.address;
+  if (address.tls) tls_.emplace(settings.tls.value(), fd(), address.endpoint.host);
+  using Words = std::initializer_list<std::string_view>;
+  const std::string password = password_of(settings);
+  awaits_auth_ = !address.user.empty() || !password.empty();
+  if (!address.user.empty()) {
+    append_command(login_, Words{"AUTH", address.user, password});
+  } else if (awaits_auth_) {
+    append_command(login_, Words{"AUTH", password});
+  }
+  awaits_select_ = address.database != 0;
+  if (awaits_select_) append_command(login_, Words{"SELECT", std::to_string(address.database)});
+}
+
+void Connection::queue(Command command) { append_command(queued_, command); }
+
+void Connection::flush() {
+  if (ready()) release(queued_);
+  if (tls_) tls_->take_output(wire_);
+  while (sent_ < wire_.size()) {
+    const auto size = send(fd(), &wire_[sent_], wire_.size() - sent_, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (size < 0 && errno == EAGAIN) return;
+    if (size < 0) fail(errno);
+    sent_ += size;
+  }
+  wire_.clear();
+  if (wire_.capacity() > largest_kept_buffer) wire_.shrink_to_fit();
+  sent_ = 0;
+}
+
+void Connection::advance() {
+  if (phase_ == Phase::connecting) {
+    if (!connected()) return;
+    phase_ = Phase::securing;
+  }
+  if (phase_ == Phase::securing) {
+    if (!tls_ || tls_->handshake()) {
+      phase_ = Phase::logging_in;
+      release(login_);
+    }
+  } else {
+    read(MSG_DONTWAIT);
+  }
+  if (phase_ == Phase::logging_in) check_login();
+  flush();
+}
+
+std::optional<Reply> Connection::take_reply() {
+  if (!ready()) return std::nullopt;
+  auto reply = reader_.next();
+  if (reply) throw_if_turned_away(*reply);
+  return reply;
+}
+
+bool Connection::has_input() const { return is_ready(fd(), POLLIN); }
+
+bool Connection::connected() const {
+  if (!is_ready(fd(), POLLOUT)) return false;
+  int error = 0;
+  socklen_t size = sizeof error;
+  getsockopt(fd(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error != 0) fail(error);
+  return true;
+}
+
+void Connection::read_within_a_tick() {
+  if (tls_ || !ready() || wants_to_write()) return;
+  if (!std::exchange(may_block_, true)) {
+    const timeval tick{.tv_usec = 1};
+    if (setsockopt(fd(), SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof tick) != 0) fail(errno);
+    fcntl(fd(), F_SETFL, 0);
+  }
+  read(0);
+}
+
+void Connection::read(int flags) {
+  // A whole TLS record fits, so nothing stays inside OpenSSL where poll() cannot see it.
+  std::array<char, 16384> buffer;
+  if (tls_) {
+    reader_.feed({buffer.data(), tls_->read(buffer)});
+    return;
+  }
+  const auto size = recv(fd(), buffer.data(), buffer.size(), flags);
+  filled_last_read_ = size == std::ssize(buffer);
+  if (size == 0) throw ConnectionError{Kind::closed, "the server closed the connection"};
+  if (size < 0 && errno != EAGAIN && errno != EINTR) fail(errno);
+  if (size > 0) reader_.feed({buffer.data(), static_cast<std::size_t>(size)});
+}
+
+void Connection::check_login() {
+  while (awaits_auth_ || awaits_select_) {
+    const auto reply = reader_.next();
+    if (!reply) return;
+    throw_if_turned_away(*reply);
+    if (reply->is_error()) {
+      throw awaits_auth_
+          ? ConnectionError{Kind::auth, "the server rejected the user or password"}
+          : ConnectionError{Kind::protocol, "the server refused the database number"};
+    }
+    (awaits_auth_ ? awaits_auth_ : awaits_select_) = false;
+  }
+  phase_ = Phase::ready;
+}
+
+void Connection::release(std::string& commands) {
+  if (commands.empty()) return;
+  if (tls_) {
+    tls_->encrypt(commands);
+  } else if (wire_.empty()) {
+    wire_.swap(commands);
+  } else {
+    wire_ += commands;
+  }
+  commands.clear();
+}
+
+}  // namespace precog

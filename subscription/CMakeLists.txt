@@ -1,0 +1,7 @@
+precog_component(subscription
+  agent_selector.cc
+  dialer.cc
+  streams.cc
+  subscription.cc
+  verdict_table.cc)
+target_link_libraries(precog_subscription PUBLIC precog_net precog_verdict PRIVATE precog_proto)

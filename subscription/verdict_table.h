@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/time.h"
+#include "proto/update.h"
+
+namespace precog {
+
+// What a subscriber believes. Time is passed in, and each change returns the verdicts that it made.
+// It holds only the shards that its stream speaks of, and the names that were asked for.
+class VerdictTable {
+ public:
+  // The updates that follow are another stream's, which asked for `names`, or for all if empty.
+  void change_stream(const std::vector<std::string>& names);
+  std::vector<Verdict> apply(const Update& update, Instant now);
+  // Also takes up the verdicts that were set aside, once they have waited long enough.
+  std::vector<Verdict> lapse_leases(Instant now);
+  std::vector<Verdict> lose_agent();
+
+  std::optional<Instant> next_lapse() const;
+  std::optional<Verdict> find(std::string_view name) const;
+  std::vector<Verdict> all() const;
+
+ private:
+  struct Entry {
+    Verdict verdict;
+    bool live = false;       // Whether an agent still stands behind it.
+    bool inherited = false;  // Whether it came by an earlier stream, which may have been ahead.
+    Instant lapses_at;       // Of a cut.
+  };
+
+  // A verdict that seems older than the one held. So does that of an agent which restarted with its
+  // clock set back, and therefore it is believed if no newer one follows within a lease.
+  struct SetAside {
+    Verdict verdict;
+    Instant heard_at;
+    Instant until;
+  };
+
+  bool accept(const Verdict& verdict, Instant now, std::vector<Verdict>& dropped);
+  void release(const std::string& name, std::vector<Verdict>& dropped);
+  Verdict remove(const std::string& shard);
+  bool knows(const std::string& name) const;
+  const Verdict& go_blind(Entry& entry, Verdict blind);
+
+  std::set<std::string> wanted_;
+  std::map<std::string, Entry, std::less<>> entries_;
+  std::map<std::string, std::string, std::less<>> shard_by_alias_;
+  std::set<std::pair<Instant, std::string>> leases_;
+  std::map<std::string, SetAside> set_aside_;
+};
+
+}  // namespace precog

@@ -1,0 +1,1 @@
+precog_tests(net SOURCES address_test.cc LIBRARIES precog_net)

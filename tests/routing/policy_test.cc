@@ -1,0 +1,309 @@
+// The gate's decisions, in simulated time.
+#include <rapidcheck.h>
+
+#include <catch2/catch.hpp>
+
+#include "routing/concurrency_limiter.h"
+#include "routing/forecast_cap.h"
+#include "routing/shard_policy.h"
+#include "tests/support/verdicts.h"
+
+using namespace precog;
+using namespace precog::routing;
+using namespace precog::test;
+using Action = Permit::Action;
+
+namespace {
+
+constexpr Intent plain_read{};
+constexpr Intent backed_read{.has_fallback = true};
+constexpr Intent plain_write{.scope = Scope::writes};
+
+struct Simulation {
+  explicit Simulation(const GateOptions& options = {}) : policy{options, 12345} {}
+
+  Permit ask(const Intent& intent, Duration time) {
+    return policy.decide(intent, at(time + 100ms), false, at(time));
+  }
+  double share_sent(const Intent& intent, Duration time) {
+    int sent = 0;
+    for (int call = 0; call < 2000; ++call) sent += ask(intent, time).action == Action::send;
+    return sent / 2000.0;
+  }
+  void record(Attempt attempt, int times, Duration time, Scope scope = Scope::reads) {
+    for (int call = 0; call < times; ++call) policy.record({.scope = scope}, attempt, at(time));
+  }
+  void keep_cut(Duration until) {
+    for (Duration time{}; time <= until; time += 250ms) policy.follow(cut(), at(time));
+  }
+
+  ShardPolicy policy;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Simulation, "a cut turns away only its scopes, until its lease lapses") {
+  policy.follow(cut({Scope::growth}), at(0s));
+  CHECK(ask({.scope = Scope::growth, .sheddable = true}, 1ms).action == Action::divert);
+  CHECK(ask(plain_write, 1ms));
+  CHECK(ask(backed_read, 1ms));
+
+  policy.follow(cut({Scope::writes}), at(1s));
+  CHECK_FALSE(ask({.scope = Scope::growth}, 1s + max_lease - 1ms));
+  CHECK(ask({.scope = Scope::growth}, 1s + max_lease));
+}
+
+TEST_CASE_METHOD(Simulation, "shadow verdicts and an ignored agent change nothing") {
+  Verdict shadow = cut();
+  shadow.shadow = true;
+  policy.follow(shadow, at(0s));
+  CHECK(policy.clear());
+
+  policy.follow(cut(), at(0s));
+  policy.ignore_agent(true);
+  CHECK(ask(backed_read, 1ms));
+  CHECK(policy.wholly_cut().empty());
+  policy.ignore_agent(false);
+  CHECK_FALSE(ask(backed_read, 2ms));
+}
+
+TEST_CASE_METHOD(Simulation, "no trial read tests a drain, or overrules one") {
+  Verdict drain = cut();
+  drain.cause = "drain";
+  keep_cut(2s);
+  const Permit trial = ask(backed_read, 2s);
+  REQUIRE(trial.action == Action::trial);
+  const bool answered_first = GENERATE(true, false);
+  if (answered_first) policy.record(trial, Attempt::answered, at(2s));
+  policy.follow(drain, at(2s));
+  if (!answered_first) policy.record(trial, Attempt::answered, at(2s));
+  for (Duration time = 2s; time < 10s; time += 250ms) {
+    policy.follow(drain, at(time));
+    REQUIRE(ask(backed_read, time).action == Action::divert);
+    REQUIRE_FALSE(ask(plain_write, time));
+  }
+}
+
+TEST_CASE_METHOD(Simulation, "a call with no fallback is held while the cut may lift") {
+  policy.follow(cut(), at(0s));
+  CHECK(ask(backed_read, 1ms).action == Action::divert);
+  policy.follow(cut(), at(1s));
+  CHECK(ask(plain_write, 1999ms).action == Action::hold);
+  CHECK(ask(plain_write, 2s).action == Action::divert);
+  CHECK(policy.decide(plain_write, at(2099ms), true, at(2098ms)).action == Action::hold);
+  CHECK(policy.decide(plain_write, at(2099ms), true, at(2099ms)).action == Action::divert);
+
+  Verdict ending = cut();
+  ending.ends_in = 200ms;
+  policy.follow(ending, at(2600ms));
+  CHECK(ask(plain_write, 2690ms).action == Action::divert);
+  CHECK(ask(plain_write, 2710ms).action == Action::hold);
+}
+
+TEST_CASE_METHOD(Simulation, "a patient call waits out a cut only while that is about to end") {
+  constexpr Intent patient{.has_fallback = true, .patient = true};
+  const auto action = [&](Duration time, Duration left, bool held = false) {
+    return policy.decide(patient, at(time + left), held, at(time)).action;
+  };
+  Verdict ending = cut();
+  ending.deadline = 100ms;
+  policy.follow(ending, at(0s));
+  CHECK(action(1ms, 60ms) == Action::divert);
+
+  ending.ends_in = 300ms;
+  policy.follow(ending, at(10ms));
+  CHECK(action(200ms, 1h) == Action::divert);
+  CHECK(action(240ms, 60ms) == Action::divert);
+  CHECK(action(260ms, 60ms) == Action::hold);
+  CHECK(ask(backed_read, 260ms).action == Action::divert);
+  CHECK(action(329ms, 1h, true) == Action::hold);
+  CHECK(policy.held_until(patient) == at(330ms));
+  CHECK(action(330ms, 1h, true) == Action::divert);
+}
+
+TEST_CASE_METHOD(Simulation, "a forecast turns away only calls that can do without") {
+  policy.follow(forecast(), at(0s));
+  CHECK(share_sent(plain_read, 1ms) == 1);
+  CHECK(share_sent(backed_read, 1ms) == 0);
+  CHECK(share_sent({.sheddable = true}, 1ms) == 0);
+  CHECK(policy.wholly_cut().empty());
+}
+
+TEST_CASE_METHOD(Simulation, "overload sheds its share at once, trips nothing and needs no ramp") {
+  policy.follow(cut({Scope::reads}, 0.3), at(0s));
+  CHECK(share_sent(plain_read, 1ms) == Approx(0.7).margin(0.04));
+  for (int call = 0; call < 100; ++call) CHECK(ask(plain_read, 1ms).action != Action::hold);
+  record(Attempt::unanswered, 100, 1s);
+  policy.follow(ok(), at(1500ms));
+  CHECK(policy.clear());
+}
+
+TEST_CASE_METHOD(Simulation, "traffic returns at once after a short cut and gently after a long") {
+  SECTION("short") {
+    keep_cut(750ms);
+    policy.follow(ok(), at(999ms));
+    CHECK(policy.clear());
+  }
+  SECTION("middling") {
+    keep_cut(1250ms);
+    policy.follow(ok(), at(1400ms));
+    CHECK(share_sent(backed_read, 1405ms) < 0.15);
+    CHECK(share_sent(backed_read, 1500ms) == 1);
+  }
+  SECTION("long") {
+    keep_cut(9s);
+    policy.follow(ok(), at(9s));
+    CHECK(share_sent(plain_read, 9s) == 1);
+    CHECK(share_sent(backed_read, 9010ms) < 0.1);
+    CHECK(share_sent(backed_read, 9150ms) == Approx(0.45).margin(0.2));
+    CHECK(share_sent(backed_read, 9500ms) == 1);
+    CHECK(policy.clear());
+  }
+}
+
+TEST_CASE_METHOD(Simulation, "a trial read that succeeds overrules a long cut until a call fails") {
+  keep_cut(2s);
+  CHECK(ask(plain_write, 2s).action == Action::divert);
+  const Permit trial = ask(backed_read, 2s);
+  REQUIRE(trial.action == Action::trial);
+  CHECK(ask(backed_read, 2999ms).action == Action::divert);
+
+  policy.record(trial, Attempt::unanswered, at(3s));
+  CHECK_FALSE(ask(plain_write, 3s));
+  policy.record(trial, Attempt::answered, at(3s));
+  policy.follow(cut(), at(3100ms));
+  CHECK(ask(plain_write, 3100ms));
+  record(Attempt::unanswered, 1, 3200ms);
+  CHECK_FALSE(ask(plain_write, 3200ms));
+}
+
+TEST_CASE_METHOD(Simulation, "the breaker trips on a rate of failures, and no ok overrules it") {
+  record(Attempt::unanswered, 4, 0s);
+  record(Attempt::unanswered, 1, 2s);  // In a new window.
+  record(Attempt::answered, 10, 2s);
+  record(Attempt::withdrawn, 100, 2s);
+  record(Attempt::not_run, 8, 2s);
+  CHECK(policy.clear());
+  record(Attempt::not_run, 1, 2s);
+  policy.follow(ok(), at(2s));
+  CHECK(ask(plain_read, 2049ms).reason == Reason::breaker);
+  CHECK(ask(plain_write, 2049ms));
+
+  const Permit trial = ask(plain_read, 2100ms);
+  REQUIRE(trial.action == Action::trial);
+  CHECK_FALSE(ask(plain_read, 2100ms));
+  policy.record(trial, Attempt::unanswered, at(2200ms));
+  record(Attempt::answered, 1, 2200ms);  // Sent before the trip.
+  CHECK_FALSE(ask(plain_read, 2299ms));
+  policy.record(ask(plain_read, 2400ms), Attempt::answered, at(2400ms));
+  CHECK(policy.clear());
+}
+
+TEST_CASE_METHOD(Simulation, "retries keep to what is safe, to the deadline and to the budget") {
+  const auto retry = [&](Intent intent, Attempt last, int failures = 1, Duration left = 1s) {
+    return policy.retry_after(intent, last, failures, at(left), at(0s));
+  };
+  CHECK_FALSE(retry(plain_write, Attempt::unanswered));
+  CHECK_FALSE(retry(plain_read, Attempt::answered));
+  CHECK_FALSE(retry(plain_read, Attempt::not_run, 3));
+  CHECK_FALSE(retry(plain_read, Attempt::not_run, 1, 0s));
+  CHECK(retry(plain_write, Attempt::not_run).value() <= 10ms);
+  CHECK(retry({.scope = Scope::writes, .repeatable = true}, Attempt::unanswered));
+
+  for (int left = 8; left > 0; --left)
+    CHECK(retry(plain_read, Attempt::unanswered, 2).value() <= 20ms);
+  CHECK_FALSE(retry(plain_read, Attempt::unanswered));
+  record(Attempt::answered, 11, 0s);
+  CHECK(retry(plain_read, Attempt::unanswered));
+}
+
+TEST_CASE("whatever happens, the fast path is truthful and the gate recovers without an agent") {
+  CHECK(rc::check([](const std::vector<std::uint16_t>& steps) {
+    const std::array verdicts{ok(), cut(), forecast(), cut({Scope::reads}, 0.5),
+                              cut({Scope::growth})};
+    Simulation simulation;
+    Duration time{};
+    for (const std::uint16_t step : steps) {
+      time += 1ms * (step % 311);
+      if (step % 3 == 0) simulation.policy.follow(verdicts.at(step % 5), at(time));
+      const bool clear = simulation.policy.clear();
+      const Intent intent{.scope = all_scopes.at(step % 4), .has_fallback = step % 7 < 3};
+      const Permit permit = simulation.ask(intent, time);
+      RC_ASSERT(!clear || permit.action == Action::send);
+      RC_ASSERT(!intent.has_fallback || permit.action != Action::hold);
+      simulation.policy.record(permit, step % 11 < 3 ? Attempt::answered : Attempt::unanswered,
+                               at(time));
+    }
+    time += max_lease + 1s;
+    for (const Intent& intent : {plain_read, plain_write}) {
+      simulation.policy.record(simulation.ask(intent, time), Attempt::answered, at(time));
+    }
+    RC_ASSERT(simulation.policy.clear());
+  }));
+}
+
+TEST_CASE("only a share of the shards is cut on forecasts at once") {
+  ForecastCap cap{0.34, 6};
+  CHECK(cap.honours("a", forecast(), at(0s)));
+  CHECK(cap.honours("b", forecast(), at(0s)));
+  CHECK_FALSE(cap.honours("c", forecast(), at(0s)));
+  CHECK(cap.honours("d", cut(), at(0s)));
+  CHECK(cap.honours("a", forecast(), at(1s)));
+  CHECK(cap.honours("a", ok(), at(1s)));
+  CHECK(cap.honours("c", forecast(), at(1s)));
+  CHECK_FALSE(cap.honours("e", forecast(), at(max_lease - 1ms)));
+  CHECK(cap.honours("e", forecast(), at(max_lease)));
+  CHECK(ForecastCap{0.34, 1}.honours("a", forecast(), at(0s)));
+}
+
+TEST_CASE("the pool is patient with a burst, but not with a queue that stands") {
+  ConcurrencyLimiter limiter{10};
+  const auto from = [](Duration began) { return TimeBudget{at(began), at(began + 90ms)}; };
+  limiter.note_wait(from(0ms), at(40ms));
+  CHECK(limiter.patience(from(100ms), false, at(130ms)) > at(185ms));
+  CHECK(limiter.patience(from(100ms), false, at(131ms)) <= at(130ms));
+
+  for (int call = 0; call < 100; ++call) limiter.note_latency(from(0ms), 10, 20ms, at(0ms));
+  CHECK(limiter.worth_sending(from(100ms), false, 5, at(145ms)));
+  CHECK_FALSE(limiter.worth_sending(from(100ms), false, 5, at(155ms)));
+  limiter.note_wait(from(150ms), at(155ms));
+  CHECK(limiter.worth_sending(from(100ms), false, 5, at(155ms)));
+}
+
+TEST_CASE(
+    "a call with a way out does not join a standing queue, which stands while any are refused") {
+  ConcurrencyLimiter limiter{10};
+  const auto from = [](Duration began) { return TimeBudget{at(began), at(began + 100ms)}; };
+  limiter.note_wait(from(0ms), at(40ms));
+  CHECK(limiter.patience(from(70ms), true, at(70ms)) > at(160ms));
+  limiter.note_refusal(from(200ms), at(205ms));
+  limiter.note_wait(from(300ms), at(300ms));
+  CHECK(limiter.patience(from(300ms), true, at(300ms)) == at(305ms));
+  limiter.note_wait(from(510ms), at(510ms));
+  CHECK(limiter.patience(from(510ms), true, at(510ms)) > at(600ms));
+}
+
+TEST_CASE("calls in flight are limited by queueing at the server, not by its distance") {
+  const TimeBudget budget{at(0s), at(100ms)};
+  const auto settled_limit = [&](Duration round_trip, Duration service) {
+    ConcurrencyLimiter limiter{200};
+    limiter.note_latency(budget, 1, round_trip + service, at(0ms));
+    for (Duration time = 1s; time < 1001s; time += 1s) {
+      limiter.note_latency({at(time), at(time + 100ms)}, limiter.limit(),
+                           round_trip + limiter.limit() * service, at(time + 99ms));
+    }
+    return limiter.limit();
+  };
+  CHECK(settled_limit(0ms, 2ms) == Approx(20).margin(2));
+  CHECK(settled_limit(60ms, 10us) == 200);
+}
+
+TEST_CASE("writes that the server holds back do not limit the reads that pass them") {
+  ConcurrencyLimiter limiter{32};
+  limiter.note_latency({at(98ms), at(198ms)}, 10, 1ms, at(99ms));
+  limiter.note_latency({at(0ms), at(100ms)}, 1, 100ms, at(100ms));
+  limiter.note_latency({at(1ms), at(101ms)}, 2, 100ms, at(101ms));
+  CHECK(limiter.limit() == 32);
+  limiter.note_latency({at(100ms), at(200ms)}, 10, 80ms, at(180ms));
+  CHECK(limiter.limit() < 10);
+}

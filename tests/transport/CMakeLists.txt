@@ -1,3 +1,0 @@
-precog_tests(transport
-  SOURCES address_test.cc connection_test.cc topology_test.cc
-  LIBRARIES precog_lab)

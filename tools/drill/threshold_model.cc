@@ -1,0 +1,80 @@
+#include "tools/drill/threshold_model.h"
+
+namespace precog::drill {
+namespace {
+
+using models::Field;
+
+Verdict cut(Scopes scopes, const char* cause, bool forecast = false) {
+  return {.state = State::cut,
+          .scopes = scopes,
+          .fraction = 1,
+          .cause = cause,
+          .forecast = forecast,
+          .risk = 1};
+}
+
+bool can_evict(const models::Info& info) {
+  const auto policy = static_cast<models::Eviction>(info[Field::eviction].value_or(0));
+  return policy == models::Eviction::all_keys ||
+         (policy == models::Eviction::expiring_keys && info.is(Field::expiring_keys));
+}
+
+}  // namespace
+
+void ThresholdModel::observe(Instant now, const models::Sample& sample) {
+  if (const auto* silence = std::get_if<models::ProbePending>(&sample)) {
+    stalled_ = silence->age >= longest_silence_;
+    stalls_at_ = stalled_ ? std::nullopt : std::optional{now + longest_silence_ - silence->age};
+  }
+  const auto* contact = std::get_if<models::ConnectionStatus>(&sample);
+  if (contact != nullptr) contact_ = contact->kind;
+  if (contact != nullptr || std::holds_alternative<models::ProbeReply>(sample)) {
+    stalled_ = false;
+    stalls_at_.reset();
+  }
+  if (const auto* writes = std::get_if<models::WriteProbe>(&sample)) writes_ = *writes;
+  if (const auto* info = std::get_if<models::Info>(&sample)) info_ = *info;
+  verdict_ = decide();
+}
+
+void ThresholdModel::wake() {
+  stalled_ = true;
+  stalls_at_.reset();
+  verdict_ = decide();
+}
+
+Verdict ThresholdModel::decide() const {
+  const Scopes everything{Scope::reads, Scope::writes};
+  switch (contact_) {
+    using enum models::ConnectionStatus::Kind;
+    case serving:
+    case save_failed:
+    case full: break;
+    case loading:
+    case busy:
+    case primary_down:
+    case refused:
+    case unreachable:
+    case dropped: return cut(everything, "down");
+    default: return {};
+  }
+  if (stalled_) return cut(everything, "stall");
+  if (writes_ == models::WriteProbe::out_of_memory) return cut({Scope::growth}, "memory");
+  if (writes_ != models::WriteProbe::accepted && writes_ != models::WriteProbe::unavailable) {
+    return cut({Scope::writes}, "writes_refused");
+  }
+
+  const auto reached = [&](Field used, Field limit, int percent) {
+    return info_.is(limit) && 100 * info_.or_zero(used) >= percent * info_.or_zero(limit);
+  };
+  if (reached(Field::clients, Field::max_clients, limit_percent_)) {
+    return cut({Scope::connects}, "connections", !reached(Field::clients, Field::max_clients, 100));
+  }
+  if (!can_evict(info_) && reached(Field::used_memory, Field::max_memory, limit_percent_)) {
+    return cut({Scope::growth}, "memory", true);
+  }
+  return {.state = State::ok};
+}
+
+}  // namespace precog::drill

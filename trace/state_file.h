@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "models/learned_state.h"
+
+namespace precog::trace {
+
+struct ShardState {
+  std::string shard;
+  Duration deadline{};
+  models::LearnedState memory;
+};
+
+// `wall_offset` is Unix time less monotonic time, now.
+std::string state_bytes(const ShardState& state, Duration wall_offset);
+// Throws std::runtime_error with the cause.
+ShardState parse_state(std::string_view bytes, Duration wall_offset);
+
+}  // namespace precog::trace
