@@ -15,7 +15,7 @@ function(precog_export set)
 endfunction()
 
 precog_export(precog-client
-  client common gate mirror net proto redis routing store subscription verdict)
+  cache client common gate mirror net proto redis routing store subscription verdict)
 precog_export(precog-postgres postgres postgres_session)
 
 install(DIRECTORY client/include/ client/gate/include/ client/postgres/include/

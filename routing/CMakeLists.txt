@@ -1,7 +1,10 @@
 precog_component(routing
   breaker.cc
+  call_state_machine.cc
   concurrency_limiter.cc
-  gate_types.cc
+  names.cc
+  outcome.cc
   promotion_tracker.cc
+  replica_info.cc
   shard_policy.cc)
 target_link_libraries(precog_routing PUBLIC precog_redis)

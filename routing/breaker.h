@@ -16,7 +16,7 @@ class Breaker {
   bool tripped() const { return tripped_; }
   bool counting() const { return failures_ > 0; }
 
-  // While tripped: whether this call is the next trial. One that is never reported blocks nothing.
+  // While tripped: whether this call is the next trial. An unreported trial delays no later one.
   bool take_trial(Instant now);
   void record(bool failed, bool trial, Instant now);
 

@@ -6,19 +6,19 @@
 #include <map>
 #include <string>
 
-#include "common/random.h"
 #include "common/time.h"
 
 namespace precog::routing {
 
-// Forecasts can be wrong together, as when every shard saves on the hour, and the fallback cannot
-// take them all. The first to come are honoured; another gets a freed place when it is renewed.
+// Limits how many forecast cuts are obeyed at once. Forecasts can come together, as when every
+// shard saves on the hour, and the fallback cannot take them all. The first to come are obeyed.
+// When one of those ends, the next other cut to be renewed takes its place.
 class ForecastCap {
  public:
   ForecastCap(double share, std::size_t shards) : share_{share} { resize(shards); }
 
   void resize(std::size_t shards) {
-    places_ =
+    limit_ =
         std::max<std::size_t>(1, static_cast<std::size_t>(share_ * static_cast<double>(shards)));
   }
 
@@ -27,11 +27,11 @@ class ForecastCap {
     lapses_at_.erase(shard);
     if (verdict.state != State::cut || !verdict.forecast || verdict.shadow) return true;
     if (now >= first_lapse_) {
-      std::erase_if(lapses_at_, [&](const auto& place) { return place.second <= now; });
+      std::erase_if(lapses_at_, [&](const auto& entry) { return entry.second <= now; });
       first_lapse_ = Instant::max();
-      for (const auto& [holder, lapse] : lapses_at_) first_lapse_ = std::min(first_lapse_, lapse);
+      for (const auto& [name, lapse] : lapses_at_) first_lapse_ = std::min(first_lapse_, lapse);
     }
-    if (lapses_at_.size() >= places_) return false;
+    if (lapses_at_.size() >= limit_) return false;
     lapses_at_[shard] = now + std::min(verdict.lease, max_lease);
     first_lapse_ = std::min(first_lapse_, lapses_at_[shard]);
     return true;
@@ -39,9 +39,9 @@ class ForecastCap {
 
  private:
   double share_;
-  std::size_t places_ = 1;
+  std::size_t limit_ = 1;
   std::map<std::string, Instant> lapses_at_;
-  Instant first_lapse_ = Instant::max();  // No place lapses before this.
+  Instant first_lapse_ = Instant::max();  // No obeyed cut lapses before this.
 };
 
 }  // namespace precog::routing

@@ -10,46 +10,42 @@
 
 namespace precog::routing {
 
-// Decides who leads each group. That is whom the topology names, except between a promotion and
-// the topology's news of it, which can take seconds. No clock, lock or socket.
+// Decides which node is each group's primary. That is the one that the topology names, except in
+// the seconds between a promotion and the topology's report of it.
 //
-// That a node calls itself a primary proves little: so does an old primary that has just woken. So
-// a claim needs a replica to be seen to turn primary, since its group last changed hands, and
-// either while its primary is down or with that primary demoted.
+// A node that calls itself a primary proves little, since an old primary that has just woken does
+// so too. A promotion counts only if a replica was seen to turn primary after the group's last
+// failover, and its own primary was down at the time or has since become a replica.
 class PromotionTracker {
  public:
-  void follow(Topology topology);
-  // Returns whether the verdict changed the node's role, or whether it is cut.
-  bool note(const std::string& node, const Verdict& verdict);
+  void set_topology(Topology topology);
+  // Returns whether the verdict changed the node's role, or whether its writes are cut.
+  bool observe(const std::string& node, const Verdict& verdict);
 
-  // The nodes whose claims await settle().
-  std::vector<std::string> claimants() const;
-  void settle(const std::string& node, bool upheld);
+  // The nodes that seem to have been promoted. Each awaits confirm().
+  std::vector<std::string> candidates() const;
+  void confirm(const std::string& node, bool promoted);
 
-  // With an upheld claimant as its group's primary, and the old primary left out.
+  // A node whose promotion is confirmed is its group's primary here, and the old one is left out.
   std::vector<Group> groups() const;
 
  private:
-  enum class Claim : std::uint8_t { none, rose, rose_in_outage, upheld };
+  enum class Promotion : std::uint8_t { none, seen, seen_in_outage, confirmed };
 
   struct NodeState {
-    std::string primary;  // Its own, in the topology; empty for a primary.
+    std::string primary;  // The one that the topology gives it; empty if it is a primary there.
     bool failed = false;
     Role role = Role::unknown;
     bool cut = false;
-    Claim claim = Claim::none;
+    Promotion promotion = Promotion::none;
 
     bool down() const { return cut || failed; }
   };
 
-  bool leads(const NodeState& node) const;
+  bool acts_as_primary(const NodeState& node) const;
 
   std::vector<Group> groups_;
   std::map<std::string, NodeState> nodes_;
 };
-
-// For a claimant under Sentinel: whether its reply to INFO shows a primary that was promoted, and
-// not one that has restarted without its configuration.
-bool was_promoted(std::string_view info);
 
 }  // namespace precog::routing

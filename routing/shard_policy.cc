@@ -1,6 +1,7 @@
 #include "routing/shard_policy.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/backoff.h"
 #include "proto/control.h"
@@ -10,9 +11,9 @@ namespace {
 
 using Action = Permit::Action;
 
-// A cut this old earns trial reads, one to two of these apart, and ends in a ramp.
+// A cut that lasts this long ends in a ramp. Trial reads come one to two of these apart.
 constexpr Duration long_cut = 1s;
-// What piles up behind a cut grows with its length, and so does the ramp.
+// The longer a cut, the more calls pile up behind it, so the ramp is this share of its excess.
 constexpr double ramp_per_excess = 0.25;
 // The share of the shard's deadline by which a cut may overrun its expected end.
 constexpr double overrun_share = 0.2;
@@ -22,13 +23,17 @@ constexpr double overrun_share = 0.2;
 ShardPolicy::ShardPolicy(const GateOptions& options, std::uint32_t seed)
     : retry_{options.retry},
       hold_for_{options.hold_for},
+      max_held_{options.max_held},
       ramp_length_{options.ramp},
       random_{seed},
       breakers_{Breaker{options.breaker, seed ^ 0x5bd1e995U}, Breaker{options.breaker, ~seed}},
       retries_left_{options.retry.budget} {}
 
-void ShardPolicy::follow(const Verdict& verdict, Instant now) {
+void ShardPolicy::follow(const Verdict& verdict, Instant now, bool obey_cut) {
   advance(now);
+  replica_ = verdict.shadow ? std::nullopt : verdict.replica;
+  data_lost_ = verdict.data_lost && !verdict.shadow;
+  if (!obey_cut) return replace_cut({}, now);
   Cut cut{.fraction = verdict.fraction,
           .forecast = verdict.forecast,
           .drain = verdict.cause == drain_cause,
@@ -53,6 +58,23 @@ void ShardPolicy::ignore_agent(bool ignore) {
   if (ignore) ramp_ = {};
 }
 
+Permit ShardPolicy::admit(const Intent& intent, Instant deadline, Hold& hold, Instant now) {
+  Permit permit = decide(intent, hold.active ? hold.gives_up_at : deadline, hold.active, now);
+  if (std::exchange(hold.active, false)) {
+    --held_;
+  } else {
+    // A call that was released with no time left would only become a timeout.
+    hold.gives_up_at = deadline - (deadline - now) / 20;
+  }
+  if (permit.action != Action::hold) return permit;
+  if (held_ >= max_held_) return {Action::divert, Reason::cut, intent.scope};
+  ++held_;
+  hold.active = true;
+  hold.ask_again_at = std::min(hold.gives_up_at, cut_.lapses_at);
+  if (intent.has_fallback) hold.ask_again_at = std::min(hold.ask_again_at, cut_.ending_until);
+  return permit;
+}
+
 Permit ShardPolicy::decide(const Intent& intent, Instant deadline, bool held, Instant now) {
   advance(now);
   const Permit permit = decide_by_agent(intent, deadline, held, now);
@@ -67,7 +89,7 @@ Permit ShardPolicy::decide_by_agent(const Intent& intent, Instant deadline, bool
   const bool optional = intent.has_fallback || intent.sheddable;
   if (obeys_cut() && cut_.scopes.covers(intent.scope)) {
     if (cut_.whole) return decide_in_whole_cut(intent, deadline, held, now);
-    // Shedding is a control loop, which a call held and sent later would upset.
+    // A shed call is never held: sent later, it would bring back the load that was shed.
     if ((optional || !cut_.forecast) && random_.happens(cut_.fraction)) {
       return {Action::divert, cut_.forecast ? Reason::cut : Reason::shed, intent.scope};
     }
@@ -91,17 +113,13 @@ Permit ShardPolicy::decide_in_whole_cut(const Intent& intent, Instant deadline, 
 
 bool ShardPolicy::worth_holding(const Intent& intent, Instant deadline, bool held,
                                 Instant now) const {
-  if (intent.sheddable || now >= deadline) return false;
+  if (deposed_ || intent.sheddable || now >= deadline) return false;
   const bool ends_in_time = cut_.ends_at && *cut_.ends_at < deadline;
   if (intent.has_fallback) {
     return intent.patient && (held || ends_in_time) && now >= cut_.ending_from &&
            now < cut_.ending_until;
   }
   return held || ends_in_time || now - cut_began_ < std::max(hold_for_, deadline - now);
-}
-
-Instant ShardPolicy::held_until(const Intent& intent) const {
-  return intent.has_fallback ? std::min(cut_.lapses_at, cut_.ending_until) : cut_.lapses_at;
 }
 
 void ShardPolicy::record(const Permit& permit, Attempt attempt, Instant now) {
@@ -111,8 +129,8 @@ void ShardPolicy::record(const Permit& permit, Attempt attempt, Instant now) {
   const bool trial = permit.action == Action::trial;
   if (failed) {
     overruled_ = false;
-    // The agent has this fault in hand. Tripping too would only delay the recovery, and under
-    // overload would swing the load between all and nothing.
+    // The agent's cut already covers this fault. Tripping the breaker too would only delay the
+    // recovery, and under overload would swing the load between all and nothing.
     if (obeys_cut() && !cut_.forecast && cut_.scopes.covers(permit.scope)) return;
   } else {
     retries_left_ = std::min(retry_.budget, retries_left_ + retry_.earned_per_answer);
@@ -141,7 +159,7 @@ bool ShardPolicy::clear() const {
   return !obeys_cut() && ramp_.scopes.empty() && std::ranges::none_of(breakers_, &Breaker::tripped);
 }
 
-bool ShardPolicy::settled() const {
+bool ShardPolicy::ignores_answers() const {
   return retries_left_ >= retry_.budget && std::ranges::none_of(breakers_, &Breaker::counting);
 }
 

@@ -11,16 +11,28 @@
 
 namespace precog::routing {
 
+// One call's place among the calls that are held for a shard.
+struct Hold {
+  bool active = false;
+  Instant gives_up_at;
+  Instant ask_again_at;  // When to ask again, even if no verdict has come.
+};
+
 // Every decision of one shard's gate. Time and verdicts are passed in; it has no clock or lock.
 class ShardPolicy {
  public:
   ShardPolicy(const GateOptions& options, std::uint32_t seed);
 
-  void follow(const Verdict& verdict, Instant now);
+  // Unless `obey_cut` is set, only what the verdict says of the replica and of lost data counts.
+  void follow(const Verdict& verdict, Instant now, bool obey_cut = true);
   void ignore_agent(bool ignore);
-  bool ignores_agent() const { return ignoring_; }
+  // No call is held for a deposed primary, because another server has taken its place.
+  void set_deposed(bool deposed) { deposed_ = deposed; }
 
-  // `held` says that this call is being held already, and so keeps its place however old the cut.
+  // Whether to send a call. After the action `hold`, ask again with the same `hold`, which counts
+  // against GateOptions::max_held until the action is another.
+  Permit admit(const Intent& intent, Instant deadline, Hold& hold, Instant now);
+  // As admit(), with no count kept. A call that is `held` already stays held however old the cut.
   Permit decide(const Intent& intent, Instant deadline, bool held, Instant now);
   void record(const Permit& permit, Attempt attempt, Instant now);
   std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,
@@ -29,12 +41,16 @@ class ShardPolicy {
   // Whether every call would be sent.
   bool clear() const;
   // Whether recording an answer would change nothing.
-  bool settled() const;
-  // What a fault that is here has cut entirely.
+  bool ignores_answers() const;
+  // The scopes in which every call is cut, for a fault that is present and not only forecast.
   Scopes wholly_cut() const;
   bool tripped(Scope scope) const { return breakers_[breaker_of(scope)].tripped(); }
-  // When a held call must ask again, though no verdict has come.
-  Instant held_until(const Intent& intent) const;
+  bool deposed() const { return deposed_; }
+  // Whether held calls of this scope have any reason to go on waiting.
+  bool holds(Scope scope) const { return !deposed_ && wholly_cut().covers(scope); }
+  // As in ShardGate.
+  std::optional<Replica> replica() const { return ignoring_ ? std::nullopt : replica_; }
+  bool data_lost() const { return data_lost_ && !ignoring_; }
 
  private:
   struct Cut {
@@ -42,10 +58,10 @@ class ShardPolicy {
     double fraction = 0;
     bool forecast = false;
     bool whole = false;
-    bool drain = false;  // An order, and no guess that a trial could disprove.
+    bool drain = false;  // An operator's order, which no trial can overrule.
     Instant lapses_at;
     std::optional<Instant> ends_at;
-    // Around `ends_at`: while it is about to end, and is not yet so overdue as to be mistaken.
+    // The time around `ends_at` in which a patient call waits for the cut to end.
     Instant ending_from;
     Instant ending_until;
   };
@@ -66,14 +82,19 @@ class ShardPolicy {
 
   RetryOptions retry_;
   Duration hold_for_;
+  int max_held_;
   Duration ramp_length_;
   Random random_;
 
   Cut cut_;
-  Instant cut_began_;  // Of a whole cut, as are the next two.
+  Instant cut_began_;  // This and the next two are of a whole cut.
   Instant next_trial_;
   bool overruled_ = false;
   bool ignoring_ = false;
+  bool deposed_ = false;
+  int held_ = 0;
+  std::optional<Replica> replica_;
+  bool data_lost_ = false;
   Ramp ramp_;
   std::array<Breaker, 2> breakers_;
   double retries_left_;

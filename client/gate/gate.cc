@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <ranges>
 
 #include "client/gate/shard_gate.h"
 #include "common/clock.h"
@@ -64,17 +65,15 @@ class Gate::Impl {
       if (const auto known = shards_.find(name); known != shards_.end()) shard = known->second;
       if (!shard.gate) {
         shard.gate.reset(new ShardGate{name, options_});
-        shard.gate->impl_->ignore_agent(ignoring_);
+        pass_on_ignoring(*shard.gate);
       }
       gates.push_back(shard.gate);
     }
     shards_ = std::move(shards);
     cap_.resize(shards_.size());
     if (subscription_) {
-      std::vector<std::string> names;
-      names.reserve(shards_.size());
-      for (const auto& [name, shard] : shards_) names.push_back(name);
-      subscription_->set_shards(as_filter(names));
+      subscription_->set_shards(
+          as_filter(std::views::keys(shards_) | std::ranges::to<std::vector>()));
     }
     shards_changed_.notify_all();
     return gates;
@@ -101,7 +100,7 @@ class Gate::Impl {
   void ignore_agent(bool ignore) {
     const std::lock_guard lock{applying_};
     ignoring_ = ignore;
-    for (const auto& [name, shard] : shards_) shard.gate->impl_->ignore_agent(ignore);
+    for (const auto& [name, shard] : shards_) pass_on_ignoring(*shard.gate);
   }
 
   bool wait_for_agent(std::chrono::milliseconds timeout) {
@@ -120,20 +119,27 @@ class Gate::Impl {
     std::optional<Verdict> verdict;
   };
 
+  void pass_on_ignoring(ShardGate& gate) const {
+    gate.impl_->update([&](routing::ShardPolicy& policy) { policy.ignore_agent(ignoring_); });
+  }
+
   void apply_to(const std::string& name, const Verdict& verdict) {
     const std::lock_guard applying{applying_};
     const auto found = shards_.find(name);
     if (found == shards_.end()) return;
     Shard& shard = found->second;
-    shard.gate->impl_->follow(verdict, cap_.honours(name, verdict, clock_now()));
+    shard.gate->impl_->update([&](routing::ShardPolicy& policy) {
+      const Instant now = clock_now();
+      policy.follow(verdict, now, cap_.honours(name, verdict, now));
+    });
     if (options_.on_verdict && !ignoring_) options_.on_verdict(name, verdict);
     const std::lock_guard lock{mutex_};
     shard.verdict = verdict;
   }
 
   const GateOptions options_;
-  // Listeners run under the first, and may call what takes the second. Changing `shards_` takes
-  // both.
+  // Listeners run under `applying_`, and may call members that take `mutex_`. Changing `shards_`
+  // takes both.
   std::mutex applying_;
   std::mutex mutex_;
   std::map<std::string, Shard> shards_;

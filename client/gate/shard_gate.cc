@@ -2,9 +2,13 @@
 
 #include <sys/eventfd.h>
 
+#include <utility>
+
 #include "common/clock.h"
 
 namespace precog {
+
+using routing::ShardPolicy;
 
 ShardGate::Impl::Impl(ShardGate& gate, std::string name, const GateOptions& options)
     : gate_{gate},
@@ -12,70 +16,51 @@ ShardGate::Impl::Impl(ShardGate& gate, std::string name, const GateOptions& opti
       options_{options},
       policy_{options, std::random_device{}()} {}
 
-void ShardGate::Impl::follow(const Verdict& verdict, bool honoured) {
+void ShardGate::Impl::wait_while_held(Scope scope, Instant until) {
   Lock lock{mutex_};
-  policy_.follow(honoured ? verdict : Verdict{}, clock_now());
-  replica_ = verdict.shadow ? std::nullopt : verdict.replica;
-  data_lost_ = verdict.data_lost && !verdict.shadow;
-  publish(lock);
-}
-
-void ShardGate::Impl::ignore_agent(bool ignore) {
-  Lock lock{mutex_};
-  policy_.ignore_agent(ignore);
-  publish(lock);
-}
-
-Permit ShardGate::Impl::hold(const Intent& intent, Instant deadline, Lock& lock) {
-  if (held_ >= options_.max_held) return {Permit::Action::divert, Reason::cut, intent.scope};
-  // A call released with no time left would only become a timeout.
-  const auto give_up = deadline - (deadline - clock_now()) / 20;
-  Permit permit{Permit::Action::hold};
-  ++held_;
-  while (permit.action == Permit::Action::hold && may_hold_) {
-    cut_changed_.wait_until(lock, std::min(give_up, policy_.held_until(intent)));
-    permit = policy_.decide(intent, give_up, true, clock_now());
-  }
-  --held_;
-  return permit;
+  hold_ended_.wait_until(lock, until, [&] { return !policy_.holds(scope); });
 }
 
 void ShardGate::Impl::publish(Lock& lock) {
-  gate_.clear_.store(policy_.clear(), std::memory_order_relaxed);
-  gate_.settled_.store(policy_.settled(), std::memory_order_relaxed);
-  if (policy_.wholly_cut() != told_cut_) note_cut(policy_.wholly_cut());
+  gate_.admits_all_.store(policy_.clear(), std::memory_order_relaxed);
+  gate_.ignores_answers_.store(policy_.ignores_answers(), std::memory_order_relaxed);
+  data_lost_.store(policy_.data_lost(), std::memory_order_relaxed);
+  if (policy_.wholly_cut() != published_cut_) publish_cut(policy_.wholly_cut());
   for (const Scope scope : {Scope::reads, Scope::writes}) {
     const bool tripped = policy_.tripped(scope);
-    const bool told = std::exchange(told_tripped_[static_cast<std::size_t>(scope)], tripped);
-    if (told == tripped || !options_.on_breaker) continue;
-    news_.emplace_back([this, scope, tripped] { options_.on_breaker({name_, scope, tripped}); });
+    const bool before = std::exchange(published_trips_[std::to_underlying(scope)], tripped);
+    if (before == tripped || !options_.on_breaker) continue;
+    notifications_.emplace_back(
+        [this, scope, tripped] { options_.on_breaker({name_, scope, tripped}); });
   }
-  tell_listeners(lock);
+  call_listeners(lock);
 }
 
-void ShardGate::Impl::note_cut(Scopes scopes) {
-  told_cut_ = scopes;
+void ShardGate::Impl::publish_cut(Scopes scopes) {
+  published_cut_ = scopes;
   if (eventfd_t count = 1; scopes.has(Scope::reads)) {
     eventfd_write(cut_event_.get(), count);
   } else {
     eventfd_read(cut_event_.get(), &count);
   }
-  cut_changed_.notify_all();
-  if (options_.on_cut) news_.emplace_back([this, scopes] { options_.on_cut(name_, scopes); });
+  hold_ended_.notify_all();
+  if (options_.on_cut)
+    notifications_.emplace_back([this, scopes] { options_.on_cut(name_, scopes); });
 }
 
-// Unlocked, so that a listener may ask the gate, and by one thread at a time, to keep the order.
-void ShardGate::Impl::tell_listeners(Lock& lock) {
-  if (telling_) return;
-  telling_ = true;
-  while (!news_.empty()) {
-    const auto tell = std::move(news_.front());
-    news_.pop_front();
+// Listeners run without the lock, so that they may ask the gate, and on one thread at a time, so
+// that they hear of changes in order.
+void ShardGate::Impl::call_listeners(Lock& lock) {
+  if (calling_listeners_) return;
+  calling_listeners_ = true;
+  while (!notifications_.empty()) {
+    const auto notify = std::move(notifications_.front());
+    notifications_.pop_front();
     lock.unlock();
-    tell();
+    notify();
     lock.lock();
   }
-  telling_ = false;
+  calling_listeners_ = false;
 }
 
 ShardGate::ShardGate(std::string name, const GateOptions& options)
@@ -84,45 +69,38 @@ ShardGate::ShardGate(std::string name, const GateOptions& options)
 ShardGate::~ShardGate() = default;
 
 Permit ShardGate::decide(const Intent& intent, Deadline deadline, bool may_block) {
-  Impl::Lock lock{impl_->mutex_};
-  Permit permit = impl_->policy_.decide(intent, to_instant(deadline), false, clock_now());
-  if (permit.action == Permit::Action::hold && may_block) {
-    permit = impl_->hold(intent, to_instant(deadline), lock);
+  for (routing::Hold hold;; impl_->wait_while_held(intent.scope, hold.ask_again_at)) {
+    const Permit permit = impl_->update([&](ShardPolicy& policy) {
+      return may_block ? policy.admit(intent, to_instant(deadline), hold, clock_now())
+                       : policy.decide(intent, to_instant(deadline), false, clock_now());
+    });
+    if (!hold.active) return permit;
   }
-  if (permit.action == Permit::Action::hold && !impl_->may_hold_) {
-    permit = {Permit::Action::divert, Reason::cut, intent.scope};
-  }
-  impl_->publish(lock);
-  return permit;
 }
 
 void ShardGate::record(const Permit& permit, Attempt attempt) {
-  Impl::Lock lock{impl_->mutex_};
-  impl_->policy_.record(permit, attempt, clock_now());
-  impl_->publish(lock);
+  impl_->update([&](ShardPolicy& policy) { policy.record(permit, attempt, clock_now()); });
 }
 
 std::optional<std::chrono::microseconds> ShardGate::retry_after(const Intent& intent, Attempt last,
                                                                 int failures, Deadline deadline) {
-  Impl::Lock lock{impl_->mutex_};
-  const auto wait =
-      impl_->policy_.retry_after(intent, last, failures, to_instant(deadline), clock_now());
-  impl_->publish(lock);
-  return wait;
+  return impl_->update([&](ShardPolicy& policy) {
+    return policy.retry_after(intent, last, failures, to_instant(deadline), clock_now());
+  });
 }
 
 void ShardGate::allow_holding(bool allow) {
   const std::lock_guard lock{impl_->mutex_};
-  impl_->may_hold_ = allow;
-  impl_->cut_changed_.notify_all();
+  impl_->policy_.set_deposed(!allow);
+  impl_->hold_ended_.notify_all();
 }
 
-// Made on demand, or a gate of a thousand shards would use up a usual process's descriptors.
+// It is made on demand, or a gate of a thousand shards would use up a usual process's descriptors.
 int ShardGate::cut_descriptor() const {
   if (!impl_->has_cut_event_) {
     const std::lock_guard lock{impl_->mutex_};
     if (!impl_->cut_event_) {
-      const bool is_cut = impl_->told_cut_.has(Scope::reads);
+      const bool is_cut = impl_->published_cut_.has(Scope::reads);
       impl_->cut_event_ = Descriptor{eventfd(is_cut ? 1 : 0, EFD_NONBLOCK | EFD_CLOEXEC)};
     }
     if (!impl_->cut_event_) return -1;
@@ -133,14 +111,10 @@ int ShardGate::cut_descriptor() const {
 
 std::optional<Replica> ShardGate::replica() const {
   const std::lock_guard lock{impl_->mutex_};
-  return impl_->policy_.ignores_agent() ? std::nullopt : impl_->replica_;
+  return impl_->policy_.replica();
 }
 
-bool ShardGate::data_lost() const {
-  if (!impl_->data_lost_) return false;
-  const std::lock_guard lock{impl_->mutex_};
-  return !impl_->policy_.ignores_agent();
-}
+bool ShardGate::data_lost() const { return impl_->data_lost_.load(std::memory_order_relaxed); }
 
 const std::string& ShardGate::name() const { return impl_->name_; }
 

@@ -1,3 +1,6 @@
 precog_component(mirror
-  mirror.cc)
+  mirror.cc
+  repairer.cc
+  restart_checker.cc
+  versioned_copy.cc)
 target_link_libraries(precog_mirror PUBLIC precog_store)

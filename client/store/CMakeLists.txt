@@ -1,15 +1,15 @@
 precog_component(store
-  classifier.cc
-  coalescer.cc
-  discovery.cc
-  exchange.cc
-  failover.cc
+  batch_runner.cc
+  command_table_cache.cc
+  connection_pool.cc
   fallback_budget.cc
-  fleet.cc
-  node.cc
-  pool.cc
-  pursuit.cc
-  router.cc
-  scatter.cc
-  store_types.cc)
+  key_router.cc
+  pooled_connection.cc
+  redis_store.cc
+  round_trip.cc
+  scatter_gather.cc
+  server.cc
+  server_registry.cc
+  single_flight.cc
+  topology_follower.cc)
 target_link_libraries(precog_store PUBLIC precog_gate)

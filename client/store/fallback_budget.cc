@@ -1,12 +1,11 @@
 #include "client/store/fallback_budget.h"
 
 #include "common/clock.h"
-#include "common/random.h"
 
 namespace precog::client {
 
-Result FallbackBudget::spend(Result::Source source, Instant deadline,
-                             const std::function<Reply()>& read) {
+Result FallbackBudget::run(Result::Source source, Instant deadline,
+                           const std::function<Reply()>& read) {
   const auto now = clock_now();
   Result result{.reason = Reason::second_store};
   std::unique_lock lock{mutex_};

@@ -17,7 +17,7 @@ class FallbackBudget {
 
   // Waits for a place for up to half of the time left, and runs `read` in it. When there is no
   // place or `read` throws, the result's reason is `second_store`.
-  Result spend(Result::Source source, Instant deadline, const std::function<Reply()>& read);
+  Result run(Result::Source source, Instant deadline, const std::function<Reply()>& read);
 
  private:
   std::mutex mutex_;

@@ -1,5 +1,7 @@
+#include <format>
 #include "client/store/snapshot_cell.h"
-#include "routing/promotion_tracker.h"
+
+#include "redis/topology.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/cluster.h"
@@ -23,25 +25,6 @@ StoreOptions sentinel_options(lab::SentinelSet& set) {
   options.sentinel = {.addresses = {set.sentinel().address()}, .set = set.name()};
   return options;
 }
-
-Verdict as(Role role, Verdict verdict = ok()) {
-  verdict.role = role;
-  return verdict;
-}
-
-Topology led_by(const char* primary, const char* replica) {
-  return {.groups = {{.primary = {{primary, 1}}, .replicas = {{{replica, 1}}}}}};
-}
-
-// "a:1" leads "b:1".
-struct Pair : routing::PromotionTracker {
-  Pair() {
-    follow(led_by("a", "b"));
-    note("a:1", as(Role::primary));
-    note("b:1", as(Role::replica));
-  }
-  std::string leader() const { return groups().at(0).primary.endpoint.host; }
-};
 
 // Renews a cut of `server` for as long as this lives, as an agent would.
 std::jthread keep_cut(Store& store, const lab::RedisServer& server) {
@@ -79,47 +62,6 @@ TEST_CASE("a value lasts as long as a view of it, and no longer") {
     CHECK(token.use_count() == 3);
   }
   CHECK(token.use_count() == 2);
-}
-
-TEST_CASE_METHOD(Pair, "a replica that turns primary in an outage leads once that is upheld") {
-  note("a:1", as(Role::primary, cut()));
-  note("b:1", as(Role::primary));
-  REQUIRE(claimants() == Names{"b:1"});
-  CHECK(leader() == "a");
-  settle("b:1", true);
-  CHECK(leader() == "b");
-  follow(led_by("a", "b"));
-  note("a:1", as(Role::primary));
-  CHECK(leader() == "b");
-
-  SECTION("until it is a replica again") { note("b:1", as(Role::replica)); }
-  SECTION("or no agent speaks for it") { note("b:1", {}); }
-  CHECK(leader() == "a");
-}
-
-TEST_CASE_METHOD(Pair, "a node that merely calls itself a primary has no claim") {
-  SECTION("an old primary that wakes while the new one is cut") {
-    note("a:1", as(Role::primary, cut()));
-    follow(led_by("b", "a"));
-    note("b:1", as(Role::primary, cut()));
-    note("a:1", as(Role::primary));
-  }
-  SECTION("a replica that was detached from a healthy primary") {
-    note("b:1", as(Role::primary));
-    note("a:1", as(Role::primary, cut()));
-  }
-  SECTION("one that led once, and has since been replaced") {
-    note("b:1", as(Role::primary));
-    note("a:1", as(Role::replica));
-    REQUIRE(claimants() == Names{"b:1"});
-    follow(led_by("b", "a"));
-    follow(led_by("a", "b"));
-  }
-  SECTION("one in a shadow verdict") {
-    note("a:1", as(Role::primary, cut()));
-    note("b:1", {.role = Role::primary, .shadow = true});
-  }
-  CHECK(claimants().empty());
 }
 
 TEST_CASE("a gate keeps the shards that stay, and lets go of the rest") {
@@ -188,6 +130,12 @@ TEST_CASE("a store follows a Cluster as its slots and nodes change") {
   CHECK(split.status == Status::error);
   CHECK(split.reason == Reason::unavailable);
   CHECK(split.reply.error_code() == "TRYAGAIN");
+  CHECK(store.call({"EVAL", "return redis.call('GET', KEYS[1])", "1", a}).reply.text == "3");
+  const std::vector<std::vector<std::string_view>> mixed{{"MGET", a, b}, {"GET", a}, {"GET", b}};
+  const auto parts = store.pipeline(mixed);
+  CHECK(parts[0].reply.error_code() == "TRYAGAIN");
+  CHECK(parts[1].reply.text == "3");
+  CHECK(parts[2].reply.text == "11");
 
   lab::Cluster::finish_move(key_slot(a), cluster.primary(0), added);
   CHECK(store.call({"INCR", b}).reply.integer == 12);
@@ -211,6 +159,23 @@ TEST_CASE("a store follows a Cluster as its slots and nodes change") {
   CHECK(eventually(
       [&] { return !reads_from_replica() && info_field(replica, "connected_clients") == "1"; }));
   CHECK_THROWS_AS(store.gate().shard(replica.address()), std::invalid_argument);
+}
+
+TEST_CASE("a script that writes and then returns a Cluster's error runs once") {
+  lab::Cluster cluster{{.primaries = 1, .replicas = 0}};
+  Store store{cluster_options(cluster)};
+  const std::string own_address = cluster.primary(0).address();
+  std::int64_t runs = 0;
+  for (const std::string& error :
+       Names{"TRYAGAIN later", "READONLY mode", "CLUSTERDOWN soon", "MOVED 1 127.0.0.1:1", "ASK me",
+             std::format("MOVED {} {}", key_slot("n"), own_address)}) {
+    CAPTURE(error);
+    const Result result = store.call(
+        {"EVAL", "redis.call('INCR', KEYS[1]) return redis.error_reply(ARGV[1])", "1", "n", error});
+    CHECK(result.status == Status::error);
+    CHECK(result.reply.text == error);
+    CHECK(cluster.primary(0).call({"GET", "n"}).text == std::to_string(++runs));
+  }
 }
 
 TEST_CASE("a Cluster that is down says so, and trips no breaker") {

@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include "client/mirror/mirror.h"
-#include "client/store/fleet.h"
 #include "common/clock.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/postgres_server.h"
@@ -165,20 +164,21 @@ TEST_CASE_METHOD(Mirrored, "a mirror is refused where primaries may change") {
 }
 
 TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurrects") {
-  const StoreOptions fleet_options = options();
-  client::Fleet fleet{fleet_options};
-  client::Mirror mirror{options().mirror, fleet.view()->router};
+  const StoreOptions given = options();
+  client::RedisStore store{given};
+  client::Mirror mirror{given.mirror, store};
+  const client::VersionedCopy copy{given.mirror, store.registry().snapshot()->router};
   const routing::TimeBudget time{clock_now(), soon()};
-  mirror.write("m:k", "old", time);
-  const auto late = mirror.read("m:k", soon());
+  mirror.write("m:k", "old", {});
+  const auto late = given.mirror.store->get("m:k", soon());
 
   for (const bool evicted : {false, true}) {
     for (const auto& value : {std::optional<std::string>{"new"}, std::optional<std::string>{}}) {
       CAPTURE(evicted);
-      CHECK(mirror.write("m:k", value, time).source == Source::primary);
+      CHECK(mirror.write("m:k", value, {}).source == Source::primary);
       CHECK(redis.call({"TTL", "precog:mirror:v1:m:k"}).integer > 0);
       if (evicted) redis.call({"DEL", "precog:mirror:v1:m:k"});
-      CHECK(mirror.apply("m:k", late, time).answered());
+      CHECK(copy.write("m:k", late, time).answered());
       CHECK(in_redis("m:k") == value.value_or("-"));
     }
   }
@@ -187,7 +187,7 @@ TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurr
   postgres.stop();
   redis.call({"DEL", "precog:mirror:v1:m:k"});
   for (int write = 0; write < 2; ++write) {
-    mirror.apply("m:k", late, time);
+    copy.write("m:k", late, time);
     CHECK(in_redis("m:k") == "-");
   }
 }

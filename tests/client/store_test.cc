@@ -4,7 +4,8 @@
 #include <map>
 #include <set>
 
-#include "client/store/failover.h"
+#include "client/store/key_router.h"
+#include "redis/topology.h"
 #include "tests/client/fixtures.h"
 
 using namespace precog;
@@ -131,8 +132,8 @@ TEST_CASE("each shard of a pipeline is held, diverted or read from a replica on 
 
 TEST_CASE("adding a cache moves only the keys that it takes") {
   const std::vector<client::Route> four{{"a:1"}, {"b:1"}, {"c:1"}, {"d:1"}};
-  const client::Router before{Arrangement::cache, {four.begin(), four.end() - 1}};
-  const client::Router after{Arrangement::cache, four};
+  const client::KeyRouter before{Arrangement::cache, {four.begin(), four.end() - 1}};
+  const client::KeyRouter after{Arrangement::cache, four};
   std::map<std::string, int> moved;
   for (int number = 0; number < 4000; ++number) {
     const auto key = std::to_string(number);
@@ -263,20 +264,23 @@ TEST_CASE("a needless cut fails no read even when the fallback is broken or full
   auto options = options_for({{redis.address()}});
   options.fallback_budget = 2;
   std::atomic<int> inside{0};
+  std::atomic<int> fallback_runs{0};
   std::atomic<bool> over_budget{false};
   Store store{options};
   const auto broken = [&](Deadline) -> Reply {
+    ++fallback_runs;
     if (++inside > 2) over_budget = true;
     std::this_thread::sleep_for(5ms);
     --inside;
     throw std::runtime_error{"down"};
   };
-  Verdict brief = about(redis.address(), cut());
-  brief.lease = 200ms;
-  store.gate().apply(brief);
   std::vector<std::future<Result>> reads(8);
-  for (auto& read : reads)
+  store.gate().apply(about(redis.address(), cut()));
+  for (auto& read : reads) {
     read = in_background([&] { return store.get("k", {.fallback = broken}); });
+  }
+  CHECK(eventually([&] { return fallback_runs == 8; }));
+  store.gate().apply(about(redis.address(), ok()));
   for (auto& read : reads) CHECK(read.get().source == Source::primary);
   CHECK_FALSE(over_budget);
 }
@@ -291,12 +295,12 @@ TEST_CASE("a replica answers only reads that allow it, and only while it is fit"
     store.gate().apply(about(primary.address(), forecast()));
     return store.get("k", options);
   };
-  const auto vouch = [&](Replica word) {
-    store.gate().apply(about(replica.address(), {.state = State::ok, .replica = word}));
+  const auto vouch = [&](Replica fitness) {
+    store.gate().apply(about(replica.address(), {.state = State::ok, .replica = fitness}));
   };
 
   CHECK(read({}).source == Source::primary);
-  CHECK(read({.allow_stale = true}).source == Source::replica);  // On its own word.
+  CHECK(read({.allow_stale = true}).source == Source::replica);  // By its own INFO.
   CHECK(read({.allow_stale = true, .max_staleness = 1h}).source == Source::primary);
   vouch({.fit = true, .staleness = 100ms});
   const Result result = read({.allow_stale = true, .max_staleness = 100ms});
@@ -315,8 +319,6 @@ TEST_CASE("a replica that no agent speaks for is not read before it has synced")
   Store store{options_for({{primary.address(), {replica.address()}}})};
   store.gate().apply(about(primary.address(), forecast()));
   CHECK(store.get("k", {.allow_stale = true}).source == Source::primary);
-  CHECK(client::claims_to_be_fit("role:slave\r\nmaster_link_down_since_seconds:9\r\n"));
-  CHECK_FALSE(client::claims_to_be_fit("role:slave\r\nmaster_link_down_since_seconds:10\r\n"));
 }
 
 TEST_CASE("a miss on a shard that lost its data is no evidence") {
@@ -341,7 +343,7 @@ TEST_CASE("a cache loads a missing key once, and keeps no load that a delete ove
   };
   Store store{options};
   auto overtaken = in_background([&] { return store.get("gone"); });
-  eventually([&] { return loads == 1; });
+  CHECK(eventually([&] { return loads == 1; }));
   store.del("gone");
   std::vector<std::future<Result>> reads(8);
   for (auto& read : reads) read = in_background([&] { return store.get("k"); });

@@ -1,1 +1,3 @@
-precog_tests(routing SOURCES policy_test.cc LIBRARIES precog_routing)
+precog_tests(routing
+  SOURCES call_state_machine_test.cc policy_test.cc promotion_tracker_test.cc
+  LIBRARIES precog_routing)

@@ -16,11 +16,11 @@ using Action = Permit::Action;
 namespace {
 
 constexpr Intent plain_read{};
-constexpr Intent backed_read{.has_fallback = true};
+constexpr Intent read_with_fallback{.has_fallback = true};
 constexpr Intent plain_write{.scope = Scope::writes};
 
-struct Simulation {
-  explicit Simulation(const GateOptions& options = {}) : policy{options, 12345} {}
+struct PolicyFixture {
+  explicit PolicyFixture(const GateOptions& options = {}) : policy{options, 12345} {}
 
   Permit ask(const Intent& intent, Duration time) {
     return policy.decide(intent, at(time + 100ms), false, at(time));
@@ -42,18 +42,18 @@ struct Simulation {
 
 }  // namespace
 
-TEST_CASE_METHOD(Simulation, "a cut turns away only its scopes, until its lease lapses") {
+TEST_CASE_METHOD(PolicyFixture, "a cut turns away only its scopes, until its lease lapses") {
   policy.follow(cut({Scope::growth}), at(0s));
   CHECK(ask({.scope = Scope::growth, .sheddable = true}, 1ms).action == Action::divert);
   CHECK(ask(plain_write, 1ms));
-  CHECK(ask(backed_read, 1ms));
+  CHECK(ask(read_with_fallback, 1ms));
 
   policy.follow(cut({Scope::writes}), at(1s));
   CHECK_FALSE(ask({.scope = Scope::growth}, 1s + max_lease - 1ms));
   CHECK(ask({.scope = Scope::growth}, 1s + max_lease));
 }
 
-TEST_CASE_METHOD(Simulation, "shadow verdicts and an ignored agent change nothing") {
+TEST_CASE_METHOD(PolicyFixture, "shadow verdicts and an ignored agent change nothing") {
   Verdict shadow = cut();
   shadow.shadow = true;
   policy.follow(shadow, at(0s));
@@ -61,17 +61,17 @@ TEST_CASE_METHOD(Simulation, "shadow verdicts and an ignored agent change nothin
 
   policy.follow(cut(), at(0s));
   policy.ignore_agent(true);
-  CHECK(ask(backed_read, 1ms));
+  CHECK(ask(read_with_fallback, 1ms));
   CHECK(policy.wholly_cut().empty());
   policy.ignore_agent(false);
-  CHECK_FALSE(ask(backed_read, 2ms));
+  CHECK_FALSE(ask(read_with_fallback, 2ms));
 }
 
-TEST_CASE_METHOD(Simulation, "no trial read tests a drain, or overrules one") {
+TEST_CASE_METHOD(PolicyFixture, "no trial read tests a drain, or overrules one") {
   Verdict drain = cut();
   drain.cause = "drain";
   keep_cut(2s);
-  const Permit trial = ask(backed_read, 2s);
+  const Permit trial = ask(read_with_fallback, 2s);
   REQUIRE(trial.action == Action::trial);
   const bool answered_first = GENERATE(true, false);
   if (answered_first) policy.record(trial, Attempt::answered, at(2s));
@@ -79,14 +79,14 @@ TEST_CASE_METHOD(Simulation, "no trial read tests a drain, or overrules one") {
   if (!answered_first) policy.record(trial, Attempt::answered, at(2s));
   for (Duration time = 2s; time < 10s; time += 250ms) {
     policy.follow(drain, at(time));
-    REQUIRE(ask(backed_read, time).action == Action::divert);
+    REQUIRE(ask(read_with_fallback, time).action == Action::divert);
     REQUIRE_FALSE(ask(plain_write, time));
   }
 }
 
-TEST_CASE_METHOD(Simulation, "a call with no fallback is held while the cut may lift") {
+TEST_CASE_METHOD(PolicyFixture, "a call with no fallback is held while the cut may lift") {
   policy.follow(cut(), at(0s));
-  CHECK(ask(backed_read, 1ms).action == Action::divert);
+  CHECK(ask(read_with_fallback, 1ms).action == Action::divert);
   policy.follow(cut(), at(1s));
   CHECK(ask(plain_write, 1999ms).action == Action::hold);
   CHECK(ask(plain_write, 2s).action == Action::divert);
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Simulation, "a call with no fallback is held while the cut may 
   CHECK(ask(plain_write, 2710ms).action == Action::hold);
 }
 
-TEST_CASE_METHOD(Simulation, "a patient call waits out a cut only while that is about to end") {
+TEST_CASE_METHOD(PolicyFixture, "a patient call waits out a cut only while that is about to end") {
   constexpr Intent patient{.has_fallback = true, .patient = true};
   const auto action = [&](Duration time, Duration left, bool held = false) {
     return policy.decide(patient, at(time + left), held, at(time)).action;
@@ -115,21 +115,24 @@ TEST_CASE_METHOD(Simulation, "a patient call waits out a cut only while that is 
   CHECK(action(200ms, 1h) == Action::divert);
   CHECK(action(240ms, 60ms) == Action::divert);
   CHECK(action(260ms, 60ms) == Action::hold);
-  CHECK(ask(backed_read, 260ms).action == Action::divert);
+  CHECK(ask(read_with_fallback, 260ms).action == Action::divert);
   CHECK(action(329ms, 1h, true) == Action::hold);
-  CHECK(policy.held_until(patient) == at(330ms));
+  Hold hold;
+  CHECK(policy.admit(patient, at(1h), hold, at(260ms)).action == Action::hold);
+  CHECK(hold.ask_again_at == at(330ms));
   CHECK(action(330ms, 1h, true) == Action::divert);
 }
 
-TEST_CASE_METHOD(Simulation, "a forecast turns away only calls that can do without") {
+TEST_CASE_METHOD(PolicyFixture, "a forecast turns away only calls that can do without") {
   policy.follow(forecast(), at(0s));
   CHECK(share_sent(plain_read, 1ms) == 1);
-  CHECK(share_sent(backed_read, 1ms) == 0);
+  CHECK(share_sent(read_with_fallback, 1ms) == 0);
   CHECK(share_sent({.sheddable = true}, 1ms) == 0);
   CHECK(policy.wholly_cut().empty());
 }
 
-TEST_CASE_METHOD(Simulation, "overload sheds its share at once, trips nothing and needs no ramp") {
+TEST_CASE_METHOD(PolicyFixture,
+                 "overload sheds its share at once, trips nothing and needs no ramp") {
   policy.follow(cut({Scope::reads}, 0.3), at(0s));
   CHECK(share_sent(plain_read, 1ms) == Approx(0.7).margin(0.04));
   for (int call = 0; call < 100; ++call) CHECK(ask(plain_read, 1ms).action != Action::hold);
@@ -138,7 +141,8 @@ TEST_CASE_METHOD(Simulation, "overload sheds its share at once, trips nothing an
   CHECK(policy.clear());
 }
 
-TEST_CASE_METHOD(Simulation, "traffic returns at once after a short cut and gently after a long") {
+TEST_CASE_METHOD(PolicyFixture,
+                 "traffic returns at once after a short cut and gently after a long") {
   SECTION("short") {
     keep_cut(750ms);
     policy.follow(ok(), at(999ms));
@@ -147,26 +151,27 @@ TEST_CASE_METHOD(Simulation, "traffic returns at once after a short cut and gent
   SECTION("middling") {
     keep_cut(1250ms);
     policy.follow(ok(), at(1400ms));
-    CHECK(share_sent(backed_read, 1405ms) < 0.15);
-    CHECK(share_sent(backed_read, 1500ms) == 1);
+    CHECK(share_sent(read_with_fallback, 1405ms) < 0.15);
+    CHECK(share_sent(read_with_fallback, 1500ms) == 1);
   }
   SECTION("long") {
     keep_cut(9s);
     policy.follow(ok(), at(9s));
     CHECK(share_sent(plain_read, 9s) == 1);
-    CHECK(share_sent(backed_read, 9010ms) < 0.1);
-    CHECK(share_sent(backed_read, 9150ms) == Approx(0.45).margin(0.2));
-    CHECK(share_sent(backed_read, 9500ms) == 1);
+    CHECK(share_sent(read_with_fallback, 9010ms) < 0.1);
+    CHECK(share_sent(read_with_fallback, 9150ms) == Approx(0.45).margin(0.2));
+    CHECK(share_sent(read_with_fallback, 9500ms) == 1);
     CHECK(policy.clear());
   }
 }
 
-TEST_CASE_METHOD(Simulation, "a trial read that succeeds overrules a long cut until a call fails") {
+TEST_CASE_METHOD(PolicyFixture,
+                 "a trial read that succeeds overrules a long cut until a call fails") {
   keep_cut(2s);
   CHECK(ask(plain_write, 2s).action == Action::divert);
-  const Permit trial = ask(backed_read, 2s);
+  const Permit trial = ask(read_with_fallback, 2s);
   REQUIRE(trial.action == Action::trial);
-  CHECK(ask(backed_read, 2999ms).action == Action::divert);
+  CHECK(ask(read_with_fallback, 2999ms).action == Action::divert);
 
   policy.record(trial, Attempt::unanswered, at(3s));
   CHECK_FALSE(ask(plain_write, 3s));
@@ -177,7 +182,7 @@ TEST_CASE_METHOD(Simulation, "a trial read that succeeds overrules a long cut un
   CHECK_FALSE(ask(plain_write, 3200ms));
 }
 
-TEST_CASE_METHOD(Simulation, "the breaker trips on a rate of failures, and no ok overrules it") {
+TEST_CASE_METHOD(PolicyFixture, "the breaker trips on a rate of failures, and no ok overrules it") {
   record(Attempt::unanswered, 4, 0s);
   record(Attempt::unanswered, 1, 2s);  // In a new window.
   record(Attempt::answered, 10, 2s);
@@ -199,7 +204,7 @@ TEST_CASE_METHOD(Simulation, "the breaker trips on a rate of failures, and no ok
   CHECK(policy.clear());
 }
 
-TEST_CASE_METHOD(Simulation, "retries keep to what is safe, to the deadline and to the budget") {
+TEST_CASE_METHOD(PolicyFixture, "retries keep to what is safe, to the deadline and to the budget") {
   const auto retry = [&](Intent intent, Attempt last, int failures = 1, Duration left = 1s) {
     return policy.retry_after(intent, last, failures, at(left), at(0s));
   };
@@ -221,7 +226,7 @@ TEST_CASE("whatever happens, the fast path is truthful and the gate recovers wit
   CHECK(rc::check([](const std::vector<std::uint16_t>& steps) {
     const std::array verdicts{ok(), cut(), forecast(), cut({Scope::reads}, 0.5),
                               cut({Scope::growth})};
-    Simulation simulation;
+    PolicyFixture simulation;
     Duration time{};
     for (const std::uint16_t step : steps) {
       time += 1ms * (step % 311);
@@ -260,8 +265,8 @@ TEST_CASE("the pool is patient with a burst, but not with a queue that stands") 
   ConcurrencyLimiter limiter{10};
   const auto from = [](Duration began) { return TimeBudget{at(began), at(began + 90ms)}; };
   limiter.note_wait(from(0ms), at(40ms));
-  CHECK(limiter.patience(from(100ms), false, at(130ms)) > at(185ms));
-  CHECK(limiter.patience(from(100ms), false, at(131ms)) <= at(130ms));
+  CHECK(limiter.queue_deadline(from(100ms), false, at(130ms)) > at(185ms));
+  CHECK(limiter.queue_deadline(from(100ms), false, at(131ms)) <= at(130ms));
 
   for (int call = 0; call < 100; ++call) limiter.note_latency(from(0ms), 10, 20ms, at(0ms));
   CHECK(limiter.worth_sending(from(100ms), false, 5, at(145ms)));
@@ -275,12 +280,12 @@ TEST_CASE(
   ConcurrencyLimiter limiter{10};
   const auto from = [](Duration began) { return TimeBudget{at(began), at(began + 100ms)}; };
   limiter.note_wait(from(0ms), at(40ms));
-  CHECK(limiter.patience(from(70ms), true, at(70ms)) > at(160ms));
+  CHECK(limiter.queue_deadline(from(70ms), true, at(70ms)) > at(160ms));
   limiter.note_refusal(from(200ms), at(205ms));
   limiter.note_wait(from(300ms), at(300ms));
-  CHECK(limiter.patience(from(300ms), true, at(300ms)) == at(305ms));
+  CHECK(limiter.queue_deadline(from(300ms), true, at(300ms)) == at(305ms));
   limiter.note_wait(from(510ms), at(510ms));
-  CHECK(limiter.patience(from(510ms), true, at(510ms)) > at(600ms));
+  CHECK(limiter.queue_deadline(from(510ms), true, at(510ms)) > at(600ms));
 }
 
 TEST_CASE("calls in flight are limited by queueing at the server, not by its distance") {

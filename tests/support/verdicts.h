@@ -24,6 +24,11 @@ inline Verdict forecast(Scopes scopes = {Scope::reads, Scope::writes}) {
 
 inline Verdict ok() { return {.state = State::ok}; }
 
+inline Verdict as(Role role, Verdict verdict = ok()) {
+  verdict.role = role;
+  return verdict;
+}
+
 inline Verdict about(const std::string& shard, Verdict verdict, std::uint64_t sequence = 0) {
   verdict.shard = shard;
   verdict.sequence = sequence;

@@ -12,6 +12,10 @@
 
 namespace precog {
 
+namespace client {
+class Server;
+}
+
 // Decides for one Redis server whether a call should be sent. Ask before each attempt and report
 // after it. All members are thread-safe. While the shard is healthy, admit(), check() and a report
 // of an answer read one flag: no lock, allocation or system call.
@@ -24,19 +28,19 @@ class ShardGate {
   // May hold a call that is patient or has no fallback, until a cut lifts or `deadline` is near.
   // The action is never `hold`.
   Permit admit(const Intent& intent, Deadline deadline) {
-    return clear_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
-                                                  : decide(intent, deadline, true);
+    return admits_all_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
+                                                       : decide(intent, deadline, true);
   }
 
   // Never blocks, for event loops. After `hold`, ask again when GateOptions::on_cut says so.
   Permit check(const Intent& intent, Deadline deadline) {
-    return clear_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
-                                                  : decide(intent, deadline, false);
+    return admits_all_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
+                                                       : decide(intent, deadline, false);
   }
 
   void report(const Permit& permit, Attempt attempt) {
     const bool routine = attempt == Attempt::answered && permit.action == Permit::Action::send;
-    if (!routine || !settled_.load(std::memory_order_relaxed)) record(permit, attempt);
+    if (!routine || !ignores_answers_.load(std::memory_order_relaxed)) record(permit, attempt);
   }
 
   // How long to wait before the next attempt, after `failures` have failed, the last in this way.
@@ -53,7 +57,7 @@ class ShardGate {
   // While false, no call is held, as when another server has taken this one's place.
   void allow_holding(bool allow);
 
-  // The agent's word on this server as a replica. Nothing while no agent speaks for it.
+  // What the agent says of this server as a replica. Nothing while no agent watches it.
   std::optional<Replica> replica() const;
   // Whether it lately came back without its data, so that "no such key" proves nothing.
   bool data_lost() const;
@@ -62,14 +66,15 @@ class ShardGate {
 
  private:
   friend class Gate;
+  friend class client::Server;
   class Impl;
 
   ShardGate(std::string name, const GateOptions& options);
   Permit decide(const Intent& intent, Deadline deadline, bool may_block);
   void record(const Permit& permit, Attempt attempt);
 
-  std::atomic<bool> clear_{true};    // Nothing turns any call away.
-  std::atomic<bool> settled_{true};  // An answer would teach nothing.
+  std::atomic<bool> admits_all_{true};
+  std::atomic<bool> ignores_answers_{true};  // Reporting one would change nothing.
   std::unique_ptr<Impl> impl_;
 };
 

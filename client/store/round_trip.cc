@@ -1,0 +1,143 @@
+#include "client/store/round_trip.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/clock.h"
+
+namespace precog::client {
+namespace {
+
+using ErrorKind = ConnectionError::Kind;
+
+// A connection that was used more recently than this is not worth a system call to check.
+constexpr Duration trusted_idleness = 1ms;
+// Watching for a cut costs a round trip 5%. A connection that is reused this soon is working flat
+// out, so it starts to watch only once its reply is a few milliseconds late.
+constexpr Duration back_to_back = 20us;
+
+}  // namespace
+
+RoundTrip::RoundTrip(const routing::Step& step, bool blocks)
+    : step_{step},
+      server_{server_of(step.node)},
+      blocks_{blocks},
+      interrupt_{step.yields_to_cut() ? server_.gate().cut_descriptor() : -1} {}
+
+void RoundTrip::send(std::span<const Command> commands, bool only_if_idle) try {
+  if (!borrow_connection(only_if_idle) || !prepare_connection()) return;
+  // It is out of the lease meanwhile, so that an exception cannot put half a batch in the pool.
+  auto connection = std::move(lease_->connection);
+  connection->queue(commands, step_);
+  lease_->connection = std::move(connection);
+  lease_->sent_at = attempt_.began;
+  sent_ = true;
+  if (only_if_idle) lease_->connection->socket().flush();
+} catch (const ConnectionError& error) {
+  fail_by_error(error);
+}
+
+std::optional<Reply> RoundTrip::receive(double share) try {
+  if (!awaits_replies()) return std::nullopt;
+  PooledConnection& connection = *lease_->connection;
+  const Instant until = share < 1 ? attempt_.at(share) : attempt_.ends;
+  const bool watches_at_once =
+      interrupt_ >= 0 && attempt_.began - connection.returned_at >= back_to_back;
+  if (!std::exchange(has_waited_, true) && !watches_at_once &&
+      (share == 1 || clock_now() < until)) {
+    connection.socket().expect_prompt_reply(attempt_.ends);
+  }
+  auto reply = connection.receive(until, interrupt_);
+  has_replies_ |= reply.has_value();
+  if (reply || share < 1) return reply;
+  // Left open, an abandoned BRPOP would take an element that nobody receives.
+  if (blocks_) lease_->connection.reset();
+  fail_by_timeout();
+  return reply;
+} catch (const ConnectionError& error) {
+  fail_by_error(error);
+  return std::nullopt;
+}
+
+bool RoundTrip::borrow_connection(bool only_if_idle) {
+  Intent connecting = step_.intent;
+  connecting.scope = Scope::connects;
+  const Permit to_connect = server_.gate().check(connecting, step_.budget.ends);
+  lease_.emplace(server_.pool(), ConnectionPool::Request{
+                                     .budget = step_.budget,
+                                     .writes = step_.intent.scope != Scope::reads,
+                                     .blocks = blocks_,
+                                     .may_connect = static_cast<bool>(to_connect),
+                                     .optional = connecting.has_fallback || connecting.sheddable,
+                                     .only_if_idle = only_if_idle});
+  if (const Reason refusal = lease_->refusal; refusal != Reason::none) {
+    ended_ = !only_if_idle;
+    failure_ = {.reason = refusal == Reason::connection ? to_connect.reason : refusal,
+                .permit_outdated = refusal == Reason::cut};
+    return false;
+  }
+  attempt_ = {clock_now(), step_.budget.ends};
+  if (const auto timeout = server_.attempt_timeout(); timeout && !blocks_) {
+    attempt_.ends = std::min(attempt_.ends, attempt_.began + *timeout);
+  }
+  return true;
+}
+
+// Leaves the lease with a connection on which the next reply will be ours.
+bool RoundTrip::prepare_connection() {
+  auto& connection = lease_->connection;
+  if (!connection) {
+    connection =
+        std::make_unique<PooledConnection>(server_.pool().settings(), attempt_.ends, interrupt_);
+    return true;
+  }
+  if (!connection->discard_pending_replies(attempt_.ends, interrupt_)) {
+    fail_by_timeout();
+    return false;
+  }
+  // The server may have hung up meanwhile. Finding out now spares a write an unknown outcome.
+  if (attempt_.began - connection->returned_at > trusted_idleness &&
+      connection->socket().has_input()) {
+    throw ConnectionError{ErrorKind::closed, "the server closed the connection"};
+  }
+  return true;
+}
+
+void RoundTrip::fail_by_timeout() {
+  ended_ = true;
+  const bool interrupted = clock_now() < attempt_.ends;
+  failure_ = {.reason = interrupted || step_.tests_cut() ? Reason::cut : Reason::timeout,
+              .may_have_run = sent_};
+  // Neither a wait for data nor an attempt that had little time says much about the server.
+  const Duration fair_time =
+      std::min(step_.budget.length() / 4, server_.attempt_timeout().value_or(Duration::max()));
+  if (interrupted || blocks_ || attempt_.length() < fair_time) return;
+  failure_.attempt = sent_ ? Attempt::unanswered : Attempt::not_run;
+}
+
+void RoundTrip::fail_by_error(const ConnectionError& error) {
+  ended_ = true;
+  const bool was_closed_while_idle = lease_->connection && !sent_;
+  lease_->connection.reset();
+  lease_->sent_at.reset();
+  if (was_closed_while_idle) {
+    failure_ = {.reason = Reason::connection, .permit_outdated = true};
+    return;
+  }
+  // The server sends these errors instead of running anything.
+  const ErrorKind kind = error.kind();
+  if (kind == ErrorKind::full || kind == ErrorKind::auth) sent_ = has_replies_;
+  detail_ = error.what();
+  failure_ = {.reason = Reason::connection,
+              .attempt = sent_ ? Attempt::unanswered : Attempt::not_run,
+              .may_have_run = sent_};
+  if (kind == ErrorKind::unreachable && clock_now() >= attempt_.ends) fail_by_timeout();
+  // A lack of descriptors or a changed password stops new connections, but open ones still work.
+  const bool server_is_away =
+      kind == ErrorKind::refused || kind == ErrorKind::unreachable || kind == ErrorKind::closed;
+  if (!server_is_away && !sent_ && server_.pool().stop_growing()) {
+    failure_ = {.reason = Reason::connection, .permit_outdated = true};
+  }
+}
+
+}  // namespace precog::client

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "client/store/server.h"
+
+namespace precog::client {
+
+// Carries out one `send` step: borrows a connection, sends a batch and reads its replies. It does
+// not interpret them. One thread uses it at a time.
+class RoundTrip {
+ public:
+  // `blocks` says that a command may wait at the server for data, as BRPOP does.
+  RoundTrip(const routing::Step& step, bool blocks);
+
+  // With `only_if_idle` it never waits, and does nothing unless a connection is ready now.
+  void send(std::span<const Command> commands, bool only_if_idle);
+  bool awaits_replies() const { return sent_ && !ended_; }
+  // Whether send() has yet to send, or to fail.
+  bool is_unsent() const { return !sent_ && !ended_; }
+
+  // The next reply, if it comes within `share` of the attempt's time. Once all of that time has
+  // passed, or the connection has failed, failure() says why there is none.
+  std::optional<Reply> receive(double share = 1);
+
+  const routing::Outcome& failure() const { return failure_; }
+  const std::string& detail() const { return detail_; }
+
+ private:
+  bool borrow_connection(bool only_if_idle);
+  bool prepare_connection();
+  void fail_by_timeout();
+  void fail_by_error(const ConnectionError& error);
+
+  const routing::Step step_;
+  Server& server_;
+  const bool blocks_;
+  const int interrupt_;
+  std::optional<ConnectionPool::Lease> lease_;
+  routing::TimeBudget attempt_;
+  bool sent_ = false;
+  bool has_waited_ = false;
+  bool has_replies_ = false;
+  bool ended_ = false;
+  routing::Outcome failure_;
+  std::string detail_;
+};
+
+}  // namespace precog::client
