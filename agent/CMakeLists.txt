@@ -19,14 +19,18 @@ precog_component(agent
   recording/persistence.cc
   recording/recorder.cc
   recording/state_store.cc
+  relay/forwarder.cc
+  relay/lost_agent_policy.cc
   relay/lost_shard_detector.cc
-  relay/names.cc
+  relay/probe_target.cc
   relay/prober.cc
   relay/reachability_tracker.cc
   relay/relay.cc
   relay/report_index.cc
+  relay/report_intake.cc
+  relay/shard_names.cc
   relay/shard_reports.cc
-  relay/upstreams.cc
+  relay/upstream_thread.cc
   relay/verdict_merger.cc
   sampling/heartbeat.cc
   sampling/persistent_connection.cc

@@ -2,6 +2,7 @@ precog_component(net
   address.cc
   certificates.cc
   channel.cc
+  connect.cc
   resolve.cc
   tls.cc)
 target_link_libraries(precog_net

@@ -49,7 +49,7 @@ Endpoint parse_ipv6(std::string_view text, std::uint16_t default_port) {
   if (text.starts_with('[')) {
     const auto [inside, after] = split_once(text.substr(1), ']');
     const auto host = shortest_ipv6(inside);
-    if (!host || text.find(']') == npos || !(after.empty() || after.starts_with(':'))) {
+    if (!host || !text.contains(']') || !(after.empty() || after.starts_with(':'))) {
       refuse("an IPv6 address is written as [::1]:6379");
     }
     return {.host = *host, .port = after.empty() ? default_port : parse_port(after.substr(1))};
@@ -108,7 +108,7 @@ std::pair<std::string, std::string_view> split_scheme(std::string_view text) {
 // cut off at the last '@' before anything else is read. Returns what follows them.
 std::string_view take_credentials(std::string_view text, bool is_unix, RedisAddress& address) {
   if (is_unix && text.starts_with('/')) return text;
-  // An '@' in the query's own credentials ends nothing.
+  // An '@' inside the query's username or password does not end the credentials.
   const auto query = std::min({text.find("?password="), text.find("&password="),
                                text.find("?username="), text.find("&username=")});
   const auto at = text.substr(0, query).rfind(is_unix ? "@/" : "@");
@@ -165,8 +165,8 @@ bool Endpoint::is_local() const {
 
 std::string Endpoint::name() const {
   if (is_unix()) return "unix:" + socket_path;
-  return host.find(':') == npos ? std::format("{}:{}", host, port)
-                                : std::format("[{}]:{}", host, port);
+  return !host.contains(':') ? std::format("{}:{}", host, port)
+                             : std::format("[{}]:{}", host, port);
 }
 
 std::vector<std::string> Endpoint::aliases() const {

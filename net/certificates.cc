@@ -69,14 +69,14 @@ void check(const Pems& pems, const TlsFiles& files) {
   if (X509_check_private_key(chain.front().get(), key.get()) != 1) {
     cannot_use(files.key, "it is not the key of " + files.certificate);
   }
-  // This applies the system's policy, such as its least size of key.
+  // This applies the system's policy, such as its minimum key size.
   const Owned<SSL_CTX> context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   if (SSL_CTX_use_certificate(context.get(), chain.front().get()) != 1) {
     cannot_use(files.certificate, take_tls_error());
   }
 }
 
-// No reason to refuse the files: a program must start even though its certificate has run out.
+// Only a warning: a program must start even though its certificate has expired.
 std::string problem_with_dates(const Pems& pems, const std::string& path) {
   if (path.empty()) return {};
   const auto chain = parse_certificates(pems.certificate, path);

@@ -24,7 +24,8 @@ class Certificates {
 
   struct Current {
     Pems pems;
-    std::string problem;  // Why the files were passed over, or that the certificate is out of date.
+    std::string
+        problem;  // Why the new files were not used, or that the certificate is out of date.
   };
   // Reads the files again.
   Current current();

@@ -3,6 +3,8 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <format>
+
 #include "common/clock.h"
 
 namespace precog {
@@ -13,7 +15,7 @@ constexpr int longest_update = 64 << 20;
 
 // gRPC gives the cause of a failed connection only as text.
 std::string connection_failure(const std::string& message, bool tls) {
-  const auto says = [&](const char* words) { return message.find(words) != std::string::npos; };
+  const auto says = [&](const char* words) { return message.contains(words); };
   if (says("certificate verify failed")) {
     return "TLS failed: the agent's certificate is out of date, or not from a trusted authority";
   }
@@ -53,8 +55,7 @@ std::shared_ptr<grpc::Channel> open_channel(const Endpoint& agent, Certificates*
   // A shared connection would bring along gRPC's own backoff, which grows to two minutes.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  // Else updates set off pings to measure bandwidth, which an agent must answer while it sends a
-  // cut.
+  // Otherwise updates trigger bandwidth pings, which an agent must answer while it sends a cut.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetMaxReceiveMessageSize(longest_update);
   const std::string target = agent.is_unix() ? agent.name() : "dns:///" + agent.name();
@@ -74,7 +75,7 @@ std::string failure_reason(const grpc::Status& status, Certificates* certificate
   if (status.error_code() != grpc::UNAVAILABLE) return status.error_message();
   const std::string reason = connection_failure(status.error_message(), certificates != nullptr);
   const std::string problem = certificates != nullptr ? certificates->current().problem : "";
-  return problem.empty() ? reason : reason + " (" + problem + ")";
+  return problem.empty() ? reason : std::format("{} ({})", reason, problem);
 }
 
 gpr_timespec grpc_deadline(Instant deadline) {

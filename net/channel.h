@@ -15,7 +15,7 @@ namespace precog {
 // Null if `files` names none, which means no TLS. Throws std::invalid_argument for a bad file.
 std::shared_ptr<Certificates> load_certificates(const TlsFiles& files);
 
-// For whoever would obey an agent without TLS. Throws std::invalid_argument if it is elsewhere.
+// Call before obeying an agent without TLS. Throws std::invalid_argument if it is on another host.
 void require_local(const Endpoint& agent);
 
 // A gRPC channel with a connection of its own, which goes straight to the agent whatever proxy the

@@ -5,7 +5,7 @@
 
 namespace precog {
 
-// The connection is unusable. The message never holds a password or a server's words.
+// The connection is unusable. The message never holds a password or text from a server.
 class ConnectionError : public std::runtime_error {
  public:
   enum class Kind {

@@ -17,8 +17,8 @@ std::string take_tls_error();
 // For reading keys. Without it, OpenSSL would ask the terminal.
 int no_passphrase(char* buffer, int size, int writing, void* data);
 
-// Trust and identity, shared by many sessions and threads. Each new session takes up files that
-// have been replaced; while they are unusable, as in the middle of a renewal, the old ones serve.
+// Trust and identity, shared by many sessions and threads. Each new session reloads files that
+// have been replaced. While they are unusable, as during a renewal, the old ones stay in use.
 class TlsContext {
  public:
   // Throws std::invalid_argument, naming the file that it cannot use.

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "common/clock.h"
+#include "net/connect.h"
 #include "net/wakeup.h"
 
 namespace precog {
@@ -27,19 +28,13 @@ BlockingConnection::BlockingConnection(const ConnectionSettings& settings, Insta
       throw ConnectionError{Kind::dns, "the host's name did not resolve in time"};
     }
   }
-  const auto& peers = resolution.get();
-  for (const SocketAddress& peer : peers) {
-    try {
-      connection_ = std::make_unique<Connection>(settings, peer);
-      while (!connection_->ready()) {
-        if (!wait(deadline, interrupt) && !connection_->ready()) time_out();
-      }
-      return;
-    } catch (const ConnectionError& error) {
-      const bool elsewhere_may_work = error.kind() == Kind::refused || error.kind() == Kind::local;
-      if (&peer == &peers.back() || !elsewhere_may_work) throw;
+  const auto connect = [&](const SocketAddress& peer, bool /*is_last*/) {
+    connection_ = std::make_unique<Connection>(settings, peer);
+    while (!connection_->ready()) {
+      if (!wait(deadline, interrupt) && !connection_->ready()) time_out();
     }
-  }
+  };
+  try_each_address(resolution.get(), {Kind::refused, Kind::local}, connect);
 }
 
 void BlockingConnection::expect_prompt_reply(Instant deadline) {
@@ -71,8 +66,8 @@ Reply BlockingConnection::call(std::initializer_list<std::string_view> command, 
   return require_reply(clock_now() + timeout);
 }
 
-// Advances the connection once it can be. False at the deadline or the interrupt, even if bytes
-// keep coming.
+// Waits for the socket, and advances the connection. False at the deadline or the interrupt, even
+// if bytes keep coming.
 bool BlockingConnection::wait(Instant deadline, int interrupt) {
   // A poll before each read would slow a long reply by a sixth.
   if (connection_->filled_last_read()) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <initializer_list>
 #include <memory>
 
@@ -33,12 +32,11 @@ class BlockingConnection {
 
   // As receive(), but giving up is an error, and the connection is then unusable.
   Reply require_reply(Instant deadline, int interrupt = -1);
-  // Call when no reply is owed. Throws if one has come even so.
+  // Call when no reply is pending. Throws if the server has sent one even so.
   void require_silence();
 
   // One round trip, with require_reply().
-  Reply call(std::initializer_list<std::string_view> command,
-             Duration timeout = std::chrono::seconds{30});
+  Reply call(std::initializer_list<std::string_view> command, Duration timeout = 30s);
 
  private:
   bool wait(Instant deadline, int interrupt);

@@ -46,7 +46,7 @@ CommandTable::CommandTable() {
   // Locks are renewed by script, so a script passes a memory cut unless its caller says otherwise.
   add("eval evalsha fcall", {.traits = {.scope = Scope::writes}, .count_at = 2});
   add("eval_ro evalsha_ro fcall_ro", {.traits = {.scope = Scope::reads}, .count_at = 2});
-  // Even where COMMAND is forbidden, an abandoned pop must be known for one, or it swallows data.
+  // Even where COMMAND is forbidden, blocking pops must be recognised: an abandoned one loses data.
   const CommandTraits pop{.scope = Scope::writes, .blocks = true, .first_key = 1};
   add("blpop brpop bzpopmin bzpopmax", {.traits = pop, .last_key = -2});
   add("blmove brpoplpush", {.traits = pop, .last_key = 2});

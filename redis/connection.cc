@@ -7,33 +7,18 @@
 
 #include <array>
 #include <cerrno>
-#include <system_error>
+#include <utility>
+
+#include "net/connect.h"
 
 namespace precog {
 namespace {
 
 using Kind = ConnectionError::Kind;
 
-// Or every pooled connection would keep the memory of the longest command that it ever sent.
+// A larger buffer is freed, or every pooled connection would keep the memory of the longest command
+// that it ever sent.
 constexpr std::size_t largest_kept_buffer = 4U << 20;
-
-Kind kind_of(int error) {
-  switch (error) {
-    case ECONNREFUSED:
-    case ENOENT: return Kind::refused;
-    case ECONNRESET:
-    case EPIPE: return Kind::closed;
-    case EAGAIN:  // A unix socket's backlog is full.
-    case ETIMEDOUT:
-    case EHOSTUNREACH:
-    case EHOSTDOWN: return Kind::unreachable;
-    default: return Kind::local;
-  }
-}
-
-[[noreturn]] void fail(int error) {
-  throw ConnectionError{kind_of(error), std::generic_category().message(error)};
-}
 
 bool is_ready(int fd, short events) {
   pollfd watched{.fd = fd, .events = events};
@@ -41,7 +26,7 @@ bool is_ready(int fd, short events) {
 }
 
 // These errors are about the connection, and come in place of the reply to any command.
-void throw_if_turned_away(const Reply& reply) {
+void throw_if_rejected(const Reply& reply) {
   if (!reply.is_error()) return;
   if (reply.text.starts_with("ERR max number of clients")) {
     throw ConnectionError{Kind::full, "the server has reached maxclients"};
@@ -67,12 +52,11 @@ std::string password_of(const ConnectionSettings& settings) try {
 
 Connection::Connection(const ConnectionSettings& settings, const SocketAddress& peer)
     : reader_{settings.reply_limit} {
-  const int family = peer.storage.ss_family;
-  socket_ = Descriptor{socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-  if (!socket_) fail(errno);
+  auto socket = start_connect(peer);
+  if (!socket) throw socket_error(socket.error());
+  socket_ = *std::move(socket);
   const int on = 1;
-  if (family != AF_UNIX) setsockopt(fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  if (connect(fd(), peer.get(), peer.size) != 0 && errno != EINPROGRESS) fail(errno);
+  if (peer.storage.ss_family != AF_UNIX) setsockopt(fd(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 
   const RedisAddress& address = settings.address;
   if (address.tls) tls_.emplace(settings.tls.value(), fd(), address.endpoint.host);
@@ -91,12 +75,12 @@ Connection::Connection(const ConnectionSettings& settings, const SocketAddress& 
 void Connection::queue(Command command) { append_command(queued_, command); }
 
 void Connection::flush() {
-  if (ready()) release(queued_);
+  if (ready()) move_to_wire(queued_);
   if (tls_) tls_->take_output(wire_);
   while (sent_ < wire_.size()) {
     const auto size = send(fd(), &wire_[sent_], wire_.size() - sent_, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN) return;
-    if (size < 0) fail(errno);
+    if (size < 0) throw socket_error(errno);
     sent_ += size;
   }
   wire_.clear();
@@ -107,12 +91,12 @@ void Connection::flush() {
 void Connection::advance() {
   if (phase_ == Phase::connecting) {
     if (!connected()) return;
-    phase_ = Phase::securing;
+    phase_ = Phase::tls_handshake;
   }
-  if (phase_ == Phase::securing) {
+  if (phase_ == Phase::tls_handshake) {
     if (!tls_ || tls_->handshake()) {
       phase_ = Phase::logging_in;
-      release(login_);
+      move_to_wire(login_);
     }
   } else {
     read(MSG_DONTWAIT);
@@ -124,7 +108,7 @@ void Connection::advance() {
 std::optional<Reply> Connection::take_reply() {
   if (!ready()) return std::nullopt;
   auto reply = reader_.next();
-  if (reply) throw_if_turned_away(*reply);
+  if (reply) throw_if_rejected(*reply);
   return reply;
 }
 
@@ -132,10 +116,7 @@ bool Connection::has_input() const { return is_ready(fd(), POLLIN); }
 
 bool Connection::connected() const {
   if (!is_ready(fd(), POLLOUT)) return false;
-  int error = 0;
-  socklen_t size = sizeof error;
-  getsockopt(fd(), SOL_SOCKET, SO_ERROR, &error, &size);
-  if (error != 0) fail(error);
+  if (const int error = connect_result(fd()); error != 0) throw socket_error(error);
   return true;
 }
 
@@ -143,7 +124,8 @@ void Connection::read_within_a_tick() {
   if (tls_ || !ready() || wants_to_write()) return;
   if (!std::exchange(may_block_, true)) {
     const timeval tick{.tv_usec = 1};
-    if (setsockopt(fd(), SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof tick) != 0) fail(errno);
+    if (setsockopt(fd(), SOL_SOCKET, SO_RCVTIMEO, &tick, sizeof tick) != 0)
+      throw socket_error(errno);
     fcntl(fd(), F_SETFL, 0);
   }
   read(0);
@@ -159,7 +141,7 @@ void Connection::read(int flags) {
   const auto size = recv(fd(), buffer.data(), buffer.size(), flags);
   filled_last_read_ = size == std::ssize(buffer);
   if (size == 0) throw ConnectionError{Kind::closed, "the server closed the connection"};
-  if (size < 0 && errno != EAGAIN && errno != EINTR) fail(errno);
+  if (size < 0 && errno != EAGAIN && errno != EINTR) throw socket_error(errno);
   if (size > 0) reader_.feed({buffer.data(), static_cast<std::size_t>(size)});
 }
 
@@ -167,7 +149,7 @@ void Connection::check_login() {
   while (awaits_auth_ || awaits_select_) {
     const auto reply = reader_.next();
     if (!reply) return;
-    throw_if_turned_away(*reply);
+    throw_if_rejected(*reply);
     if (reply->is_error()) {
       throw awaits_auth_
           ? ConnectionError{Kind::auth, "the server rejected the user or password"}
@@ -178,7 +160,7 @@ void Connection::check_login() {
   phase_ = Phase::ready;
 }
 
-void Connection::release(std::string& commands) {
+void Connection::move_to_wire(std::string& commands) {
   if (commands.empty()) return;
   if (tls_) {
     tls_->encrypt(commands);

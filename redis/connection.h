@@ -19,11 +19,11 @@ struct ConnectionSettings {
   RedisAddress address;
   std::optional<TlsContext> tls;          // Needed when the address asks for TLS.
   std::size_t reply_limit = 1024U << 20;  // Redis's longest string is half of this.
-  std::function<std::string()> password;  // If set, it is asked in place of the address's.
+  std::function<std::string()> password;  // If set, it overrides the address's password.
 };
 
 // One connection to Redis that never blocks and owns no event loop: its owner waits on fd() and
-// calls advance(). It connects, shakes hands, logs in and selects the database; commands stay
+// calls advance(). It connects, sets up TLS, logs in and selects the database; commands stay
 // queued until all of that has succeeded. Any call may throw ConnectionError, which ends it.
 class Connection {
  public:
@@ -49,12 +49,12 @@ class Connection {
   std::size_t bytes_received() const { return reader_.bytes_fed(); }
 
  private:
-  enum class Phase { connecting, securing, logging_in, ready };
+  enum class Phase { connecting, tls_handshake, logging_in, ready };
 
   bool connected() const;
   void read(int flags);
   void check_login();
-  void release(std::string& commands);
+  void move_to_wire(std::string& commands);
 
   Descriptor socket_;
   std::optional<TlsSession> tls_;

@@ -19,7 +19,7 @@ constexpr std::size_t longest_rescan = 4096;
 // An element may take three bytes on the wire, and takes 72 in memory.
 std::size_t most_elements(std::size_t reply_limit) { return std::max(reply_limit / 32, 1024UL); }
 
-[[noreturn]] void refuse(const std::string& reason) {
+[[noreturn]] void throw_protocol_error(const std::string& reason) {
   throw ConnectionError{ConnectionError::Kind::protocol, reason};
 }
 
@@ -49,7 +49,7 @@ struct ReplyReader::Builder : redisReplyObjectFunctions {
     freeObject = [](void* /*owned_by_the_reader*/) {};
   }
 
-  static void equip(ReplyReader& reader) {
+  static void install(ReplyReader& reader) {
     static Builder builder;
     reader.reader_.reset(redisReaderCreateWithFunctions(&builder));
     if (!reader.reader_) throw std::bad_alloc{};
@@ -88,7 +88,7 @@ void append_command(std::string& out, Command command) {
 
 ReplyReader::ReplyReader(std::size_t reply_limit)
     : reader_{nullptr, redisReaderFree}, reply_limit_{reply_limit} {
-  Builder::equip(*this);
+  Builder::install(*this);
 }
 
 void ReplyReader::feed(std::string_view bytes) {
@@ -103,19 +103,20 @@ std::optional<Reply> ReplyReader::next() {
   void* finished = nullptr;
   if (!awaits_line_end_ && redisReaderGetReply(reader_.get(), &finished) != REDIS_OK) {
     const std::size_t most = most_elements(reply_limit_);
-    refuse(elements_ > most ? std::format("a reply has more than {} elements", most)
-                            : "the reply is not in the Redis protocol, or is nested too deeply");
+    throw_protocol_error(elements_ > most
+                             ? std::format("a reply has more than {} elements", most)
+                             : "the reply is not in the Redis protocol, or is nested too deeply");
   }
   const std::size_t unparsed = reader_->len - reader_->pos;
   if (finished != nullptr) {
     // hiredis would keep its buffer until the next reply, which an idle connection may never get.
-    if (unparsed == 0 && bytes_fed_ - bytes_finished_ > long_reply) Builder::equip(*this);
+    if (unparsed == 0 && bytes_fed_ - bytes_finished_ > long_reply) Builder::install(*this);
     bytes_finished_ = bytes_fed_ - unparsed;
     elements_ = 0;
     return std::exchange(building_, {});
   }
   if (bytes_fed_ - bytes_finished_ > reply_limit_) {
-    refuse(std::format("a reply is longer than {} bytes", reply_limit_));
+    throw_protocol_error(std::format("a reply is longer than {} bytes", reply_limit_));
   }
   awaits_line_end_ = unparsed > longest_rescan;
   return std::nullopt;

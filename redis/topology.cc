@@ -25,7 +25,7 @@ constexpr auto crc_table = [] {
   return table;
 }();
 
-// A server's words never supply credentials, a path or a scheme.
+// An address that a server reports must not supply credentials, a path or a scheme.
 std::optional<Endpoint> endpoint_at(std::string_view host, std::string_view port) {
   if (host.empty() || port.empty()) return std::nullopt;
   const auto text = std::format("{}:{}", host, port);
@@ -49,8 +49,7 @@ std::string_view host_of(const Endpoint& asked) {
 }
 
 bool has_flag(std::string_view flags, std::string_view flag) {
-  const auto all = split(flags, ',');
-  return std::ranges::find(all, flag) != all.end();
+  return std::ranges::contains(split(flags, ','), flag);
 }
 
 void sort_by_name(std::vector<Member>& members) {
@@ -66,7 +65,7 @@ Naming naming_in(const Reply& slots) {
   const auto& node = slots.elements[0].elements[2].elements;
   if (node.size() < 4) return Naming::ip;
   if (node[0].type == Reply::Type::nil) return Naming::as_asked;
-  const bool lists_ip = std::ranges::count(node[3].elements, "ip", &Reply::text) > 0;
+  const bool lists_ip = std::ranges::contains(node[3].elements, "ip", &Reply::text);
   return lists_ip ? Naming::host_name : Naming::ip;
 }
 
@@ -95,7 +94,7 @@ std::optional<Member> parse_node(std::string_view address, std::string_view flag
   return member;
 }
 
-// Passes over slots on the move, such as [93->-id], and whatever else is not a range.
+// Skips migrating slots, such as [93->-id], and whatever else is not a range.
 std::vector<SlotRange> parse_slots(std::span<const std::string_view> words) {
   std::vector<SlotRange> ranges;
   for (const auto word : words) {

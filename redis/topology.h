@@ -10,7 +10,7 @@
 
 #include "net/address.h"
 
-// Which servers there are and which of them lead, as Redis Cluster or Sentinel tells it.
+// Which servers there are and which of them are primaries, as Redis Cluster or Sentinel reports it.
 namespace precog {
 
 inline constexpr std::size_t slot_count = 16384;

@@ -16,15 +16,15 @@ using Words = std::initializer_list<std::string_view>;
 
 constexpr std::size_t longest_reply = 16U << 20;
 constexpr std::size_t most_servers = 4096;
-constexpr std::size_t longest_news = 4096;
-constexpr int most_news_per_second = 5000;
+constexpr std::size_t longest_event = 4096;
+constexpr int most_events_per_second = 5000;
 
 // +switch-master comes only when a failover ends; the Sentinel that leads it knows sooner.
-constexpr std::array<std::string_view, 6> subscription{
+constexpr std::array<std::string_view, 6> subscribe_command{
     "SUBSCRIBE", "+switch-master", "+promoted-slave", "+sdown", "-sdown", "+slave"};
 
-// A Sentinel has no databases, and the topology is in none.
-ConnectionSettings for_asking(ConnectionSettings settings, std::size_t reply_limit) {
+// Selects no database: a Sentinel has none, and the topology needs none.
+ConnectionSettings for_topology(ConnectionSettings settings, std::size_t reply_limit) {
   settings.address.database = 0;
   settings.reply_limit = reply_limit;
   return settings;
@@ -44,43 +44,43 @@ void throw_if_too_many(std::size_t servers) {
 }  // namespace
 
 TopologyClient::TopologyClient(const TopologySource& source, const ConnectionSettings& settings,
-                               Duration patience, int stop)
+                               Duration timeout, int stop)
     : source_{source},
-      settings_{for_asking(settings, longest_reply)},
-      patience_{patience},
+      settings_{for_topology(settings, longest_reply)},
+      timeout_{timeout},
       stop_{stop},
-      connection_{settings_, clock_now() + patience, stop} {
+      connection_{settings_, clock_now() + timeout, stop} {
   if (source.kind != TopologySource::Kind::sentinel) return;
-  // Before the first question, so that no change falls between the two.
-  news_.emplace(for_asking(settings, longest_news), clock_now() + patience, stop);
-  news_->queue(subscription);
-  if (receive(*news_).is_error()) news_.reset();
+  // Subscribe before the first fetch, so that no change falls between the two.
+  events_.emplace(for_topology(settings, longest_event), clock_now() + timeout, stop);
+  events_->queue(subscribe_command);
+  if (receive(*events_).is_error()) events_.reset();
 }
 
-TopologyClient::View TopologyClient::ask() {
-  View view = source_.kind == TopologySource::Kind::cluster ? ask_cluster() : ask_sentinel();
+TopologyClient::View TopologyClient::fetch() {
+  View view = source_.kind == TopologySource::Kind::cluster ? fetch_cluster() : fetch_sentinel();
   connection_.require_silence();
   return view;
 }
 
-bool TopologyClient::await_news(Instant deadline, int wake) {
-  while (news_) {
-    const auto message = news_->receive(deadline, wake);
+bool TopologyClient::await_event(Instant deadline, int wake) {
+  while (events_) {
+    const auto message = events_->receive(deadline, wake);
     if (!message) break;
-    if (const auto now = clock_now(); now - news_counted_since_ > std::chrono::seconds{1}) {
-      news_counted_since_ = now;
-      news_count_ = 0;
+    if (const auto now = clock_now(); now - events_counted_since_ > 1s) {
+      events_counted_since_ = now;
+      event_count_ = 0;
     }
-    if (++news_count_ > most_news_per_second) news_.reset();
+    if (++event_count_ > most_events_per_second) events_.reset();
     const auto& parts = message->elements;
     if (parts.size() < 3 || parts[0].text != "message") continue;
     const auto words = split(parts[2].text, ' ');
-    if (source_.set.empty() || std::ranges::count(words, source_.set) > 0) return true;
+    if (source_.set.empty() || std::ranges::contains(words, source_.set)) return true;
   }
   return false;
 }
 
-TopologyClient::View TopologyClient::ask_cluster() {
+TopologyClient::View TopologyClient::fetch_cluster() {
   connection_.queue(Words{"CLUSTER", "NODES"});
   connection_.queue(Words{"CLUSTER", "SLOTS"});
   const Reply nodes = receive(connection_);
@@ -88,18 +88,18 @@ TopologyClient::View TopologyClient::ask_cluster() {
   throw_if_too_many(std::ranges::count(nodes.text, '\n'));
   View view{.topology = parse_cluster(nodes.text, receive(connection_), settings_.address)};
   const auto& groups = view.topology.groups;
-  // As a node says that has been taken out of its Cluster.
+  // A node that has been removed from its Cluster answers like this.
   if (std::ranges::all_of(groups, [](const Group& group) { return group.slots.empty(); })) {
     throw std::runtime_error{"it knows of no node that serves a slot"};
   }
   for (const Group& group : groups) {
     view.peers.push_back(group.primary);
-    view.peers.insert(view.peers.end(), group.replicas.begin(), group.replicas.end());
+    view.peers.append_range(group.replicas);
   }
   return view;
 }
 
-TopologyClient::View TopologyClient::ask_sentinel() {
+TopologyClient::View TopologyClient::fetch_sentinel() {
   connection_.queue(Words{"SENTINEL", "MASTERS"});
   Reply sets = receive(connection_);
   throw_if_refused(sets, "SENTINEL MASTERS", "a Sentinel");
@@ -119,7 +119,7 @@ TopologyClient::View TopologyClient::ask_sentinel() {
     auto group = parse_sentinel_set(set, replicas);
     if (group) view.topology.groups.push_back(*std::move(group));
     for (Member& peer : parse_sentinel_members(receive(connection_))) {
-      if (std::ranges::count(view.peers, peer) == 0) view.peers.push_back(std::move(peer));
+      if (!std::ranges::contains(view.peers, peer)) view.peers.push_back(std::move(peer));
       throw_if_too_many(view.peers.size());
     }
   }
@@ -132,7 +132,7 @@ TopologyClient::View TopologyClient::ask_sentinel() {
 }
 
 Reply TopologyClient::receive(BlockingConnection& connection) const {
-  return connection.require_reply(clock_now() + patience_, stop_);
+  return connection.require_reply(clock_now() + timeout_, stop_);
 }
 
 }  // namespace precog

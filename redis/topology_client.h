@@ -6,7 +6,7 @@
 
 namespace precog {
 
-// One Cluster node or Sentinel that is asked for the topology. Every call gives up when the
+// Fetches the topology from one Cluster node or Sentinel. Every call gives up when the
 // descriptor `stop` is readable, and throws std::runtime_error with a line that is fit for a log.
 class TopologyClient {
  public:
@@ -15,31 +15,31 @@ class TopologyClient {
     std::vector<Member> peers;  // Others that could be asked.
   };
 
-  // `patience` is for each round trip.
-  TopologyClient(const TopologySource& source, const ConnectionSettings& settings,
-                 Duration patience, int stop);
+  // `timeout` is for each round trip.
+  TopologyClient(const TopologySource& source, const ConnectionSettings& settings, Duration timeout,
+                 int stop);
 
   const ConnectionSettings& settings() const { return settings_; }
-  View ask();
+  View fetch();
 
-  bool sends_news() const { return news_.has_value(); }
-  // Whether a Sentinel announced a change before `deadline`, and before `wake` became readable. One
-  // that floods its subscribers is no longer listened to.
-  bool await_news(Instant deadline, int wake);
+  bool is_subscribed() const { return events_.has_value(); }
+  // Whether a Sentinel announced a change before `deadline`, and before `wake` became readable. If
+  // it floods its subscribers, the subscription is dropped.
+  bool await_event(Instant deadline, int wake);
 
  private:
-  View ask_cluster();
-  View ask_sentinel();
+  View fetch_cluster();
+  View fetch_sentinel();
   Reply receive(BlockingConnection& connection) const;
 
   const TopologySource& source_;
   ConnectionSettings settings_;
-  Duration patience_;
+  Duration timeout_;
   int stop_;
   BlockingConnection connection_;
-  std::optional<BlockingConnection> news_;
-  Instant news_counted_since_;
-  int news_count_ = 0;
+  std::optional<BlockingConnection> events_;
+  Instant events_counted_since_;
+  int event_count_ = 0;
 };
 
 }  // namespace precog

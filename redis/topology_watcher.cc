@@ -8,24 +8,26 @@
 #include <thread>
 
 #include "common/clock.h"
+#include "common/random.h"
 #include "net/wakeup.h"
 #include "redis/topology_client.h"
 
 namespace precog {
 namespace {
 
-// Patience doubles while nobody answers, for a Cluster that is merely far away. After an
-// answer it is a multiple of the time that took, which leaves room for a handshake.
-constexpr Duration least_patience = 300ms;
-constexpr Duration most_patience = 5s;
-constexpr int patience_per_answer = 5;
+// The timeout doubles while no server answers, in case the Cluster is merely far away. After an
+// answer it is a multiple of that round trip, which leaves room for a handshake.
+constexpr Duration shortest_timeout = 300ms;
+constexpr Duration longest_timeout = 5s;
+constexpr int timeout_per_round_trip = 5;
 constexpr Duration shortest_gap = 50ms;
-constexpr Duration shortest_gap_for_news = 10ms;
+constexpr Duration shortest_gap_after_event = 10ms;
 constexpr Duration longest_gap = 1s;
-constexpr Duration gap_after_nonsense = 5s;  // A reply past the limits is costly to read.
-constexpr std::size_t most_peers_asked = 6;  // In one round, besides the seeds.
-// Epochs do fall, when a Cluster is rebuilt or loses a node; so many witnesses are believed.
-constexpr std::size_t witnesses_of_older_view = 3;
+constexpr Duration gap_after_protocol_error = 5s;  // A reply past the limits is costly to read.
+constexpr std::size_t most_peers_asked = 6;        // In one round, besides the seeds.
+// Epochs can fall, when a Cluster is rebuilt or loses a node. An older view is therefore accepted
+// once this many servers have given one.
+constexpr std::size_t sources_for_older_view = 3;
 
 bool is_older(const Topology& view, const Topology& known) {
   if (known.groups.empty()) return false;
@@ -51,88 +53,86 @@ class TopologyWatcher::Impl {
       : source_{std::move(source)},
         on_change_{std::move(on_change)},
         on_error_{std::move(on_error)},
-        thread_{[this] { run(); }} {}
-
-  ~Impl() {
-    stopping_ = true;
-    stop_.raise();
-    wake_.raise();
-    thread_.join();
-  }
+        thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
   void refresh_soon() {
-    if (!wanted_.exchange(true)) wake_.raise();
+    if (!refresh_requested_.exchange(true)) wake_.raise();
   }
 
  private:
-  void run() {
-    while (!stopping_) {
-      wanted_ = false;
-      const bool learnt = learn();
-      if (!learnt) patience_ = std::min(2 * patience_, most_patience);
+  void run(const std::stop_token& stop) {
+    const std::stop_callback interrupt{stop, [this] {
+                                         stop_.raise();
+                                         wake_.raise();
+                                       }};
+    while (!stop.stop_requested()) {
+      refresh_requested_ = false;
+      const bool refreshed = refresh(stop);
+      if (!refreshed) timeout_ = std::min(2 * timeout_, longest_timeout);
       gap_ = std::min(2 * gap_, longest_gap);
       const auto now = clock_now();
-      const bool met_nonsense = std::exchange(met_nonsense_, false) && !learnt;
-      const auto earliest = now + jittered(met_nonsense ? gap_after_nonsense : gap_);
-      rest(earliest, learnt ? now + jittered(source_.period) : earliest);
+      const bool had_protocol_error = std::exchange(had_protocol_error_, false) && !refreshed;
+      const auto earliest = now + jittered(had_protocol_error ? gap_after_protocol_error : gap_);
+      wait(earliest, refreshed ? now + jittered(source_.period) : earliest, stop);
     }
   }
 
-  // Until `latest`; or `earliest`, if a refresh is wanted; or a Sentinel's news.
-  void rest(Instant earliest, Instant latest) {
+  // Waits until `latest`, or until `earliest` if a refresh is requested, or for a Sentinel's event.
+  void wait(Instant earliest, Instant latest, const std::stop_token& stop) {
     const auto began = clock_now();
     for (;;) {
       wake_.clear();
-      const auto until = wanted_ ? std::min(earliest, latest) : latest;
-      if (stopping_ || clock_now() >= until) break;
+      const auto until = refresh_requested_ ? std::min(earliest, latest) : latest;
+      if (stop.stop_requested() || clock_now() >= until) break;
       try {
-        if (!informant_ || !informant_->sends_news()) {
+        if (!client_ || !client_->is_subscribed()) {
           await_readable(wake_.fd(), until);
-        } else if (informant_->await_news(until, wake_.fd())) {
-          await_readable(stop_.fd(), began + shortest_gap_for_news);
-          // One question covers a burst.
-          for (int i = 0; i < 1000 && informant_->await_news({}, wake_.fd());) ++i;
+        } else if (client_->await_event(until, wake_.fd())) {
+          await_readable(stop_.fd(), began + shortest_gap_after_event);
+          // One refresh covers a burst of events.
+          for (int i = 0; i < 1000 && client_->await_event({}, wake_.fd());) ++i;
           return;
         }
       } catch (const ConnectionError&) {
-        informant_.reset();
-        wanted_ = true;
+        client_.reset();
+        refresh_requested_ = true;
       }
     }
-    if (wanted_) return;
+    if (refresh_requested_) return;
     gap_ = shortest_gap;
-    // Calm: the time to leave a stand-in, or to spread the load.
-    const bool moves_on = source_.spread && source_.kind == TopologySource::Kind::cluster;
-    if (informant_ && (moves_on || !is_seed(informant_->settings()))) informant_.reset();
+    // Nothing is changing, so this is the time to return to a seed, or to spread the load.
+    const bool rotates = source_.spread && source_.kind == TopologySource::Kind::cluster;
+    if (client_ && (rotates || !is_seed(client_->settings()))) client_.reset();
   }
 
-  bool learn() {
+  bool refresh(const std::stop_token& stop) {
     std::string error;
     std::optional<TopologyClient::View> older;
-    std::set<std::string> witnesses;
+    std::set<std::string> sources;
     for (const ConnectionSettings& candidate : candidates()) {
       try {
-        if (!informant_) informant_.emplace(source_, candidate, patience_, stop_.fd());
+        if (!client_) client_.emplace(source_, candidate, timeout_, stop_.fd());
         const auto asked_at = clock_now();
-        auto view = informant_->ask();
-        patience_ = std::clamp(patience_per_answer * (clock_now() - asked_at), least_patience,
-                               most_patience);
-        witnesses.insert(candidate.address.endpoint.name());
-        if (!is_older(view.topology, known_) || witnesses.size() == witnesses_of_older_view) {
+        auto view = client_->fetch();
+        timeout_ = std::clamp(timeout_per_round_trip * (clock_now() - asked_at), shortest_timeout,
+                              longest_timeout);
+        sources.insert(candidate.address.endpoint.name());
+        if (!is_older(view.topology, known_) || sources.size() == sources_for_older_view) {
           adopt(std::move(view), candidate);
           return true;
         }
         older = std::move(view);
       } catch (const std::runtime_error& failure) {
         const auto* broken = dynamic_cast<const ConnectionError*>(&failure);
-        met_nonsense_ |= broken != nullptr && broken->kind() == ConnectionError::Kind::protocol;
+        had_protocol_error_ |=
+            broken != nullptr && broken->kind() == ConnectionError::Kind::protocol;
         if (error.empty() || is_seed(candidate)) {
           error = std::format("cannot learn the topology from {}: {}",
                               candidate.address.endpoint.name(), failure.what());
         }
       }
-      informant_.reset();
-      if (stopping_) return false;
+      client_.reset();
+      if (stop.stop_requested()) return false;
     }
     if (older && error.empty()) {
       adopt(*std::move(older), login_);
@@ -142,9 +142,9 @@ class TopologyWatcher::Impl {
     return false;
   }
 
-  // The present informant comes first, and again later, in case only its connection has failed.
+  // The server in use comes first, and again later, in case only its connection has failed.
   std::vector<ConnectionSettings> candidates() {
-    std::ranges::shuffle(peers_, random_);
+    random_.shuffle(peers_);
     std::partition(peers_.begin(), peers_.end(), [](const Member& peer) { return !peer.failed; });
     std::vector<ConnectionSettings> all;
     for (std::size_t i = 0; i < std::min(peers_.size(), most_peers_asked); ++i) {
@@ -152,8 +152,8 @@ class TopologyWatcher::Impl {
     }
     const bool seeds_last = source_.spread && source_.kind == TopologySource::Kind::cluster;
     all.insert(seeds_last ? all.end() : all.begin(), source_.seeds.begin(), source_.seeds.end());
-    if (informant_) {
-      const ConnectionSettings& present = informant_->settings();
+    if (client_) {
+      const ConnectionSettings& present = client_->settings();
       std::erase_if(all, [&](const ConnectionSettings& other) {
         return other.address.endpoint == present.address.endpoint;
       });
@@ -179,30 +179,27 @@ class TopologyWatcher::Impl {
     });
   }
 
-  Duration jittered(Duration mean) {
-    return mean / 2 +
-           Duration{std::uniform_int_distribution<Duration::rep>{0, mean.count()}(random_)};
-  }
+  Duration jittered(Duration mean) { return random_.between(mean / 2, mean * 3 / 2); }
 
   const TopologySource source_;
   const Listener on_change_;
   const ErrorListener on_error_;
   Wakeup stop_;
   Wakeup wake_;
-  std::atomic<bool> stopping_ = false;
-  std::atomic<bool> wanted_ = false;
 
-  // The thread's own.
-  std::optional<TopologyClient> informant_;
+  std::atomic<bool> refresh_requested_ = false;
+
+  // Only the thread uses these.
+  std::optional<TopologyClient> client_;
   ConnectionSettings login_;
   std::vector<Member> peers_;
   Topology known_;
   std::string error_;
-  bool met_nonsense_ = false;  // In this round.
-  Duration patience_ = least_patience;
+  bool had_protocol_error_ = false;  // In this round.
+  Duration timeout_ = shortest_timeout;
   Duration gap_ = shortest_gap;
-  std::minstd_rand random_{std::random_device{}()};
-  std::thread thread_;
+  Random random_{std::random_device{}()};
+  std::jthread thread_;  // Last, because it uses the rest.
 };
 
 TopologyWatcher::TopologyWatcher(TopologySource source, Listener on_change,

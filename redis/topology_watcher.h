@@ -19,7 +19,7 @@ struct TopologySource {
   // A Sentinel's servers are never asked, so their password may differ.
   std::vector<ConnectionSettings> seeds;
   std::string set;  // The one Sentinel set to follow; empty for all.
-  // Between questions when nothing prompts one, give or take a half.
+  // The time between routine refreshes, with jitter of 50% either way.
   std::chrono::milliseconds period{5000};
   // Ask a different Cluster node each time, so that many processes do not load their seed.
   // Otherwise the seeds are preferred, in order.
@@ -32,14 +32,14 @@ class TopologyWatcher {
  public:
   // Called at first, on each change, and on recovery from an error.
   using Listener = std::function<void(const Topology&)>;
-  // Called when nobody asked gave an answer, once for each reason. The last topology stands.
+  // Called when no server answered, once for each reason. The last topology stands.
   using ErrorListener = std::function<void(const std::string&)>;
 
   // Throws std::invalid_argument if there is no seed.
   TopologyWatcher(TopologySource source, Listener on_change, ErrorListener on_error);
   ~TopologyWatcher();
 
-  // From any thread, as often as wanted. The first call is acted on at once; while the answers
+  // From any thread, as often as needed. The first call is acted on at once; while the answers
   // show no change, later ones are spaced out, to about a second.
   void refresh_soon();
 

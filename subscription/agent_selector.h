@@ -1,48 +1,48 @@
 #pragma once
 
 #include <map>
-#include <random>
 
-#include "common/backoff.h"
-#include "common/time.h"
-#include "subscription/dialer.h"
+#include "subscription/transport.h"
 
 namespace precog {
 
-// Keeps one stream open to one of several agents that say the same. It tries them in random order,
-// does not wait long for any, and gives up a working stream only once the next has its snapshot.
+// Keeps one stream open to one of several agents that serve the same shards. It tries them in
+// random order, does not wait long for any, and closes a working stream only once the next has its
+// snapshot. Time is passed in.
 class AgentSelector {
  public:
-  // All three must outlive it.
-  AgentSelector(Dialer& dialer, Streams& streams, const Streams::Request& request)
-      : dialer_{dialer}, streams_{streams}, request_{request} {}
+  // `transport` must outlive it.
+  AgentSelector(Transport& transport, StreamRequest request, std::uint32_t seed);
 
-  // Dials if it is time to. Returns when to call it again.
-  Instant advance(Instant now);
-  void note(const Streams::Event& event, Instant now);
-  // The request has changed.
-  void ask_again();
+  // Does nothing before next_dial().
+  void dial(Instant now);
+  Instant next_dial() const { return dial_at_; }
+  void handle(const StreamEvent& event, Instant now);
+  // Starts to replace the current stream with one that asks for these shards.
+  void resubscribe(std::vector<std::string> shards);
 
-  Streams::Id stream() const { return stream_; }  // The one to believe, or 0.
-  bool has_choice() const { return dialer_.addresses().size() > 1; }
+  StreamId current() const { return current_; }  // The stream to believe, or 0.
+  const StreamRequest& request() const { return request_; }
+  bool has_alternative() const { return agents_.addresses.size() > 1; }
   const std::string& failure() const { return failure_; }
 
  private:
+  void switch_to(StreamId stream, Instant now);
   void plan_round();
   void abandon_attempts();
 
-  Dialer& dialer_;
-  Streams& streams_;
-  const Streams::Request& request_;
+  Transport& transport_;
+  StreamRequest request_;
+  Backoff backoff_;
+  Random random_;
 
-  Streams::Id stream_ = 0;
-  std::string address_;                          // Of `stream_`, or of the last one.
-  std::map<Streams::Id, std::string> attempts_;  // With their addresses.
-  std::vector<Dialer::Address> untried_;         // In this round, last first.
+  ResolvedAgents agents_;
+  StreamId current_ = 0;
+  std::string address_;                       // Of `current_`, or of the last stream that was.
+  std::map<StreamId, std::string> attempts_;  // Streams with no snapshot yet, and their addresses.
+  std::vector<AgentAddress> untried_;         // In this round. The last is dialled first.
   Instant dial_at_;
   std::string failure_;
-  Backoff backoff_{50ms, 1s, std::random_device{}()};
-  std::minstd_rand random_{std::random_device{}()};
 };
 
 }  // namespace precog

@@ -1,6 +1,5 @@
 #include "subscription/dialer.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "net/channel.h"
@@ -22,45 +21,34 @@ Dialer::Dialer(const std::vector<std::string>& agents, const TlsFiles& tls, bool
   }
 }
 
-void Dialer::refresh(Instant now) {
+ResolvedAgents Dialer::look_up(Instant now) {
+  ResolvedAgents agents;
   for (Name& name : names_) {
-    try {
-      if (!name.asked.valid() && now >= name.ask_at) {
-        name.ask_at = now + answer_lifetime;
-        name.asked = resolver_(name.endpoint);
-      }
-      if (!name.asked.valid() || name.asked.wait_for(0s) != std::future_status::ready) continue;
-      name.found = numeric_endpoints(name.endpoint, name.asked.get());
-      name.failure.clear();
-    } catch (const ConnectionError& error) {
-      name.failure = error.what();
+    refresh(name, now);
+    for (const Endpoint& address : name.addresses)
+      agents.addresses.emplace(address.name(), AgentAddress{address, name.endpoint.host});
+    agents.pending |= name.addresses.empty() && name.failure.empty();
+    if (agents.failure.empty()) agents.failure = name.failure;
+  }
+  return agents;
+}
+
+void Dialer::refresh(Name& name, Instant now) {
+  try {
+    if (!name.pending.valid() && now >= name.refresh_at) {
+      name.refresh_at = now + answer_lifetime;
+      name.pending = resolver_(name.endpoint);
     }
-    name.asked = {};
+    if (!name.pending.valid() || name.pending.wait_for(0s) != std::future_status::ready) return;
+    name.addresses = numeric_endpoints(name.endpoint, name.pending.get());
+    name.failure.clear();
+  } catch (const ConnectionError& error) {
+    name.failure = error.what();
   }
+  name.pending = {};
 }
 
-std::map<std::string, Dialer::Address> Dialer::addresses() const {
-  std::map<std::string, Address> all;
-  for (const Name& name : names_) {
-    for (const Endpoint& found : name.found)
-      all.emplace(found.name(), Address{found, name.endpoint.host});
-  }
-  return all;
-}
-
-bool Dialer::awaits_first_answer() const {
-  return std::ranges::any_of(
-      names_, [](const Name& name) { return name.found.empty() && name.failure.empty(); });
-}
-
-std::string Dialer::failure() const {
-  for (const Name& name : names_) {
-    if (!name.failure.empty()) return name.failure;
-  }
-  return {};
-}
-
-Streams::Channel Dialer::dial(const Address& address) const {
+Streams::Channel Dialer::dial(const AgentAddress& address) const {
   return {open_channel(address.endpoint, certificates_.get(), address.server_name), certificates_};
 }
 

@@ -2,9 +2,8 @@
 
 #include <precog/tls_files.h>
 
-#include <chrono>
 #include <functional>
-#include <map>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,38 +14,31 @@
 
 namespace precog {
 
-// The addresses that some agents' names stand for, and how to connect to them. It never waits for
+// Resolves the agents' names, and makes gRPC channels to their addresses. It never waits for
 // DNS, and a name keeps its addresses through a failed look-up.
 class Dialer {
  public:
   using Resolver = std::function<Resolution(const Endpoint&)>;
 
-  struct Address {
-    Endpoint endpoint;        // Numeric, or a unix socket.
-    std::string server_name;  // The host that it was found under, for TLS to verify.
-  };
-
   // The arguments are as in SubscriptionOptions. Throws std::invalid_argument.
   Dialer(const std::vector<std::string>& agents, const TlsFiles& tls, bool insecure,
          Resolver resolver = resolve);
 
-  // Takes the answers that have come, and asks again about names whose answer is old.
-  void refresh(Instant now);
+  // Collects the look-ups that have finished, and starts new ones for names whose answer is old.
+  ResolvedAgents look_up(Instant now);
 
-  std::map<std::string, Address> addresses() const;  // By Endpoint::name().
-  bool awaits_first_answer() const;
-  std::string failure() const;  // Why some name's last look-up failed; empty if none did.
-
-  Streams::Channel dial(const Address& address) const;
+  Streams::Channel dial(const AgentAddress& address) const;
 
  private:
   struct Name {
     Endpoint endpoint;
-    Resolution asked;
-    Instant ask_at;
-    std::vector<Endpoint> found;
+    Resolution pending;
+    Instant refresh_at;
+    std::vector<Endpoint> addresses;
     std::string failure;
   };
+
+  void refresh(Name& name, Instant now);
 
   std::vector<Name> names_;
   std::shared_ptr<Certificates> certificates_;

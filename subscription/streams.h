@@ -1,13 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "common/time.h"
-#include "proto/update.h"
+#include "subscription/transport.h"
 
 namespace grpc {
 class Channel;
@@ -21,38 +17,22 @@ class Certificates;
 // The callback API would not do: in gRPC 1.51 its threads sleep for 100 ms after each idle second.
 class Streams {
  public:
-  using Id = std::uint64_t;  // Never 0.
+  using Id = StreamId;
 
   struct Channel {
     std::shared_ptr<grpc::Channel> grpc;
     std::shared_ptr<Certificates> certificates;  // If it has any; they help to explain a failure.
   };
 
-  struct Request {
-    std::vector<std::string> shards;
-    std::chrono::milliseconds heartbeat{};
-    int missed_heartbeats = 3;  // How many make a silence.
-  };
-
-  struct Event {
-    // A silent stream stays open and may speak again. One that has ended is gone.
-    enum class Kind { update, silent, ended };
-    Kind kind;
-    Id stream;
-    // Leases leave out any time that the update may have spent waiting for this process.
-    Update update;
-    std::string failure;  // Why it ended, for people.
-  };
-
   Streams();
   ~Streams();
 
-  Id open(const Channel& channel, const Request& request);
+  StreamId open(const Channel& channel, const StreamRequest& request);
   // No more events come from it.
-  void close(Id stream);
+  void close(StreamId stream);
 
-  // Nothing if `until` comes first, or wake() is called. A pause of this process is no silence.
-  std::optional<Event> next(Instant until);
+  // Waits for an event. Returns nothing if `until` comes first, or wake() is called.
+  std::optional<StreamEvent> next(Instant until);
   // The one member that any thread may call.
   void wake();
 

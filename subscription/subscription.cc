@@ -1,25 +1,21 @@
 #include <precog/subscription.h>
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <mutex>
+#include <random>
 #include <thread>
 #include <utility>
 
 #include "common/clock.h"
 #include "common/require.h"
 #include "net/wakeup.h"
-#include "subscription/agent_selector.h"
-#include "subscription/verdict_table.h"
+#include "subscription/grpc_transport.h"
+#include "subscription/subscriber.h"
 
 namespace precog {
 namespace {
-
-using Kind = Streams::Event::Kind;
-
-constexpr auto no_deadline = Instant::max();
-// With another agent to turn to, the verdicts of a lost one stand for this long.
-constexpr auto failover_grace = 250ms;
 
 std::vector<std::string> shard_names(const std::vector<std::string>& addresses) {
   std::vector<std::string> names;
@@ -38,39 +34,36 @@ bool has_descriptors_to_spare() try {
 
 }  // namespace
 
+// Runs a Subscriber on a thread, with the real clock and gRPC.
 class Subscription::Impl {
  public:
   Impl(const SubscriptionOptions& options, Listener listener)
       : listener_{std::move(listener)},
-        wanted_{shard_names(options.shards)},
-        request_{.shards = wanted_, .heartbeat = options.heartbeat},
+        heartbeat_{options.heartbeat},
+        shards_{shard_names(options.shards)},
         dialer_{options.agents, options.tls, options.insecure} {
     require(!options.agents.empty(), "there must be at least one agent");
     start_grpc();
-    thread_ = std::thread{[this] { run(); }};
+    thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
   }
 
-  ~Impl() {
-    with_table([&](auto&) {
-      stopping_ = true;
-      if (streams_) streams_->wake();
-    });
-    thread_.join();
-  }
-
-  template <typename Use>
-  std::invoke_result_t<Use, VerdictTable&> with_table(Use use) {
+  std::optional<Verdict> verdict(std::string_view shard) {
     const std::lock_guard lock{mutex_};
-    return use(table_);
+    return subscriber_ ? subscriber_->table().find(shard) : std::nullopt;
+  }
+
+  std::vector<Verdict> verdicts() {
+    const std::lock_guard lock{mutex_};
+    return subscriber_ ? subscriber_->table().all() : std::vector<Verdict>{};
   }
 
   void set_shards(std::vector<std::string> names) {
     const std::lock_guard lock{mutex_};
-    if (names == wanted_) return;
-    wanted_ = std::move(names);
-    wanted_changed_ = true;
+    if (names == shards_) return;
+    shards_ = std::move(names);
+    shards_changed_ = true;
     has_snapshot_ = false;
-    if (streams_) streams_->wake();
+    if (transport_) transport_->wake();
   }
 
   bool wait_for_snapshot(std::chrono::milliseconds timeout) {
@@ -88,88 +81,69 @@ class Subscription::Impl {
   void start_grpc() {
     const std::lock_guard lock{mutex_};
     if (has_descriptors_to_spare()) {
-      search_.emplace(dialer_, streams_.emplace(), request_);
+      subscriber_.emplace(transport_.emplace(dialer_), StreamRequest{shards_, heartbeat_},
+                          std::random_device{}());
     } else {
       failure_ = "this process is out of descriptors";
     }
   }
 
-  void run() {
-    while (take_orders()) {
-      if (!streams_) {
-        std::this_thread::sleep_for(50ms);
-        start_grpc();
-        continue;
-      }
-      const auto search_at = search_->advance(clock_now());
-      const auto lapse_at = with_table([&](auto& table) {
-        failure_ = search_->failure();
-        return table.next_lapse().value_or(no_deadline);
+  void run(const std::stop_token& stop) {
+    while (!subscriber_) {
+      if (stop.stop_requested()) return;
+      std::this_thread::sleep_for(50ms);
+      start_grpc();
+    }
+    const std::stop_callback wake_to_stop{stop, [this] { transport_->wake(); }};
+    while (!stop.stop_requested()) {
+      locked([&] {
+        if (std::exchange(shards_changed_, false)) subscriber_->resubscribe(shards_);
       });
-      if (const auto event = streams_->next(std::min({search_at, lapse_at, blind_at_}))) {
-        handle(*event);
-      }
-      const auto now = clock_now();
-      tell(with_table([&](auto& table) { return table.lapse_leases(now); }));
-      if (now < blind_at_) continue;
-      blind_at_ = no_deadline;
-      tell(with_table([](auto& table) { return table.lose_agent(); }));
+      // Without the lock, because dialling reads the TLS files.
+      subscriber_->dial(clock_now());
+      locked([&] { failure_ = subscriber_->failure(); });
+      if (const auto event = transport_->next(subscriber_->next_due())) handle(*event);
+      notify(locked([&] { return subscriber_->expire(clock_now()); }));
     }
   }
 
-  // Whether to go on.
-  bool take_orders() {
+  void handle(const StreamEvent& event) {
+    const StreamId before = subscriber_->stream();
+    notify(locked([&] { return subscriber_->handle(event, clock_now()); }));
+    if (event.kind != StreamEvent::Kind::update || event.stream == before) return;
     const std::lock_guard lock{mutex_};
-    if (std::exchange(wanted_changed_, false)) {
-      request_.shards = wanted_;
-      if (search_) search_->ask_again();
-    }
-    return !stopping_;
-  }
-
-  void handle(const Streams::Event& event) {
-    const auto now = clock_now();
-    const Streams::Id before = search_->stream();
-    search_->note(event, now);
-    if (search_->stream() == 0 && before != 0) {
-      blind_at_ = search_->has_choice() ? now + failover_grace : now;
-    }
-    if (event.stream != search_->stream() || event.kind != Kind::update) return;
-    const bool is_first = event.stream != before;
-    tell(with_table([&](VerdictTable& table) {
-      if (is_first) table.change_stream(request_.shards);
-      return table.apply(event.update, now);
-    }));
-    if (!is_first) return;
-    blind_at_ = no_deadline;
-    const std::lock_guard lock{mutex_};
-    has_snapshot_ = !wanted_changed_;
+    has_snapshot_ = !shards_changed_;
     failure_.clear();
     snapshot_arrived_.notify_all();
   }
 
-  void tell(const std::vector<Verdict>& news) const {
+  void notify(const std::vector<Verdict>& verdicts) const {
     if (!listener_) return;
-    for (const Verdict& verdict : news) listener_(verdict);
+    for (const Verdict& verdict : verdicts) listener_(verdict);
+  }
+
+  template <typename Action>
+  std::invoke_result_t<Action> locked(Action action) {
+    const std::lock_guard lock{mutex_};
+    return action();
   }
 
   const Listener listener_;
+  const std::chrono::milliseconds heartbeat_;
 
-  std::mutex mutex_;  // Guards this paragraph.
-  VerdictTable table_;
-  std::vector<std::string> wanted_;
-  bool wanted_changed_ = false;
+  // Guards this paragraph, the creation of `transport_` and `subscriber_`, and changes to the
+  // subscriber's table.
+  std::mutex mutex_;
+  std::vector<std::string> shards_;
+  bool shards_changed_ = false;
   bool has_snapshot_ = false;
-  bool stopping_ = false;
   std::string failure_;
   std::condition_variable snapshot_arrived_;
 
-  Streams::Request request_;
-  Dialer dialer_;
-  std::optional<Streams> streams_;  // Set under `mutex_`, with `search_`.
-  std::optional<AgentSelector> search_;
-  Instant blind_at_ = no_deadline;
-  std::thread thread_;
+  const Dialer dialer_;
+  std::optional<GrpcTransport> transport_;
+  std::optional<Subscriber> subscriber_;
+  std::jthread thread_;  // Last, because it uses the rest.
 };
 
 Subscription::Subscription(const SubscriptionOptions& options, Listener listener)
@@ -182,12 +156,10 @@ void Subscription::set_shards(const std::vector<std::string>& shards) {
 }
 
 std::optional<Verdict> Subscription::verdict(std::string_view shard) const {
-  return impl_->with_table([&](auto& table) { return table.find(shard); });
+  return impl_->verdict(shard);
 }
 
-std::vector<Verdict> Subscription::verdicts() const {
-  return impl_->with_table([](auto& table) { return table.all(); });
-}
+std::vector<Verdict> Subscription::verdicts() const { return impl_->verdicts(); }
 
 bool Subscription::wait_for_snapshot(std::chrono::milliseconds timeout) const {
   return impl_->wait_for_snapshot(timeout);

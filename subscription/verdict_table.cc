@@ -9,7 +9,7 @@ Verdict unknown(const Verdict& last) {
   return blinded(last, "unknown_shard", "the agent watches no shard of this name");
 }
 
-// The epochs of two agents say nothing: that of the higher may be the one that was lost.
+// Epochs of different agents are not compared: the agent with the higher one may be the lost one.
 bool is_behind(const Verdict& verdict, const Verdict& held) {
   if (verdict.epoch == held.epoch) return verdict.sequence < held.sequence;
   const bool same_agent = !verdict.source.empty() && verdict.source == held.source;
@@ -19,9 +19,9 @@ bool is_behind(const Verdict& verdict, const Verdict& held) {
 }  // namespace
 
 void VerdictTable::change_stream(const std::vector<std::string>& names) {
-  wanted_ = {names.begin(), names.end()};
+  requested_ = {names.begin(), names.end()};
   for (auto& [shard, entry] : entries_) entry.inherited = true;
-  set_aside_.clear();
+  deferred_.clear();
 }
 
 std::vector<Verdict> VerdictTable::apply(const Update& update, Instant now) {
@@ -34,30 +34,31 @@ std::vector<Verdict> VerdictTable::apply(const Update& update, Instant now) {
   }
   for (const auto& name : update.unknown_shards) release(name, dropped);
 
-  std::vector<Verdict> news;
+  std::vector<Verdict> changed;
   for (const Verdict& verdict : update.verdicts) {
-    if (accept(verdict, now, dropped)) news.push_back(verdict);
+    if (accept(verdict, now, dropped)) changed.push_back(verdict);
   }
   for (const auto& name : update.unknown_shards) {
-    if (knows(name) || !wanted_.contains(name)) continue;
-    news.push_back(entries_[name].verdict = unknown({.shard = name}));
+    if (knows(name) || !requested_.contains(name)) continue;
+    changed.push_back(entries_[name].verdict = unknown({.shard = name}));
   }
   // A name that has passed to another verdict must not be blinded along with its former holder.
   for (Verdict& last : dropped) {
     if (knows(last.shard) || last.cause == "unknown_shard") continue;
     std::erase_if(last.aliases, [&](const std::string& alias) { return knows(alias); });
-    news.push_back(unknown(last));
+    changed.push_back(unknown(last));
   }
-  return news;
+  return changed;
 }
 
 std::vector<Verdict> VerdictTable::lapse_leases(Instant now) {
   Update overdue;
-  for (const auto& [shard, aside] : set_aside_) {
-    if (now < aside.until) continue;
+  for (const auto& [shard, deferred] : deferred_) {
+    if (now < deferred.until) continue;
     entries_.at(shard).inherited = false;
-    auto& lease = overdue.verdicts.emplace_back(aside.verdict).lease;
-    lease -= std::min(lease, std::chrono::ceil<std::chrono::milliseconds>(now - aside.heard_at));
+    auto& lease = overdue.verdicts.emplace_back(deferred.verdict).lease;
+    lease -=
+        std::min(lease, std::chrono::ceil<std::chrono::milliseconds>(now - deferred.received_at));
   }
   std::vector<Verdict> changed = apply(overdue, now);
   while (!leases_.empty() && leases_.begin()->first <= now) {
@@ -68,7 +69,7 @@ std::vector<Verdict> VerdictTable::lapse_leases(Instant now) {
 }
 
 std::vector<Verdict> VerdictTable::lose_agent() {
-  set_aside_.clear();
+  deferred_.clear();
   std::vector<Verdict> changed;
   for (auto& [shard, entry] : entries_) {
     if (!entry.live) continue;
@@ -80,7 +81,7 @@ std::vector<Verdict> VerdictTable::lose_agent() {
 
 std::optional<Instant> VerdictTable::next_lapse() const {
   Instant next = leases_.empty() ? Instant::max() : leases_.begin()->first;
-  for (const auto& [shard, aside] : set_aside_) next = std::min(next, aside.until);
+  for (const auto& [shard, deferred] : deferred_) next = std::min(next, deferred.until);
   return next == Instant::max() ? std::nullopt : std::optional{next};
 }
 
@@ -105,17 +106,17 @@ bool VerdictTable::accept(const Verdict& verdict, Instant now, std::vector<Verdi
   if (const auto held = entries_.find(verdict.shard); held != entries_.end()) {
     const Entry& entry = held->second;
     if (entry.live && entry.inherited && is_behind(verdict, entry.verdict)) {
-      SetAside& aside =
-          set_aside_.try_emplace(verdict.shard, SetAside{.until = now + max_lease}).first->second;
-      aside = {verdict, now, aside.until};
+      Deferred& deferred =
+          deferred_.try_emplace(verdict.shard, Deferred{.until = now + max_lease}).first->second;
+      deferred = {verdict, now, deferred.until};
       return false;
     }
     remove(verdict.shard);
   }
   for (const auto& name : all_names(verdict)) {
-    // Without a filter, the agent says so when a shard's name has become another's alias.
+    // To a subscriber of all shards, the agent itself withdraws a name that has become an alias.
     const auto holder = entries_.find(name);
-    if (!wanted_.empty() || holder == entries_.end() || !holder->second.live)
+    if (!requested_.empty() || holder == entries_.end() || !holder->second.live)
       release(name, dropped);
   }
   const Instant lapses_at = now + std::min(verdict.lease, max_lease);
@@ -125,16 +126,16 @@ bool VerdictTable::accept(const Verdict& verdict, Instant now, std::vector<Verdi
   return true;
 }
 
-// Takes a name from the shard that has it. With no name left that was asked for, that shard will
-// not be heard of again.
+// Takes a name from the shard that has it. If that shard has no requested name left, the agent
+// will not report it again, so it is dropped.
 void VerdictTable::release(const std::string& name, std::vector<Verdict>& dropped) {
   if (entries_.contains(name)) {
     dropped.push_back(remove(name));
   } else if (const auto alias = shard_by_alias_.extract(name)) {
     Verdict& holder = entries_.at(alias.mapped()).verdict;
     std::erase(holder.aliases, name);
-    const auto is_wanted = [&](const std::string& other) { return wanted_.contains(other); };
-    if (!wanted_.empty() && std::ranges::none_of(all_names(holder), is_wanted)) {
+    const auto is_requested = [&](const std::string& other) { return requested_.contains(other); };
+    if (!requested_.empty() && std::ranges::none_of(all_names(holder), is_requested)) {
       dropped.push_back(remove(alias.mapped()));
     }
   }
@@ -143,7 +144,7 @@ void VerdictTable::release(const std::string& name, std::vector<Verdict>& droppe
 Verdict VerdictTable::remove(const std::string& shard) {
   Entry entry = std::move(entries_.extract(shard).mapped());
   leases_.erase({entry.lapses_at, shard});
-  set_aside_.erase(shard);
+  deferred_.erase(shard);
   for (const auto& alias : entry.verdict.aliases) {
     const auto found = shard_by_alias_.find(alias);
     if (found != shard_by_alias_.end() && found->second == shard) shard_by_alias_.erase(found);

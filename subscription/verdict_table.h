@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,14 +12,14 @@
 
 namespace precog {
 
-// What a subscriber believes. Time is passed in, and each change returns the verdicts that it made.
-// It holds only the shards that its stream speaks of, and the names that were asked for.
+// A subscriber's latest verdict for each shard that its stream reports or that it asked for. Time
+// is passed in, and each call that changes the table returns the new verdicts.
 class VerdictTable {
  public:
   // The updates that follow are another stream's, which asked for `names`, or for all if empty.
   void change_stream(const std::vector<std::string>& names);
   std::vector<Verdict> apply(const Update& update, Instant now);
-  // Also takes up the verdicts that were set aside, once they have waited long enough.
+  // Also applies the deferred verdicts, once they have waited long enough.
   std::vector<Verdict> lapse_leases(Instant now);
   std::vector<Verdict> lose_agent();
 
@@ -31,16 +30,16 @@ class VerdictTable {
  private:
   struct Entry {
     Verdict verdict;
-    bool live = false;       // Whether an agent still stands behind it.
+    bool live = false;       // Whether it came from an agent, and has not turned blind here.
     bool inherited = false;  // Whether it came by an earlier stream, which may have been ahead.
     Instant lapses_at;       // Of a cut.
   };
 
-  // A verdict that seems older than the one held. So does that of an agent which restarted with its
-  // clock set back, and therefore it is believed if no newer one follows within a lease.
-  struct SetAside {
+  // A verdict that seems older than the one held. It may come from an agent that restarted with its
+  // clock set back, so it is applied if no newer one follows within the longest lease.
+  struct Deferred {
     Verdict verdict;
-    Instant heard_at;
+    Instant received_at;
     Instant until;
   };
 
@@ -50,11 +49,11 @@ class VerdictTable {
   bool knows(const std::string& name) const;
   const Verdict& go_blind(Entry& entry, Verdict blind);
 
-  std::set<std::string> wanted_;
+  std::set<std::string> requested_;
   std::map<std::string, Entry, std::less<>> entries_;
   std::map<std::string, std::string, std::less<>> shard_by_alias_;
   std::set<std::pair<Instant, std::string>> leases_;
-  std::map<std::string, SetAside> set_aside_;
+  std::map<std::string, Deferred> deferred_;
 };
 
 }  // namespace precog

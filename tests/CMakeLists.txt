@@ -15,7 +15,9 @@ function(precog_tests name)
   precog_sources(${name}_tests ${arg_SOURCES})
   target_precompile_headers(${name}_tests REUSE_FROM precog_test_headers)
   target_link_libraries(${name}_tests PRIVATE precog_test_main rapidcheck ${arg_LIBRARIES})
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES LABELS ${name})
+  # Catch2 2.13 cannot skip. A case that cannot run here calls WARN("TEST_SKIPPED: why") and returns.
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: "
+    PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION TEST_SKIPPED)
 endfunction()
 
 add_library(precog_test_main OBJECT support/main.cc)
@@ -28,6 +30,7 @@ add_subdirectory(subscription)
 add_subdirectory(client)
 add_subdirectory(models)
 add_subdirectory(agent)
+add_subdirectory(relay)
 add_subdirectory(dependencies)
 add_subdirectory(doctor)
 add_subdirectory(monitoring)

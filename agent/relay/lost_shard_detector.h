@@ -8,74 +8,73 @@
 
 namespace precog::agent {
 
-// A relay hears from each upstream this often, and takes two missed heartbeats for silence.
-inline constexpr std::chrono::milliseconds upstream_heartbeat{25};
-inline constexpr int missed_upstream_heartbeats = 2;
-inline constexpr Duration upstream_silence = missed_upstream_heartbeats * upstream_heartbeat;
+// What a relay's probes show of a shard whose agent is lost.
+enum class Liveness { pending, alive, dead, unknown, out_of_reach };
 
-// Decides when to probe the shards whose agents are lost, and what their silence means. It means
-// death only if the relay could reach the shard before, and ran and heard from something else the
-// whole time that the probe was out. Time is passed in.
+// Decides when to probe the shards whose agents are lost, and whether they are dead. A silent shard
+// is dead only if the relay could reach it before, and if, for as long as the probe was out, the
+// relay was running and had a witness: another agent or shard whose messages prove that the network
+// works. Time is passed in.
 class LostShardDetector {
  public:
-  enum class Finding { pending, alive, dead, unsure, out_of_reach };
-
-  struct Subject {
+  struct Target {
     bool nearby = false;  // Whether it is on this host.
     Duration deadline{};
     Instant quiet_since;
   };
 
-  ReachabilityTracker reach;
+  ReachabilityTracker reachability;
 
-  // Returns what has been found so far. Opening it again changes nothing.
-  Finding open(const std::string& shard, const Subject& subject);
-  void close(const std::string& shard) { cases_.erase(shard); }
-  bool empty() const { return cases_.empty() && own_shards_.empty() && reach.empty(); }
+  // Starts to probe the shard, unless it is a suspect already. Returns what is known so far.
+  Liveness add_suspect(const std::string& shard, const Target& target);
+  void remove_suspect(const std::string& shard) { suspects_.erase(shard); }
+  bool empty() const { return suspects_.empty() && own_shards_.empty() && reachability.empty(); }
 
-  // Something answered at that time. What is on this host says nothing for the network.
-  void witness(bool nearby, Instant at);
+  // A witness sent a message at that time. One on this host proves nothing about the network.
+  void record_contact(bool nearby, Instant at);
   // A shard that this agent watches itself is a witness for as long as it answers.
   void add_own_witness(const std::string& shard, bool nearby) { own_shards_[shard] = nearby; }
-  void drop_own_witness(const std::string& shard) { own_shards_.erase(shard); }
+  void remove_own_witness(const std::string& shard) { own_shards_.erase(shard); }
 
   // Call at next_tick(), with what the probes' sockets have shown since `now`.
-  std::vector<ProbeOrder> tick(const std::vector<ProbeOutcome>& outcomes, Instant now);
+  std::vector<ProbeRequest> tick(const std::vector<ProbeOutcome>& outcomes, Instant now);
   Instant next_tick() const;
   bool is_probing(const std::string& shard) const {
-    return cases_.contains(shard) || reach.is_checking(shard);
+    return suspects_.contains(shard) || reachability.is_checking(shard);
   }
-  // The shards whose findings have changed since the last call.
+  // The shards whose liveness has changed since the last call.
   std::vector<std::string> take_changed();
 
  private:
-  struct Case {
-    Subject subject;
+  struct Suspect {
+    Target target;
     std::optional<Duration> latency;  // As ReachabilityTracker has it.
-    Finding finding = Finding::pending;
+    Liveness liveness = Liveness::pending;
     bool unanswered = false;
-    Instant asked_at;  // When the present silence was first put to the test.
-    Instant probe_at;
+    Instant probed_at;  // When the first probe of the present silence was sent.
+    Instant next_probe_at;
   };
-  using Entry = std::pair<const std::string, Case>;
+  using Entry = std::pair<const std::string, Suspect>;
 
-  struct Hearing {
+  struct Contact {
     Instant last = Instant::min();
-    Instant since = Instant::max();  // Without a break.
+    Instant since = Instant::max();  // Since when there has been contact without a break.
   };
 
-  void note(const ProbeOutcome& outcome, Instant now);
-  std::vector<ProbeOrder> order_probes(Instant now);
-  void judge(Entry& entry, Instant now);
-  void hurry_a_witness(Instant now);
-  void find(Entry& entry, Finding finding);
-  const Hearing& hearing_for(const Case& one) const { return one.subject.nearby ? any_ : remote_; }
+  void record(const ProbeOutcome& outcome, Instant now);
+  std::vector<ProbeRequest> due_probes(Instant now);
+  void check_timeout(Entry& entry, Instant now);
+  void probe_a_witness_early(Instant now);
+  void set_liveness(Entry& entry, Liveness liveness);
+  const Contact& contact_for(const Suspect& suspect) const {
+    return suspect.target.nearby ? any_ : remote_;
+  }
 
-  std::map<std::string, Case> cases_;
+  std::map<std::string, Suspect> suspects_;
   std::map<std::string, bool> own_shards_;  // Whether each is nearby.
   std::vector<std::string> changed_;
-  Hearing any_;
-  Hearing remote_;
+  Contact any_;
+  Contact remote_;
   Instant ticked_at_;
   bool was_probing_ = false;  // If so, one more tick lets the sockets be closed.
 };

@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <utility>
 
-#include "agent/relay/names.h"
-#include "net/connection_error.h"
+#include "agent/relay/shard_names.h"
+#include "net/connect.h"
 
 namespace precog::agent {
 namespace {
@@ -45,16 +45,16 @@ std::vector<ProbeOutcome> Prober::collect() {
   return std::exchange(outcomes_, {});
 }
 
-void Prober::send(const ProbeOrder& order) {
-  Probe& probe = probes_[order.shard];
-  const bool sent = !order.redial && !probe.unanswered && !probe.sockets.empty() &&
+void Prober::send(const ProbeRequest& request) {
+  Probe& probe = probes_[request.shard];
+  const bool sent = !request.redial && !probe.unanswered && !probe.sockets.empty() &&
                     send_ping(probe.sockets.front().descriptor);
-  const auto result = sent ? std::nullopt : dial(order.shard, probe);
+  const auto result = sent ? std::nullopt : dial(request.shard, probe);
   probe.unanswered = !result;
-  if (result) outcomes_.push_back({order.shard, *result});
+  if (result) outcomes_.push_back({request.shard, *result});
 }
 
-void Prober::keep(const std::function<bool(const std::string&)>& wanted) {
+void Prober::keep_only(const std::function<bool(const std::string&)>& wanted) {
   std::erase_if(probes_, [&](const auto& probe) { return !wanted(probe.first); });
 }
 
@@ -67,20 +67,17 @@ std::optional<ProbeResult> Prober::dial(const std::string& shard, Probe& probe) 
     peers = probe.resolution.get();
   } catch (const ConnectionError&) {
     probe.resolution = {};
-    return ProbeResult::unable;
+    return ProbeResult::local_error;
   }
-  auto result = ProbeResult::unable;
+  auto result = ProbeResult::local_error;
   for (const SocketAddress& peer : peers) {
-    Descriptor descriptor{
-        socket(peer.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    if (!descriptor) continue;
-    const bool begun =
-        connect(descriptor.get(), peer.get(), peer.size) == 0 || errno == EINPROGRESS;
-    // On this host the connection is made or refused already, which saves a tick.
-    const bool sent = begun && send_ping(descriptor);
-    if (sent || (begun && errno == EAGAIN)) {
-      probe.sockets.push_back({std::move(descriptor), sent});
-    } else if (errno == ECONNREFUSED || errno == EHOSTUNREACH || errno == EAGAIN) {
+    auto descriptor = start_connect(peer);
+    // On this host the connection is made or refused already, so sending at once saves a tick.
+    const bool sent = descriptor && send_ping(*descriptor);
+    const int error = descriptor ? errno : descriptor.error();
+    if (sent || (descriptor && error == EAGAIN)) {
+      probe.sockets.push_back({*std::move(descriptor), sent});
+    } else if (error == ECONNREFUSED || error == EHOSTUNREACH || error == EAGAIN) {
       result = ProbeResult::failure;
     }
   }
@@ -101,13 +98,13 @@ std::optional<ProbeResult> Prober::advance(const std::string& shard, Probe& prob
   }
   std::array<char, 4096> reply;
   if (recv(socket.descriptor.get(), reply.data(), reply.size(), 0) > 0) {
-    socket.proven = true;
+    socket.has_replied = true;
     std::swap(socket, probe.sockets.front());
     probe.sockets.resize(1);
     return ProbeResult::reply;
   }
-  // The end of a connection that had been working may be the end of the server.
-  if (socket.proven) return dial(shard, probe);
+  // When a working connection closes, the server may have died, so a new connection must tell.
+  if (socket.has_replied) return dial(shard, probe);
   probe.sockets.clear();
   return ProbeResult::hang_up;
 }

@@ -11,24 +11,24 @@
 namespace precog::agent {
 
 // Sends PING in plain text and without a password, which any living server answers somehow. It
-// never blocks, and has no timer: the LostShardDetector say when.
+// never blocks, and has no timer: the LostShardDetector says when to probe.
 class Prober {
  public:
   std::vector<ProbeOutcome> collect();
-  void send(const ProbeOrder& order);
+  void send(const ProbeRequest& request);
   // Closes the connections to all other shards.
-  void keep(const std::function<bool(const std::string& shard)>& wanted);
+  void keep_only(const std::function<bool(const std::string& shard)>& wanted);
 
  private:
   struct Socket {
     Descriptor descriptor;
     bool connected = false;
-    bool proven = false;  // Whether it has had a reply.
+    bool has_replied = false;
   };
 
   struct Probe {
     Resolution resolution;
-    std::vector<Socket> sockets;  // To each of the shard's addresses, until one replies.
+    std::vector<Socket> sockets;  // To all the shard's addresses at once, until one replies.
     bool unanswered = false;
   };
 

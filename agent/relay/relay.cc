@@ -6,18 +6,15 @@
 
 #include "agent/agent_id.h"
 #include "agent/log.h"
-#include "agent/relay/upstreams.h"
+#include "agent/relay/upstream_thread.h"
 #include "common/clock.h"
 
 namespace precog {
 namespace {
 
-// A subscriber gives up on its snapshot after 3 s.
-constexpr std::chrono::milliseconds longest_start{1500};
-
-std::unique_ptr<Dialer> make_dialer(const RelayOptions& options) {
+Dialer make_dialer(const RelayOptions& options) {
   try {
-    return std::make_unique<Dialer>(options.upstreams, options.tls, options.insecure);
+    return Dialer{options.upstreams, options.tls, options.insecure};
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument{std::format("--upstream: {}", error.what())};
   }
@@ -32,13 +29,13 @@ void check(const RelayOptions& options) {
 namespace agent {
 namespace {
 
-void log_reach(const ReachabilityTracker::Tally& tally) {
-  if (tally.missed == 0)
-    return log::info(std::format("shards in the relay's reach: {}", tally.reached));
+void log_reachability(const ReachabilityTracker::Summary& summary) {
+  if (summary.unreached == 0)
+    return log::info(std::format("shards in the relay's reach: {}", summary.reached));
   log::warn(std::format(
       "shards out of the relay's reach: {} of {}, such as {}; if their hosts die, they will be "
       "blind and not cut",
-      tally.missed, tally.missed + tally.reached, tally.example));
+      summary.unreached, summary.unreached + summary.reached, summary.example));
 }
 
 }  // namespace
@@ -50,80 +47,75 @@ Relay::~Relay() = default;
 
 void Relay::configure(const RelayOptions& options, bool shadow) {
   if (options != options_ && upstreams_) {
-    upstreams_->replace(make_dialer(options));
+    upstreams_->reload(make_dialer(options));
   } else if (options != options_ && !options.upstreams.empty()) {
-    upstreams_ = std::make_unique<Upstreams>(
+    upstreams_ = std::make_unique<UpstreamThread>(
         make_dialer(options), [this] { asio::post(loop_, lifetime_.guard([this] { run(); })); });
   }
   options_ = options;
   merger_.set_shadow(shadow);
-  if (on_ready_) ready_at_ = clock_now() + (upstreams_ ? longest_start : 0ms);
-  tell(clock_now());
+  if (on_ready_) ready_at_ = clock_now() + (upstreams_ ? longest_relay_start : 0us);
+  publish_changes(clock_now());
 }
 
-void Relay::publish(const Verdict& verdict) { hear_own({.verdicts = {verdict}}); }
-void Relay::withdraw(const std::string& shard) { hear_own({.unknown_shards = {shard}}); }
+void Relay::publish(const Verdict& verdict) { apply_own({.verdicts = {verdict}}); }
+void Relay::withdraw(const std::string& shard) { apply_own({.unknown_shards = {shard}}); }
 
 void Relay::observe(const std::string& shard, Instant now, const models::Sample& sample) {
   sink_.observe(shard, now, sample);
 }
 
-void Relay::hear_own(Update update) {
+void Relay::apply_own(Update update) {
   const Instant now = clock_now();
-  merger_.hear("", true, std::move(update), now);
-  tell(now);
+  merger_.apply_own(std::move(update), now);
+  publish_changes(now);
 }
 
 void Relay::run() {
-  // Taken first, so that a pause after it can make nothing look older than it is.
+  // Read before the events, so that a pause in between cannot make a contact look older than it is.
   const Instant now = clock_now();
-  if (upstreams_) read_mail();
-  if (now >= merger_.inquests().next_tick()) probe(now);
-  tell(clock_now());
+  if (upstreams_) apply_upstream_events();
+  if (now >= merger_.detector().next_tick()) probe(now);
+  publish_changes(clock_now());
   if (clock_now() < ready_at_) return;
   ready_at_ = Instant::max();
   std::exchange(on_ready_, {})();
 }
 
-void Relay::read_mail() {
-  using Kind = Upstreams::Report::Kind;
-  auto mail = upstreams_->take_mail();
-  for (auto& [kind, upstream, at, nearby, update] : mail.reports) {
-    if (kind == Kind::update) {
-      const auto left_out = merger_.hear(upstream, nearby, std::move(update), at);
-      if (left_out.empty() || !warned_.insert(upstream).second) continue;
-      log::warn(
-          std::format("upstream {}: {} is not relayed, because here it means another server; "
-                      "give that agent the address that clients use",
-                      upstream, left_out.front()));
-    } else if (kind == Kind::removed) {
-      merger_.remove(upstream);
-    } else if (kind == Kind::settled) {
-      if (on_ready_) ready_at_ = at;
-    } else {
-      merger_.lose(upstream, {.at = at, .ended = kind == Kind::ended});
-    }
-    if (kind == Kind::ended || kind == Kind::removed) warned_.erase(upstream);
+void Relay::apply_upstream_events() {
+  using Kind = UpstreamEvent::Kind;
+  auto batch = upstreams_->take_batch();
+  for (UpstreamEvent& event : batch.events) {
+    const std::string& upstream = event.upstream;
+    if (event.kind == Kind::all_tried && on_ready_) ready_at_ = event.at;
+    if (event.kind == Kind::ended || event.kind == Kind::removed) warned_.erase(upstream);
+    const auto left_out = merger_.apply(event);
+    if (left_out.empty() || !warned_.insert(upstream).second) continue;
+    log::warn(
+        std::format("upstream {}: {} is not relayed, because here it means another server; "
+                    "give that agent the address that clients use",
+                    upstream, left_out.front()));
   }
-  // A stream that has spoken again must not be the witness against its own shards.
-  tell(clock_now());
-  merger_.inquests().witness(true, mail.heard_nearby);
-  merger_.inquests().witness(false, mail.heard_remote);
+  // Apply the updates first. Otherwise a recovered upstream's heartbeat would prove that the
+  // network works, and its own shards would be declared dead.
+  publish_changes(clock_now());
+  merger_.detector().record_contact(true, batch.nearby_contact);
+  merger_.detector().record_contact(false, batch.remote_contact);
 }
 
 void Relay::probe(Instant now) {
-  LostShardDetector& inquests = merger_.inquests();
-  for (const ProbeOrder& order : inquests.tick(prober_.collect(), now)) prober_.send(order);
-  prober_.keep([&](const std::string& shard) { return inquests.is_probing(shard); });
-  if (const auto tally = inquests.reach.take_tally()) log_reach(*tally);
+  LostShardDetector& detector = merger_.detector();
+  for (const ProbeRequest& request : detector.tick(prober_.collect(), now)) prober_.send(request);
+  prober_.keep_only([&](const std::string& shard) { return detector.is_probing(shard); });
+  if (const auto summary = detector.reachability.take_summary()) log_reachability(*summary);
 }
 
-void Relay::tell(Instant now) {
-  const auto news = merger_.take_news(now);
-  for (const Verdict& verdict : news.verdicts) sink_.publish(verdict);
-  for (const auto& shard : news.withdrawn) sink_.withdraw(shard);
+void Relay::publish_changes(Instant now) {
+  const auto changes = merger_.take_changes(now);
+  for (const Verdict& verdict : changes.verdicts) sink_.publish(verdict);
+  for (const auto& shard : changes.withdrawn) sink_.withdraw(shard);
 
-  const Instant next = std::min({merger_.next_due(), merger_.inquests().next_tick(), ready_at_});
+  const Instant next = std::min({merger_.next_due(), merger_.detector().next_tick(), ready_at_});
   if (next >= armed_for_) return;
   timer_.expires_at(armed_for_ = next);
   timer_.async_wait(lifetime_.guard([this](asio::error_code error) {

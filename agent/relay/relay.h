@@ -3,6 +3,7 @@
 #include <asio/steady_timer.hpp>
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "agent/lifetime.h"
 #include "agent/relay/options.h"
@@ -13,9 +14,9 @@
 
 namespace precog::agent {
 
-class Upstreams;
+class UpstreamThread;
 
-// Merges the verdicts of upstream agents with this agent's own, which it takes as an VerdictSink.
+// Merges the verdicts of upstream agents with this agent's own, which it takes as a VerdictSink.
 // With no upstreams it only passes those on.
 class Relay final : public VerdictSink {
  public:
@@ -31,11 +32,11 @@ class Relay final : public VerdictSink {
   void observe(const std::string& shard, Instant now, const models::Sample& sample) override;
 
  private:
-  void hear_own(Update update);
+  void apply_own(Update update);
   void run();
-  void read_mail();
+  void apply_upstream_events();
   void probe(Instant now);
-  void tell(Instant now);
+  void publish_changes(Instant now);
 
   asio::io_context& loop_;
   VerdictSink& sink_;
@@ -48,7 +49,7 @@ class Relay final : public VerdictSink {
   asio::steady_timer timer_;
   Instant armed_for_ = Instant::max();
   Lifetime lifetime_;
-  std::unique_ptr<Upstreams> upstreams_;  // Last, because its thread uses the rest.
+  std::unique_ptr<UpstreamThread> upstreams_;  // Last, because its thread uses the rest.
 };
 
 }  // namespace precog::agent

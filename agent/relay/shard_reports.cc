@@ -3,125 +3,130 @@
 #include <algorithm>
 #include <tuple>
 
-#include "agent/relay/names.h"
+#include "agent/relay/shard_names.h"
 
 namespace precog::agent {
 namespace {
 
-bool is_firsthand(const UpstreamReport& claim) { return !claim.loss && !claim.stand_in; }
-auto order(const UpstreamReport& claim) {
-  return std::pair{claim.verdict.epoch, claim.verdict.sequence};
+bool is_firsthand(const UpstreamReport& report) { return !report.loss && !report.is_substitute; }
+auto position(const UpstreamReport& report) {
+  return std::pair{report.verdict.epoch, report.verdict.sequence};
 }
 
 }  // namespace
 
 std::vector<const UpstreamReport*> ShardReports::choose(Instant now) {
-  std::erase_if(marks_, [&](const Mark& mark) { return now >= mark.forget_at; });
-  for (const auto& [upstream, claim] : claims) {
-    if (!is_firsthand(claim) || find_mark(claim.verdict) != nullptr) continue;
-    marks_.push_back({.source = claim.verdict.source, .order = order(claim)});
+  std::erase_if(cursors_, [&](const Cursor& cursor) { return now >= cursor.forget_at; });
+  for (const auto& [upstream, report] : by_upstream) {
+    if (!is_firsthand(report) || find_cursor(report.verdict) != nullptr) continue;
+    cursors_.push_back({.source = report.verdict.source, .position = position(report)});
   }
   std::vector<const UpstreamReport*> chosen;
-  for (Mark& mark : marks_) {
-    if (const UpstreamReport* claim = advance(mark, now)) chosen.push_back(claim);
+  for (Cursor& cursor : cursors_) {
+    if (const UpstreamReport* report = advance(cursor, now)) chosen.push_back(report);
   }
-  // Of two agents, one that can see; then this one; then, so that all relays agree, the younger.
-  std::ranges::sort(chosen, std::greater{}, [&](const UpstreamReport* claim) {
-    const Verdict& verdict = claim->verdict;
-    const bool sees = verdict.state != State::blind && now < claim->lapses_at;
-    return std::tuple{sees, verdict.source.empty(), verdict.epoch};
+  // Prefer an agent that is not blind; then this agent; then, so that all relays agree, the one
+  // started last.
+  std::ranges::sort(chosen, std::greater{}, [&](const UpstreamReport* report) {
+    const Verdict& verdict = report->verdict;
+    const bool is_informed = verdict.state != State::blind && now < report->lapses_at;
+    return std::tuple{is_informed, verdict.source.empty(), verdict.epoch};
   });
   return chosen;
 }
 
-const UpstreamReport* ShardReports::best_stand_in(Instant now) const {
+const UpstreamReport* ShardReports::best_substitute(Instant now) const {
   // A shard that any relay can reach is not dead.
-  const auto rank = [&](const UpstreamReport& claim) {
-    return std::tuple{now >= claim.lapses_at, claim.verdict.state == State::cut,
-                      claim.verdict.via.size()};
+  const auto rank = [&](const UpstreamReport& report) {
+    return std::tuple{now >= report.lapses_at, report.verdict.state == State::cut,
+                      report.verdict.via.size()};
   };
   const UpstreamReport* best = nullptr;
-  for (const auto& [upstream, claim] : claims) {
-    if (claim.stand_in && !claim.loss && (best == nullptr || rank(claim) < rank(*best)))
-      best = &claim;
+  for (const auto& [upstream, report] : by_upstream) {
+    if (report.is_substitute && !report.loss && (best == nullptr || rank(report) < rank(*best)))
+      best = &report;
   }
   return best;
 }
 
 const UpstreamReport* ShardReports::last_lost() const {
   const UpstreamReport* last = nullptr;
-  for (const auto& [upstream, claim] : claims) {
-    if (claim.loss && (last == nullptr || claim.loss->at > last->loss->at)) last = &claim;
+  for (const auto& [upstream, report] : by_upstream) {
+    if (report.loss && (last == nullptr || report.loss->at > last->loss->at)) last = &report;
   }
   return last;
 }
 
 Instant ShardReports::next_change() const {
   Instant next = Instant::max();
-  for (const Mark& mark : marks_) next = std::min(next, mark.forget_at);
+  for (const Cursor& cursor : cursors_) next = std::min(next, cursor.forget_at);
   return next;
 }
 
 void ShardReports::unfollow(const std::string& upstream) {
-  for (Mark& mark : marks_) {
-    if (mark.upstream == upstream) mark.upstream.reset();
+  for (Cursor& cursor : cursors_) {
+    if (cursor.upstream == upstream) cursor.upstream.reset();
   }
 }
 
 bool ShardReports::belongs_with(const ShardReports& other) const {
   bool linked = false;
-  for (const auto& [upstream, claim] : claims) {
-    if (other.claims.contains(upstream)) return false;
-    for (const auto& [other_upstream, other_claim] : other.claims)
-      linked = linked || same_shard(claim.verdict, other_claim.verdict);
+  for (const auto& [upstream, report] : by_upstream) {
+    if (other.by_upstream.contains(upstream)) return false;
+    for (const auto& [other_upstream, other_report] : other.by_upstream)
+      linked = linked || same_shard(report.verdict, other_report.verdict);
   }
   return linked;
 }
 
 void ShardReports::absorb(ShardReports& other) {
-  claims.merge(other.claims);
-  for (const Mark& theirs : other.marks_) {
-    Mark* ours = find_mark({.epoch = theirs.order.first, .source = theirs.source});
+  by_upstream.merge(other.by_upstream);
+  for (const Cursor& theirs : other.cursors_) {
+    Cursor* ours = find_cursor({.epoch = theirs.position.first, .source = theirs.source});
     if (ours == nullptr) {
-      marks_.push_back(theirs);
-    } else if (theirs.order > ours->order) {
+      cursors_.push_back(theirs);
+    } else if (theirs.position > ours->position) {
       *ours = theirs;
     }
   }
-  other.marks_.clear();
+  other.cursors_.clear();
 }
 
-// An agent is known by its epoch at any of its addresses, and by its address across restarts.
-ShardReports::Mark* ShardReports::find_mark(const Verdict& verdict) {
-  auto mark = std::ranges::find(marks_, verdict.epoch, [](const Mark& m) { return m.order.first; });
-  if (mark == marks_.end()) mark = std::ranges::find(marks_, verdict.source, &Mark::source);
-  return mark == marks_.end() ? nullptr : &*mark;
+// An agent is identified by its epoch, which is the same at all its addresses, or else by its
+// address, which is the same after a restart.
+ShardReports::Cursor* ShardReports::find_cursor(const Verdict& verdict) {
+  auto cursor =
+      std::ranges::find(cursors_, verdict.epoch, [](const Cursor& m) { return m.position.first; });
+  if (cursor == cursors_.end())
+    cursor = std::ranges::find(cursors_, verdict.source, &Cursor::source);
+  return cursor == cursors_.end() ? nullptr : &*cursor;
 }
 
-const UpstreamReport* ShardReports::advance(Mark& mark, Instant now) {
-  const auto is_candidate = [&](const UpstreamReport& claim) {
-    return is_firsthand(claim) && find_mark(claim.verdict) == &mark;
+const UpstreamReport* ShardReports::advance(Cursor& cursor, Instant now) {
+  const auto is_candidate = [&](const UpstreamReport& report) {
+    return is_firsthand(report) && find_cursor(report.verdict) == &cursor;
   };
-  // The stream being followed is in order, so it stays until another is ahead.
-  auto best = mark.upstream ? claims.find(*mark.upstream) : claims.end();
-  if (best != claims.end() && !is_candidate(best->second)) best = claims.end();
-  for (auto other = claims.begin(); other != claims.end(); ++other) {
+  // A stream delivers in order, so the one being followed is kept until another is ahead of it.
+  auto best = cursor.upstream ? by_upstream.find(*cursor.upstream) : by_upstream.end();
+  if (best != by_upstream.end() && !is_candidate(best->second)) best = by_upstream.end();
+  for (auto other = by_upstream.begin(); other != by_upstream.end(); ++other) {
     if (!is_candidate(other->second)) continue;
-    const auto theirs = order(other->second);
-    if (best == claims.end() ? theirs >= mark.order : theirs > order(best->second)) best = other;
+    const auto theirs = position(other->second);
+    if (best == by_upstream.end() ? theirs >= cursor.position : theirs > position(best->second))
+      best = other;
   }
-  if (best == claims.end()) {
-    mark.forget_at = std::min(mark.forget_at, now + memory);
+  if (best == by_upstream.end()) {
+    cursor.forget_at = std::min(cursor.forget_at, now + longest_path_delay);
     return nullptr;
   }
-  auto& [upstream, claim] = *best;
-  // The same cut by a slower path is no renewal.
-  if (claim.verdict.state == State::cut && mark.upstream != upstream &&
-      order(claim) == mark.order) {
-    claim.lapses_at = std::min(claim.lapses_at, mark.lapses_at);
+  auto& [upstream, report] = *best;
+  // The same cut, arriving by a slower path, must not extend the lease.
+  if (report.verdict.state == State::cut && cursor.upstream != upstream &&
+      position(report) == cursor.position) {
+    report.lapses_at = std::min(report.lapses_at, cursor.lapses_at);
   }
-  mark = {claim.verdict.source, order(claim), upstream, claim.lapses_at};
-  return &claim;
+  cursor = {report.verdict.source, position(report), upstream, report.lapses_at};
+  return &report;
 }
 
 }  // namespace precog::agent

@@ -3,83 +3,65 @@
 #include <set>
 #include <unordered_map>
 
+#include "agent/relay/forwarder.h"
 #include "agent/relay/lost_shard_detector.h"
+#include "agent/relay/probe_target.h"
 #include "agent/relay/report_index.h"
-#include "proto/update.h"
+#include "agent/relay/report_intake.h"
+#include "subscription/upstream_supervisor.h"
 
 namespace precog::agent {
 
-// A relay's decisions: what its upstreams say goes in, and what to publish comes out. It has no
-// clock, socket or thread. Upstreams are known by their addresses, and the shards that this agent
-// watches itself come from the upstream "".
+// Turns all the reports on each shard into the one verdict that a relay publishes, and says which
+// verdicts have changed. It has no clock, socket or thread. Upstreams are known by their addresses,
+// and the shards that this agent watches itself are stored under the upstream "".
 class VerdictMerger {
  public:
-  // Then a lost agent's shards are withdrawn, whether they answer or not.
-  static constexpr Duration forget_after = std::chrono::minutes{10};
-
-  struct SinkEvent {
+  struct Changes {
     std::vector<Verdict> verdicts;
     std::vector<std::string> withdrawn;  // To be passed on after the verdicts.
   };
 
-  explicit VerdictMerger(std::uint64_t agent_id) : agent_id_{agent_id} {}
+  explicit VerdictMerger(std::uint64_t agent_id)
+      : intake_{index_, agent_id}, forwarder_{agent_id} {}
+  VerdictMerger(const VerdictMerger&) = delete;  // `intake_` refers to `index_`.
+  VerdictMerger& operator=(const VerdictMerger&) = delete;
 
-  // `nearby` is whether the upstream is on this host. Any update ends a silence. Returns the shards
-  // left out because their names mean nothing here.
-  std::vector<std::string> hear(const std::string& upstream, bool nearby, Update update,
-                                Instant now);
-  void lose(const std::string& upstream, const UpstreamReport::Loss& loss);
-  // It is no longer an upstream, so its shards are withdrawn and not probed.
-  void remove(const std::string& upstream);
+  // Moves the update out of `event`. Returns the shards that were left out because their names mean
+  // another server here. A removed upstream's shards are withdrawn, and not probed.
+  std::vector<std::string> apply(UpstreamEvent& event);
+  // Takes verdicts and withdrawals of the shards that this agent watches itself.
+  void apply_own(Update update, Instant now);
   // Whether to mark all that it relays as not to be enforced.
   void set_shadow(bool shadow);
 
-  LostShardDetector& inquests() { return inquests_; }
+  LostShardDetector& detector() { return detector_; }
 
   // To be called after any of the above, and at next_due().
-  SinkEvent take_news(Instant now);
+  Changes take_changes(Instant now);
   Instant next_due() const { return due_.empty() ? Instant::max() : due_.begin()->first; }
-  bool empty() const { return dossiers_.empty() && records_.empty() && inquests_.empty(); }
+  bool empty() const { return index_.empty() && shards_.empty() && detector_.empty(); }
 
  private:
   using Id = ReportIndex::Id;
 
-  // A verdict with its lease as a point in time.
-  struct Word {
-    Verdict verdict;
-    Instant lapses_at = Instant::max();
-    bool operator==(const Word&) const = default;
+  struct Shard {
+    std::optional<RelayedVerdict> published;
+    ProbeTarget probe_target;
+    Instant review_at = Instant::max();
   };
 
-  struct Record {
-    std::optional<Word> told;
-    std::string inquest;               // The shard's name there, or empty.
-    std::vector<std::string> tracked;  // Its names in the ReachabilityTracker.
-    Instant due = Instant::max();
-  };
+  void review(Id id, Instant now, Changes& changes);
+  // Also sets the shard's `review_at`.
+  std::optional<RelayedVerdict> decide(Id id, Shard& shard, Instant now);
+  RelayedVerdict merge(const std::vector<const UpstreamReport*>& chosen, Instant now) const;
 
-  // False if the shard has no name that means anything here.
-  bool admit(const std::string& upstream, bool nearby, Verdict verdict, Instant now);
-  void retract(const std::string& upstream, const std::string& name);
-  void settle(Id id, Instant now, SinkEvent& news);
-  std::optional<Word> decide(Id id, Instant now);
-  void track_reach(const ShardReports& dossier, Record& record);
-  void forget_lost(Id id, bool superseded, Instant now);
-  Word merge(const std::vector<const UpstreamReport*>& chosen, Instant now) const;
-  LostShardDetector::Finding inquire(Record& record, const UpstreamReport& lost, Instant now);
-  Word speak_for_lost(Id id, const UpstreamReport& lost, Instant now);
-  Word pass_on(const UpstreamReport& claim, Instant now) const;
-  Word sign(Word word) const;
-  void end_inquest(Record& record);
-  static Verdict with_lease(const Word& word, Instant now);
-
-  std::uint64_t agent_id_;
-  bool shadow_ = false;
-  ReportIndex dossiers_;
-  std::set<std::string> silent_upstreams_;
-  std::unordered_map<Id, Record> records_;
-  std::set<std::pair<Instant, Id>> due_;
-  LostShardDetector inquests_;
+  ReportIndex index_;
+  ReportIntake intake_;
+  Forwarder forwarder_;
+  LostShardDetector detector_;
+  std::unordered_map<Id, Shard> shards_;
+  std::set<std::pair<Instant, Id>> due_;  // The shards that have a `review_at`.
 };
 
 }  // namespace precog::agent

@@ -59,7 +59,7 @@ bool splits_password(std::string_view address) {
 }  // namespace
 
 void check_postgres_address(const std::string& address) {
-  // libpq's own complaint could quote the password.
+  // libpq's own error message could quote the password.
   PQconninfoOption* parsed = PQconninfoParse(address.c_str(), nullptr);
   require(parsed != nullptr, "the PostgreSQL address is neither a URL nor a connection string");
   PQconninfoFree(parsed);
@@ -74,7 +74,7 @@ PostgresSession::PostgresSession(const std::string& address, Instant deadline) {
   PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
   auto step = PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
   while (step != PGRES_POLLING_OK) {
-    if (step == PGRES_POLLING_FAILED) throw NotRun{complaint()};
+    if (step == PGRES_POLLING_FAILED) throw NotRun{error_message()};
     if (!wait(step == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline)) {
       throw NotRun{"PostgreSQL did not accept a connection in time"};
     }
@@ -96,7 +96,7 @@ PostgresSession::Rows PostgresSession::query(const std::string& statement,
   if (clock_now() >= deadline) throw NotRun{"no time was left for PostgreSQL"};
   if (PQsendQueryParams(connection_.get(), statement.c_str(), static_cast<int>(fields.size()),
                         nullptr, values.data(), sizes.data(), formats.data(), binary) == 0) {
-    throw std::runtime_error{complaint()};
+    throw std::runtime_error{error_message()};
   }
 
   // The commit comes after the rows and can still fail, so nothing counts until the end.
@@ -136,11 +136,11 @@ void PostgresSession::await_result(Instant deadline) {
     if (unsent >= 0 && !wait(unsent > 0 ? POLLIN | POLLOUT : POLLIN, deadline)) {
       throw std::runtime_error{"PostgreSQL did not answer in time"};
     }
-    if (unsent < 0 || PQconsumeInput(connection) == 0) throw std::runtime_error{complaint()};
+    if (unsent < 0 || PQconsumeInput(connection) == 0) throw std::runtime_error{error_message()};
   }
 }
 
-std::string PostgresSession::complaint() const {
+std::string PostgresSession::error_message() const {
   return "PostgreSQL: " + std::string{split_once(PQerrorMessage(connection_.get()), '\n').first};
 }
 

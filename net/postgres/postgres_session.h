@@ -35,13 +35,13 @@ class PostgresSession {
   PostgresSession(const std::string& address, Instant deadline);
 
   Rows query(const std::string& statement, std::span<const Field> fields, Instant deadline);
-  // Whether it awaits nothing, and the server has not hung up.
+  // Whether no result is pending, and the server has not hung up.
   bool reusable() const;
 
  private:
   bool wait(short events, Instant deadline) const;
   void await_result(Instant deadline);
-  std::string complaint() const;
+  std::string error_message() const;
 
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
 };

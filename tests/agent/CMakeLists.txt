@@ -3,6 +3,3 @@ precog_tests(agent
           faults_test.cc parsing_test.cc security_test.cc service_manager_test.cc serving_test.cc
   LIBRARIES precog_agent precog_control precog_lab precog_proto)
 add_dependencies(agent_tests precog)
-
-precog_tests(relay SOURCES verdict_merger_test.cc relay_test.cc LIBRARIES precog_agent precog_lab precog_proto)
-add_dependencies(relay_tests precog)

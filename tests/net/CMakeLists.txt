@@ -1,1 +1,1 @@
-precog_tests(net SOURCES address_test.cc LIBRARIES precog_net)
+precog_tests(net SOURCES address_test.cc connect_test.cc LIBRARIES precog_net)

@@ -102,7 +102,7 @@ TEST_CASE("a connection logs in and selects its database") {
   CHECK(redis.call({"GET", "key"}).type == Reply::Type::nil);
 }
 
-TEST_CASE("each way of being turned away has its own kind") {
+TEST_CASE("each way of being rejected has its own kind of error") {
   const lab::RedisServer redis{{"--requirepass", "right"}};
   CHECK(failure_of([&] { connect("redis://:wrong@" + redis.address()); }) == Kind::auth);
   CHECK(failure_of([&] { connect(redis.address()).call({"PING"}); }) == Kind::auth);

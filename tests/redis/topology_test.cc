@@ -180,7 +180,7 @@ TEST_CASE("the watcher hears of a failover from another Sentinel when its own ha
   CHECK(lab::eventually([&] { return follower.leads(set.replica()); }));
 }
 
-TEST_CASE("the watcher says why it learns nothing") {
+TEST_CASE("the watcher says why it cannot fetch the topology") {
   lab::SentinelSet set{{.replicas = 0, .sentinels = 1}};
   CHECK(Follower{cluster_kind, set.primary().address()}.complains_of("not a Cluster node"));
   CHECK(Follower{sentinel_kind, set.primary().address()}.complains_of("not a Sentinel"));

@@ -1,26 +1,24 @@
 #pragma once
 
-#include <list>
+#include <memory>
+#include <vector>
 
-#include "common/time.h"
-#include "tests/simulation/stream.h"
+#include "tests/simulation/checker.h"
 
 namespace precog::simulation {
 
-// A sidecar or a relay. Its engines, ledger, overrides and board are the product's, joined as the
-// agent joins them.
+// A sidecar or a relay. Its engines, UpstreamSupervisor, VerdictMerger, Overrides and VerdictCache
+// are the product's, joined as the agent joins them.
 class Agent {
  public:
-  Agent(Stage& stage, Checker& checker, const Machine& machine);
+  Agent(Environment& env, Checker& checker, const Machine& machine);
   ~Agent();
 
-  // A link from this agent, which owns it.
-  Stream& link_to(const Machine& reader, Streams::Request request);
-  std::list<Stream>& links() { return links_; }
-  void add_upstream(Agent& upstream);
+  const Machine& machine() const { return machine_; }
+  void add_upstream(const Agent& upstream) { upstreams_.push_back(&upstream.machine_); }
 
   void advance();
-  // Unless `noticed`, its streams only fall silent.
+  // Unless `noticed`, its subscribers' streams only fall silent.
   void kill(bool noticed);
   void drain(const Server& server, Duration length);
   void suspend(Duration length);
@@ -28,11 +26,10 @@ class Agent {
  private:
   class Process;
 
-  Stage& stage_;
+  Environment& env_;
   Checker& checker_;
   const Machine& machine_;
-  std::list<Stream> links_;
-  std::vector<Stream*> upstreams_;
+  std::vector<const Machine*> upstreams_;
   std::unique_ptr<Process> process_;
 };
 

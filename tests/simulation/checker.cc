@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "agent/relay/lost_shard_detector.h"
-#include "subscription/pause_detector.h"
+#include <format>
+
+#include "subscription/silence_detector.h"
+#include "subscription/upstream_supervisor.h"
 
 namespace precog::simulation {
 namespace {
@@ -13,6 +15,9 @@ constexpr Duration relay_lease = 1s;
 // A relay sees that a shard or a path is back by its next new connection.
 constexpr Duration redial = 1200ms;
 
+// A relay wakes this often even with no stream that could fall silent.
+constexpr Duration longest_relay_sleep = 500ms;
+
 std::size_t breaker_of(const Call& call) { return call.intent.scope == Scope::reads ? 0 : 1; }
 
 }  // namespace
@@ -21,20 +26,20 @@ void Checker::require(bool kept, const char* promise, const Machine& machine,
                       std::size_t shard) const {
   if (kept) return;
   const Verdict& held = views_[machine.index][shard].held;
-  throw BrokenPromise{std::string{promise} + ": " + machine.name + " on " +
-                      stage_.servers[shard].name + ", where it holds " + summary(held)};
+  throw BrokenPromise{std::format("{}: {} on {}, where it holds {}", promise, machine.name,
+                                  env_.servers[shard].name, summary(held))};
 }
 
-void Checker::judged(const Machine& sidecar, const Verdict& verdict) {
-  const std::size_t shard = stage_.index_of(verdict.shard);
-  epoch_began_.try_emplace({shard, verdict.epoch}, stage_.now);
+void Checker::decided_verdict(const Machine& sidecar, const Verdict& verdict) {
+  const std::size_t shard = env_.index_of(verdict.shard);
+  epoch_began_.try_emplace({shard, verdict.epoch}, env_.now);
   if (verdict.state != State::cut) return;
   view(sidecar, shard).held = verdict;
-  lease(sidecar, shard, stage_.now + verdict.lease);
-  ++tally_[verdict.forecast ? "forecast cuts" : "detected cuts"];
+  lease(sidecar, shard, env_.now + verdict.lease);
+  ++counts_[verdict.forecast ? "forecast cuts" : "detected cuts"];
   if (verdict.forecast) return;
   // It learns of the end of a fault by its next probe, once it runs.
-  const Server& server = stage_.servers[shard];
+  const Server& server = env_.servers[shard];
   Instant known = std::max(server.stalled_until, server.down_until);
   if (view(sidecar, shard).cut_since) known = std::max(known, sidecar.paused_until);
   require(server.served_at <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
@@ -42,63 +47,67 @@ void Checker::judged(const Machine& sidecar, const Verdict& verdict) {
 
 void Checker::relayed(const Machine& agent, const Verdict& verdict) {
   if (verdict.cause == "host_lost" && verdict.via.size() == 1)
-    check_host_lost(agent, stage_.index_of(verdict.shard));
+    check_host_lost(agent, env_.index_of(verdict.shard));
   hold(agent, verdict);
 }
 
 void Checker::check_host_lost(const Machine& relay, std::size_t shard) {
-  ++tally_["cuts by a relay"];
-  lease(relay, shard, stage_.now + relay_lease);
-  const Server& server = stage_.servers[shard];
-  const Machine& host = stage_.machines[server.host];
+  ++counts_["cuts by a relay"];
+  lease(relay, shard, env_.now + relay_lease);
+  const Server& server = env_.servers[shard];
+  const Machine& host = env_.machines[server.host];
   // From where the relay stands, a host that it alone cannot reach is dead.
   Instant silent_until = std::max({server.stalled_until, server.down_until, server.frozen_until,
-                                   host.isolated_until, stage_.path(relay, host).down_until});
-  // So is one whose probe was lost in an outage too short to miss a heartbeat, as is all that a
-  // relay sees of one that ends just after its pause.
+                                   host.isolated_until, env_.path(relay, host).down_until});
+  // So is a host whose probe was lost in an outage of the relay that was too short to miss a
+  // heartbeat. Of an outage that ends just after the relay's pause, only that end counts.
   const Duration seen_outage = relay.isolated_until - relay.paused_until;
-  if (seen_outage > 0s && seen_outage <= agent::upstream_silence)
+  if (seen_outage > 0s && seen_outage <= upstream_silence)
     silent_until = std::max(silent_until, relay.isolated_until);
   const bool is_renewal = view(relay, shard).held.state == State::cut;
   const Instant known =
       is_renewal ? std::max({silent_until, relay.paused_until, relay.isolated_until}) + redial
                  : silent_until + deadline;
-  require(!relay.firewalled && stage_.now <= known, "a relay cuts no healthy shard", relay, shard);
+  require(!relay.firewalled && env_.now <= known, "a relay cuts no healthy shard", relay, shard);
 }
 
 void Checker::withdrawn(const Machine& agent, const std::string& shard) {
-  View& seen = view(agent, stage_.index_of(shard));
+  View& seen = view(agent, env_.index_of(shard));
   seen = {.leased_until = seen.leased_until};
 }
 
 void Checker::drained(const Machine& agent, const Server& server, Instant until) {
-  lease(agent, stage_.index_of(server.name), until + max_lease);
+  lease(agent, env_.index_of(server.name), until + max_lease);
 }
 
 void Checker::sent(const Machine& agent, const Update& update) {
   for (const Verdict& verdict : update.verdicts) {
     if (verdict.state != State::cut || verdict.lease == 0s) continue;
-    const std::size_t shard = stage_.index_of(verdict.shard);
-    require(stage_.now + verdict.lease <= view(agent, shard).leased_until,
+    const std::size_t shard = env_.index_of(verdict.shard);
+    require(env_.now + verdict.lease <= view(agent, shard).leased_until,
             "an agent lengthens no lease", agent, shard);
   }
 }
 
-void Checker::arrived(const Machine& reader, const Update& update, Instant idle_until) {
-  // It cannot tell a pause that makes it late for nothing, and then counts from when it reads.
-  const bool unseen = reader.paused_until < idle_until + PauseDetector::own_pause;
-  const Instant from = unseen ? std::max(stage_.now, reader.paused_until) : stage_.now;
+void Checker::arrived(const Machine& reader, const Update& update, Instant silent_at) {
+  const bool is_relay = reader.index < host_count + relay_count;
+  const Instant idle_until =
+      is_relay ? std::min(silent_at, env_.now + longest_relay_sleep) : silent_at;
+  // A reader cannot notice a pause that ends before it meant to wake, and then counts the lease
+  // from when it reads the update.
+  const bool unseen = reader.paused_until < idle_until + SilenceDetector::pause_threshold;
+  const Instant from = unseen ? std::max(env_.now, reader.paused_until) : env_.now;
   for (const Verdict& verdict : update.verdicts) {
     if (verdict.state == State::cut)
-      lease(reader, stage_.index_of(verdict.shard), from + verdict.lease);
+      lease(reader, env_.index_of(verdict.shard), from + verdict.lease);
   }
 }
 
-void Checker::believed(const Machine& client, const Verdict& verdict) {
-  View& seen = view(client, stage_.index_of(verdict.shard));
+void Checker::received_verdict(const Machine& client, const Verdict& verdict) {
+  View& seen = view(client, env_.index_of(verdict.shard));
   // A client remembers only the verdict that it holds.
   if (verdict.epoch == 0) seen.newest = {};
-  if (verdict.cause == "lease_lapsed") ++tally_["lapsed leases"];
+  if (verdict.cause == "lease_lapsed") ++counts_["lapsed leases"];
   seen.obeys_forecast = false;
   hold(client, verdict);
 }
@@ -106,7 +115,7 @@ void Checker::believed(const Machine& client, const Verdict& verdict) {
 void Checker::decided(const Machine& client, const Call& call) {
   const View& seen = view(client, call.shard);
   if (seen.tripped[breaker_of(call)]) {
-    if (seen.held.state == State::ok) ++tally_["calls against an ok, by the breaker"];
+    if (seen.held.state == State::ok) ++counts_["calls against an ok, by the breaker"];
     require(call.permit->action != Permit::Action::send, "no verdict overrules the breaker", client,
             call.shard);
   }
@@ -119,22 +128,22 @@ void Checker::check_obedience(const Machine& client, const Call& call) {
   View& seen = view(client, shard);
   const bool optional = call.intent.has_fallback || call.intent.sheddable;
   if (call.permit->reason == Reason::ramp) {
-    ++tally_["calls turned away by a ramp"];
+    ++counts_["calls turned away by a ramp"];
     return require(optional, "a ramp fails no call", client, shard);
   }
   require(seen.held.cuts(call.intent.scope), "only a cut in force stops a call", client, shard);
-  require(stage_.now < seen.leased_until, "no cut outlives its lease", client, shard);
+  require(env_.now < seen.leased_until, "no cut outlives its lease", client, shard);
   if (seen.held.forecast) {
-    ++tally_["calls turned away by a forecast"];
+    ++counts_["calls turned away by a forecast"];
     require(optional, "a forecast fails no call", client, shard);
     seen.obeys_forecast = true;
     const auto obeyed = std::ranges::count(views_[client.index], true, &View::obeys_forecast);
     require(static_cast<double>(obeyed) <= GateOptions{}.forecast_share * shard_count,
             "forecast cuts are capped", client, shard);
   } else if (!optional && call.permit->action == Permit::Action::hold) {
-    ++tally_["steps for which a call was held"];
+    ++counts_["steps for which a call was held"];
   } else if (!optional && call.permit->action == Permit::Action::divert && seen.cut_since) {
-    require(stage_.now >= std::min(call.due, *seen.cut_since + deadline),
+    require(env_.now >= std::min(call.due, *seen.cut_since + deadline),
             "a cut that lifts within the deadline fails no call", client, shard);
   }
 }
@@ -151,11 +160,11 @@ void Checker::lease(const Machine& machine, std::size_t shard, Instant until) {
 }
 
 void Checker::hold(const Machine& machine, const Verdict& verdict) {
-  const std::size_t shard = stage_.index_of(verdict.shard);
+  const std::size_t shard = env_.index_of(verdict.shard);
   View& seen = view(machine, shard);
   seen.held = verdict;
   seen.cut_since = verdict.cuts(Scope::reads) && verdict.is_whole_cut()
-                       ? seen.cut_since.value_or(stage_.now)
+                       ? seen.cut_since.value_or(env_.now)
                        : std::optional<Instant>{};
   if (verdict.epoch == 0) return;
   if (seen.newest.epoch != 0) {
@@ -163,16 +172,16 @@ void Checker::hold(const Machine& machine, const Verdict& verdict) {
       return std::pair{epoch_began_.at({shard, of.epoch}), of.sequence};
     };
     if (order(verdict) == order(seen.newest)) return;
-    if (verdict.epoch != seen.newest.epoch) ++tally_["changes of epoch"];
+    if (verdict.epoch != seen.newest.epoch) ++counts_["changes of epoch"];
     // Nothing tells an earlier run from a later one if the clock went back between them, and so no
     // verdict is ignored for longer than a lease.
     const bool excused =
-        verdict.epoch > seen.newest.epoch || stage_.now >= seen.newest_since + max_lease;
+        verdict.epoch > seen.newest.epoch || env_.now >= seen.newest_since + max_lease;
     require(order(verdict) > order(seen.newest) || excused,
             "an older verdict never replaces a newer one", machine, shard);
   }
   seen.newest = verdict;
-  seen.newest_since = stage_.now;
+  seen.newest_since = env_.now;
 }
 
 }  // namespace precog::simulation

@@ -7,7 +7,7 @@
 
 #include "common/time.h"
 #include "proto/update.h"
-#include "tests/simulation/stage.h"
+#include "tests/simulation/environment.h"
 
 namespace precog::simulation {
 
@@ -23,39 +23,39 @@ struct BrokenPromise : std::runtime_error {
 };
 
 // How often each thing happened that a promise is about. One that never did was not tested.
-using Tally = std::map<std::string, std::int64_t>;
+using EventCounts = std::map<std::string, std::int64_t>;
 
-// Is told all that the parts say and do, and throws BrokenPromise if they go against the design.
-// It knows what is really so from the stage, and asks the product nothing.
+// Observes every verdict, message and call, and throws BrokenPromise if one goes against the
+// design. It takes the truth from the Environment, and asks the product nothing.
 class Checker {
  public:
-  Checker(Stage& stage, Tally& tally) : stage_{stage}, tally_{tally} {}
+  Checker(Environment& env, EventCounts& counts) : env_{env}, counts_{counts} {}
 
   void started(const Machine& machine) { views_[machine.index] = {}; }
 
   // Agents.
-  void judged(const Machine& sidecar, const Verdict& verdict);
+  void decided_verdict(const Machine& sidecar, const Verdict& verdict);
   void relayed(const Machine& agent, const Verdict& verdict);
   void withdrawn(const Machine& agent, const std::string& shard);
   void drained(const Machine& agent, const Server& server, Instant until);
 
-  // Links.
+  // Streams.
   void sent(const Machine& agent, const Update& update);
-  // The reader has no reason to wake before `idle_until`.
-  void arrived(const Machine& reader, const Update& update, Instant idle_until);
+  // The stream would have fallen silent at `silent_at` without this update.
+  void arrived(const Machine& reader, const Update& update, Instant silent_at);
 
   // Clients.
-  void believed(const Machine& client, const Verdict& verdict);
+  void received_verdict(const Machine& client, const Verdict& verdict);
   void decided(const Machine& client, const Call& call);
   void recorded(const Machine& client, const Call& call, Attempt attempt, bool tripped);
 
   void require(bool kept, const char* promise, const Machine& machine, std::size_t shard) const;
 
  private:
-  // What one machine has heard and said of one shard.
+  // What one machine has received and published about one shard.
   struct View {
     Verdict held;
-    Verdict newest;  // By when it was really judged.
+    Verdict newest;  // By the true time at which it was made.
     Instant newest_since;
     Instant leased_until;  // The furthest that any cut which it made or was sent may reach.
     std::optional<Instant> cut_since;
@@ -69,8 +69,8 @@ class Checker {
   void check_host_lost(const Machine& relay, std::size_t shard);
   void check_obedience(const Machine& client, const Call& call);
 
-  Stage& stage_;
-  Tally& tally_;
+  Environment& env_;
+  EventCounts& counts_;
   std::array<std::array<View, shard_count>, machine_count> views_;
   std::map<std::pair<std::size_t, std::uint64_t>, Instant> epoch_began_;  // By shard and epoch.
 };

@@ -7,48 +7,48 @@ namespace precog::simulation {
 using models::Field;
 using StatusKind = models::ConnectionStatus::Kind;
 
-Sampler::Sampler(Stage& stage, const Server& server, std::uint64_t epoch, VerdictSink sink)
-    : stage_{stage},
+Sampler::Sampler(Environment& env, const Server& server, std::uint64_t epoch, VerdictSink sink)
+    : env_{env},
       server_{server},
       sink_{std::move(sink)},
-      sees_process_{!stage.dice.one_in(3)},
+      sees_process_{!env.rng.one_in(3)},
       throttle_{{.shard = server.name, .deadline = deadline}, epoch} {
-  announce(stage.now);
+  publish(env.now);
 }
 
 void Sampler::advance() {
-  const Instant now = stage_.now;
-  models::wake_until(engine_, now, [this](Instant at) { announce(at); });
+  const Instant now = env_.now;
+  models::wake_until(engine_, now, [this](Instant at) { publish(at); });
   if (now < server_.down_until) {
     probe_.reset();
     report(StatusKind::refused);
   } else if (probe_) {
     check_probe();
-  } else if (probe_pace_.due(now)) {
+  } else if (probe_trigger_.due(now)) {
     probe_ = Probe{now, agent::ProbeTimer{now + step}};
   }
-  if (!tick_pace_.due(now)) return;
+  if (!tick_trigger_.due(now)) return;
   observe(models::Tick{.answered = std::exchange(answered_, false)});
   if (server_.served_at == now) observe(info());
 }
 
 void Sampler::check_probe() {
-  if (server_.served_at > probe_->asked_at) {
+  if (server_.served_at > probe_->sent_at) {
     const Probe probe = *std::exchange(probe_, std::nullopt);
     answered_ = true;
     report(StatusKind::serving);
     if (std::exchange(last_was_late_, probe.late) || probe.late)
-      observe(models::ProbeReply{probe.late ? probe.timer.delay(stage_.now) : 0us});
-  } else if (const auto age = probe_->timer.check(stage_.now)) {
+      observe(models::ProbeReply{probe.late ? probe.timer.delay(env_.now) : 0us});
+  } else if (const auto age = probe_->timer.check(env_.now)) {
     probe_->late = true;
-    models::ProbePending silence{.age = *age, .witnessed = *age >= 6ms};
+    models::ProbePending pending{.age = *age, .witnessed = *age >= 6ms};
     if (sees_process_) {
       const auto state =
-          stage_.now < server_.stalled_until ? server_.stall_state : models::ThreadState::runnable;
+          env_.now < server_.stalled_until ? server_.stall_state : models::ThreadState::runnable;
       const bool spins = state == models::ThreadState::runnable;
-      silence.thread = {.state = state, .cpu_time = spins ? *age : 0us, .io_calls = 0};
+      pending.thread = {.state = state, .cpu_time = spins ? *age : 0us, .io_calls = 0};
     }
-    observe(silence);
+    observe(pending);
   }
 }
 
@@ -61,23 +61,23 @@ models::Info Sampler::info() const {
   info[Field::eviction] = static_cast<int>(models::Eviction::none);
   info[Field::max_memory] = limit;
   info[Field::used_memory] = usual;
-  if (stage_.now < server_.full_at) {
+  if (env_.now < server_.full_at) {
     *info[Field::used_memory] +=
-        (limit - usual) * (stage_.now - server_.fill_from) / (server_.full_at - server_.fill_from);
+        (limit - usual) * (env_.now - server_.fill_from) / (server_.full_at - server_.fill_from);
   }
   return info;
 }
 
-void Sampler::report(StatusKind contact) {
-  if (std::exchange(contact_, contact) != contact) observe(models::ConnectionStatus{contact});
+void Sampler::report(StatusKind status) {
+  if (std::exchange(status_, status) != status) observe(models::ConnectionStatus{status});
 }
 
 void Sampler::observe(const models::Sample& sample) {
-  engine_.observe(stage_.now, sample);
-  announce(stage_.now);
+  engine_.observe(env_.now, sample);
+  publish(env_.now);
 }
 
-void Sampler::announce(Instant now) {
+void Sampler::publish(Instant now) {
   if (const Verdict* verdict = throttle_.consider(now, engine_.verdict())) sink_(*verdict);
 }
 

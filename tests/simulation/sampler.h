@@ -6,43 +6,43 @@
 #include "agent/sampling/probe_timer.h"
 #include "common/periodic_trigger.h"
 #include "models/engine.h"
-#include "tests/simulation/stage.h"
+#include "tests/simulation/environment.h"
 
 namespace precog::simulation {
 
-// Samples one invented server for a real engine, and announces its verdicts.
+// Samples one simulated server for a real engine, and publishes its verdicts.
 class Sampler {
  public:
   using VerdictSink = std::function<void(const Verdict&)>;
 
-  Sampler(Stage& stage, const Server& server, std::uint64_t epoch, VerdictSink sink);
+  Sampler(Environment& env, const Server& server, std::uint64_t epoch, VerdictSink sink);
 
   void advance();
 
  private:
   struct Probe {
-    Instant asked_at;
+    Instant sent_at;
     agent::ProbeTimer timer;
     bool late = false;
   };
 
   void check_probe();
   models::Info info() const;
-  void report(models::ConnectionStatus::Kind contact);
+  void report(models::ConnectionStatus::Kind status);
   void observe(const models::Sample& sample);
-  void announce(Instant now);
+  void publish(Instant now);
 
-  const Stage& stage_;
+  const Environment& env_;
   const Server& server_;
   const VerdictSink sink_;
   const bool sees_process_;
   models::Engine engine_{deadline, {}};
   agent::PublishThrottle throttle_;
 
-  PeriodicTrigger probe_pace_{5ms};
-  PeriodicTrigger tick_pace_{models::tick_interval};
+  PeriodicTrigger probe_trigger_{5ms};
+  PeriodicTrigger tick_trigger_{models::tick_interval};
   std::optional<Probe> probe_;
-  models::ConnectionStatus::Kind contact_ = models::ConnectionStatus::Kind::none;
+  models::ConnectionStatus::Kind status_ = models::ConnectionStatus::Kind::none;
   bool answered_ = false;
   bool last_was_late_ = false;
 };

@@ -8,28 +8,30 @@
 
 namespace precog::simulation {
 
-// RC_PARAMS gives the first seed, and one world is run for every ten cases that it asks for.
+// Runs seeds 1 to 10 by default, so every run is the same. RC_PARAMS can give another first seed,
+// and one world is run for every ten cases that it asks for.
 TEST_CASE("engines, relays and clients keep the design's promises through any faults") {
   const auto& asked = rc::detail::configuration().testParams;
   const int worlds = (asked.maxSuccess + 9) / 10;
-  Tally tally;
+  std::println("seeds {} to {}", asked.seed, asked.seed + worlds - 1);
+  EventCounts counts;
   for (std::uint64_t seed = asked.seed; seed < asked.seed + worlds; ++seed) {
-    World world{seed, tally};
+    World world{seed, counts};
     try {
       world.run();
     } catch (const std::exception& error) {
       FAIL_CHECK(error.what() << "\nRC_PARAMS=\"seed=" << seed << " max_success=1\" repeats it:\n"
-                              << world.story());
+                              << world.fault_log());
     }
   }
-  for (const auto& [event, count] : tally) std::printf("%10ld %s\n", count, event.c_str());
+  for (const auto& [event, count] : counts) std::println("{:10} {}", count, event);
   if (worlds < 10) return;
   for (const char* event :
        {"detected cuts", "forecast cuts", "cuts by a relay", "lapsed leases", "changes of epoch",
         "calls against an ok, by the breaker", "calls turned away by a forecast",
         "calls turned away by a ramp", "steps for which a call was held"}) {
     CAPTURE(event);
-    CHECK(tally[event] > 0);
+    CHECK(counts[event] > 0);
   }
 }
 

@@ -8,25 +8,25 @@ namespace {
 using models::ThreadState;
 
 constexpr std::size_t agent_count = host_count + relay_count;
-constexpr Duration storm = 6s;
+constexpr Duration fault_period = 6s;
 // A stream is given up after 3 s of silence, and dialled again within a second.
 constexpr Duration recovery = 4s;
-// A warning of repeated stalls is slow to go.
+// A warning of repeated stalls can last this long.
 constexpr Duration longest_warning = 5min;
 constexpr Duration dead_host_bound = 100ms;
 
 }  // namespace
 
-World::World(std::uint64_t seed, Tally& tally) : stage_{seed}, tally_{tally} {
-  auto& machines = stage_.machines;
+World::World(std::uint64_t seed, EventCounts& counts) : env_{seed}, counts_{counts} {
+  auto& machines = env_.machines;
   for (std::size_t index = 0; index < machine_count; ++index) {
     const char* kind = index < host_count ? "host" : index < agent_count ? "relay" : "client";
     machines[index] = {.index = index, .name = std::format("{}-{}", kind, index)};
-    if (index < agent_count) agents_.emplace_back(stage_, checker_, machines[index]);
+    if (index < agent_count) agents_.emplace_back(env_, checker_, machines[index]);
   }
   for (std::size_t index = 0; index < shard_count; ++index) {
-    stage_.servers[index] = {.host = index / 2,
-                             .name = std::format("10.0.0.{}:{}", index / 2, 7000 + index)};
+    env_.servers[index] = {.host = index / 2,
+                           .name = std::format("10.0.0.{}:{}", index / 2, 7000 + index)};
   }
   Agent& first = agents_[host_count];
   Agent& second = agents_[host_count + 1];
@@ -35,83 +35,81 @@ World::World(std::uint64_t seed, Tally& tally) : stage_{seed}, tally_{tally} {
     for (std::size_t host = 0; host < host_count; ++host) relay->add_upstream(agents_[host]);
     top.add_upstream(*relay);
   }
-  relays_name_each_other_ = stage_.dice.one_in(2);
+  relays_name_each_other_ = env_.rng.one_in(2);
   if (relays_name_each_other_) {
     first.add_upstream(second);
     second.add_upstream(first);
-    story_ += "the pair of relays name each other\n";
+    fault_log_ += "the pair of relays name each other\n";
   }
-  machines[host_count + 1].firewalled = stage_.dice.one_in(3);
-  if (machines[host_count + 1].firewalled) story_ += "the second relay is firewalled\n";
+  machines[host_count + 1].firewalled = env_.rng.one_in(3);
+  if (machines[host_count + 1].firewalled) fault_log_ += "the second relay is firewalled\n";
 
-  const auto add_client = [&](const std::vector<Agent*>& agents, std::size_t shards) {
-    clients_.emplace_back(stage_, checker_, machines[agent_count + clients_.size()], agents,
-                          shards);
+  const auto add_client = [&](const std::vector<const Machine*>& agents, std::size_t shards) {
+    clients_.emplace_back(env_, checker_, machines[agent_count + clients_.size()], agents, shards);
   };
-  add_client({&first, &second}, shard_count);
-  add_client({&second, &top}, shard_count);
-  add_client({&agents_.front()}, shard_count / host_count);
-  for (Agent& agent : agents_) {
-    for (Stream& link : agent.links()) links_.push_back(&link);
-  }
+  add_client({&first.machine(), &second.machine()}, shard_count);
+  add_client({&second.machine(), &top.machine()}, shard_count);
+  add_client({&machines.front()}, shard_count / host_count);
 }
 
 void World::run() {
-  Dice& dice = stage_.dice;
-  advance(dice.between(0s, 500ms));
-  const Duration longest_lull = dice.between(50ms, 600ms);
-  while (stage_.now < began_ + storm) {
-    const std::size_t kind = dice.below(12);
+  Rng& rng = env_.rng;
+  advance(rng.between(0s, 500ms));
+  const Duration longest_gap = rng.between(50ms, 600ms);
+  while (env_.now < began_ + fault_period) {
+    const std::size_t kind = rng.below(12);
     if (kind < 3) {
-      strike_process();
+      inject_process_fault();
     } else if (kind < 6) {
-      strike_network();
+      inject_network_fault();
     } else if (kind < 9) {
-      strike_server();
+      inject_server_fault();
     } else if (kind == 9) {
       pause_a_probing_relay();
     } else if (kind == 10) {
       fail_over_to_a_lagging_relay();
     } else {
-      operate();
+      inject_operator_command();
     }
-    advance(dice.between(0s, longest_lull));
+    advance(rng.between(0s, longest_gap));
   }
   recover();
-  try_long_stall();
-  try_dead_host();
+  check_long_stall();
+  check_dead_host();
   recover();
 }
 
-std::string World::story() const {
-  return story_ + std::format("{} ms: now", (stage_.now - began_) / 1ms);
+std::string World::fault_log() const {
+  return fault_log_ + std::format("{} ms: now", (env_.now - began_) / 1ms);
 }
 
 void World::advance() {
-  const Instant now = stage_.now += step;
-  for (Server& server : stage_.servers) {
+  const Instant now = env_.now += step;
+  for (Server& server : env_.servers) {
     if (now >= std::max({server.stalled_until, server.down_until, server.frozen_until,
                          server.hiccup_until}))
       server.served_at = now;
   }
-  for (Stream* link : links_) link->carry();
+  for (const auto& streams : env_.streams) {
+    for (Stream* stream : streams) stream->deliver();
+  }
   for (Agent& agent : agents_) agent.advance();
   for (Client& client : clients_) client.advance();
 }
 
 void World::advance(Duration length) {
-  tally_["steps"] += length / step;
-  for (const Instant end = stage_.now + length; stage_.now < end;) advance();
+  counts_["steps"] += length / step;
+  for (const Instant end = env_.now + length; env_.now < end;) advance();
 }
 
 void World::recover() {
-  advance(std::max(faults_end_ - stage_.now, 0us) + recovery);
+  advance(std::max(faults_end_ - env_.now, 0us) + recovery);
   for (bool warned = true; warned; advance(100ms)) {
     warned = false;
     for (const Client& client : clients_) {
       for (std::size_t shard = 0; shard < client.shards(); ++shard) {
         const State state = client.verdict(shard).state;
-        const bool may_warn = stage_.now < faults_end_ + longest_warning;
+        const bool may_warn = env_.now < faults_end_ + longest_warning;
         warned = warned || state == State::warn;
         checker_.require(state == State::ok || (state == State::warn && may_warn),
                          "once faults stop, every shard comes to be ok", client.machine(), shard);
@@ -122,14 +120,14 @@ void World::recover() {
   }
 }
 
-void World::try_long_stall() {
-  const std::size_t shard = stage_.dice.below(shard_count);
-  Server& server = stage_.servers[shard];
+void World::check_long_stall() {
+  const std::size_t shard = env_.rng.below(shard_count);
+  Server& server = env_.servers[shard];
   server.stall_state = ThreadState::runnable;
-  server.stalled_until = tell(server.name + " stalls, alone", deadline + 1200ms);
+  server.stalled_until = log_fault(server.name + " stalls, alone", deadline + 1200ms);
   advance(deadline);
   // Past the first lease, so that the renewals count too.
-  for (; stage_.now < server.stalled_until; advance(step)) {
+  for (; env_.now < server.stalled_until; advance(step)) {
     for (const Client& client : clients_) {
       if (shard < client.shards()) expect_cut(client, shard, "a long stall reaches every client");
     }
@@ -137,20 +135,22 @@ void World::try_long_stall() {
   advance(100ms);
 }
 
-void World::try_dead_host() {
+void World::check_dead_host() {
   Machine& host = any_host();
-  const bool vanishes = stage_.dice.one_in(2);
-  const Instant until = tell(host.name + (vanishes ? " vanishes" : " loses every process"), 1200ms);
+  const bool vanishes = env_.rng.one_in(2);
+  const Instant until =
+      log_fault(host.name + (vanishes ? " vanishes" : " loses every process"), 1200ms);
   kill(host, until, !vanishes);
   if (vanishes) host.isolated_until = until;
-  for (Server& server : stage_.servers) {
+  for (Server& server : env_.servers) {
     if (server.host == host.index) server.down_until = until;
   }
-  // A firewalled relay can only pass on what its twin finds, and delays that by its last word.
-  const bool firewalled = stage_.machines[host_count + 1].firewalled;
+  // A firewalled relay can only pass on what its twin finds, and first keeps its last verdict for a
+  // while.
+  const bool firewalled = env_.machines[host_count + 1].firewalled;
   if (firewalled && !relays_name_each_other_) return;
   advance(firewalled ? 3 * dead_host_bound : dead_host_bound);
-  for (; stage_.now < until; advance(step)) {
+  for (; env_.now < until; advance(step)) {
     for (const Client& client : clients_) {
       if (client.shards() == shard_count)
         expect_cut(client, 2 * host.index, "a dead host reaches a relay's clients");
@@ -163,120 +163,127 @@ void World::expect_cut(const Client& client, std::size_t shard, const char* prom
                    shard);
 }
 
-void World::strike_process() {
-  Dice& dice = stage_.dice;
+void World::inject_process_fault() {
+  Rng& rng = env_.rng;
   Machine& machine = any_machine();
-  const std::size_t kind = dice.below(7);
+  const std::size_t kind = rng.below(7);
   if (kind < 2) {
     pause(machine, any_length());
   } else if (kind < 5) {
-    kill(machine, tell(machine.name + " restarts", any_length()), !dice.one_in(4));
+    kill(machine, log_fault(machine.name + " restarts", any_length()), !rng.one_in(4));
   } else if (kind == 5) {
-    const Duration by = dice.between(-10s, 10s) * (dice.one_in(2) ? 1 : 360);
-    tell(std::format("the clock of {} steps by {} ms", machine.name, by / 1ms), 0s);
+    const Duration by = rng.between(-10s, 10s) * (rng.one_in(2) ? 1 : 360);
+    log_fault(std::format("the clock of {} steps by {} ms", machine.name, by / 1ms), 0s);
     machine.clock_error += by;
   } else {
     // As when a virtual machine is moved. The sidecar is the first to wake.
     Machine& host = any_host();
-    host.paused_until = std::max(host.paused_until, tell(host.name + " freezes", any_length()));
-    for (Server& server : stage_.servers) {
+    host.paused_until =
+        std::max(host.paused_until, log_fault(host.name + " freezes", any_length()));
+    for (Server& server : env_.servers) {
       if (server.host == host.index) server.frozen_until = host.paused_until + 3ms;
     }
   }
 }
 
-void World::strike_network() {
-  Dice& dice = stage_.dice;
+void World::inject_network_fault() {
+  Rng& rng = env_.rng;
   const Machine& one = any_machine();
-  const Machine& other = stage_.machines[dice.below(agent_count)];
+  const Machine& other = env_.machines[rng.below(agent_count)];
   const std::string between = std::format("the path from {} to {}", one.name, other.name);
-  Path& path = stage_.path(one, other);
-  const std::size_t kind = dice.below(8);
+  Path& path = env_.path(one, other);
+  const std::size_t kind = rng.below(8);
   if (kind < 2) {
-    path.down_until = std::max(path.down_until, tell(between + " is down", any_length()));
+    path.down_until = std::max(path.down_until, log_fault(between + " is down", any_length()));
   } else if (kind < 4) {
-    path.lag = dice.between(5ms, 400ms);
-    path.slow_until = tell(between + " is slow", any_length() + path.lag) - path.lag;
+    path.lag = rng.between(5ms, 400ms);
+    path.slow_until = log_fault(between + " is slow", any_length() + path.lag) - path.lag;
   } else if (kind == 4) {
     Machine& machine = any_machine();
-    const Instant until = tell(machine.name + " is isolated", 100ms + any_length());
+    const Instant until = log_fault(machine.name + " is isolated", 100ms + any_length());
     machine.isolated_until = std::max(machine.isolated_until, until);
   } else if (kind < 7) {
-    Stream& link = *links_[dice.below(links_.size())];
-    tell("a stream from " + link.agent().name + " breaks", 0s);
-    link.sever(dice.one_in(2));
+    const auto& streams = env_.streams[other.index];
+    if (streams.empty()) return;
+    log_fault(std::format("a stream from {} breaks", other.name), 0s);
+    Stream* stream = streams[rng.below(streams.size())];
+    stream->sever(rng.one_in(2));
   } else {
-    Client& client = clients_[dice.below(2)];
-    tell(client.machine().name + " chooses again", 0s);
+    Client& client = clients_[rng.below(2)];
+    log_fault(client.machine().name + " chooses again", 0s);
     client.choose_again();
   }
 }
 
-void World::strike_server() {
-  Dice& dice = stage_.dice;
+void World::inject_server_fault() {
+  Rng& rng = env_.rng;
   Server& server = any_server();
-  const std::size_t kind = dice.below(8);
+  const std::size_t kind = rng.below(8);
   if (kind < 4) {
     constexpr std::array states{ThreadState::runnable, ThreadState::stopped,
                                 ThreadState::disk_wait};
-    server.stall_state = states[dice.below(states.size())];
+    server.stall_state = states[rng.below(states.size())];
     server.stalled_until =
-        std::max(server.stalled_until, tell(server.name + " stalls", any_length()));
+        std::max(server.stalled_until, log_fault(server.name + " stalls", any_length()));
   } else if (kind == 4) {
-    server.down_until = std::max(server.down_until, tell(server.name + " restarts", any_length()));
+    server.down_until =
+        std::max(server.down_until, log_fault(server.name + " restarts", any_length()));
   } else if (kind == 5) {
     // Two in a row would be no hiccup.
-    if (stage_.now > std::max(server.hiccup_until, server.frozen_until) + 20ms)
-      server.hiccup_until = tell(server.name + " hiccups", dice.between(1ms, 6ms));
-  } else if (server.full_at < stage_.now) {
-    const Instant full_at = tell("all memory fills", dice.between(2s, 4s));
-    for (Server& each : stage_.servers) {
-      each.fill_from = stage_.now;
+    if (env_.now > std::max(server.hiccup_until, server.frozen_until) + 20ms)
+      server.hiccup_until = log_fault(server.name + " hiccups", rng.between(1ms, 6ms));
+  } else if (server.full_at < env_.now) {
+    const Instant full_at = log_fault("all memory fills", rng.between(2s, 4s));
+    for (Server& each : env_.servers) {
+      each.fill_from = env_.now;
       each.full_at = full_at;
     }
   }
 }
 
-void World::operate() {
-  const std::size_t index = stage_.dice.below(agent_count);
-  const std::string& name = stage_.machines[index].name;
+void World::inject_operator_command() {
+  const std::size_t index = env_.rng.below(agent_count);
+  const std::string& name = env_.machines[index].name;
   const Duration length = any_length();
-  if (stage_.dice.one_in(3)) {
-    tell(name + " is told to suspend", length);
+  if (env_.rng.one_in(3)) {
+    log_fault(name + " is told to suspend", length);
     agents_[index].suspend(length);
   } else {
     const Server& server = any_server();
-    tell(name + " is told to drain " + server.name, length);
+    log_fault(name + " is told to drain " + server.name, length);
     agents_[index].drain(server, length);
   }
 }
 
 void World::pause_a_probing_relay() {
   Machine& host = any_host();
-  kill(host, tell(host.name + " restarts", any_length()), true);
-  advance(stage_.dice.between(step, 10ms));
+  kill(host, log_fault(host.name + " restarts", any_length()), true);
+  advance(env_.rng.between(step, 10ms));
   pause(either_relay(), any_length());
 }
 
 void World::fail_over_to_a_lagging_relay() {
   Machine& relay = either_relay();
   Server& server = any_server();
-  Machine& host = stage_.machines[server.host];
+  Machine& host = env_.machines[server.host];
   pause(relay, 600ms);
-  Instant& down_until = stage_.path(relay, host).down_until;
-  down_until = std::max(down_until, tell(relay.name + " loses the path to " + host.name, 700ms));
-  if (stage_.dice.one_in(2)) {
-    kill(host, tell(host.name + " restarts", 10ms), true);
+  Instant& down_until = env_.path(relay, host).down_until;
+  down_until =
+      std::max(down_until, log_fault(relay.name + " loses the path to " + host.name, 700ms));
+  if (env_.rng.one_in(2)) {
+    kill(host, log_fault(host.name + " restarts", 10ms), true);
   } else {
-    server.stalled_until = std::max(server.stalled_until, tell(server.name + " stalls", 100ms));
+    server.stalled_until =
+        std::max(server.stalled_until, log_fault(server.name + " stalls", 100ms));
   }
   advance(550ms);
-  tell("all clients choose again", 0s);
+  log_fault("all clients choose again", 0s);
   for (Client& client : clients_) client.choose_again();
 }
 
 void World::pause(Machine& machine, Duration length) {
-  machine.paused_until = std::max(machine.paused_until, tell(machine.name + " is paused", length));
+  machine.paused_until =
+      std::max(machine.paused_until, log_fault(machine.name + " is paused", length));
 }
 
 void World::kill(Machine& machine, Instant until, bool noticed) {
@@ -289,17 +296,18 @@ void World::kill(Machine& machine, Instant until, bool noticed) {
 }
 
 // Returns when the fault ends.
-Instant World::tell(const std::string& fault, Duration length) {
-  story_ += std::format("{} ms: {}, for {} ms\n", (stage_.now - began_) / 1ms, fault, length / 1ms);
-  ++tally_["faults"];
-  faults_end_ = std::max(faults_end_, stage_.now + length);
-  return stage_.now + length;
+Instant World::log_fault(const std::string& fault, Duration length) {
+  fault_log_ +=
+      std::format("{} ms: {}, for {} ms\n", (env_.now - began_) / 1ms, fault, length / 1ms);
+  ++counts_["faults"];
+  faults_end_ = std::max(faults_end_, env_.now + length);
+  return env_.now + length;
 }
 
 // Around each of the product's limits: a silence, a deadline, a lease and a stream's life.
 Duration World::any_length() {
   constexpr std::array<Duration, 4> limits{100ms, 400ms, 1500ms, 3500ms};
-  return stage_.dice.between(10ms, limits[stage_.dice.below(limits.size())]);
+  return env_.rng.between(10ms, limits[env_.rng.below(limits.size())]);
 }
 
 }  // namespace precog::simulation

@@ -20,10 +20,10 @@ Verdict aliased(const std::string& shard, Lines aliases) {
   return verdict;
 }
 
-// Each name that the verdicts speak of, with its state.
-Lines told(const std::vector<Verdict>& news) {
+// Each name in the verdicts, with its state.
+Lines states(const std::vector<Verdict>& verdicts) {
   Lines lines;
-  for (const Verdict& verdict : news) {
+  for (const Verdict& verdict : verdicts) {
     for (const auto& known_as : all_names(verdict))
       lines.push_back(known_as + " " + std::string{name(verdict.state)});
   }
@@ -57,8 +57,8 @@ TEST_CASE("a table believes its stream, but not a new stream that is behind the 
 }
 
 TEST_CASE("after a failover, a table waits before it believes an agent's earlier epoch") {
-  const auto of_run = [](std::uint64_t epoch, const Verdict& judged) {
-    Verdict verdict = about("a", judged, 1);
+  const auto of_run = [](std::uint64_t epoch, const Verdict& base) {
+    Verdict verdict = about("a", base, 1);
     verdict.epoch = epoch;
     verdict.source = "sidecar";
     return Update{.verdicts = {verdict}};
@@ -95,7 +95,7 @@ TEST_CASE("a table lets a cut lapse unless it is renewed, however long its lease
 
 TEST_CASE("a table follows a name as it appears, passes between shards and goes") {
   VerdictTable table;
-  const auto apply = [&](const Update& update) { return told(table.apply(update, at(0s))); };
+  const auto apply = [&](const Update& update) { return states(table.apply(update, at(0s))); };
   table.change_stream({"n"});
   CHECK(apply({.unknown_shards = {"n"}, .snapshot = true}) == Lines{"n blind"});
   CHECK(table.find("n")->cause == "unknown_shard");
@@ -109,7 +109,7 @@ TEST_CASE("a table follows a name as it appears, passes between shards and goes"
 
 TEST_CASE("a table of all shards forgets those that are withdrawn, renamed or left out") {
   VerdictTable table;
-  const auto apply = [&](const Update& update) { return told(table.apply(update, at(0s))); };
+  const auto apply = [&](const Update& update) { return states(table.apply(update, at(0s))); };
   apply({.verdicts = {about("a", cut()), about("b", ok()), about("c", ok())}});
   CHECK(apply({.unknown_shards = {"a"}}) == Lines{"a blind"});
   CHECK(apply({.verdicts = {aliased("d", {"b"})}, .unknown_shards = {"b"}}) ==

@@ -1,8 +1,9 @@
 #include <catch2/catch.hpp>
 #include <csignal>
+#include <format>
 #include <list>
 
-#include "agent/relay/upstreams.h"
+#include "agent/relay/upstream_thread.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
 
@@ -16,20 +17,23 @@ bool comes_to(const lab::Watcher& watcher, const std::string& shard, State state
               std::string_view words = {}) {
   return lab::eventually([&] {
     const auto verdict = watcher.subscription().verdict(shard);
-    return verdict && verdict->state == state && summary(*verdict).find(words) != std::string::npos;
+    return verdict && verdict->state == state && summary(*verdict).contains(words);
   });
 }
 
-bool was_told(const lab::Watcher& watcher, const std::string& shard, std::string_view cause) {
+bool ever_had_cause(const lab::Watcher& watcher, const std::string& shard, std::string_view cause) {
   return std::ranges::any_of(watcher.changes(), [&](const auto& change) {
     return change.verdict.shard == shard && change.verdict.cause == cause;
   });
 }
 
+bool logs(const std::function<std::string()>& log, const std::string& words) {
+  return lab::eventually([&] { return log().contains(words); });
+}
+
 // A relay cuts only the shards that it has reached itself.
 bool reaches(const std::function<std::string()>& log, int shards) {
-  const auto line = "shards in the relay's reach: " + std::to_string(shards);
-  return lab::eventually([&] { return log().find(line) != std::string::npos; });
+  return logs(log, std::format("shards in the relay's reach: {}", shards));
 }
 
 struct Host : WatchedRedis {
@@ -171,11 +175,10 @@ TEST_CASE("a relay that cannot reach a shard does not cut it when its sidecar st
   const lab::AgentProcess relay{{"--upstream", sidecar.agent.address(), other.sidecar()}};
   const lab::Watcher watcher{{.agents = {relay.address()}}};
   const std::string shard = sidecar.watcher.await(State::ok).verdict.shard;
-  CHECK(lab::eventually(
-      [&] { return relay.log().find("1 of 2, such as " + shard) != std::string::npos; }));
+  CHECK(logs([&] { return relay.log(); }, "1 of 2, such as " + shard));
   sidecar.agent.process().signal(SIGKILL);
   CHECK(comes_to(watcher, shard, State::blind, "out of the relay's reach"));
-  CHECK_FALSE(was_told(watcher, shard, "host_lost"));
+  CHECK_FALSE(ever_had_cause(watcher, shard, "host_lost"));
 }
 
 TEST_CASE("any answer to a relay's probe means alive") {
@@ -201,23 +204,29 @@ TEST_CASE("a relay that hears only itself and its twin cuts nothing") {
   Host host;
   const lab::ReservedPort port;
   const lab::ScratchDirectory folder;
-  const lab::AgentProcess twin{{"--upstream", host.sidecar(), port.address()}};
+  lab::AgentProcess twin{{"--upstream", host.sidecar(), port.address()}};
+  // The twin starts late, because the relay logs that an upstream answers only after a failure.
+  twin.process().signal(SIGKILL);
+  twin.process().wait(20s);
   const lab::Process relay{{lab::sibling_program("precog"), "agent", "--listen", port.address(),
                             "--upstream", host.sidecar(), port.address(), twin.address()},
                            {.output = folder.path() / "log"}};
   const lab::Watcher watcher{{.agents = {port.address()}}};
   REQUIRE(comes_to(watcher, host.redis.address(), State::ok));
-  REQUIRE(Subscription{{.agents = {twin.address()}}}.wait_for_snapshot(30s));
-  REQUIRE(reaches([&] { return folder.read("log"); }, 1));
-  std::this_thread::sleep_for(1200ms);  // Each has now dialled the other.
+  const auto log = [&] { return folder.read("log"); };
+  REQUIRE(reaches(log, 1));
+  REQUIRE(logs(log, std::format("upstream {}: ", twin.address())));
+  twin.restart();
+  REQUIRE(logs(log, std::format("upstream {} answers", twin.address())));
   host.signal(SIGSTOP);
   CHECK(comes_to(watcher, host.redis.address(), State::blind, "cannot tell"));
-  std::this_thread::sleep_for(300ms);
-  CHECK_FALSE(was_told(watcher, host.redis.address(), "host_lost"));
+  host.redis.process().signal(SIGCONT);
+  CHECK(comes_to(watcher, host.redis.address(), State::blind, "the shard answers"));
+  CHECK_FALSE(ever_had_cause(watcher, host.redis.address(), "host_lost"));
 }
 
 TEST_CASE("a relay follows a name to each of its addresses, as they change") {
-  using Kind = agent::Upstreams::Report::Kind;
+  using Kind = UpstreamEvent::Kind;
   const lab::RedisServer redis;
   const lab::ReservedPort port;
   const auto at = [&](const std::string& host) { return Endpoint{host, port.number()}; };
@@ -235,21 +244,19 @@ TEST_CASE("a relay follows a name to each of its addresses, as they change") {
     answer.set_value(addresses);
     return answer.get_future();
   };
-  const auto dialer = [&](const Words& names) {
-    return std::make_unique<Dialer>(names, TlsFiles{}, false, look_up);
-  };
-  agent::Upstreams upstreams{dialer({at("localhost").name()}), [] {}};
+  const auto dialer = [&](const Words& names) { return Dialer{names, {}, false, look_up}; };
+  agent::UpstreamThread upstreams{dialer({at("localhost").name()}), [] {}};
   const auto reports = [&](Kind kind, const std::string& host) {
     return lab::eventually([&] {
-      return std::ranges::any_of(upstreams.take_mail().reports, [&](const auto& report) {
-        return report.kind == kind && report.upstream == at(host).name();
+      return std::ranges::any_of(upstreams.take_batch().events, [&](const auto& event) {
+        return event.kind == kind && event.upstream == at(host).name();
       });
     });
   };
   CHECK(reports(Kind::update, "127.0.0.1"));
   grown = true;
   CHECK(reports(Kind::update, "127.0.0.2"));
-  upstreams.replace(dialer({}));
+  upstreams.reload(dialer({}));
   CHECK(reports(Kind::removed, "127.0.0.2"));
 }
 
@@ -257,7 +264,7 @@ TEST_CASE("a relay cuts a host beyond a partition, unless it is the one cut off"
   Words trial = Machine::in_new_namespace;
   trial.insert(trial.end(), {"ip", "link", "add", "type", "veth"});
   if (!Machine::succeeds(trial)) {
-    WARN("skipped: this machine does not allow a network namespace with a veth pair");
+    WARN("TEST_SKIPPED: this machine does not allow a network namespace with a veth pair");
     return;
   }
   const lab::ScratchDirectory folder;
@@ -286,7 +293,7 @@ TEST_CASE("a relay cuts a host beyond a partition, unless it is the one cut off"
   second.plug(false);
   CHECK(comes_to(watcher, first.address(6379), State::blind, "cannot tell"));
   CHECK(comes_to(watcher, second.address(6379), State::blind, "cannot tell"));
-  CHECK_FALSE(was_told(watcher, second.address(6379), "host_lost"));
+  CHECK_FALSE(ever_had_cause(watcher, second.address(6379), "host_lost"));
   for (const Machine* host : {&first, &second}) {
     host->plug(true);
     CHECK(comes_to(watcher, host->address(6379), State::ok));

@@ -3,11 +3,13 @@
 #include <array>
 #include <random>
 #include <string>
+#include <vector>
 
-#include "common/clock.h"
+#include "common/time.h"
 #include "models/sample.h"
 
-// The invented world that the product's decisions run in. Only the World changes it.
+// The simulated machines, network and servers that the product's decisions run in. Only
+// the World injects faults.
 namespace precog::simulation {
 
 inline constexpr Duration step = 1ms;
@@ -18,12 +20,15 @@ inline constexpr std::size_t relay_count = 3;
 inline constexpr std::size_t client_count = 3;
 inline constexpr std::size_t machine_count = host_count + relay_count + client_count;
 
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : random_{seed} {}
+class Stream;
 
-  std::uint64_t roll() { return random_(); }
-  std::size_t below(std::size_t count) { return roll() % count; }
+class Rng {
+ public:
+  explicit Rng(std::uint64_t seed) : random_{seed} {}
+
+  std::uint64_t next() { return random_(); }
+  std::uint32_t seed() { return static_cast<std::uint32_t>(next()); }
+  std::size_t below(std::size_t count) { return next() % count; }
   bool one_in(std::size_t count) { return below(count) == 0; }
   Duration between(Duration least, Duration most) {
     return least + step * static_cast<int>(below((most - least) / step + 1));
@@ -59,14 +64,14 @@ struct Server {
   Instant stalled_until;
   Instant down_until;
   Instant frozen_until;  // With its sidecar, which therefore sees no stall.
-  Instant hiccup_until;  // Too soon for anybody to cut it.
+  Instant hiccup_until;  // A stall that is too short to be cut.
   Instant fill_from;     // Its memory fills between these two, and is then freed.
   Instant full_at;
   Instant served_at;  // The last step at which it answered.
 };
 
-struct Stage {
-  explicit Stage(std::uint64_t seed) : dice{seed} {}
+struct Environment {
+  explicit Environment(std::uint64_t seed) : rng{seed} {}
 
   bool is_dead(const Machine& machine) const { return now < machine.dead_until; }
   bool runs(const Machine& machine) const {
@@ -85,10 +90,11 @@ struct Stage {
   }
 
   Instant now{24h};
-  Dice dice;
+  Rng rng;
   std::array<Machine, machine_count> machines;  // The hosts, then the relays, then the clients.
   std::array<std::array<Path, machine_count>, machine_count> paths;
   std::array<Server, shard_count> servers;
+  std::array<std::vector<Stream*>, machine_count> streams;  // By the agent that was dialled.
 };
 
 }  // namespace precog::simulation

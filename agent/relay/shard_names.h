@@ -21,7 +21,7 @@ bool drop_local_names(Verdict& verdict);
 // alias in common: loopback, or the host name of two machines made from one image.
 bool same_shard(const Verdict& a, const Verdict& b);
 
-// Where to probe a shard. Nothing if its name is no address.
+// Where to probe a shard. Nothing if its name is not an address.
 std::optional<Endpoint> address_of(const std::string& shard);
 
 }  // namespace precog::agent

@@ -1,4 +1,4 @@
-#include "agent/relay/names.h"
+#include "agent/relay/shard_names.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -21,8 +21,7 @@ bool is_global_address(const std::string& name) {
   const auto endpoint = address_of(name);
   if (!endpoint || is_local_name(name)) return false;
   const std::string& host = endpoint->host;
-  return host.find(':') != std::string::npos ||
-         host.find_first_not_of("0123456789.") == std::string::npos;
+  return host.contains(':') || host.find_first_not_of("0123456789.") == std::string::npos;
 }
 
 }  // namespace
@@ -30,7 +29,8 @@ bool is_global_address(const std::string& name) {
 bool is_local_name(const std::string& name) {
   auto endpoint = parse(name);
   if (!endpoint) {
-    // Other things end in their server's name: "postgres:localhost:5432", "list:a@10.0.0.1:6379/0".
+    // The names of queues and databases end in their server's name: "postgres:localhost:5432",
+    // "list:a@10.0.0.1:6379/0".
     const auto at = name.rfind('@');
     const std::string_view server = at == std::string::npos ? split_once(name, ':').second
                                                             : std::string_view{name}.substr(at + 1);
@@ -57,7 +57,7 @@ bool drop_local_names(Verdict& verdict) {
 bool same_shard(const Verdict& a, const Verdict& b) {
   const auto others = all_names(b);
   return std::ranges::any_of(all_names(a), [&](const std::string& name) {
-    return std::ranges::count(others, name) > 0 &&
+    return std::ranges::contains(others, name) &&
            (name == a.shard || name == b.shard || is_global_address(name));
   });
 }
