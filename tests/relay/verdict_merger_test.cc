@@ -104,7 +104,7 @@ struct RelayFixture {
 
   Instant now{1h};
   VerdictMerger merger{7};
-  std::optional<bool> witness_is_nearby = false;  // Nothing if no other upstream is heard.
+  std::optional<bool> witness_is_nearby = false;  // Nothing if no other upstream answers.
   std::set<std::string> answering;
   Duration latency{};
   std::map<std::string, Instant> probed_at;

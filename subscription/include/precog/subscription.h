@@ -33,7 +33,7 @@ struct SubscriptionOptions {
 // ("unknown_shard"). All members are thread-safe.
 class Subscription {
  public:
-  // Told of every new verdict, renewals and lapses included, in order, on the subscription's
+  // Called with every new verdict, renewals and lapses included, in order, on the subscription's
   // thread. It must not block or throw.
   using Listener = std::function<void(const Verdict&)>;
 
@@ -41,12 +41,12 @@ class Subscription {
   explicit Subscription(const SubscriptionOptions& options, Listener listener = {});
   ~Subscription();
 
-  // Replaces the options' `shards`. Those that stay are heard without a break, and those that go
+  // Replaces the options' `shards`. Those that stay are followed without a break, and those that go
   // turn blind and are forgotten. It does not wait, so the listener may call it. Throws
   // std::invalid_argument, and changes nothing, for a malformed address.
   void set_shards(const std::vector<std::string>& shards);
 
-  // By the shard's name or an alias. Nothing until an agent has spoken of it, nor once it has been
+  // By the shard's name or an alias. Nothing until an agent has reported it, nor once it has been
   // withdrawn, unless it was asked for by name.
   std::optional<Verdict> verdict(std::string_view shard) const;
   std::vector<Verdict> verdicts() const;  // In order of name.
