@@ -6,7 +6,7 @@ AgentProcess::AgentProcess(const std::vector<std::string>& arguments,
                            std::vector<std::string> environment)
     : command_{sibling_program("precog"), "agent", "--listen", address()},
       environment_{std::move(environment)} {
-  command_.insert(command_.end(), arguments.begin(), arguments.end());
+  command_.append_range(arguments);
   restart();
 }
 

@@ -27,7 +27,7 @@ Cluster::Cluster(Options options) : options_{std::move(options)} {
     server.call(
         {"CLUSTER", "ADDSLOTSRANGE", to_string(first_slot(i)), to_string(first_slot(i + 1) - 1)});
   }
-  introduce();
+  meet_all();
   for (std::size_t i = primaries; i < size(); ++i) {
     node(i).call({"CLUSTER", "REPLICATE", id_of(node(i % primaries))});
   }
@@ -46,7 +46,7 @@ std::string Cluster::key_on(std::size_t shard, const std::string& prefix) const 
 
 RedisServer& Cluster::add_node() {
   RedisServer& server = start_node();
-  introduce();
+  meet_all();
   return server;
 }
 
@@ -80,13 +80,10 @@ RedisServer& Cluster::start_node() {
   return servers_.emplace_back(std::move(arguments));
 }
 
-// Each meets each, since gossip takes seconds.
-void Cluster::introduce() {
+// Every node meets every other directly, since gossip takes seconds.
+void Cluster::meet_all() {
   for (std::size_t i = 0; i < size(); ++i) {
-    for (std::size_t other = 0; other < i; ++other) {
-      node(i).call({"CLUSTER", "MEET", "127.0.0.1", to_string(node(other).port()),
-                    to_string(bus_ports_[other].number())});
-    }
+    for (std::size_t other = 0; other < i; ++other) meet(node(i), other);
   }
   for (const RedisServer& server : servers_) {
     await("the nodes to meet", [&] {
@@ -97,14 +94,17 @@ void Cluster::introduce() {
   }
 }
 
+void Cluster::meet(const RedisServer& server, std::size_t other) {
+  server.call({"CLUSTER", "MEET", "127.0.0.1", to_string(node(other).port()),
+               to_string(bus_ports_[other].number())});
+}
+
 void Cluster::await_replica(RedisServer& replica, RedisServer& primary) {
   replica.await_sync();
   const std::string id = id_of(primary);
-  // A handshake carries the news at once; the next ping may be half a node timeout away.
+  // A handshake announces the new role at once. The next ping may be half a node timeout away.
   for (std::size_t i = 0; i < size(); ++i) {
-    if (&node(i) == &replica) continue;
-    replica.call({"CLUSTER", "MEET", "127.0.0.1", to_string(node(i).port()),
-                  to_string(bus_ports_[i].number())});
+    if (&node(i) != &replica) meet(replica, i);
   }
   for (const RedisServer& server : servers_) {
     await("a replica to be known", [&] {

@@ -7,7 +7,8 @@
 
 namespace precog::lab {
 
-// A real Redis Cluster on loopback, ready for use. Redis holds a new one down for two seconds.
+// A real Redis Cluster on loopback, ready for use. It takes two seconds to start, because Redis
+// keeps a new Cluster down for that long.
 class Cluster {
  public:
   struct Options {
@@ -19,7 +20,7 @@ class Cluster {
 
   explicit Cluster(Options options);
 
-  // By their roles at the start. The slots are shared evenly, in order.
+  // These go by the roles at the start. The slots are divided evenly, in order.
   RedisServer& primary(std::size_t shard) { return node(shard); }
   RedisServer& replica(std::size_t shard, std::size_t which = 0) {
     return node((which + 1) * options_.primaries + shard);
@@ -32,7 +33,7 @@ class Cluster {
 
   // A primary with no slots, known to all the others.
   RedisServer& add_node();
-  // Returns once the copy is made and every node knows.
+  // Returns once the replica has synced and every node knows its role.
   void replicate(RedisServer& replica, RedisServer& primary);
 
   // A slot moves in these steps, between which clients meet ASK and TRYAGAIN.
@@ -44,7 +45,8 @@ class Cluster {
 
  private:
   RedisServer& start_node();
-  void introduce();
+  void meet_all();
+  void meet(const RedisServer& server, std::size_t other);
   void await_replica(RedisServer& replica, RedisServer& primary);
   std::size_t first_slot(std::size_t shard) const;
 

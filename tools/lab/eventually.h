@@ -9,21 +9,21 @@
 
 namespace precog::lab {
 
-// Polls until `condition` holds. The default timeout is generous: it only bounds a failure.
+// Polls until `condition` holds. The default timeout is long, since only a failing test reaches it.
 template <typename Condition>
-bool eventually(Condition condition, std::chrono::milliseconds timeout = std::chrono::seconds{20}) {
+bool eventually(Condition condition, std::chrono::milliseconds timeout = 20s) {
   const auto deadline = clock_now() + timeout;
   while (!condition()) {
     if (clock_now() >= deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    std::this_thread::sleep_for(2ms);
   }
   return true;
 }
 
-// For setting up, where nothing can go on without it.
+// For set-up steps: throws std::runtime_error, naming `what`, if the condition never holds.
 template <typename Condition>
 void await(const std::string& what, Condition condition) {
-  if (!eventually(condition, std::chrono::seconds{60})) {
+  if (!eventually(condition, 60s)) {
     throw std::runtime_error{"gave up waiting for " + what};
   }
 }

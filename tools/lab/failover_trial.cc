@@ -23,7 +23,7 @@ Instant await_promotion(const RedisServer& replica) {
       if (connection.call({"ROLE"}).elements.at(0).text == "master") return true;
       last_as_replica = asked;
     } catch (const ConnectionError&) {
-      connection = replica.connect();  // Sentinel closes them all as it promotes.
+      connection = replica.connect();  // Sentinel closes every client connection as it promotes.
     }
     return false;
   });

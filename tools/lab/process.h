@@ -42,11 +42,11 @@ class Process {
   std::optional<int> status_;
 };
 
-// Raises the limit for this process and its children, but not so far that HAProxy, which sizes its
-// tables by it, would suffer.
+// Raises the limit on open files for this process and its children. It stops at 16,384, because
+// HAProxy sizes its tables by the limit.
 void allow_many_descriptors();
 
-// Debian installs it outside an ordinary user's PATH.
+// HAProxy's path. Debian installs it outside an ordinary user's PATH.
 std::string haproxy_program();
 
 // The path of one of precog's programs, which are built and installed side by side.

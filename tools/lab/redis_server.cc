@@ -1,8 +1,11 @@
 #include "tools/lab/redis_server.h"
 
 #include <algorithm>
+#include <format>
 
 #include "common/clock.h"
+#include "common/text.h"
+#include "redis/info.h"
 #include "tools/lab/eventually.h"
 
 namespace precog::lab {
@@ -11,7 +14,7 @@ namespace {
 BlockingConnection connect_to(const std::string& address, const std::string& password) {
   ConnectionSettings settings{.address = parse_redis_address(address)};
   settings.address.password = password;
-  return {settings, clock_now() + std::chrono::seconds{20}};
+  return {settings, clock_now() + 20s};
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ void RedisServer::restart() {
   command.insert(command.end(), {"--port", std::to_string(port()), "--bind", "127.0.0.1"});
   command.insert(command.end(), {"--dir", directory_.path(), "--save", ""});
   command.insert(command.end(), {"--enable-debug-command", "local"});
-  command.insert(command.end(), arguments_.begin(), arguments_.end());
+  command.append_range(arguments_);
   process_.emplace(command, Process::Options{.output = directory_.path() / "log"});
 
   bool listening = false;
@@ -63,11 +66,16 @@ Reply RedisServer::call(std::initializer_list<std::string_view> command) const {
 
 bool RedisServer::says(std::initializer_list<std::string_view> command,
                        std::string_view words) const {
-  return call(command).text.find(words) != std::string::npos;
+  return call(command).text.contains(words);
 }
 
 void RedisServer::await_sync() const {
   await("a replica to sync", [&] { return says({"INFO", "replication"}, "link_status:up"); });
+}
+
+double info_number(const Reply& info, std::string_view field) {
+  if (const auto value = parse_number<double>(info_field(info.text, field))) return *value;
+  throw std::runtime_error{std::format("Redis's INFO lacks {}", field)};
 }
 
 }  // namespace precog::lab

@@ -31,9 +31,9 @@ class RedisServer {
 
   // Logs in with the password of --requirepass, if that was given.
   BlockingConnection connect() const;
-  // On a connection of its own. Throws std::runtime_error if the reply is an error.
+  // Runs the command on a new connection. Throws std::runtime_error if the reply is an error.
   Reply call(std::initializer_list<std::string_view> command) const;
-  // Whether the reply's text holds `words`.
+  // Whether the reply's text contains `words`.
   bool says(std::initializer_list<std::string_view> command, std::string_view words) const;
   // Waits until this replica has a copy and follows its primary.
   void await_sync() const;
@@ -44,6 +44,9 @@ class RedisServer {
   ReservedPort port_;
   std::optional<Process> process_;
 };
+
+// A number from a reply to INFO. Throws std::runtime_error if it is missing.
+double info_number(const Reply& info, std::string_view field);
 
 // For EVAL: keeps the main thread busy for ARGV[1] microseconds. Newer servers hold TIME still
 // during a script, and offer os.clock instead.

@@ -6,7 +6,7 @@
 
 namespace precog::lab {
 
-// Invents the samples of a shard that is serving, with their times.
+// Builds a synthetic sequence of timed samples for a shard that is serving.
 struct SampleScript {
   struct Stall {
     Duration length;
@@ -22,7 +22,7 @@ struct SampleScript {
 
   void add(models::Sample sample) { samples.emplace_back(now, std::move(sample)); }
 
-  // A healthy spell. It has one tick, at its end, however long it is.
+  // A healthy period. It has one tick, at its end, however long it is.
   void rest(Duration length) {
     now += 5ms;
     add(models::ProbeReply{});
@@ -30,7 +30,7 @@ struct SampleScript {
     add(models::Tick{.answered = true});
   }
 
-  // The probe stays unanswered.
+  // A stall that has not ended: the probe stays unanswered.
   void silence(const Stall& stall) {
     for (Duration age = 1ms; age < stall.length; age += 1ms) {
       models::ProbePending silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};

@@ -9,7 +9,7 @@
 
 namespace precog::lab {
 
-// A temporary directory, removed with all that it holds.
+// A temporary directory, which the destructor removes with its contents.
 class ScratchDirectory {
  public:
   ScratchDirectory();

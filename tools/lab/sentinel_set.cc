@@ -33,10 +33,10 @@ SentinelSet::SentinelSet(Options options) : options_{std::move(options)} {
     if (options_.password.empty()) continue;
     added.call({"SENTINEL", "SET", name(), "auth-pass", options_.password});
   }
-  for (const RedisServer& watcher : sentinels_) {
+  for (const RedisServer& each : sentinels_) {
     const auto count = [&](std::string_view members, std::string_view field, std::string_view is) {
       return static_cast<std::size_t>(std::ranges::count_if(
-          watcher.call({"SENTINEL", members, name()}).elements,
+          each.call({"SENTINEL", members, name()}).elements,
           [&](const Reply& entry) { return sentinel_field(entry, field) == is; }));
     };
     await("the Sentinels to know the set", [&] {
@@ -46,13 +46,14 @@ SentinelSet::SentinelSet(Options options) : options_{std::move(options)} {
   }
 }
 
-// A Sentinel refuses while its news of the replica is old, and does nothing for 30 s after a pause.
+// This retries, because a Sentinel refuses while its INFO of the replica is old, and does nothing
+// for 30 s after its process was paused (TILT).
 void SentinelSet::fail_over(std::size_t by) {
-  auto order = sentinel(by).connect();
+  auto connection = sentinel(by).connect();
   await("a failover", [&] {
-    const Reply leader = order.call({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", name()});
-    if (leader.elements.at(1).text != std::to_string(primary().port())) return true;
-    order.call({"SENTINEL", "FAILOVER", name()});
+    const Reply primary_address = connection.call({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", name()});
+    if (primary_address.elements.at(1).text != std::to_string(primary().port())) return true;
+    connection.call({"SENTINEL", "FAILOVER", name()});
     return false;
   });
 }

@@ -24,7 +24,7 @@ class SentinelSet {
   explicit SentinelSet(Options options);
 
   const std::string& name() const { return options_.name; }
-  // By their roles at the start.
+  // These go by the roles at the start.
   RedisServer& primary() { return servers_.front(); }
   RedisServer& replica(std::size_t which = 0) { return servers_.at(which + 1); }
   RedisServer& sentinel(std::size_t which = 0) { return sentinels_.at(which); }

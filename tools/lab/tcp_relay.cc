@@ -29,18 +29,13 @@ Descriptor connect_to(std::uint16_t port) {
 
 TcpRelay::TcpRelay(std::uint16_t server_port) {
   listen(port_.fd(), SOMAXCONN);
-  thread_ = std::thread{[this, server_port] { run(server_port); }};
+  thread_ = std::jthread{[=, this](const std::stop_token& stop) { run(server_port, stop); }};
 }
 
-TcpRelay::~TcpRelay() {
-  stopping_ = true;
-  thread_.join();
-}
-
-void TcpRelay::run(std::uint16_t server_port) {
+void TcpRelay::run(std::uint16_t server_port, const std::stop_token& stop) {
   std::vector<Descriptor> ends;  // In pairs: each client, then its server.
   std::array<char, 65536> buffer{};
-  while (!stopping_) {
+  while (!stop.stop_requested()) {
     std::vector<pollfd> watched;
     watched.reserve(ends.size() + 1);
     for (const Descriptor& end : ends) watched.push_back({.fd = end.get(), .events = POLLIN});

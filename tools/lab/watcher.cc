@@ -1,13 +1,14 @@
 #include "tools/lab/watcher.h"
 
 #include <algorithm>
+#include <format>
 
 #include "common/clock.h"
 
 namespace precog::lab {
 
 Watcher::Watcher(const SubscriptionOptions& options)
-    : subscription_{options, [this](const Verdict& verdict) { note(verdict); }} {}
+    : subscription_{options, [this](const Verdict& verdict) { record(verdict); }} {}
 
 Watcher::Change Watcher::await(const Condition& condition, std::chrono::milliseconds timeout) {
   std::unique_lock lock{mutex_};
@@ -19,8 +20,9 @@ Watcher::Change Watcher::await(const Condition& condition, std::chrono::millisec
   });
   if (found) return changes_[awaited_ - 1];
   std::string message = "the awaited verdict did not come, after these:";
-  for (const auto& [at, verdict] : changes_)
-    message += "\n" + verdict.shard + " " + summary(verdict);
+  for (const auto& [at, verdict] : changes_) {
+    message += std::format("\n{} {}", verdict.shard, summary(verdict));
+  }
   throw std::runtime_error{message};
 }
 
@@ -35,7 +37,7 @@ std::vector<Watcher::Change> Watcher::changes() const {
   return changes_;
 }
 
-void Watcher::note(const Verdict& verdict) {
+void Watcher::record(const Verdict& verdict) {
   const auto now = clock_now();
   const std::lock_guard lock{mutex_};
   const auto last = std::find_if(changes_.rbegin(), changes_.rend(),

@@ -9,7 +9,8 @@
 
 namespace precog::lab {
 
-// A subscriber that keeps every change of headline, so that a short one cannot be missed.
+// A subscriber that records every change of a verdict's headline, so that a brief one is not
+// missed.
 class Watcher {
  public:
   using Condition = std::function<bool(const Verdict&)>;
@@ -21,17 +22,16 @@ class Watcher {
 
   explicit Watcher(const SubscriptionOptions& options);
 
-  // The next change that meets `condition`, passing over those before it. Throws, listing the
-  // changes so far, if none comes in time.
-  Change await(const Condition& condition,
-               std::chrono::milliseconds timeout = std::chrono::seconds{30});
+  // Returns the next change that meets `condition`, skipping those before it. If none comes in
+  // time, it throws an error that lists the changes so far.
+  Change await(const Condition& condition, std::chrono::milliseconds timeout = 30s);
   Change await(State state, std::string_view cause = {});
 
   std::vector<Change> changes() const;
   const Subscription& subscription() const { return subscription_; }
 
  private:
-  void note(const Verdict& verdict);
+  void record(const Verdict& verdict);
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
