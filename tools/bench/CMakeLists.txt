@@ -1,31 +1,33 @@
-add_executable(client_bench EXCLUDE_FROM_ALL client_bench.cc store_overload.cc store_race.cc)
-target_link_libraries(client_bench PRIVATE precog_client precog_lab PkgConfig::hiredis)
+# Nothing here is built by default. The target `benchmarks` builds it all.
+set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+add_custom_target(benchmarks)
 
-add_executable(failover_bench EXCLUDE_FROM_ALL failover_bench.cc)
-target_link_libraries(failover_bench PRIVATE precog_lab)
+function(precog_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_bench)
+  precog_sources(${name}_bench ${name}_bench.cc ${arg_SOURCES})
+  target_precompile_headers(${name}_bench REUSE_FROM precog_headers)
+  target_link_libraries(${name}_bench PRIVATE precog_lab ${arg_LIBRARIES})
+  add_dependencies(benchmarks ${name}_bench)
+endfunction()
 
-add_library(precog_bench STATIC EXCLUDE_FROM_ALL fetch.cc line_feed.cc rig.cc usage.cc)
+precog_component(bench
+  agent_fixture.cc
+  http_get.cc
+  measure.cc
+  process_usage.cc
+  timed_output.cc
+  workload.cc)
 target_link_libraries(precog_bench PUBLIC precog_agent precog_lab)
 
-add_executable(agent_bench EXCLUDE_FROM_ALL
-  agent_bench.cc
-  calm.cc
-  detection.cc
-  doctor.cc
-  foresight.cc
-  forks.cc
-  soak.cc)
-target_link_libraries(agent_bench PRIVATE precog_bench precog_drill)
-
-foreach(name tuning defaults)
-  add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cc workload.cc)
-  target_link_libraries(${name}_bench PRIVATE precog_lab precog_tune)
-endforeach()
+precog_benchmark(agent
+  SOURCES detection.cc doctor_cost.cc forecasts.cc fork_forecasts.cc needless_cuts.cc soak.cc
+  LIBRARIES precog_bench)
+precog_benchmark(client SOURCES store_overload.cc store_vs_hiredis.cc LIBRARIES PkgConfig::hiredis)
+precog_benchmark(defaults LIBRARIES precog_bench precog_tune)
 target_compile_definitions(defaults_bench
   PRIVATE PRECOG_DEFAULTS_FILE="${PROJECT_SOURCE_DIR}/models/defaults.h")
-
-add_executable(monitor_bench EXCLUDE_FROM_ALL monitor_bench.cc)
-target_link_libraries(monitor_bench PRIVATE precog_bench)
-
-add_executable(fleet_bench EXCLUDE_FROM_ALL fleet_bench.cc simulated_hosts.cc)
-target_link_libraries(fleet_bench PRIVATE precog_bench precog_proto)
+precog_benchmark(failover)
+precog_benchmark(fleet SOURCES simulated_hosts.cc LIBRARIES precog_bench precog_proto)
+precog_benchmark(monitor LIBRARIES precog_bench)
+precog_benchmark(tuning LIBRARIES precog_bench precog_tune)

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 
+#include <array>
 #include <atomic>
 #include <barrier>
 #include <format>
@@ -21,7 +22,8 @@ double thread_cpu_ns() {
   return 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
 }
 
-// The slowest thread's CPU time for each admit and report.
+// The slowest thread's CPU time for one admit and report. That is far below the microsecond of
+// clock_now(), so this reads the thread's clock itself.
 double gate_cost_ns(ShardGate& shard, int threads) {
   constexpr int calls = 200'000'000;
   std::vector<double> costs(threads);
@@ -43,30 +45,30 @@ void time_gate(const lab::RedisServer& /*redis*/) {
   std::println(
       "|Threads on one shard|ns for admit and report|While verdicts arrive|\n|---|---|---|");
   for (const int threads : {1, 8, 80}) {
-    const double calm = gate_cost_ns(shard, threads);
+    const double undisturbed = gate_cost_ns(shard, threads);
     const std::jthread agent{[&](const std::stop_token& stop) {
       for (std::size_t next = 0; !stop.stop_requested(); ++next) {
         gate.apply({.state = State::ok, .shard = names[next % names.size()]});
       }
     }};
-    std::println("|{}|{:.2f}|{:.2f}|", threads, calm, gate_cost_ns(shard, threads));
+    std::println("|{}|{:.2f}|{:.2f}|", threads, undisturbed, gate_cost_ns(shard, threads));
   }
 }
 
 double milliseconds_for(const std::function<void()>& work) {
   const auto began = clock_now();
   work();
-  return 1e3 * Seconds{clock_now() - began}.count();
+  return 1e3 * to_seconds(clock_now() - began);
 }
 
-// With the default subscription's work, to an agent that is absent.
-void time_life(const lab::RedisServer& /*redis*/) {
+// Times making, using and destroying a store that subscribes to an agent that is absent.
+void time_lifecycle(const lab::RedisServer& /*redis*/) {
   std::print(
       "|Shards|Construct a store, ms|First call, ms|Heap, kB|A forecast for each shard, ms|"
       "Destroy, ms|\n|---|---|---|---|---|---|\n");
   const lab::ReservedPort no_agent;
   for (const int count : {1, 50, 500, 5000}) {
-    const Shards shards{count};
+    const AliasedShards shards{count};
     std::array<std::vector<double>, 5> columns;
     for (int run = 0; run < 5; ++run) {
       const std::size_t heap_before = mallinfo2().uordblks;
@@ -75,7 +77,7 @@ void time_life(const lab::RedisServer& /*redis*/) {
         store.emplace(
             StoreOptions{.shards = shards.addresses, .gate = {.agents = {no_agent.address()}}});
       }));
-      columns[1].push_back(milliseconds_for([&] { check(store->get("key").answered()); }));
+      columns[1].push_back(milliseconds_for([&] { require_answer(store->get("key").answered()); }));
       columns[2].push_back(static_cast<double>(mallinfo2().uordblks - heap_before) / 1e3);
       Verdict verdict{
           .state = State::cut, .scopes = {Scope::reads}, .fraction = 1, .lease = max_lease};
@@ -112,10 +114,10 @@ double rate_of(int threads, const std::function<void(int)>& round) {
     for (; clock_now() < began + 10ms; ++rounds) round(index);
     total += rounds;
   });
-  return total / Seconds{clock_now() - began}.count();
+  return total / to_seconds(clock_now() - began);
 }
 
-void check(bool answered) {
+void require_answer(bool answered) {
   if (!answered) throw std::runtime_error{"a call to a healthy server failed"};
 }
 
@@ -124,9 +126,9 @@ void check(bool answered) {
 int main(int argc, char** argv) try {
   using namespace precog::bench;
   const std::array benchmarks{
-      std::pair{"gate", &time_gate},     std::pair{"store", &race_calls},
-      std::pair{"values", &race_values}, std::pair{"shards", &race_shards},
-      std::pair{"life", &time_life},     std::pair{"overload", &overload_pool}};
+      std::pair{"gate", &time_gate},        std::pair{"store", &compare_calls},
+      std::pair{"values", &compare_values}, std::pair{"shards", &compare_shards},
+      std::pair{"life", &time_lifecycle},   std::pair{"overload", &overload_pool}};
   const precog::lab::RedisServer redis;
   bool ran = false;
   for (const auto& [name, run] : benchmarks) {

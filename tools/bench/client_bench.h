@@ -6,18 +6,17 @@
 
 namespace precog::bench {
 
-using Seconds = std::chrono::duration<double>;
 using Commands = std::vector<std::vector<std::string_view>>;
 
 void on_threads(int count, const std::function<void(int)>& work);
-// How many times a second the threads complete `round` between them, once all have started.
+// How many times a second the threads together complete `round`, measured over 10 ms.
 double rate_of(int threads, const std::function<void(int)>& round);
-void check(bool answered);
+void require_answer(bool answered);
 
 // One server under many names, each a link to its unix socket.
-class Shards {
+class AliasedShards {
  public:
-  explicit Shards(int count) {
+  explicit AliasedShards(int count) {
     for (int index = 0; index < count; ++index) {
       const auto link = folder_.path() / std::to_string(index);
       std::filesystem::create_symlink("socket", link);
@@ -33,9 +32,9 @@ class Shards {
 };
 
 // Each prints one table.
-void race_calls(const lab::RedisServer& redis);
-void race_values(const lab::RedisServer& redis);
-void race_shards(const lab::RedisServer& redis);
+void compare_calls(const lab::RedisServer& redis);
+void compare_values(const lab::RedisServer& redis);
+void compare_shards(const lab::RedisServer& redis);
 void overload_pool(const lab::RedisServer& redis);
 
 }  // namespace precog::bench

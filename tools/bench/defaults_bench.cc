@@ -33,47 +33,49 @@ struct Scenario {
 // Without INFO the agent learns no PID, as on a managed service.
 const std::vector<std::string> no_proc{"--rename-command", "INFO", ""};
 
-Workload stalls(void (Stage::*stall)(double, double), double least, double most,
+Workload stalls(void (WorkloadServer::*stall)(double, double), double least, double most,
                 const std::vector<std::string>& server_arguments = {}) {
-  const auto step = [=](Stage& stage) {
-    stage.rest(150, 650);
-    (stage.*stall)(least, most);
+  const auto step = [=](WorkloadServer& server) {
+    server.rest(150, 650);
+    (server.*stall)(least, most);
   };
   return {step, server_arguments};
 }
 
 Workload loaded(const char* pipeline, int shards = 1) {
   return {
-      [=](Stage& stage) { stage.load({"-t", "set,get,lpush,lpop", "-P", pipeline}); }, {}, shards};
+      [=](WorkloadServer& server) { server.load({"-t", "set,get,lpush,lpop", "-P", pipeline}); },
+      {},
+      shards};
 }
 
-void save_often(Stage& stage) {
-  stage.redis.call({"DEBUG", "POPULATE", "100000"});
-  stage.redis.call({"BGSAVE"});
-  stage.rest(1000, 2000);
+void save_often(WorkloadServer& server) {
+  server.redis.call({"DEBUG", "POPULATE", "100000"});
+  server.redis.call({"BGSAVE"});
+  server.rest(1000, 2000);
 }
 
 std::vector<Scenario> scenarios() {
   return {{"load", false, false, loaded("1")},
           {"crowded-host", false, false, loaded("16", 3)},
-          {"short-scripts", false, false, stalls(&Stage::script, 2, 12)},
-          {"harmless-scripts", false, false, stalls(&Stage::script, 20, 40)},
-          {"harmless-sleeps", false, false, stalls(&Stage::sleep, 5, 30)},
-          {"long-scripts", false, true, stalls(&Stage::script, 120, 400)},
-          {"freezes", false, true, stalls(&Stage::freeze, 120, 400)},
+          {"short-scripts", false, false, stalls(&WorkloadServer::script, 2, 12)},
+          {"harmless-scripts", false, false, stalls(&WorkloadServer::script, 20, 40)},
+          {"harmless-sleeps", false, false, stalls(&WorkloadServer::sleep, 5, 30)},
+          {"long-scripts", false, true, stalls(&WorkloadServer::script, 120, 400)},
+          {"freezes", false, true, stalls(&WorkloadServer::freeze, 120, 400)},
           {"deep-pipelines", true, false, loaded("128")},
           {"snapshots", true, false, {save_often}},
-          {"managed-scripts", true, false, stalls(&Stage::script, 5, 50, no_proc)},
-          {"long-sleeps", true, true, stalls(&Stage::sleep, 120, 400)},
-          {"managed-freezes", true, true, stalls(&Stage::freeze, 120, 400, no_proc)}};
+          {"managed-scripts", true, false, stalls(&WorkloadServer::script, 5, 50, no_proc)},
+          {"long-sleeps", true, true, stalls(&WorkloadServer::sleep, 120, 400)},
+          {"managed-freezes", true, true, stalls(&WorkloadServer::freeze, 120, 400, no_proc)}};
 }
 
-// Tries parameters on invented stalls.
-class Trial {
+// Runs the engine with some parameters on synthetic stalls.
+class StallSimulation {
  public:
-  explicit Trial(const Parameters& parameters) : engine_{deadline, parameters} {}
+  explicit StallSimulation(const Parameters& parameters) : engine_{deadline, parameters} {}
 
-  // The silence at which it was cut, or the deadline.
+  // The probe's age when the stall was cut, or the deadline if it was not.
   Duration cut_age(const SampleScript::Stall& stall) {
     const Instant began = script_.now;
     script_.stall(stall);
@@ -107,22 +109,22 @@ bool keeps_promises(const Parameters& parameters) {
   for (const auto state : {std::optional{runnable}, {sleeping}, {stopped}, {}}) {
     const SampleScript::Stall fault{150ms, state};
     const Duration limit = state == stopped ? 1ms : prompt;
-    if (Trial{parameters}.cut_age(fault) > limit) return false;
+    if (StallSimulation{parameters}.cut_age(fault) > limit) return false;
 
-    // A noisy spell: a busy server, and where it can be told apart, a wait for a CPU.
-    Trial noisy{parameters};
+    // A noisy period: a busy server and, where /proc can tell it apart, waits for a CPU.
+    StallSimulation noisy{parameters};
     noisy.cuts_among(200, 1ms, 8ms, {{}, state == stopped ? runnable : state});
     if (state) noisy.cuts_among(20, 5ms, 30ms, {{}, runnable, 0});
     if (noisy.cut_age(fault) > limit) return false;
   }
   for (const auto state : {std::optional{runnable}, {}}) {
-    Trial trial{parameters};
-    trial.cuts_among(40, 20ms, 40ms, {{}, state});
-    if (trial.cuts_among(40, 20ms, 40ms, {{}, state}) > 4) return false;
-    if (trial.cut_age({150ms, state}) > 65ms) return false;
+    StallSimulation simulation{parameters};
+    simulation.cuts_among(40, 20ms, 40ms, {{}, state});
+    if (simulation.cuts_among(40, 20ms, 40ms, {{}, state}) > 4) return false;
+    if (simulation.cut_age({150ms, state}) > 65ms) return false;
   }
   // Replay cannot see the control loop that shedding starts, so that is left as it is.
-  return Trial{parameters}.cut_age({35ms, runnable, 0}) == deadline &&
+  return StallSimulation{parameters}.cut_age({35ms, runnable, 0}) == deadline &&
          parameters.overload_share == Parameters{}.overload_share;
 }
 
@@ -163,21 +165,21 @@ std::string header_text(const Parameters& parameters) {
 
 void remake(const fs::path& folder) {
   if (!keeps_promises({})) throw std::runtime_error{"the present defaults break a promise"};
-  const auto say = [](const std::string& line) { std::println(stderr, "{}", line); };
+  const auto print_progress = [](const std::string& line) { std::println(stderr, "{}", line); };
   std::vector<Recording> recordings;
   for (const Scenario& scenario : scenarios()) {
     const fs::path traces = folder / scenario.name;
     if (!fs::exists(traces)) {
-      say(std::format("recording {}", scenario.name));
-      run(scenario.workload, recording_length,
-          {{"--shadow", "--deadline", "100ms", "--record", traces}}, recordings.size());
+      print_progress(std::format("recording {}", scenario.name));
+      run_workload(scenario.workload, recording_length,
+                   {{"--shadow", "--deadline", "100ms", "--record", traces}}, recordings.size());
     }
-    recordings.push_back(find_recordings({traces}, say).at(0));
+    recordings.push_back(find_recordings({traces}, print_progress).at(0));
   }
   const Split split{select(recordings, false), select(recordings, true)};
   const Goal goal{.admits = keeps_promises};
-  const Tuning tuning =
-      tune::tune(recordings, Excerpts{recordings, deadline}, split, {}, deadline, goal, say);
+  const Tuning tuning = tune::tune(recordings, Excerpts{recordings, deadline}, split, {}, deadline,
+                                   goal, print_progress);
   std::println("{}\n{}\n{}", as_markdown(held_out_table(tuning)),
                as_markdown(parameter_table(tuning)), conclusion(tuning, goal));
   write_whole(PRECOG_DEFAULTS_FILE, header_text(tuning.chosen()));

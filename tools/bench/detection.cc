@@ -5,13 +5,17 @@
 #include <list>
 
 #include "common/clock.h"
-#include "tools/bench/rig.h"
+#include "tools/bench/agent_bench.h"
+#include "tools/bench/agent_fixture.h"
+#include "tools/bench/measure.h"
+#include "tools/bench/process_usage.h"
 #include "tools/lab/eventually.h"
+#include "tools/lab/redis_server.h"
 
 namespace precog::bench {
 namespace {
 
-constexpr int repeats = 9;
+constexpr int stall_repeats = 9;
 
 void freeze(lab::RedisServer& redis, std::chrono::milliseconds length) {
   redis.process().signal(SIGSTOP);
@@ -19,19 +23,19 @@ void freeze(lab::RedisServer& redis, std::chrono::milliseconds length) {
   redis.process().signal(SIGCONT);
 }
 
-// The fault returns when the server answers again.
+// `fault` must return once the server answers again.
 void time_fault(const char* name, const lab::RedisServer& redis,
                 const std::function<void()>& fault) {
-  const Rig rig{{redis.address()}};
+  const AgentFixture fixture{{redis.address()}};
   std::vector<double> cuts;
   std::vector<double> lifts;
-  for (int i = 0; i < repeats; ++i) {
+  for (int i = 0; i < stall_repeats; ++i) {
     sleep_between(50, 250);
     const auto start = clock_now();
     fault();
     const auto end = clock_now();
-    cuts.push_back(rig.delay(is_cut, start));
-    lifts.push_back(rig.delay(is_ok, start) - ms_between(start, end));
+    cuts.push_back(fixture.delay(is_cut, start));
+    lifts.push_back(fixture.delay(is_ok, start) - ms_between(start, end));
   }
   print_row(std::format("{}: ms to the cut; to its lifting", name),
             spread(cuts) + "; " + spread(lifts));
@@ -42,11 +46,11 @@ void time_kills() {
   for (int i = 0; i < 5; ++i) {
     lab::RedisServer redis;
     redis.call({"DEBUG", "POPULATE", "1000", "key", "1000000"});
-    const Rig rig{{redis.address()}};
+    const AgentFixture fixture{{redis.address()}};
     sleep_between(0, 5);
     const auto start = clock_now();
     redis.process().signal(SIGKILL);
-    cuts.push_back(rig.delay(is_cut, start));
+    cuts.push_back(fixture.delay(is_cut, start));
   }
   print_row("kill -9 of a 1 GB server: ms to the cut", spread(cuts));
 }
@@ -56,18 +60,18 @@ void time_write_fault(const char* name, const char* scopes,
   std::vector<double> cuts;
   for (int i = 0; i < 3; ++i) {
     const lab::RedisServer redis;
-    const Rig rig{{redis.address()}};
+    const AgentFixture fixture{{redis.address()}};
     sleep_between(0, 100);
     const auto start = clock_now();
     fault(redis);
-    cuts.push_back(rig.delay(std::format(R"("scopes":["{}"])", scopes), start));
+    cuts.push_back(fixture.delay(std::format(R"("scopes":["{}"])", scopes), start));
   }
   print_row(std::format("{}: ms to a cut of {} alone", name, scopes), spread(cuts));
 }
 
 }  // namespace
 
-void detect() {
+void time_detection() {
   lab::RedisServer redis;
   auto caller = redis.connect();
   time_fault("freeze", redis, [&] { freeze(redis, 200ms); });
@@ -92,19 +96,19 @@ void detect() {
     r.call({"BGSAVE"});
   });
 
-  const Rig rig{{redis.address()}};
+  const AgentFixture fixture{{redis.address()}};
   const auto start = clock_now();
   redis.process().signal(SIGSTOP);
-  rig.delay(is_cut, start);
+  fixture.delay(is_cut, start);
   const auto killed = clock_now();
-  rig.agent.signal(SIGKILL);
+  fixture.agent.signal(SIGKILL);
   print_row("agent killed during a cut: ms to blind",
-            std::format("{:.1f}", rig.delay("blind", killed)));
+            std::format("{:.1f}", fixture.delay("blind", killed)));
 }
 
-void race() {
+void compare_with_haproxy() {
   lab::RedisServer redis;
-  Rig rig{{redis.address()}};
+  AgentFixture fixture{{redis.address()}};
   const lab::ReservedPort front;
   const std::string configuration =
       redis.directory().write("haproxy.cfg", std::format(R"(
@@ -122,10 +126,10 @@ listen redis
   server shard {} check inter 5ms fall 1 rise 1
 )",
                                                          front.address(), redis.address()));
-  LineFeed haproxy{{lab::haproxy_program(), "-f", configuration}};
+  TimedOutput haproxy{{lab::haproxy_program(), "-f", configuration}};
   constexpr std::string_view is_down = "is DOWN";
   std::this_thread::sleep_for(1s);
-  const auto shares = cpu_shares({&rig.agent, &haproxy.process()});
+  const auto shares = cpu_shares({&fixture.agent, &haproxy.process()});
 
   std::vector<double> ours;
   std::vector<double> theirs;
@@ -133,7 +137,7 @@ listen redis
     sleep_between(50, 300);
     const auto start = clock_now();
     freeze(redis, 120ms);
-    ours.push_back(rig.delay(is_cut, start));
+    ours.push_back(fixture.delay(is_cut, start));
     theirs.push_back(ms_between(start, haproxy.find(is_down, start, 5s).value().at));
   }
   auto caller = redis.connect();
@@ -144,7 +148,7 @@ listen redis
     sleep_between(50, 150);
     const auto start = clock_now();
     run_script(caller, uniform(20, 40));
-    our_cuts += rig.watch.find(is_cut, start) ? 1 : 0;
+    our_cuts += fixture.watch.find(is_cut, start) ? 1 : 0;
     their_cuts += haproxy.find(is_down, start) ? 1 : 0;
   }
   print_row("freeze, ms to the verdict: precog; HAProxy", spread(ours) + "; " + spread(theirs));
@@ -154,7 +158,7 @@ listen redis
             std::format("{}; {}", our_cuts, their_cuts));
 }
 
-void cost() {
+void measure_cost() {
   print_row("shards",
             "ms to start; percent of a core; RSS in MB; percent added to each; freeze, ms");
   for (const int count : {1, 12, 50, 120, 500}) {
@@ -162,22 +166,23 @@ void cost() {
     std::vector<std::string> addresses;
     for (const auto& server : servers) addresses.push_back(server.address());
     const double idle = cpu_shares({&servers.front().process()}).front();
-    Rig rig{addresses};
-    if (!lab::eventually([&] { return std::ssize(rig.watch.lines(is_ok, {})) >= count; })) {
+    AgentFixture fixture{addresses};
+    if (!lab::eventually([&] { return std::ssize(fixture.watch.lines(is_ok, {})) >= count; })) {
       throw std::runtime_error{"the agent did not reach every shard"};
     }
-    const double start_up = ms_between(rig.started, rig.watch.lines(is_ok, {}).at(count - 1).at);
-    const auto shares = cpu_shares({&rig.agent, &servers.front().process()});
+    const double start_up =
+        ms_between(fixture.started, fixture.watch.lines(is_ok, {}).at(count - 1).at);
+    const auto shares = cpu_shares({&fixture.agent, &servers.front().process()});
     std::vector<double> cuts;
     for (int i = 0; i < 15; ++i) {
       sleep_between(50, 100);
       const auto start = clock_now();
       freeze(*std::next(servers.begin(), static_cast<int>(uniform(0, count))), 120ms);
-      cuts.push_back(rig.delay(is_cut, start));
+      cuts.push_back(fixture.delay(is_cut, start));
     }
     print_row(std::to_string(count),
               std::format("{:.0f}; {:.2f}; {:.0f}; {:.2f}; {}", start_up, shares[0],
-                          resident_megabytes(rig.agent.pid()), shares[1] - idle, spread(cuts)));
+                          resident_megabytes(fixture.agent.pid()), shares[1] - idle, spread(cuts)));
   }
 }
 

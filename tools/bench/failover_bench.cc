@@ -5,6 +5,7 @@
 #include <format>
 #include <functional>
 #include <print>
+#include <ranges>
 
 #include "common/numbers.h"
 #include "tools/lab/agent_process.h"
@@ -55,10 +56,8 @@ void print_row(std::string_view name, const std::vector<FailoverFigures>& runs) 
     return sum;
   };
   const auto spread = [&](Duration FailoverFigures::* time) {
-    std::vector<double> ms;
-    ms.reserve(runs.size());
-    for (const auto& run : runs)
-      ms.push_back(std::chrono::duration<double, std::milli>{run.*time}.count());
+    const auto in_ms = [&](const auto& run) { return 1000 * to_seconds(run.*time); };
+    const auto ms = runs | std::views::transform(in_ms) | std::ranges::to<std::vector>();
     const auto [least, greatest] = std::ranges::minmax(ms);
     return std::format("{:.0f} ({:.0f} to {:.0f})", median(ms), least, greatest);
   };

@@ -11,10 +11,12 @@
 #include "common/clock.h"
 #include "common/numbers.h"
 #include "subscription/dialer.h"
-#include "tools/bench/rig.h"
+#include "tools/bench/measure.h"
+#include "tools/bench/process_usage.h"
 #include "tools/bench/simulated_hosts.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/eventually.h"
+#include "tools/lab/redis_server.h"
 #include "tools/lab/watcher.h"
 
 namespace precog::bench {
@@ -78,7 +80,7 @@ void fan_out(int subscribers) {
   Host host;
   lab::Watcher{{.agents = {host.sidecar.address()}}}.await(State::ok);
 
-  // Its window shuts within the snapshot, and it never reads.
+  // A subscriber that never reads. Its flow-control window fills within the snapshot.
   grpc::ChannelArguments narrow;
   narrow.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   narrow.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
@@ -91,16 +93,16 @@ void fan_out(int subscribers) {
   const Dialer dialer{{}, {}, false};
   Streams streams;
   const auto read_until = [&](bool cut, int count) {
-    std::map<Streams::Id, Instant> heard;
+    std::map<Streams::Id, Instant> received;
     const auto give_up = clock_now() + 10s;
-    while (std::ssize(heard) < count) {
+    while (std::ssize(received) < count) {
       const auto event = streams.next(give_up);
       if (!event || clock_now() > give_up) throw std::runtime_error{"a subscriber was not told"};
       for (const Verdict& verdict : event->update.verdicts) {
-        if ((verdict.state == State::cut) == cut) heard.emplace(event->stream, clock_now());
+        if ((verdict.state == State::cut) == cut) received.emplace(event->stream, clock_now());
       }
     }
-    return heard;
+    return received;
   };
   for (int i = 1; i < subscribers; ++i) {
     streams.open(dialer.dial({parse_agent_address(host.sidecar.address())}),
@@ -111,7 +113,7 @@ void fan_out(int subscribers) {
   std::vector<double> quickest;
   std::vector<double> slowest;
   for (int round = 0; round < 21; ++round) {
-    const auto start = clock_now() + std::chrono::microseconds{std::lround(uniform(2e5, 4e5))};
+    const auto start = clock_now() + from_seconds(uniform(0.2, 0.4));
     while (clock_now() < start) streams.next(start);
     const auto frozen = clock_now();
     host.redis.process().signal(SIGSTOP);
@@ -141,13 +143,13 @@ void scale(int shards, int sidecars) {
   auto arguments = hosts.addresses();
   arguments.insert(arguments.begin(), "--upstream");
   lab::AgentProcess relay{arguments};
-  std::atomic<int> heard = 0;
+  std::atomic<int> received = 0;
   std::atomic<int> blind = 0;
   const auto start = clock_now();
   const Subscription subscription{{.agents = {relay.address()}}, [&](const Verdict& verdict) {
-                                    ++(verdict.state == State::ok ? heard : blind);
+                                    ++(verdict.state == State::ok ? received : blind);
                                   }};
-  if (!lab::eventually([&] { return heard >= shards; })) {
+  if (!lab::eventually([&] { return received >= shards; })) {
     throw std::runtime_error{"the relay did not pass on every shard"};
   }
   print_row("ms from the relay's start to every verdict",
@@ -156,14 +158,14 @@ void scale(int shards, int sidecars) {
   for (const bool busy : {false, true}) {
     constexpr auto period = 15s;
     hosts.repeat_verdicts(busy);
-    heard = blind = 0;
+    received = blind = 0;
     const auto sent = hosts.messages_sent();
     const double share = cpu_shares({&relay.process()}, period).front();
     print_row(std::format("{}: percent of a core; RSS in MB", busy ? "busy" : "calm"),
               std::format("{:.0f}; {:.0f}", share, resident_megabytes(relay.process().pid())));
     print_row("  messages in a second; verdicts out a second; shards gone blind",
               std::format("{}; {}; {}", (hosts.messages_sent() - sent) / period.count(),
-                          heard / period.count(), blind.load()));
+                          received / period.count(), blind.load()));
   }
 }
 

@@ -9,8 +9,8 @@
 #include "common/clock.h"
 #include "common/numbers.h"
 #include "models/assessment.h"
-#include "tools/bench/fetch.h"
-#include "tools/bench/usage.h"
+#include "tools/bench/http_get.h"
+#include "tools/bench/process_usage.h"
 #include "tools/lab/scratch.h"
 
 namespace precog::bench {
@@ -45,13 +45,13 @@ void populate(VerdictSink& sink, int shards) {
   }
 }
 
-// The median, with rests in which kept metrics go out of date.
+// The median time of a request. It pauses between them, so that cached metrics expire.
 std::string time_of(std::uint16_t port, const std::string& path) {
   std::vector<Duration> times(7);
   std::size_t size = 0;
   for (Duration& time : times) {
     const Instant start = clock_now();
-    size = fetch(port, path);
+    size = http_get(port, path);
     time = clock_now() - start;
     std::this_thread::sleep_for(5 * time + 10ms);
   }
@@ -69,7 +69,7 @@ double lateness_ms(asio::io_context& loop) {
   return 1000 * to_seconds(quantile(delays, 0.99));
 }
 
-void measure(int shards, bool stay) {
+void measure(int shards, bool keep_serving) {
   const lab::ReservedPort port;
   const double before = resident_megabytes(getpid());
   asio::io_context loop{1};
@@ -77,7 +77,7 @@ void measure(int shards, bool stay) {
   monitoring.configure({port.address()}, {});
   populate(monitoring, shards);
   loop.run_for(1s);
-  if (stay) loop.run();
+  if (keep_serving) loop.run();
 
   auto timing = std::async(std::launch::async, [&] {
     return time_of(port.number(), "/metrics") + "|" + time_of(port.number(), "/data/fleet");
@@ -85,17 +85,17 @@ void measure(int shards, bool stay) {
   const double grown = resident_megabytes(getpid()) - before;
   while (timing.wait_for(0s) != std::future_status::ready) loop.run_for(100ms);
 
-  const double calm = lateness_ms(loop);
+  const double undisturbed = lateness_ms(loop);
   std::atomic<bool> done = false;
   auto scraper = std::async(std::launch::async, [&] {
     while (!done) {
-      for (const char* path : {"/metrics", "/data/fleet"}) fetch(port.number(), path);
+      for (const char* path : {"/metrics", "/data/fleet"}) http_get(port.number(), path);
     }
   });
   const double scraped = lateness_ms(loop);
   done = true;
   scraper.get();
-  std::println("|{}|{}|{:.0f}|{:.2f}|{:.2f}|", shards, timing.get(), grown, calm, scraped);
+  std::println("|{}|{}|{:.0f}|{:.2f}|{:.2f}|", shards, timing.get(), grown, undisturbed, scraped);
 }
 
 }  // namespace

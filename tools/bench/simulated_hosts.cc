@@ -27,11 +27,11 @@ class SimulatedHosts::Impl {
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     if (!server_) throw std::runtime_error{"the simulated hosts cannot listen"};
-    thread_ = std::thread{[this] { run(); }};
+    thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
   }
 
   ~Impl() {
-    stopping_ = true;
+    thread_.request_stop();
     thread_.join();
     server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
     queue_->Shutdown();
@@ -55,9 +55,9 @@ class SimulatedHosts::Impl {
     std::size_t turn = 0;
   };
 
-  void run() {
-    await_stream();
-    while (!stopping_) {
+  void run(const std::stop_token& stop) {
+    accept_stream();
+    while (!stop.stop_requested()) {
       const auto wake = idle_.empty() ? clock_now() + 10ms : idle_.begin()->first;
       void* tag = nullptr;
       bool ok = false;
@@ -66,32 +66,32 @@ class SimulatedHosts::Impl {
         resume(*static_cast<Stream*>(tag));
       }
       while (!idle_.empty() && idle_.begin()->first <= clock_now())
-        speak(*idle_.extract(idle_.begin()).mapped());
+        send_update(*idle_.extract(idle_.begin()).mapped());
     }
   }
 
-  void await_stream() {
+  void accept_stream() {
     Stream& stream = streams_.emplace_back();
     service_.RequestSubscribe(&stream.context, &stream.request, &stream.writer, queue_.get(),
                               queue_.get(), &stream);
   }
 
   void resume(Stream& stream) {
-    if (&stream == &streams_.back()) return greet(stream);
+    if (&stream == &streams_.back()) return send_snapshot(stream);
     if (stream.verdicts.empty()) return;
     idle_.emplace(repeats ? std::min(stream.heartbeat_at, stream.verdict_at) : stream.heartbeat_at,
                   &stream);
   }
 
-  // Each stream that asks for everything plays the next host.
-  void greet(Stream& stream) {
-    await_stream();
+  // Each stream that subscribes to everything acts as the next host.
+  void send_snapshot(Stream& stream) {
+    accept_stream();
     v1::Update update;
     update.set_snapshot(true);
     update.set_heartbeat_ms(stream.request.heartbeat_ms());
     if (stream.request.shards().empty()) {
       const int hosts = static_cast<int>(ports.size());
-      const int host = greeted_++ % hosts;
+      const int host = next_host_++ % hosts;
       for (int shard = host; shard < shards_; shard += hosts) {
         const int port = 7000 + shard / hosts;
         stream.verdicts.push_back({.state = State::ok,
@@ -108,7 +108,7 @@ class SimulatedHosts::Impl {
     write(stream, update);
   }
 
-  void speak(Stream& stream) {
+  void send_update(Stream& stream) {
     v1::Update update;
     if (const auto now = clock_now(); repeats && now >= stream.verdict_at) {
       const auto interval = Duration{1s} / std::ssize(stream.verdicts);
@@ -132,9 +132,8 @@ class SimulatedHosts::Impl {
   std::unique_ptr<grpc::Server> server_;
   std::list<Stream> streams_;  // The last awaits a subscriber.
   std::multimap<Instant, Stream*> idle_;
-  int greeted_ = 0;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
+  int next_host_ = 0;
+  std::jthread thread_;
 };
 
 SimulatedHosts::SimulatedHosts(int hosts, int shards)

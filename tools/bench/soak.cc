@@ -1,4 +1,4 @@
-// A sidecar and a store for a long time, on a host with no CPU to spare and no fault injected.
+// Runs an agent and a store for a long time, on a host with no CPU to spare and no fault injected.
 #include <precog/store.h>
 #include <unistd.h>
 
@@ -8,9 +8,12 @@
 #include <print>
 
 #include "common/clock.h"
-#include "tools/bench/fetch.h"
-#include "tools/bench/rig.h"
+#include "tools/bench/agent_bench.h"
+#include "tools/bench/http_get.h"
+#include "tools/bench/measure.h"
+#include "tools/bench/process_usage.h"
 #include "tools/lab/agent_process.h"
+#include "tools/lab/redis_server.h"
 #include "tools/lab/watcher.h"
 
 namespace precog::bench {
@@ -22,7 +25,7 @@ constexpr auto call_gap = 4ms;
 constexpr double keys = 200'000;
 constexpr int reports = 12;
 
-class Tally {
+class CallCounter {
  public:
   void count(const Result& result) {
     ++calls_;
@@ -45,34 +48,34 @@ class Tally {
 };
 
 // No call has a fallback, so a cut that turns one away makes it fail.
-void keep_calling(const std::stop_token& stop, Store& store, Tally& tally) {
+void keep_calling(const std::stop_token& stop, Store& store, CallCounter& counter) {
   const std::string value(200, 'v');
   for (auto due = clock_now(); !stop.stop_requested(); due += call_gap) {
     std::this_thread::sleep_until(due);
     const auto key = std::format("key:{:.0f}", uniform(0, keys));
-    tally.count(uniform(0, 1) < 0.2 ? store.set(key, value) : store.get(key));
+    counter.count(uniform(0, 1) < 0.2 ? store.set(key, value) : store.get(key));
   }
 }
 
-// Each spell in a state other than ok, and how long it lasted.
-void report_spells(const lab::Watcher& watcher, Instant start) {
+// Prints each period in a state other than ok, and how long it lasted.
+void print_episodes(const lab::Watcher& watcher, Instant start) {
   std::map<std::string, lab::Watcher::Change> latest;
   std::map<std::string, std::vector<double>> lengths;
-  const auto end_spell = [&](const lab::Watcher::Change& spell, Instant at) {
-    const Verdict& verdict = spell.verdict;
-    if (spell.at < start || verdict.state == State::ok) return;
-    const double length = ms_between(spell.at, at);
+  const auto end_episode = [&](const lab::Watcher::Change& episode, Instant at) {
+    const Verdict& verdict = episode.verdict;
+    if (episode.at < start || verdict.state == State::ok) return;
+    const double length = ms_between(episode.at, at);
     auto& alike = lengths[std::format("{} for {}", name(verdict.state), verdict.cause)];
     alike.push_back(length);
     if (alike.size() <= 10) {
-      std::println("  at {:.0f} s, for {:.1f} ms: {} {}", ms_between(start, spell.at) / 1000,
-                   length, verdict.shard, summary(verdict));
+      std::println("  at {:.0f} s, for {:.1f} ms: {} {}", to_seconds(episode.at - start), length,
+                   verdict.shard, summary(verdict));
     }
   };
   for (const auto& change : watcher.changes()) {
-    end_spell(std::exchange(latest[change.verdict.shard], change), change.at);
+    end_episode(std::exchange(latest[change.verdict.shard], change), change.at);
   }
-  for (const auto& [shard, change] : latest) end_spell(change, clock_now());
+  for (const auto& [shard, change] : latest) end_episode(change, clock_now());
   print_row("kinds of cut, warning or blindness", std::to_string(lengths.size()));
   for (const auto& [kind, all] : lengths) {
     print_row(kind + ": times; ms each", std::format("{}; {}", all.size(), spread(all)));
@@ -97,33 +100,34 @@ void soak(std::chrono::seconds duration) {
   options.gate.agents = {agent.address()};
   Store store{options};
 
-  std::list<lab::Process> hogs;
-  while (hogs.size() < std::thread::hardware_concurrency()) {
-    hogs.emplace_back(std::vector<std::string>{"sh", "-c", "while :; do :; done"},
-                      lab::Process::Options{});
+  std::list<lab::Process> spinners;
+  while (spinners.size() < std::thread::hardware_concurrency()) {
+    spinners.emplace_back(std::vector<std::string>{"sh", "-c", "while :; do :; done"},
+                          lab::Process::Options{});
   }
-  Tally tally;
+  CallCounter counter;
   const auto start = clock_now();
   std::list<std::jthread> threads(callers);
   for (auto& thread : threads)
-    thread = std::jthread{keep_calling, std::ref(store), std::ref(tally)};
+    thread = std::jthread{keep_calling, std::ref(store), std::ref(counter)};
 
   for (int report = 1; report <= reports; ++report) {
     const auto due = start + Duration{duration} * report / reports;
     while (clock_now() < due) {
-      for (const char* path : {"/metrics", "/data/fleet"}) fetch(page.number(), path);
+      for (const char* path : {"/metrics", "/data/fleet"}) http_get(page.number(), path);
       std::this_thread::sleep_until(std::min(due, clock_now() + 5s));
     }
     const pid_t pid = agent.process().pid();
-    print_row(std::format("{:.0f} s: agent's MB, descriptors; callers' MB, descriptors; calls",
-                          ms_between(start, due) / 1000),
-              std::format("{:.1f}, {}; {:.1f}, {}; {}", resident_megabytes(pid), descriptors(pid),
-                          resident_megabytes(getpid()), descriptors(getpid()), tally.calls()));
+    print_row(
+        std::format("{:.0f} s: agent's MB, descriptors; callers' MB, descriptors; calls",
+                    to_seconds(due - start)),
+        std::format("{:.1f}, {}; {:.1f}, {}; {}", resident_megabytes(pid), open_descriptors(pid),
+                    resident_megabytes(getpid()), open_descriptors(getpid()), counter.calls()));
   }
   threads.clear();
-  print_row("kinds of failed call", std::to_string(tally.failures().size()));
-  for (const auto& [kind, count] : tally.failures()) print_row(kind, std::to_string(count));
-  report_spells(watcher, start);
+  print_row("kinds of failed call", std::to_string(counter.failures().size()));
+  for (const auto& [kind, count] : counter.failures()) print_row(kind, std::to_string(count));
+  print_episodes(watcher, start);
 }
 
 }  // namespace precog::bench

@@ -1,4 +1,4 @@
-// What the pool alone makes of an overloaded server.
+// How the connection pool handles an overloaded server, with no agent.
 
 #include <atomic>
 #include <print>
@@ -6,22 +6,21 @@
 #include <thread>
 
 #include "common/clock.h"
-#include "redis/info.h"
 #include "tools/bench/client_bench.h"
 
 namespace precog::bench {
 namespace {
 
 std::int64_t connections_received(const lab::RedisServer& redis) {
-  const std::string info = redis.call({"INFO", "stats"}).text;
-  return std::stoll(std::string{info_field(info, "total_connections_received")});
+  return std::llround(
+      lab::info_number(redis.call({"INFO", "stats"}), "total_connections_received"));
 }
 
 // Open loop: each call's deadline runs from when it was due, however long it waited for a worker.
 void overload(const lab::RedisServer& redis, double capacity, double load, int connections,
               int workers) {
   constexpr auto deadline = 100ms;
-  constexpr Seconds length = 4s;
+  constexpr double seconds = 4;
   Store store{{.shards = {{redis.address()}},
                .deadline = deadline,
                .connections = connections,
@@ -31,8 +30,9 @@ void overload(const lab::RedisServer& redis, double capacity, double load, int c
   std::mt19937 random(connections);
   std::exponential_distribution gap{load * capacity};
   std::vector<Instant> dues;
-  for (Seconds at{}; at < length; at += Seconds{gap(random)}) {
-    dues.push_back(began + std::chrono::duration_cast<Duration>(at));
+  for (double at = 0; at < seconds;) {
+    dues.push_back(began + from_seconds(at));
+    at += gap(random);
   }
 
   std::atomic<std::size_t> next{0};
@@ -48,7 +48,7 @@ void overload(const lab::RedisServer& redis, double capacity, double load, int c
     }
   });
   std::println("|{}|{}|{}|{:.0f}%|{}|{}|{}|", load, connections, workers,
-               100 * in_time / length.count() / capacity, refused.load(),
+               100 * in_time / seconds / capacity, refused.load(),
                std::ssize(dues) - in_time - refused,
                connections_received(redis) - opened_before - 1);
 }
@@ -59,7 +59,7 @@ void overload_pool(const lab::RedisServer& redis) {
   Store store{{.shards = {{redis.address()}}, .deadline = 1s, .gate = {.agents = {}}}};
   const Commands batch(100, {"EVAL", lab::busy_script, "0", "2000"});
   const double capacity =
-      100 * rate_of(1, [&](int) { check(store.pipeline(batch).back().answered()); });
+      100 * rate_of(1, [&](int) { require_answer(store.pipeline(batch).back().answered()); });
   std::print(
       "|Load|Connections|Workers|Answered in time, of capacity|Refused unsent|Timed out|"
       "Connections opened|\n|---|---|---|---|---|---|---|\n");

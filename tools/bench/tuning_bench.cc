@@ -43,15 +43,15 @@ std::string run_precog(std::vector<std::string> arguments, const fs::path& outpu
   return std::format("{:.2f} s|{:.2f} s|{:.0f} MB", took.count(), cpu_time.count(), peak_kb / 1024);
 }
 
-void size(const fs::path& folder) {
+void measure_trace_size(const fs::path& folder) {
   const std::string tests = "set,get,incr,lpush,lpop";
   const std::map<std::string, Workload> workloads{
-      {"idle", {[](Stage& stage) { stage.rest(100, 100); }}},
-      {"loaded", {[&](Stage& stage) { stage.load({"-t", tests}); }}},
-      {"pipelined", {[&](Stage& stage) { stage.load({"-t", tests, "-P", "16"}); }}}};
+      {"idle", {[](WorkloadServer& server) { server.rest(100, 100); }}},
+      {"loaded", {[&](WorkloadServer& server) { server.load({"-t", tests}); }}},
+      {"pipelined", {[&](WorkloadServer& server) { server.load({"-t", tests, "-P", "16"}); }}}};
   std::println("|Shard|MB of trace per day|\n|---|---|");
   for (const auto& [name, workload] : workloads) {
-    run(workload, 20s, {{"--record", emptied(folder / name)}}, 1);
+    run_workload(workload, 20s, {{"--record", emptied(folder / name)}}, 1);
     const auto recordings = find_recordings({folder / name}, ignore);
     const auto bytes = static_cast<double>(fs::file_size(recordings.at(0).files.at(0)));
     std::println("|{}|{:.1f}|", name, bytes / 1e6 / replay(recordings, {}).score.shard_days);
@@ -59,17 +59,17 @@ void size(const fs::path& folder) {
 }
 
 // A host that pauses its guests, and a reporting job. One in four of either outlasts the deadline.
-void restless_host(Stage& stage) {
-  stage.rest(200, 600);
-  const bool is_fault = stage.random(0.25);
-  if (stage.random(0.5)) return is_fault ? stage.freeze(300, 450) : stage.freeze(5, 60);
-  is_fault ? stage.sleep(300, 450) : stage.sleep(20, 190);
+void stall_at_random(WorkloadServer& server) {
+  server.rest(200, 600);
+  const bool is_fault = server.happens(0.25);
+  if (server.happens(0.5)) return is_fault ? server.freeze(300, 450) : server.freeze(5, 60);
+  is_fault ? server.sleep(300, 450) : server.sleep(20, 190);
 }
 
-void unlike(const fs::path& folder) {
-  const Workload workload{.step = restless_host, .shards = 6};
+void tune_unfamiliar_workload(const fs::path& folder) {
+  const Workload workload{.step = stall_at_random, .shards = 6};
   const std::uint32_t seed = std::random_device{}();
-  run(workload, 45s, {{"--shadow", "--record", emptied(folder / "restless")}}, seed);
+  run_workload(workload, 45s, {{"--shadow", "--record", emptied(folder / "restless")}}, seed);
   run_precog({"tune", folder / "restless", "--out", folder / "tuned.toml", "--report",
               folder / "tuned.html"},
              folder / "tune.txt");
@@ -79,10 +79,10 @@ void unlike(const fs::path& folder) {
 
   // Two agents then watch the same new stalls.
   const auto logs =
-      run(workload, 30s,
-          {{"--record", emptied(folder / "live-default")},
-           {"--record", emptied(folder / "live-tuned"), "--model", folder / "tuned.toml"}},
-          seed + workload.shards);
+      run_workload(workload, 30s,
+                   {{"--record", emptied(folder / "live-default")},
+                    {"--record", emptied(folder / "live-tuned"), "--model", folder / "tuned.toml"}},
+                   seed + workload.shards);
   const Score before = replay(find_recordings({folder / "live-default"}, ignore), {}).score;
   const Score after = replay(find_recordings({folder / "live-tuned"}, ignore), {}).score;
   auto table = score_table({{"Live, default", before}, {"Live, tuned", after}});
@@ -110,7 +110,7 @@ std::vector<trace::Batch> first_shard(const fs::path& folder) {
   return batches;
 }
 
-struct Shape {
+struct TraceShape {
   Duration length{};
   std::uint32_t shards = 1;
   int files = 1;
@@ -119,7 +119,7 @@ struct Shape {
 
 // Writes one run of an agent, in which each shard repeats `usual`, and now and then `rare`, if
 // there is one.
-void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
+void write_run(const fs::path& folder, std::uint64_t run, const TraceShape& shape,
                const std::vector<trace::Batch>& usual, const std::vector<trace::Batch>& rare = {}) {
   trace::Batch opening;
   for (std::uint32_t shard = 0; shard < shape.shards; ++shard) {
@@ -152,7 +152,7 @@ void write_run(const fs::path& folder, std::uint64_t run, const Shape& shape,
   }
 }
 
-void speed(const fs::path& folder) {
+void time_replay(const fs::path& folder) {
   std::println("|Replay of|Time|CPU|Peak memory|\n|---|---|---|---|");
   for (const auto& [name, hours] : {std::pair{"loaded", 1h}, {"loaded", 24h}, {"pipelined", 24h}}) {
     write_run(emptied(folder / "long"), 1, {hours}, first_shard(folder / name));
@@ -161,7 +161,7 @@ void speed(const fs::path& folder) {
   }
 }
 
-void scale(const fs::path& folder) {
+void time_tuning(const fs::path& folder) {
   const fs::path days = emptied(folder / "days");
   const auto rare = first_shard(folder / "restless");
   in_parallel(12, [&](std::size_t day) {
@@ -173,10 +173,10 @@ void scale(const fs::path& folder) {
 }
 
 // One shard-hour, and ten times as much in each way.
-void growth(const fs::path& folder) {
+void time_growth(const fs::path& folder) {
   const auto usual = first_shard(folder / "pipelined");
   const auto rare = first_shard(folder / "restless");
-  const std::vector<std::tuple<std::string, int, Shape>> inputs{
+  const std::vector<std::tuple<std::string, int, TraceShape>> inputs{
       {"base", 1, {1h}},    {"hours", 1, {10h}},        {"shards", 1, {1h, 10}},
       {"agents", 10, {1h}}, {"files", 1, {1h, 1, 100}}, {"more files", 1, {1h, 1, 1000}}};
   std::println("|Agents|Shards|Hours|Files|Replay|CPU|Peak memory|Tune|CPU|Peak memory|");
@@ -197,8 +197,11 @@ void growth(const fs::path& folder) {
 
 int main(int argc, char** argv) try {
   using namespace precog::bench;
-  const std::map<std::string, void (*)(const fs::path&)> steps{
-      {"size", size}, {"unlike", unlike}, {"speed", speed}, {"scale", scale}, {"growth", growth}};
+  const std::map<std::string, void (*)(const fs::path&)> steps{{"size", measure_trace_size},
+                                                               {"unlike", tune_unfamiliar_workload},
+                                                               {"speed", time_replay},
+                                                               {"scale", time_tuning},
+                                                               {"growth", time_growth}};
   if (argc != 3 || !steps.contains(argv[1])) {
     throw std::invalid_argument{
         "usage: tuning_bench size|unlike|speed|scale|growth DIR, in that order"};

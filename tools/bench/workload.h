@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <random>
 
@@ -11,11 +10,11 @@
 namespace precog::bench {
 
 // One server, and what a workload may do to it. Lengths are drawn evenly between two bounds, in ms.
-class Stage {
+class WorkloadServer {
  public:
-  Stage(const std::vector<std::string>& server_arguments, std::uint32_t seed);
+  WorkloadServer(const std::vector<std::string>& server_arguments, std::uint32_t seed);
 
-  bool random(double share) { return draw(0, 1) < share; }
+  bool happens(double probability) { return draw(0, 1) < probability; }
   void rest(double least, double most);
   void script(double least, double most);
   void sleep(double least, double most);
@@ -33,14 +32,14 @@ class Stage {
 };
 
 struct Workload {
-  std::function<void(Stage&)> step;  // Repeated on each shard, on a thread of its own.
+  std::function<void(WorkloadServer&)> step;  // Repeated on each shard, on a thread of its own.
   std::vector<std::string> server_arguments;
   int shards = 1;
 };
 
 // Runs the workload under one agent for each list of arguments, and returns their logs.
-std::vector<std::string> run(const Workload& workload, std::chrono::seconds duration,
-                             const std::vector<std::vector<std::string>>& agents,
-                             std::uint32_t seed);
+std::vector<std::string> run_workload(const Workload& workload, std::chrono::seconds duration,
+                                      const std::vector<std::vector<std::string>>& agents,
+                                      std::uint32_t seed);
 
 }  // namespace precog::bench

@@ -11,16 +11,15 @@
 
 namespace precog::bench {
 
-// Runs a program and notes when each line of its output arrives through a pipe.
-class LineFeed {
+// Runs a program and records when each line of its output arrives through a pipe.
+class TimedOutput {
  public:
   struct Line {
     Instant at;
     std::string text;
   };
 
-  explicit LineFeed(const std::vector<std::string>& command);
-  ~LineFeed();
+  explicit TimedOutput(const std::vector<std::string>& command);
 
   // The first line since `since` that holds `words`, waiting for it up to `timeout`.
   std::optional<Line> find(std::string_view words, Instant since, Duration timeout = {}) const;
@@ -32,8 +31,8 @@ class LineFeed {
   mutable std::mutex mutex_;
   mutable std::condition_variable arrived_;
   std::vector<Line> lines_;
-  std::thread reader_;
-  std::optional<lab::Process> process_;
+  std::jthread reader_;
+  std::optional<lab::Process> process_;  // Destroyed first, which ends the reader's input.
 };
 
 }  // namespace precog::bench

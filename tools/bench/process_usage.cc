@@ -1,4 +1,4 @@
-#include "tools/bench/usage.h"
+#include "tools/bench/process_usage.h"
 
 #include <format>
 #include <thread>
@@ -12,7 +12,7 @@ double resident_megabytes(pid_t pid) {
   return static_cast<double>(labelled_number(status.value(), "Rss:").value()) / 1024;
 }
 
-std::ptrdiff_t descriptors(pid_t pid) {
+std::ptrdiff_t open_descriptors(pid_t pid) {
   return std::distance(std::filesystem::directory_iterator{std::format("/proc/{}/fd", pid)}, {});
 }
 

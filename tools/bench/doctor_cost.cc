@@ -6,7 +6,9 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "redis/info.h"
-#include "tools/bench/rig.h"
+#include "tools/bench/agent_bench.h"
+#include "tools/bench/measure.h"
+#include "tools/lab/redis_server.h"
 
 namespace precog::bench {
 namespace {
@@ -25,7 +27,7 @@ double command_ms(BlockingConnection& redis) {
   return microseconds / 1000;
 }
 
-void time_doctor(int keys, int clients) {
+void time_doctor_on(int keys, int clients) {
   const lab::RedisServer redis;
   auto admin = redis.connect();
   admin.call({"DEBUG", "POPULATE", std::to_string(keys)});
@@ -49,9 +51,9 @@ void time_doctor(int keys, int clients) {
 
 }  // namespace
 
-void doctor() {
-  time_doctor(0, 0);
-  time_doctor(10'000'000, 5000);
+void time_doctor() {
+  time_doctor_on(0, 0);
+  time_doctor_on(10'000'000, 5000);
 }
 
 }  // namespace precog::bench

@@ -1,4 +1,4 @@
-#include "tools/bench/fetch.h"
+#include "tools/bench/http_get.h"
 
 #include <asio/connect.hpp>
 #include <asio/io_context.hpp>
@@ -8,7 +8,7 @@
 
 namespace precog::bench {
 
-std::size_t fetch(std::uint16_t port, const std::string& path) {
+std::size_t http_get(std::uint16_t port, const std::string& path) {
   asio::io_context context;
   asio::ip::tcp::socket socket{context};
   socket.connect({asio::ip::address_v4::loopback(), port});

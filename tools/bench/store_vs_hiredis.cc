@@ -43,7 +43,7 @@ class Hiredis {
     for (const auto& [shard, context] : contexts_) redisBufferWrite(context.get(), nullptr);
     for (const Request& request : requests_) {
       void* reply = nullptr;
-      check(redisGetReply(request.context, &reply) == REDIS_OK);
+      require_answer(redisGetReply(request.context, &reply) == REDIS_OK);
       freeReplyObject(reply);
     }
   }
@@ -59,7 +59,7 @@ class Hiredis {
   std::vector<Request> requests_;
 };
 
-struct Job {
+struct Comparison {
   std::string name;
   StoreOptions store;
   int threads = 1;
@@ -69,39 +69,41 @@ struct Job {
   CallOptions options;
 };
 
-// The two take short turns, so that the machine's moods fall on both alike.
-void compare(Job job) {
-  job.store.deadline = 10s;
-  job.store.gate.agents.clear();
-  Store store{job.store};
-  const std::string value(job.value_bytes, 'v');
+// The two take short turns, so that changes in the machine's speed affect both alike.
+void compare(Comparison comparison) {
+  comparison.store.deadline = 10s;
+  comparison.store.gate.agents.clear();
+  Store store{comparison.store};
+  const std::string value(comparison.value_bytes, 'v');
   std::deque<std::string> keys;
   Commands commands;
-  for (int index = 0; index < job.pipeline; ++index) {
+  for (int index = 0; index < comparison.pipeline; ++index) {
     const std::string& key = keys.emplace_back(std::format("key{}", index));
-    check(store.set(key, value).answered());
-    commands.push_back({job.writes ? "SET" : "GET", key});
-    if (job.writes) commands.back().emplace_back(value);
+    require_answer(store.set(key, value).answered());
+    commands.push_back({comparison.writes ? "SET" : "GET", key});
+    if (comparison.writes) commands.back().emplace_back(value);
   }
   const auto round = [&](int) {
-    if (job.pipeline > 1) return check(store.pipeline(commands).back().answered());
-    check((job.writes ? store.set(keys[0], value) : store.get(keys[0], job.options)).answered());
+    if (comparison.pipeline > 1) return require_answer(store.pipeline(commands).back().answered());
+    require_answer(
+        (comparison.writes ? store.set(keys[0], value) : store.get(keys[0], comparison.options))
+            .answered());
   };
-  std::deque<Hiredis> rivals;
-  for (int index = 0; index < job.threads; ++index) rivals.emplace_back(commands, store);
+  std::deque<Hiredis> clients;
+  for (int index = 0; index < comparison.threads; ++index) clients.emplace_back(commands, store);
 
   std::vector<double> plain;
   std::vector<double> ours;
   std::vector<double> ratios;
   for (int turn = 0; turn < 151; ++turn) {
-    plain.push_back(rate_of(job.threads, [&](int index) { rivals[index].round(); }));
-    ours.push_back(rate_of(job.threads, round));
+    plain.push_back(rate_of(comparison.threads, [&](int index) { clients[index].round(); }));
+    ours.push_back(rate_of(comparison.threads, round));
     ratios.push_back(100 * ours.back() / plain.back());
   }
-  std::println("|{}|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|", job.name, job.threads,
-               job.pipeline, job.pipeline * quantile(plain, 0.5),
-               job.pipeline * quantile(ours, 0.5), quantile(ratios, 0.5), quantile(ratios, 0.25),
-               quantile(ratios, 0.75));
+  std::println("|{}|{}|{}|{:.0f}|{:.0f}|{:.1f}% ({:.1f} to {:.1f})|", comparison.name,
+               comparison.threads, comparison.pipeline, comparison.pipeline * quantile(plain, 0.5),
+               comparison.pipeline * quantile(ours, 0.5), quantile(ratios, 0.5),
+               quantile(ratios, 0.25), quantile(ratios, 0.75));
   std::fflush(stdout);
 }
 
@@ -111,7 +113,7 @@ constexpr std::string_view comparison_heading =
 
 }  // namespace
 
-void race_calls(const lab::RedisServer& redis) {
+void compare_calls(const lab::RedisServer& redis) {
   const StoreOptions one{.shards = {{redis.address()}}, .connections = 80};
   const CallOptions fallback{.fallback = [](Deadline) { return Reply{}; }};
   std::print(comparison_heading);
@@ -125,7 +127,7 @@ void race_calls(const lab::RedisServer& redis) {
   compare({"GET", one, 1, 1000});
 }
 
-void race_values(const lab::RedisServer& redis) {
+void compare_values(const lab::RedisServer& redis) {
   const StoreOptions one{.shards = {{redis.address()}}};
   std::print(comparison_heading);
   compare({.name = "GET of 100 kB", .store = one, .value_bytes = 100'000});
@@ -134,14 +136,14 @@ void race_values(const lab::RedisServer& redis) {
   compare({.name = "SET of 1 MB", .store = one, .value_bytes = 1'000'000, .writes = true});
 }
 
-void race_shards(const lab::RedisServer& /*redis*/) {
+void compare_shards(const lab::RedisServer& /*redis*/) {
   std::print(comparison_heading);
   lab::Cluster cluster{{.replicas = 0}};
   const StoreOptions three{.cluster = {cluster.node(0).address()}};
   compare({"GET, Cluster of 3", three, 1, 10});
   compare({"GET, Cluster of 3", three, 8, 100});
   for (const int count : {50, 500}) {
-    const Shards shards{count};
+    const AliasedShards shards{count};
     compare({std::format("GET, {} shards", count), {.shards = shards.addresses}, 1, 2 * count});
   }
 }

@@ -1,23 +1,26 @@
-// How far ahead the faults that can be forecast are.
+// How far ahead the agent warns and cuts, for faults that can be forecast.
 
 #include <csignal>
 #include <format>
 #include <future>
 
 #include "common/clock.h"
-#include "tools/bench/rig.h"
+#include "tools/bench/agent_bench.h"
+#include "tools/bench/agent_fixture.h"
+#include "tools/bench/measure.h"
+#include "tools/lab/redis_server.h"
 
 namespace precog::bench {
 namespace {
 
-double seconds_since(Instant start) { return ms_between(start, clock_now()) / 1000; }
+double seconds_since(Instant start) { return to_seconds(clock_now() - start); }
 
-double lead(const Rig& rig, std::string_view words, Instant fault) {
-  const auto line = rig.watch.find(words, {});
-  return line ? ms_between(line->at, fault) / 1000 : -std::numeric_limits<double>::infinity();
+double lead_seconds(const AgentFixture& fixture, std::string_view words, Instant fault) {
+  const auto line = fixture.watch.find(words, {});
+  return line ? to_seconds(fault - line->at) : -std::numeric_limits<double>::infinity();
 }
 
-// The share of the way to the limit, over about 15 s.
+// Returns a function from seconds to the share of the limit in use, which reaches 1 at about 15 s.
 std::function<double(double)> draw_curve(bool bursty) {
   if (!bursty) return [power = uniform(1.5, 3)](double t) { return std::pow(t / 15, power); };
   return [gap = uniform(0.4, 1.5), phase = uniform(0, 1)](double t) {
@@ -34,7 +37,7 @@ struct Leads {
 Leads use_up(bool memory, bool bursty) {
   constexpr int steps = 400;
   const lab::RedisServer redis{{"--maxmemory", "40mb", "--maxclients", memory ? "1000" : "405"}};
-  const Rig rig{{redis.address()}};
+  const AgentFixture fixture{{redis.address()}};
   auto writer = redis.connect();
   const std::string value(98'000, 'v');
   std::vector<BlockingConnection> leaked;
@@ -53,27 +56,27 @@ Leads use_up(bool memory, bool bursty) {
     while (step + 1 >= steps * curve(seconds_since(start))) std::this_thread::sleep_for(5ms);
   }
   const auto refused = clock_now();
-  return {lead(rig, is_warn, refused),
-          lead(rig, memory ? R"(["growth"])" : R"(["connects"])", refused)};
+  return {lead_seconds(fixture, is_warn, refused),
+          lead_seconds(fixture, memory ? R"(["growth"])" : R"(["connects"])", refused)};
 }
 
 double warning_after_plateau() {
   const lab::RedisServer redis{{"--maxclients", "200"}};
-  const Rig rig{{redis.address()}};
+  const AgentFixture fixture{{redis.address()}};
   std::vector<BlockingConnection> pool;
   while (pool.size() < 157) {
     pool.push_back(redis.connect());
     std::this_thread::sleep_for(60ms);
   }
   const auto plateau = clock_now();
-  const auto cleared = rig.watch.find(is_ok, plateau, 15s);
-  if (!cleared || rig.watch.find(is_cut, {})) return std::numeric_limits<double>::infinity();
-  return ms_between(plateau, cleared->at) / 1000;
+  const auto cleared = fixture.watch.find(is_ok, plateau, 15s);
+  if (!cleared || fixture.watch.find(is_cut, {})) return std::numeric_limits<double>::infinity();
+  return to_seconds(cleared->at - plateau);
 }
 
 void drifting_latency() {
   const lab::RedisServer redis;
-  const Rig rig{{redis.address()}, true};
+  const AgentFixture fixture{{redis.address()}, true};
   auto caller = redis.connect();
   const auto start = clock_now();
   while (seconds_since(start) < 20) {
@@ -81,14 +84,14 @@ void drifting_latency() {
     sleep_between(100, 500);
   }
   print_row("latency drifting for 20 s, no /proc: s from warning to first miss",
-            std::format("{:.1f}", lead(rig, is_warn, start + 20s)));
+            std::format("{:.1f}", lead_seconds(fixture, is_warn, start + 20s)));
 }
 
 void recurring_stall() {
   const lab::RedisServer redis;
-  const Rig rig{{redis.address()}};
+  const AgentFixture fixture{{redis.address()}};
   auto caller = redis.connect();
-  const auto period = std::chrono::duration_cast<Duration>(1s * uniform(2, 3));
+  const Duration period = from_seconds(uniform(2, 3));
   const auto start = clock_now();
   std::vector<double> leads;
   for (int turn = 1; turn <= 10; ++turn) {
@@ -96,17 +99,17 @@ void recurring_stall() {
     sleep_between(0, 10);
     const auto began = clock_now();
     run_script(caller, 250);
-    if (turn >= 7) leads.push_back(1000 - rig.delay(is_cut, began - 1s));
+    if (turn >= 7) leads.push_back(1000 - fixture.delay(is_cut, began - 1s));
   }
   const auto stopped = clock_now();
   std::this_thread::sleep_for(4 * period);
   print_row("recurring stall, from its 7th time: ms cut ahead; cuts after it ends",
-            std::format("{}; {}", spread(leads), rig.watch.lines(is_cut, stopped).size()));
+            std::format("{}; {}", spread(leads), fixture.watch.lines(is_cut, stopped).size()));
 }
 
-void habitual_scripts() {
+void frequent_scripts() {
   lab::RedisServer redis;
-  const Rig rig{{redis.address()}};
+  const AgentFixture fixture{{redis.address()}};
   auto caller = redis.connect();
   const auto harmless = [&](int count) {
     const auto start = clock_now();
@@ -114,7 +117,7 @@ void habitual_scripts() {
       run_script(caller, uniform(20, 40));
       sleep_between(20, 200);
     }
-    return rig.watch.lines(is_cut, start).size();
+    return fixture.watch.lines(is_cut, start).size();
   };
   harmless(40);
   const auto needless = harmless(80);
@@ -125,11 +128,11 @@ void habitual_scripts() {
     redis.process().signal(SIGSTOP);
     sleep_between(150, 200);
     redis.process().signal(SIGCONT);
-    freezes.push_back(rig.delay(is_cut, start));
+    freezes.push_back(fixture.delay(is_cut, start));
     harmless(2);
     start = clock_now();
     run_script(caller, 200);
-    scripts.push_back(rig.delay(is_cut, start));
+    scripts.push_back(fixture.delay(is_cut, start));
     harmless(2);
   }
   print_row("after 40 harmless scripts: cuts of 80 more", std::to_string(needless));
@@ -139,7 +142,7 @@ void habitual_scripts() {
 }  // namespace
 
 // These cost little CPU, so they run side by side.
-void exhaust() {
+void forecast_exhaustion() {
   constexpr int repeats = 3;
   auto plateau = std::async(std::launch::async, warning_after_plateau);
   std::vector<std::pair<std::string, std::vector<std::future<Leads>>>> cases;
@@ -166,10 +169,10 @@ void exhaust() {
             std::format("{:.1f}", plateau.get()));
 }
 
-void anticipate() {
+void forecast_stalls() {
   auto recurring = std::async(std::launch::async, recurring_stall);
   drifting_latency();
-  habitual_scripts();
+  frequent_scripts();
   recurring.get();
 }
 

@@ -1,38 +1,15 @@
-#include "tools/bench/rig.h"
+#include "tools/bench/measure.h"
 
 #include <algorithm>
 #include <format>
 #include <print>
+#include <random>
+#include <thread>
 
 #include "common/numbers.h"
+#include "tools/lab/redis_server.h"
 
 namespace precog::bench {
-namespace {
-
-std::vector<std::string> agent_command(const std::vector<std::string>& shards,
-                                       const std::string& listen, bool hide_proc,
-                                       const std::string& deadline) {
-  std::vector<std::string> command;
-  if (hide_proc) command = {"unshare", "--map-root-user", "--pid", "--kill-child"};
-  command.insert(command.end(), {lab::sibling_program("precog"), "agent", "--deadline", deadline});
-  command.insert(command.end(), {"--listen", listen, "--redis"});
-  command.insert(command.end(), shards.begin(), shards.end());
-  return command;
-}
-
-}  // namespace
-
-Rig::Rig(const std::vector<std::string>& shards, bool hide_proc, const std::string& deadline)
-    : agent{agent_command(shards, port.address(), hide_proc, deadline), {}},
-      watch{{lab::sibling_program("precog"), "watch", port.address(), "--json"}} {
-  if (!watch.find(is_ok, {}, 10s)) throw std::runtime_error{"the agent did not start"};
-  std::this_thread::sleep_for(1s);
-}
-
-double Rig::delay(std::string_view words, Instant since) const {
-  const auto line = watch.find(words, since, 5s);
-  return line ? ms_between(since, line->at) : std::numeric_limits<double>::infinity();
-}
 
 double ms_between(Instant from, Instant to) {
   return std::chrono::duration<double, std::milli>{to - from}.count();
