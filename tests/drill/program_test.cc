@@ -13,8 +13,8 @@ namespace {
 using Catch::Contains;
 
 // precog-drill, with a temporary directory of its own.
-struct Drill {
-  explicit Drill(std::vector<std::string> command) {
+struct DrillProcess {
+  explicit DrillProcess(std::vector<std::string> command) {
     command.insert(command.begin(), lab::sibling_program("precog-drill"));
     process.emplace(command,
                     lab::Process::Options{.output = files.path() / "out",
@@ -40,8 +40,8 @@ int processes_using(const std::filesystem::path& directory) {
 
 TEST_CASE("run prints a line for each arm and writes a report") {
   const lab::ScratchDirectory directory;
-  Drill drill{{"run", "--scenario", "freeze", "--arm", "precog", "--json", "--html",
-               directory.path() / "page"}};
+  DrillProcess drill{{"run", "--scenario", "freeze", "--arm", "precog", "--json", "--html",
+                      directory.path() / "page"}};
   REQUIRE(drill.process->wait(60s) == 0);
   const Results results = read_results(drill.files.path() / "out");
   REQUIRE(results.size() == 1);
@@ -54,9 +54,8 @@ TEST_CASE("run prints a line for each arm and writes a report") {
 }
 
 TEST_CASE("an interrupted demo leaves no process and no file") {
-  Drill drill{{"demo"}};
-  REQUIRE(
-      lab::eventually([&] { return drill.files.read("out").find("  0 s") != std::string::npos; }));
+  DrillProcess drill{{"demo"}};
+  REQUIRE(lab::eventually([&] { return drill.files.read("out").contains("  0 s"); }));
   REQUIRE(processes_using(drill.temporary.path()) == 2);  // Redis and the agent.
 
   drill.process->signal(SIGTERM);
@@ -75,7 +74,7 @@ TEST_CASE("a bad request gets one line that names the cause") {
       {{"run", "--html", "/dev/null/page"}, "cannot write"},
       {{"report", "--contest", "/dev/null/saved"}, "cannot read"},
   }));
-  Drill drill{command};
+  DrillProcess drill{command};
   CHECK(drill.process->wait(20s) == 1);
   const std::string errors = drill.files.read("errors");
   CHECK_THAT(errors, Contains(cause));

@@ -1,25 +1,25 @@
 precog_component(drill
+  agent_strategies.cc
   call.cc
+  call_context.cc
+  caller_connection.cc
   contest.cc
   demo.cc
-  strategy_config.cc
-  call_context.cc
-  fallback.cc
-  figures.cc
-  gated.cc
-  injector.cc
-  caller_connection.cc
-  load.cc
-  observer.cc
+  fallback_server.cc
+  fault_injector.cc
+  load_generator.cc
+  reports.cc
   results.cc
-  rivals.cc
+  rival_strategies.cc
   scenario.cc
-  sentinel.cc
+  scoring.cc
+  sentinel_timing.cc
+  shard_prober.cc
+  strategy_config.cc
+  target_checks.cc
   threshold_model.cc
-  targets.cc
   timing.cc
-  trial.cc
-  views.cc)
+  trial.cc)
 precog_add_messages(precog_drill ${PROJECT_SOURCE_DIR} tools/drill/results.proto)
 target_link_libraries(precog_drill PUBLIC precog_client precog_lab precog_models precog_proto precog_report)
 

@@ -11,54 +11,58 @@
 
 namespace precog::drill {
 
-enum class Kind : std::uint8_t {
-  read,    // GET. The fallback can answer it.
-  write,   // SET. Only the shard can.
-  visit,   // A read on a connection made for it, as from a short-lived process.
-  script,  // A read that keeps the shard busy for `script_time`, and is dear at the fallback too.
-  report,  // A script that only the shard can answer, and that its caller lets be shed.
+enum class CallKind : std::uint8_t {
+  read,            // GET. The fallback can answer it.
+  write,           // SET. Only the shard can answer it.
+  new_connection,  // A read on a connection opened for it, as from a short-lived process.
+  script,          // A read that takes the shard `script_time`, and is slow at the fallback too.
+  sheddable,  // A script that only the shard can answer, and that its caller allows to be shed.
 };
-inline constexpr std::size_t kind_count = 5;
+inline constexpr std::size_t call_kind_count = 5;
 
 inline constexpr int key_count = 1000;
 inline constexpr Duration script_time = 2ms;
 
-constexpr bool has_fallback(Kind kind) { return kind != Kind::write && kind != Kind::report; }
-constexpr bool runs_script(Kind kind) { return kind == Kind::script || kind == Kind::report; }
+constexpr bool has_fallback(CallKind kind) {
+  return kind != CallKind::write && kind != CallKind::sheddable;
+}
+constexpr bool runs_script(CallKind kind) {
+  return kind == CallKind::script || kind == CallKind::sheddable;
+}
 
 struct Call {
-  Duration due{};
-  Kind kind = Kind::read;
+  Duration due{};  // From the start of the trial.
+  CallKind kind = CallKind::read;
   int key = 0;
 };
 
 // The key is always the last word.
 std::vector<std::string> command_for(const Call& call);
-// What the shard says to that command when all is well.
-std::string right_answer(const Call& call);
-bool is_right(const Reply& reply, const Call& call);
+// A healthy shard's reply to that command.
+std::string expected_reply(const Call& call);
+bool is_expected_reply(const Reply& reply, const Call& call);
 
-enum class Source : std::uint8_t { none, shard, fallback };
+enum class Responder : std::uint8_t { none, shard, fallback };
 
-// What the caller went through.
-struct Outcome {
-  Source source = Source::none;  // Who gave the right answer.
+// What happened to a call, as its caller saw it.
+struct CallOutcome {
+  Responder answered_by = Responder::none;  // Who gave the correct reply.
   Instant finished;
   std::optional<Instant> diverted;  // When it was first sent to the fallback, or refused unsent.
   bool timed_out = false;           // It waited out a timeout, or the deadline.
-  bool met_error = false;           // The shard answered it with an error, or hung up.
+  bool got_error = false;           // The shard answered it with an error, or hung up.
 };
 
-// A call and its outcome, on the trial's clock.
-struct Record {
+// A call and its outcome, with times counted from the start of the trial.
+struct CallRecord {
   Call call;
-  Source source = Source::none;
+  Responder answered_by = Responder::none;
   Duration latency{};  // From when it was due.
   std::optional<Duration> diverted;
   bool timed_out = false;
-  bool met_error = false;
+  bool got_error = false;
 
-  bool bad() const { return source == Source::none || latency > deadline; }
+  bool bad() const { return answered_by == Responder::none || latency > deadline; }
 };
 
 }  // namespace precog::drill

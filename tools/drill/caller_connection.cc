@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "tools/drill/fallback.h"
+#include "tools/drill/fallback_server.h"
 
 namespace precog::drill {
 
@@ -28,24 +28,24 @@ void CallerConnection::send(const Call& call) {
     open();
     connection_->queue(std::vector<std::string_view>{words.begin(), words.end()});
     connection_->flush();
-    ++replies_owed_;
+    ++pending_replies_;
   } catch (const ConnectionError&) {
     close();
   }
 }
 
-void CallerConnection::wait_for_any(std::initializer_list<CallerConnection*> links, Instant until,
-                                    int interrupt) {
-  std::vector<CallerConnection*> waiting{links};
-  const auto settled = [](const CallerConnection* link) {
-    return link->status_ != Status::waiting;
+void CallerConnection::wait_for_any(std::initializer_list<CallerConnection*> connections,
+                                    Instant until, int interrupt) {
+  std::vector<CallerConnection*> waiting{connections};
+  const auto is_finished = [](const CallerConnection* each) {
+    return each->status_ != Status::waiting;
   };
-  std::erase_if(waiting, settled);
-  while (!waiting.empty() && std::ranges::none_of(waiting, settled)) {
+  std::erase_if(waiting, is_finished);
+  while (!waiting.empty() && std::ranges::none_of(waiting, is_finished)) {
     std::vector<pollfd> watched;
-    for (const CallerConnection* link : waiting) {
-      const short events = link->connection_->wants_to_write() ? POLLIN | POLLOUT : POLLIN;
-      watched.push_back({.fd = link->connection_->fd(), .events = events});
+    for (const CallerConnection* each : waiting) {
+      const short events = each->connection_->wants_to_write() ? POLLIN | POLLOUT : POLLIN;
+      watched.push_back({.fd = each->connection_->fd(), .events = events});
     }
     watched.push_back({.fd = interrupt, .events = POLLIN});
     if (!poll_until(watched, until)) return;
@@ -64,21 +64,22 @@ CallerConnection::Status CallerConnection::ask(const Call& call, Instant until, 
 
 void CallerConnection::close() {
   connection_.reset();
-  replies_owed_ = 0;
+  pending_replies_ = 0;
   if (status_ == Status::waiting) status_ = Status::broken;
 }
 
-Source CallerConnection::replier() const {
-  return reply_.text.starts_with(Fallback::signature) ? Source::fallback : Source::shard;
+Responder CallerConnection::responder() const {
+  return reply_.text.starts_with(FallbackServer::reply_prefix) ? Responder::fallback
+                                                               : Responder::shard;
 }
 
 void CallerConnection::advance() {
   try {
     connection_->advance();
     while (auto reply = connection_->take_reply()) {
-      if (--replies_owed_ > 0) continue;
+      if (--pending_replies_ > 0) continue;
       reply_ = *std::move(reply);
-      status_ = is_right(reply_, call_) ? Status::answered : Status::rejected;
+      status_ = is_expected_reply(reply_, call_) ? Status::answered : Status::rejected;
     }
   } catch (const ConnectionError&) {
     close();

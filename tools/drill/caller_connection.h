@@ -8,9 +8,9 @@
 
 namespace precog::drill {
 
-// The connection that every arm and the observer use, to the shard, the proxy or the fallback.
-// Giving up on a call costs nothing, as in the best clients: the socket stays open, and the reply
-// is skipped when it comes. A broken socket is replaced at the next call.
+// The connection that every strategy and the prober use, to the shard, the proxy or the fallback.
+// As in the best clients, abandoning a call keeps the socket open, and its reply is skipped when it
+// arrives. A broken socket is replaced at the next call.
 class CallerConnection {
  public:
   enum class Status : std::uint8_t {
@@ -24,10 +24,10 @@ class CallerConnection {
 
   // Connects ahead of the first call, unless it is connected. Throws ConnectionError.
   void open();
-  // Sends a call in place of any that is waiting.
+  // Sends a call, and abandons any that is still waiting.
   void send(const Call& call);
-  // Returns once a link that was waiting no longer is, at `until`, or when `interrupt` is readable.
-  static void wait_for_any(std::initializer_list<CallerConnection*> links, Instant until,
+  // Returns when a waiting connection finishes, at `until`, or when `interrupt` is readable.
+  static void wait_for_any(std::initializer_list<CallerConnection*> connections, Instant until,
                            int interrupt = -1);
   Status ask(const Call& call, Instant until, int interrupt = -1);
   void close();
@@ -35,14 +35,14 @@ class CallerConnection {
   Status status() const { return status_; }
   const Reply& reply() const { return reply_; }
   // Who sent the last reply; behind a proxy it may be either.
-  Source replier() const;
+  Responder responder() const;
 
  private:
   void advance();
 
   ConnectionSettings settings_;
   std::unique_ptr<Connection> connection_;
-  int replies_owed_ = 0;
+  int pending_replies_ = 0;
   Call call_;
   Reply reply_;
   Status status_ = Status::broken;

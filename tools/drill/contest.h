@@ -11,13 +11,13 @@ namespace precog::drill {
 
 struct Contest {
   std::vector<const Scenario*> scenarios;
-  std::vector<StrategyConfig> entrants;
+  std::vector<StrategyConfig> strategies;
   std::uint32_t seed = 0;
   int repeats = 1;
 };
 
-// Runs one trial at a time, with progress on standard error. `on_result` has each scenario's
-// results as soon as that scenario is over.
-void hold(const Contest& contest, const std::function<void(Result)>& on_result);
+// Runs one trial at a time, with progress on standard error. `on_result` receives the results of
+// each scenario as soon as that scenario is over.
+void run_contest(const Contest& contest, const std::function<void(ScenarioResult)>& on_result);
 
 }  // namespace precog::drill

@@ -2,7 +2,7 @@
 
 namespace precog::drill {
 
-// Plays the scenario "demo" for two callers, with and without precog, and tells it as it happens.
+// Runs the scenario "demo" for callers with and without precog, and prints a row each second.
 void run_demo();
 
 }  // namespace precog::drill

@@ -3,13 +3,14 @@
 #include <format>
 #include <fstream>
 #include <print>
+#include <utility>
 
 #include "agent/agent.h"
 #include "tools/drill/contest.h"
 #include "tools/drill/demo.h"
-#include "tools/drill/sentinel.h"
+#include "tools/drill/reports.h"
+#include "tools/drill/sentinel_timing.h"
 #include "tools/drill/threshold_model.h"
-#include "tools/drill/views.h"
 #include "tools/lab/process.h"
 
 namespace precog::drill {
@@ -53,7 +54,7 @@ Contest contest_for(const Options& options, Scenario::Use widest) {
   Contest contest{.seed = options.seed, .repeats = options.repeats};
   for (const auto& name : options.scenarios) {
     const Scenario* scenario = &find_scenario(name);
-    if (std::ranges::count(contest.scenarios, scenario) == 0) contest.scenarios.push_back(scenario);
+    if (!std::ranges::contains(contest.scenarios, scenario)) contest.scenarios.push_back(scenario);
   }
   for (const Scenario& scenario : scenarios()) {
     if (options.scenarios.empty() && scenario.use <= widest) contest.scenarios.push_back(&scenario);
@@ -61,14 +62,14 @@ Contest contest_for(const Options& options, Scenario::Use widest) {
   return contest;
 }
 
-void enter(Contest& contest, const StrategyConfig& entrant) {
+void add_strategy(Contest& contest, const StrategyConfig& config) {
   const auto same = [&](const StrategyConfig& other) {
-    return other.arm() == entrant.arm() && other.setting() == entrant.setting();
+    return other.name() == config.name() && other.setting() == config.setting();
   };
-  if (std::ranges::none_of(contest.entrants, same)) contest.entrants.push_back(entrant);
+  if (std::ranges::none_of(contest.strategies, same)) contest.strategies.push_back(config);
 }
 
-void keep(Result result, const Options& options, Results& results) {
+void add_result(ScenarioResult result, const Options& options, Results& results) {
   if (options.json) {
     std::println("{}", to_json(result));
     std::fflush(stdout);
@@ -78,68 +79,70 @@ void keep(Result result, const Options& options, Results& results) {
 
 void show(const Results& contest, const Results& sweep, const Options& options) {
   OutputFile{options.html}.write(as_html(contest, sweep));
-  OutputFile{options.svg}.write(curve(contest, sweep).source);
+  OutputFile{options.svg}.write(tradeoff_chart(contest, sweep).source);
   if (options.json) return;
   std::print("{}", options.markdown ? as_markdown(contest, sweep) : as_text(contest, sweep));
 }
 
 void run(const Options& options) {
   Contest contest = contest_for(options, Scenario::Use::contest);
-  for (const auto& arm : options.arms.empty() ? arm_names() : options.arms)
-    enter(contest, StrategyConfig{arm});
+  for (const auto& arm : options.arms.empty() ? strategy_names() : options.arms)
+    add_strategy(contest, StrategyConfig{arm});
   const Results sweep = read_if_named(options.saved_sweep);
   const OutputFile checked{options.html};
   Results results;
-  hold(contest, [&](Result result) { keep(std::move(result), options, results); });
+  run_contest(contest,
+              [&](ScenarioResult result) { add_result(std::move(result), options, results); });
   show(results, sweep, options);
 }
 
 void sweep(const Options& options) {
   Contest contest = contest_for(options, Scenario::Use::sweep);
-  auto arms = options.arms.empty() ? arm_names() : options.arms;
+  auto arms = options.arms.empty() ? strategy_names() : options.arms;
   const bool with_sentinel = std::erase(arms, "sentinel") > 0 || options.arms.empty();
   for (const auto& arm : arms) {
     const StrategyConfig named{arm};
-    const bool is_one_setting = arm.find(':') != std::string::npos;
-    for (const auto& entrant : is_one_setting ? std::vector{named} : named.sweep())
-      enter(contest, entrant);
+    const bool is_one_setting = arm.contains(':');
+    for (const auto& config : is_one_setting ? std::vector{named} : named.sweep())
+      add_strategy(contest, config);
   }
   const OutputFile checked{options.html};
   Results results;
   if (!arms.empty()) {
-    hold(contest, [&](Result result) {
+    run_contest(contest, [&](ScenarioResult result) {
       result.clear_story();
-      keep(std::move(result), options, results);
+      add_result(std::move(result), options, results);
     });
   }
   for (const int down_after_ms : {1000, 100, 20}) {
-    if (with_sentinel) keep(time_sentinel(down_after_ms, options.seed), options, results);
+    if (with_sentinel) add_result(time_sentinel(down_after_ms, options.seed), options, results);
   }
   show({}, results, options);
 }
 
-CLI::App& add_contest_verb(CLI::App& app, const std::string& name, const std::string& description,
-                           std::uint32_t seed, Options& options) {
+CLI::App& add_contest_command(CLI::App& app, const std::string& name,
+                              const std::string& description, std::uint32_t seed,
+                              Options& options) {
   std::string list = "Scenarios (* in the sweep, + only when named):\n";
   for (const Scenario& scenario : scenarios()) {
-    const char sign = std::string_view{"* +"}.at(static_cast<std::size_t>(scenario.use));
+    const char sign = std::string_view{"* +"}.at(std::to_underlying(scenario.use));
     list += std::format("{} {:<17} {}\n", sign, scenario.name, scenario.summary);
   }
   list += "\nArms, at their best settings (times are in ms):\n";
-  for (const auto& arm : arm_names())
+  for (const auto& arm : strategy_names())
     list += std::format("  {:<8} {}\n", arm, StrategyConfig{arm}.setting());
 
-  auto& verb = *app.add_subcommand(name, description)->footer(list);
+  auto& command = *app.add_subcommand(name, description)->footer(list);
   options.seed = seed;
-  verb.add_option("--scenario", options.scenarios, "Only these scenarios")->delimiter(',');
-  verb.add_option("--arm", options.arms, "Only these arms: NAME, or NAME:SETTING=N,SETTING=N");
-  verb.add_option("--seed", options.seed, "Of the first repeat")->capture_default_str();
-  verb.add_option("--repeats", options.repeats, "Trials of each scenario and arm")
+  command.add_option("--scenario", options.scenarios, "Only these scenarios")->delimiter(',');
+  command.add_option("--arm", options.arms, "Only these arms: NAME, or NAME:SETTING=N,SETTING=N");
+  command.add_option("--seed", options.seed, "Of the first repeat")->capture_default_str();
+  command.add_option("--repeats", options.repeats, "Trials of each scenario and arm")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
-  verb.add_flag("--json", options.json, "Print one line for each scenario and arm");
-  verb.add_option("--html", options.html, "Write a report to this file");
-  return verb;
+  command.add_flag("--json", options.json, "Print one line for each scenario and arm");
+  command.add_option("--html", options.html, "Write a report to this file");
+  return command;
 }
 
 int dispatch(int argc, char** argv) {
@@ -149,13 +152,13 @@ int dispatch(int argc, char** argv) {
   app.add_subcommand("demo", "Watch callers with and without precog, for 20 s")->callback(run_demo);
 
   Options for_run;
-  add_contest_verb(app, "run", "Hold the contest between precog and its rivals", 100, for_run)
+  add_contest_command(app, "run", "Hold the contest between precog and its rivals", 100, for_run)
       .callback([&] { run(for_run); })
       ->add_option("--sweep", for_run.saved_sweep, "Saved output of sweep --json, for the curve");
 
   Options for_sweep;
-  add_contest_verb(app, "sweep", "Try each rival's settings, and time a Sentinel (--arm sentinel)",
-                   1, for_sweep)
+  add_contest_command(
+      app, "sweep", "Try each rival's settings, and time a Sentinel (--arm sentinel)", 1, for_sweep)
       .callback([&] { sweep(for_sweep); });
 
   Options saved;
@@ -171,8 +174,8 @@ int dispatch(int argc, char** argv) {
   report.add_option("--svg", saved.svg, "Write the curve to this file");
   report.add_flag("--markdown", saved.markdown, "Print the tables as Markdown");
 
-  // The agent of the arm "static", which the drill starts as a child.
-  AgentOptions agent{.deadline = std::chrono::milliseconds{deadline / 1ms}};
+  // The agent of the strategy "static", which the drill starts as a child process.
+  AgentOptions agent{.deadline = std::chrono::floor<std::chrono::milliseconds>(deadline)};
   int silence_ms = 0;
   int limit_percent = 0;
   int status = 0;

@@ -10,7 +10,7 @@
 
 namespace precog::drill {
 
-std::string to_json(const Result& result) {
+std::string to_json(const ScenarioResult& result) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string line;
@@ -26,12 +26,12 @@ Results read_results(const std::filesystem::path& path) {
   for (std::string line; std::getline(file, line);) {
     ++number;
     if (trimmed(line).empty()) continue;
-    Result result;
+    ScenarioResult result;
     if (!google::protobuf::util::JsonStringToMessage(line, &result).ok() || result.arm().empty()) {
       throw std::runtime_error{
           std::format("{}:{}: not a line from precog-drill --json", path.string(), number)};
     }
-    const auto earlier = std::ranges::find_if(results, [&](const Result& other) {
+    const auto earlier = std::ranges::find_if(results, [&](const ScenarioResult& other) {
       return other.scenario() == result.scenario() && other.arm() == result.arm() &&
              other.setting() == result.setting();
     });
@@ -40,33 +40,34 @@ Results read_results(const std::filesystem::path& path) {
   return results;
 }
 
-std::vector<Total> totals(const Results& results) {
-  std::vector<Total> all;
+std::vector<ArmTotal> totals(const Results& results) {
+  std::vector<ArmTotal> all;
   std::size_t most_scenarios = 0;
-  for (const Result& result : results) {
+  for (const ScenarioResult& result : results) {
     if (!result.has_bad()) continue;
-    const auto known = std::ranges::find_if(all, [&](const Total& total) {
+    const auto known = std::ranges::find_if(all, [&](const ArmTotal& total) {
       return total.arm == result.arm() && total.setting == result.setting();
     });
-    Total& total = known != all.end() ? *known : all.emplace_back(result.arm(), result.setting());
+    ArmTotal& total =
+        known != all.end() ? *known : all.emplace_back(result.arm(), result.setting());
     most_scenarios = std::max(most_scenarios, ++total.scenarios);
     total.bad += result.bad();
     total.wasted_wait_ms += result.wasted_wait_ms();
     total.needless += result.needless();
     total.needless_outside_faults += result.needless_outside_faults();
   }
-  std::erase_if(all, [&](const Total& total) { return total.scenarios < most_scenarios; });
+  std::erase_if(all, [&](const ArmTotal& total) { return total.scenarios < most_scenarios; });
   return all;
 }
 
-bool is_better(const Total& a, const Total& b) {
+bool is_better(const ArmTotal& a, const ArmTotal& b) {
   return std::tie(a.bad, a.wasted_wait_ms) < std::tie(b.bad, b.wasted_wait_ms);
 }
 
-std::vector<Total> winners(const std::vector<Total>& totals) {
-  std::vector<Total> best;
-  for (const Total& total : totals) {
-    const auto held = std::ranges::find(best, total.arm, &Total::arm);
+std::vector<ArmTotal> best_settings(const std::vector<ArmTotal>& totals) {
+  std::vector<ArmTotal> best;
+  for (const ArmTotal& total : totals) {
+    const auto held = std::ranges::find(best, total.arm, &ArmTotal::arm);
     if (held == best.end()) {
       best.push_back(total);
     } else if (is_better(total, *held)) {

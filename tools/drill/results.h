@@ -9,15 +9,15 @@
 
 namespace precog::drill {
 
-using Results = std::vector<Result>;
+using Results = std::vector<ScenarioResult>;
 
-std::string to_json(const Result& result);  // One line.
-// Reads such lines. A later one replaces an earlier for the same scenario, arm and setting.
-// Throws std::runtime_error, naming the line.
+std::string to_json(const ScenarioResult& result);  // One line.
+// Reads lines from to_json(). A later line replaces an earlier one for the same scenario, arm and
+// setting. Throws std::runtime_error, naming the line.
 Results read_results(const std::filesystem::path& path);
 
 // One arm at one setting, summed over scenarios.
-struct Total {
+struct ArmTotal {
   std::string arm;
   std::string setting;
   std::size_t scenarios = 0;
@@ -27,13 +27,13 @@ struct Total {
   double needless_outside_faults = 0;
 };
 
-// In order of first appearance. A setting that missed a scenario is left out, as its sums would
-// flatter it.
-std::vector<Total> totals(const Results& results);
+// In order of first appearance. A setting that missed a scenario is left out, since its sums would
+// be unfairly low.
+std::vector<ArmTotal> totals(const Results& results);
 
-// Fewest bad requests, then least wasted waiting.
-bool is_better(const Total& a, const Total& b);
+// Compares by bad calls, then by wasted waiting.
+bool is_better(const ArmTotal& a, const ArmTotal& b);
 // The best setting of each arm.
-std::vector<Total> winners(const std::vector<Total>& totals);
+std::vector<ArmTotal> best_settings(const std::vector<ArmTotal>& totals);
 
 }  // namespace precog::drill

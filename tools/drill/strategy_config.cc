@@ -9,28 +9,28 @@
 
 namespace precog::drill {
 
-struct StrategyConfig::Recipe {
+struct StrategyConfig::Definition {
   std::string_view name;
-  std::unique_ptr<Strategy> (*start)(const Strategy::Setting&, const Strategy::Ground&);
-  std::string_view best;  // The winner in docs/results/sweep.jsonl, which a test holds it to.
+  StrategyFactory* start;
+  std::string_view best;  // The winner in docs/results/sweep.jsonl. A test checks that.
   std::vector<std::string_view> sweep;
 };
 
 namespace {
 
-const std::vector<StrategyConfig::Recipe>& recipes() {
-  static const std::vector<StrategyConfig::Recipe> all{
-      {"plain", plain_arm, "timeout=20", {"timeout=5", "timeout=20", "timeout=45", "timeout=70"}},
+const std::vector<StrategyConfig::Definition>& definitions() {
+  static const std::vector<StrategyConfig::Definition> all{
+      {"plain", start_plain, "timeout=20", {"timeout=5", "timeout=20", "timeout=45", "timeout=70"}},
       {"breaker",
-       breaker_arm,
+       start_breaker,
        "timeout=15,failures=1,backoff=5,writes=0",
        {"timeout=5,failures=3,backoff=5,writes=0", "timeout=10,failures=3,backoff=5,writes=0",
         "timeout=15,failures=1,backoff=5,writes=0", "timeout=15,failures=1,backoff=5,writes=1",
         "timeout=20,failures=3,backoff=20,writes=0", "timeout=45,failures=1,backoff=5,writes=0",
         "timeout=70,failures=3,backoff=100,writes=1"}},
-      {"hedge", hedge_arm, "delay=10", {"delay=2", "delay=10", "delay=45", "delay=70"}},
+      {"hedge", start_hedge, "delay=10", {"delay=2", "delay=10", "delay=45", "delay=70"}},
       {"haproxy",
-       haproxy_arm,
+       start_haproxy,
        "inter=2,check=10,rise=1,recall=0,timeout=70",
        {"inter=2,check=3,rise=1,recall=0,timeout=70", "inter=2,check=6,rise=1,recall=0,timeout=70",
         "inter=2,check=10,rise=1,recall=0,timeout=70",
@@ -38,10 +38,10 @@ const std::vector<StrategyConfig::Recipe>& recipes() {
         "inter=2,check=20,rise=1,recall=0,timeout=45",
         "inter=5,check=45,rise=1,recall=0,timeout=70"}},
       {"static",
-       static_arm,
+       start_static,
        "silence=45,limit=98",
        {"silence=2", "silence=5", "silence=12", "silence=25", "silence=45"}},
-      {"precog", precog_arm, "", {""}},
+      {"precog", start_precog, "", {""}},
   };
   return all;
 }
@@ -61,50 +61,52 @@ Strategy::Setting parse_setting(std::string_view text) {
   return setting;
 }
 
-const StrategyConfig::Recipe& find_recipe(std::string_view name) {
-  for (const auto& recipe : recipes()) {
-    if (recipe.name == name) return recipe;
+const StrategyConfig::Definition& find_definition(std::string_view name) {
+  for (const auto& definition : definitions()) {
+    if (definition.name == name) return definition;
   }
-  throw std::invalid_argument{
-      std::format("no arm is named '{}'; there are: {}", name, absl::StrJoin(arm_names(), " "))};
+  throw std::invalid_argument{std::format("no arm is named '{}'; there are: {}", name,
+                                          absl::StrJoin(strategy_names(), " "))};
 }
 
 }  // namespace
 
 StrategyConfig::StrategyConfig(std::string_view text)
-    : recipe_{&find_recipe(split_once(text, ':').first)}, setting_{parse_setting(recipe_->best)} {
-  for (const auto& [name, value] : parse_setting(split_once(text, ':').second)) {
-    if (!setting_.contains(name)) {
-      throw std::invalid_argument{std::format("{} has no setting '{}'; it has {}", arm(), name,
+    : definition_{&find_definition(split_once(text, ':').first)},
+      setting_{parse_setting(definition_->best)} {
+  for (const auto& [key, value] : parse_setting(split_once(text, ':').second)) {
+    if (!setting_.contains(key)) {
+      throw std::invalid_argument{std::format("{} has no setting '{}'; it has {}", name(), key,
                                               setting_.empty() ? "none" : setting())};
     }
-    setting_[name] = value;
+    setting_[key] = value;
   }
 }
 
-std::string_view StrategyConfig::arm() const { return recipe_->name; }
+std::string_view StrategyConfig::name() const { return definition_->name; }
 
 std::string StrategyConfig::setting() const {
   return absl::StrJoin(setting_, ",", absl::PairFormatter("="));
 }
 
-std::unique_ptr<Strategy> StrategyConfig::start(const Strategy::Ground& ground) const {
-  return recipe_->start(setting_, ground);
+std::unique_ptr<Strategy> StrategyConfig::start(const Strategy::Ports& ports) const {
+  return definition_->start(setting_, ports);
 }
 
 std::vector<StrategyConfig> StrategyConfig::sweep() const {
-  std::vector<StrategyConfig> entrants;
-  entrants.reserve(recipe_->sweep.size());
-  for (const auto text : recipe_->sweep) entrants.emplace_back(std::format("{}:{}", arm(), text));
-  return entrants;
+  std::vector<StrategyConfig> strategies;
+  strategies.reserve(definition_->sweep.size());
+  for (const auto text : definition_->sweep)
+    strategies.emplace_back(std::format("{}:{}", name(), text));
+  return strategies;
 }
 
-std::vector<std::string> arm_names() {
+std::vector<std::string> strategy_names() {
   std::vector<std::string> names;
-  for (const auto& recipe : recipes()) names.emplace_back(recipe.name);
+  for (const auto& definition : definitions()) names.emplace_back(definition.name);
   return names;
 }
 
-bool is_rival(std::string_view arm) { return arm != "static" && arm != "precog"; }
+bool is_rival(std::string_view name) { return name != "static" && name != "precog"; }
 
 }  // namespace precog::drill

@@ -23,13 +23,13 @@ bool can_evict(const models::Info& info) {
 }  // namespace
 
 void ThresholdModel::observe(Instant now, const models::Sample& sample) {
-  if (const auto* silence = std::get_if<models::ProbePending>(&sample)) {
-    stalled_ = silence->age >= longest_silence_;
-    stalls_at_ = stalled_ ? std::nullopt : std::optional{now + longest_silence_ - silence->age};
+  if (const auto* pending = std::get_if<models::ProbePending>(&sample)) {
+    stalled_ = pending->age >= probe_timeout_;
+    stalls_at_ = stalled_ ? std::nullopt : std::optional{now + probe_timeout_ - pending->age};
   }
-  const auto* contact = std::get_if<models::ConnectionStatus>(&sample);
-  if (contact != nullptr) contact_ = contact->kind;
-  if (contact != nullptr || std::holds_alternative<models::ProbeReply>(sample)) {
+  const auto* status = std::get_if<models::ConnectionStatus>(&sample);
+  if (status != nullptr) connection_ = status->kind;
+  if (status != nullptr || std::holds_alternative<models::ProbeReply>(sample)) {
     stalled_ = false;
     stalls_at_.reset();
   }
@@ -46,7 +46,7 @@ void ThresholdModel::wake() {
 
 Verdict ThresholdModel::decide() const {
   const Scopes everything{Scope::reads, Scope::writes};
-  switch (contact_) {
+  switch (connection_) {
     using enum models::ConnectionStatus::Kind;
     case serving:
     case save_failed:

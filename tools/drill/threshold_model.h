@@ -1,17 +1,15 @@
 #pragma once
 
-#include <string>
-
 #include "models/model.h"
 
 namespace precog::drill {
 
-// What a sensible person would write in place of precog's model: the same samples and the same
-// plain facts, with a fixed limit on silence and a fixed percentage for memory and connections.
+// The baseline for precog's model. It takes the same samples and cuts on the same explicit errors,
+// but with a fixed limit on a probe's age and a fixed percentage of memory and connections.
 class ThresholdModel : public models::Model {
  public:
-  ThresholdModel(Duration longest_silence, int limit_percent)
-      : longest_silence_{longest_silence}, limit_percent_{limit_percent} {}
+  ThresholdModel(Duration probe_timeout, int limit_percent)
+      : probe_timeout_{probe_timeout}, limit_percent_{limit_percent} {}
 
   void observe(Instant now, const models::Sample& sample) override;
   const Verdict& verdict() const override { return verdict_; }
@@ -21,11 +19,11 @@ class ThresholdModel : public models::Model {
  private:
   Verdict decide() const;
 
-  Duration longest_silence_;
+  Duration probe_timeout_;
   int limit_percent_;
   std::optional<Instant> stalls_at_;
   bool stalled_ = false;
-  models::ConnectionStatus::Kind contact_ = models::ConnectionStatus::Kind::none;
+  models::ConnectionStatus::Kind connection_ = models::ConnectionStatus::Kind::none;
   models::WriteProbe writes_ = models::WriteProbe::unavailable;
   models::Info info_;
   Verdict verdict_;

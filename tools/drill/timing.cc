@@ -17,16 +17,20 @@ std::atomic<int> pending_signal{0};
 
 void defer_interrupts() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
-    // Whoever ignores a signal on this program's behalf, as nohup does, means it.
+    // A signal that was already ignored, as under nohup, stays ignored.
     if (std::signal(number, [](int caught) { pending_signal = caught; }) == SIG_IGN) {
       std::signal(number, SIG_IGN);
     }
   }
 }
 
+void throw_if_interrupted() {
+  if (pending_signal != 0) throw Interrupted{pending_signal};
+}
+
 void pause_until(Instant instant) {
   do {
-    if (pending_signal != 0) throw Interrupted{pending_signal};
+    throw_if_interrupted();
     std::this_thread::sleep_until(std::min(instant, clock_now() + 50ms));
   } while (clock_now() < instant);
 }

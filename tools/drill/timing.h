@@ -11,13 +11,13 @@
 
 namespace precog::drill {
 
-// Every call of every arm must be answered within this of when it was due.
+// Every call must be answered within this time from when it was due.
 inline constexpr Duration deadline = 100ms;
 
 constexpr double in_ms(Duration duration) {
   return std::chrono::duration<double, std::milli>{duration}.count();
 }
-constexpr double in_seconds(Duration duration) { return in_ms(duration) / 1000; }
+
 constexpr Duration from_ms(double ms) {
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double, std::milli>{ms});
 }
@@ -35,11 +35,13 @@ struct Interrupted : std::runtime_error {
   int signal;
 };
 
-// From now on, the signals that would end the program make pause_until() throw Interrupted.
+// From now on, the signals that would end the program make the next two functions throw Interrupted
+// instead. Only the main thread may call them.
 void defer_interrupts();
+void throw_if_interrupted();
 void pause_until(Instant instant);
 
-// Sleeps on another thread. False if `stop` came first.
+// For the other threads. Returns false if `stop` came first.
 bool sleep_until(Instant instant, const std::stop_token& stop);
 
 // False if none is ready by `instant`.

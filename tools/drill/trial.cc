@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "common/clock.h"
-#include "tools/drill/injector.h"
-#include "tools/drill/observer.h"
+#include "tools/drill/fault_injector.h"
+#include "tools/drill/shard_prober.h"
 
 namespace precog::drill {
 namespace {
 
-// Scripts that join others for a part of the trial are its overload.
-std::optional<Interval> surge_in(const Plan& plan) {
-  for (const Stream& stream : plan.traffic) {
+// The overload is a stream of scripts that ends before the trial does.
+std::optional<Interval> overload_interval(const Plan& plan) {
+  for (const CallStream& stream : plan.traffic) {
     if (runs_script(stream.kind) && stream.during.to < plan.length) return stream.during;
   }
   return std::nullopt;
@@ -19,46 +19,48 @@ std::optional<Interval> surge_in(const Plan& plan) {
 
 }  // namespace
 
-Trial::Trial(const Scenario& scenario, std::span<const StrategyConfig> entrants, std::uint32_t seed)
-    : dice_{seed}, plan_{scenario.draw(dice_)}, shard_{plan_.server} {
+Trial::Trial(const Scenario& scenario, std::span<const StrategyConfig> strategies,
+             std::uint32_t seed)
+    : random_{seed}, plan_{scenario.draw(random_)}, shard_{plan_.server} {
   populate(shard_);
-  if (const auto surge = surge_in(plan_)) overload_ = {*surge, measure_capacity(shard_)};
-  const auto calls = draw_calls(plan_, overload_ ? overload_->capacity : 0, dice_);
-  for (const StrategyConfig& entrant : entrants) {
-    Side& side = sides_.emplace_back();
-    const Strategy::Ground ground{shard_.port(), side.fallback.port()};
-    side.arm = entrant.start(ground);
-    side.load.emplace(*side.arm, ground, plan_.callers, calls);
+  if (const auto interval = overload_interval(plan_))
+    overload_ = {*interval, measure_capacity(shard_)};
+  const auto calls = draw_calls(plan_, overload_ ? overload_->capacity : 0, random_);
+  for (const StrategyConfig& config : strategies) {
+    Participant& participant = participants_.emplace_back();
+    const Strategy::Ports ports{shard_.port(), participant.fallback.port()};
+    participant.strategy = config.start(ports);
+    participant.load.emplace(*participant.strategy, ports, plan_.callers, calls);
   }
-  start_ = clock_now() + settling_time;
+  start_ = clock_now() + warm_up_time;
 }
 
-std::vector<History> Trial::run() {
-  Injector injector{shard_};
-  const Observer observer{shard_.port(), plan_.traffic, start_};
-  for (Side& side : sides_) side.load->begin(start_);
-  auto faults = injector.play(plan_.events, start_);
+std::vector<TrialHistory> Trial::run() {
+  FaultInjector injector{shard_};
+  const ShardProber prober{shard_.port(), plan_.traffic, start_};
+  for (Participant& participant : participants_) participant.load->start(start_);
+  auto faults = injector.play(plan_.injections, start_);
   if (overload_) faults.push_back(overload_->during);
   pause_until(start_ + plan_.length + deadline);
 
-  std::vector<History> histories;
-  for (Side& side : sides_) {
-    side.load->join();
-    History& history = histories.emplace_back(so_far(histories.size()));
+  std::vector<TrialHistory> histories;
+  for (Participant& participant : participants_) {
+    participant.load->join();
+    TrialHistory& history = histories.emplace_back(history_so_far(histories.size()));
     history.faults = faults;
     history.overload = overload_;
-    history.probes = observer.probes();
+    history.probes = prober.probes();
     std::ranges::sort(history.probes, {}, &Probe::finished);
   }
   return histories;
 }
 
-History Trial::so_far(std::size_t entrant) const {
-  const Side& side = sides_.at(entrant);
-  History history{.length = plan_.length,
-                  .records = side.load->records(),
-                  .announcements = side.arm->announcements(start_)};
-  for (const Instant arrival : side.fallback.arrivals()) {
+TrialHistory Trial::history_so_far(std::size_t index) const {
+  const Participant& participant = participants_.at(index);
+  TrialHistory history{.length = plan_.length,
+                       .records = participant.load->records(),
+                       .verdicts = participant.strategy->verdicts(start_)};
+  for (const Instant arrival : participant.fallback.arrivals()) {
     history.fallback_arrivals.push_back(arrival - start_);
   }
   return history;

@@ -9,36 +9,36 @@
 namespace precog::drill {
 
 struct Probe {
-  Kind kind = Kind::read;
+  CallKind kind = CallKind::read;
   Duration finished{};
   bool answered = false;
 };
 
-// Scripts are judged by a plain read, so that the observer adds no load.
-constexpr Kind probe_for(Kind kind) { return runs_script(kind) ? Kind::read : kind; }
+// Scripts are probed with a plain read, so that the prober adds no load.
+constexpr CallKind probe_for(CallKind kind) { return runs_script(kind) ? CallKind::read : kind; }
 
 struct Overload {
   Interval during;
   double capacity = 0;  // Scripts a second.
 };
 
-struct Announcement {
+struct TimedVerdict {
   Duration at{};
   Verdict verdict;
 };
 
-// All that happened to one arm in one trial. Each list is in order of time.
-struct History {
+// Everything that happened to one strategy in one trial. Each list is in order of time.
+struct TrialHistory {
   Duration length{};
 
-  // Ground truth, from the injector and the observer.
+  // Ground truth, from the injector and the prober.
   std::vector<Interval> faults;
   std::optional<Overload> overload;  // It is among the faults too.
   std::vector<Probe> probes;
 
-  std::vector<Record> records;
+  std::vector<CallRecord> records;
   std::vector<Duration> fallback_arrivals;
-  std::vector<Announcement> announcements;  // Reported, and never used to judge a call.
+  std::vector<TimedVerdict> verdicts;  // Reported, but never used to score a call.
 };
 
 }  // namespace precog::drill

@@ -1,12 +1,13 @@
-#include "tools/drill/views.h"
+#include "tools/drill/reports.h"
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
-#include "tools/drill/figures.h"
 #include "tools/drill/scenario.h"
+#include "tools/drill/scoring.h"
 #include "tools/drill/strategy_config.h"
-#include "tools/drill/targets.h"
+#include "tools/drill/target_checks.h"
 #include "tools/report/chart.h"
 #include "tools/report/page.h"
 #include "tools/report/table.h"
@@ -37,11 +38,11 @@ constexpr std::array columns{
 };
 
 // The median, and the range where the repeats differ.
-std::string cell(const Result& result, const Column& column) {
-  const auto* field = Result::descriptor()->FindFieldByName(column.field);
-  const auto& access = *Result::GetReflection();
+std::string cell(const ScenarioResult& result, const Column& column) {
+  const auto* field = ScenarioResult::descriptor()->FindFieldByName(column.field);
+  const auto& access = *ScenarioResult::GetReflection();
   if (!access.HasField(result, field)) return "";
-  const auto shown = [&](const Result& from) {
+  const auto shown = [&](const ScenarioResult& from) {
     return std::format("{:.{}f}", access.GetDouble(from, field), column.decimals);
   };
   const std::string low = shown(result.lowest());
@@ -55,7 +56,7 @@ Table figures_table(const Results& results) {
   Table table{.header = {"scenario", "arm"}, .label_columns = 2};
   for (const Column& column : columns) table.header.emplace_back(column.title);
   std::string_view above;
-  for (const Result& result : results) {
+  for (const ScenarioResult& result : results) {
     const bool repeated = std::exchange(above, result.scenario()) == result.scenario();
     auto& row =
         table.rows.emplace_back(Table::Row{repeated ? "" : result.scenario(), result.arm()});
@@ -68,10 +69,10 @@ Table totals_table(const Results& results) {
   Table table{.header = {"arm", "setting", "", "bad", "wasted ms", "needless", "outside faults"},
               .label_columns = 3};
   const auto sums = totals(results);
-  const auto best = winners(sums);
-  for (const Total& total : sums) {
-    const bool won = std::ranges::count(sums, total.arm, &Total::arm) > 1 &&
-                     std::ranges::find(best, total.arm, &Total::arm)->setting == total.setting;
+  const auto best = best_settings(sums);
+  for (const ArmTotal& total : sums) {
+    const bool won = std::ranges::count(sums, total.arm, &ArmTotal::arm) > 1 &&
+                     std::ranges::find(best, total.arm, &ArmTotal::arm)->setting == total.setting;
     table.rows.push_back({total.arm, total.setting, won ? "best" : "", whole(total.bad),
                           whole(total.wasted_wait_ms), whole(total.needless),
                           whole(total.needless_outside_faults)});
@@ -81,7 +82,7 @@ Table totals_table(const Results& results) {
 
 Table targets_table(const Results& contest, const Results& sweep) {
   Table table{.header = {"", "target", "precog, and whom it is held against"}, .label_columns = 3};
-  for (const auto& [aim, measured, met] : judge_targets(contest, sweep)) {
+  for (const auto& [aim, measured, met] : check_targets(contest, sweep)) {
     table.rows.push_back({met ? "met" : "MISSED", aim, measured});
   }
   return table;
@@ -89,7 +90,7 @@ Table targets_table(const Results& contest, const Results& sweep) {
 
 Table sentinel_table(const Results& sweep) {
   Table table{.header = {"setting", "freezes", "ms to +sdown"}};
-  for (const Result& result : sweep) {
+  for (const ScenarioResult& result : sweep) {
     if (!result.has_detection_ms()) continue;
     table.rows.push_back(
         {result.setting(), std::to_string(result.repeats()), cell(result, {"", "detection_ms"})});
@@ -105,7 +106,7 @@ struct Section {
 std::vector<Section> sections(const Results& contest, const Results& sweep) {
   const auto titled = [](std::string_view title, const Results& results) {
     if (results.empty()) return std::string{};
-    const Result& first = results.front();
+    const ScenarioResult& first = results.front();
     return first.repeats() > 1 ? std::format("{}, median (range) of {} repeats from seed {}", title,
                                              first.repeats(), first.seed())
                                : std::format("{}, seed {}", title, first.seed());
@@ -121,13 +122,13 @@ std::vector<Section> sections(const Results& contest, const Results& sweep) {
 
 report::Markup timeline(const Results& results) {
   report::Timeline chart{
-      .bar_seconds = in_seconds(story_step),
+      .bar_seconds = to_seconds(story_step),
       .layers = {{"bad", colour::red},
                  {"slow", colour::amber},
                  {"prompt, from the fallback", colour::sky},
                  {"prompt, from the shard", colour::grey}},
       .strips = {{"fault", colour::black}, {"cut", colour::blue}, {"warning", colour::pink}}};
-  for (const Result& result : results) {
+  for (const ScenarioResult& result : results) {
     const Story& story = result.story();
     auto& lane = chart.lanes.emplace_back(result.arm());
     for (const auto* counts : {&story.bad(), &story.slow(), &story.rerouted(), &story.prompt()}) {
@@ -138,10 +139,10 @@ report::Markup timeline(const Results& results) {
       lane.strips[0].push_back({fault.from_ms() / 1000, fault.to_ms() / 1000});
     }
     double until = story.prompt_size() * chart.bar_seconds;
-    for (auto verdict = story.verdicts().rbegin(); verdict != story.verdicts().rend(); ++verdict) {
-      const double from = std::clamp(verdict->at_ms() / 1000, 0.0, until);
-      if (verdict->state() == "cut") lane.strips[1].push_back({from, until});
-      if (verdict->state() == "warn") lane.strips[2].push_back({from, until});
+    for (const auto& verdict : story.verdicts() | std::views::reverse) {
+      const double from = std::clamp(verdict.at_ms() / 1000, 0.0, until);
+      if (verdict.state() == "cut") lane.strips[1].push_back({from, until});
+      if (verdict.state() == "warn") lane.strips[2].push_back({from, until});
       until = from;
     }
   }
@@ -150,15 +151,15 @@ report::Markup timeline(const Results& results) {
 
 }  // namespace
 
-report::Markup curve(const Results& contest, const Results& sweep) {
+report::Markup tradeoff_chart(const Results& contest, const Results& sweep) {
   constexpr std::array colours{colour::grey, colour::amber, colour::green,
                                colour::pink, colour::sky,   colour::black};
   report::Plot plot{"calls diverted needlessly", "wasted waiting, seconds"};
   auto sums = totals(sweep.empty() ? contest : sweep);
-  std::ranges::sort(sums, {}, &Total::needless);
-  for (const auto& arm : arm_names()) {
+  std::ranges::sort(sums, {}, &ArmTotal::needless);
+  for (const auto& arm : strategy_names()) {
     report::Plot::Series series{{arm, colours.at(plot.series.size())}};
-    for (const Total& total : sums) {
+    for (const ArmTotal& total : sums) {
       if (total.arm != arm) continue;
       const auto& dot =
           series.dots.emplace_back(total.needless, total.wasted_wait_ms / 1000,
@@ -191,11 +192,11 @@ std::string as_html(const Results& contest, const Results& sweep) {
   report::Page page{"precog drill"};
   page.paragraph(std::format(
       "Each arm met the same faults and the same calls, on a fresh server of its own. A call is "
-      "bad "
-      "unless it is answered correctly within {} ms of when it was due. Waiting is wasted beyond a "
+      "bad unless it is answered correctly within {} ms of when it was due. Waiting is wasted "
+      "beyond a "
       "healthy round trip. A diversion is needless if the shard would have answered in time.",
       deadline / 1ms));
-  // The contest's own table comes in pieces, each beside its timeline.
+  // The contest's table is printed further down, one scenario beside each timeline.
   for (const auto& [title, table] : sections(contest, sweep)) {
     if (table.header.front() == "scenario") continue;
     page.heading(title);
@@ -206,17 +207,18 @@ std::string as_html(const Results& contest, const Results& sweep) {
       std::format("Each dot is one setting, summed over the {}'s scenarios. Lower and "
                   "further left is better.",
                   sweep.empty() ? "contest" : "sweep"));
-  page.add(curve(contest, sweep));
+  page.add(tradeoff_chart(contest, sweep));
 
   for (const Scenario& scenario : scenarios()) {
-    Results own = contest;
-    std::erase_if(own, [&](const Result& result) { return result.scenario() != scenario.name; });
-    if (own.empty()) continue;
+    Results of_scenario = contest;
+    std::erase_if(of_scenario,
+                  [&](const ScenarioResult& result) { return result.scenario() != scenario.name; });
+    if (of_scenario.empty()) continue;
     page.heading(scenario.name);
     page.paragraph(std::format("{} Each bar holds the calls that fell due in {} ms, with seed {}.",
-                               scenario.summary, story_step / 1ms, own.front().seed()));
-    page.add(timeline(own));
-    page.add(report::as_html(figures_table(own)));
+                               scenario.summary, story_step / 1ms, of_scenario.front().seed()));
+    page.add(timeline(of_scenario));
+    page.add(report::as_html(figures_table(of_scenario)));
   }
   return page.html();
 }

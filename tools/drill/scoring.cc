@@ -1,27 +1,28 @@
-#include "tools/drill/figures.h"
+#include "tools/drill/scoring.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "common/numbers.h"
-#include "tools/drill/fallback.h"
+#include "tools/drill/fallback_server.h"
 
 namespace precog::drill {
 namespace {
 
-// A round trip on loopback takes a tenth of this; the rest keeps scheduling jitter out of the sum.
+// A round trip on loopback takes a tenth of this. The margin keeps scheduling jitter out of the
+// sum.
 constexpr Duration healthy_round_trip = 1ms;
 constexpr Duration noticeable_wait = 10ms;
 
 double rounded_ms(Duration duration) { return std::round(in_ms(duration) * 10) / 10; }
 
 template <typename Test>
-double count(const History& history, Test test) {
+double count(const TrialHistory& history, Test test) {
   return static_cast<double>(std::ranges::count_if(history.records, test));
 }
 
-// The observer's next probe of that kind shows when, and how, the shard would have answered.
+// The next probe of the call's kind shows when, and how, the shard would have answered.
 bool would_have_answered(const Call& call, const std::vector<Probe>& probes) {
   const auto next =
       std::find_if(std::ranges::lower_bound(probes, call.due, {}, &Probe::finished), probes.end(),
@@ -29,12 +30,12 @@ bool would_have_answered(const Call& call, const std::vector<Probe>& probes) {
   return next != probes.end() && next->answered && next->finished <= call.due + deadline;
 }
 
-void score_diversions(const History& history, Result& result) {
-  const auto needless = [&](const Record& record) {
+void score_diversions(const TrialHistory& history, ScenarioResult& result) {
+  const auto needless = [&](const CallRecord& record) {
     return record.diverted && would_have_answered(record.call, history.probes);
   };
   result.set_needless(count(history, needless));
-  result.set_needless_outside_faults(count(history, [&](const Record& record) {
+  result.set_needless_outside_faults(count(history, [&](const CallRecord& record) {
     // A call that was due just before a fault may have been caught by it.
     const auto meets = [&](const Interval& fault) {
       return record.call.due < fault.to && *record.diverted >= fault.from;
@@ -43,30 +44,32 @@ void score_diversions(const History& history, Result& result) {
   }));
   if (!history.overload) return;
 
-  // An overloaded shard answers in time only because calls were turned away, so the observer
-  // cannot settle it alone: diversions up to the excess over capacity were needed.
+  // An overloaded shard answers probes in time only because calls were diverted, so probes alone
+  // cannot decide this. Diversions up to the excess over capacity count as needed.
   const Interval during = history.overload->during;
-  const double capacity = history.overload->capacity * in_seconds(during.to - during.from);
+  const double capacity = history.overload->capacity * to_seconds(during.to - during.from);
   const auto count_during = [&](auto test) {
-    return count(history, [&](const Record& r) { return during.contains(r.call.due) && test(r); });
+    return count(history,
+                 [&](const CallRecord& r) { return during.contains(r.call.due) && test(r); });
   };
-  const double excess = count_during([](const Record&) { return true; }) - capacity;
-  const double diverted = count_during([](const Record& r) { return r.diverted.has_value(); });
+  const double excess = count_during([](const CallRecord&) { return true; }) - capacity;
+  const double diverted = count_during([](const CallRecord& r) { return r.diverted.has_value(); });
   const double suspect = count_during(needless);
   result.set_needless(result.needless() - suspect +
                       std::clamp(std::round(diverted - excess), 0.0, suspect));
   result.set_capacity_rps(std::round(history.overload->capacity));
-  result.set_capacity_share(
-      rounded(count_during([](const Record& r) { return r.source == Source::shard && !r.bad(); }) /
-              capacity));
+  result.set_capacity_share(rounded(count_during([](const CallRecord& r) {
+                                      return r.answered_by == Responder::shard && !r.bad();
+                                    }) /
+                                    capacity));
 }
 
 // When calls were first diverted during the fault, or, if all calls of some kind were being
 // diverted already, when that began.
-std::optional<Duration> first_reaction(const History& history, Interval fault) {
-  std::map<Kind, Duration> diverted_since;
+std::optional<Duration> first_reaction(const TrialHistory& history, Interval fault) {
+  std::map<CallKind, Duration> diverted_since;
   std::optional<Duration> first;
-  for (const Record& record : history.records) {
+  for (const CallRecord& record : history.records) {
     if (record.call.due >= fault.to) break;
     if (!record.diverted) {
       diverted_since.erase(record.call.kind);
@@ -79,25 +82,26 @@ std::optional<Duration> first_reaction(const History& history, Interval fault) {
   return first;
 }
 
-// Until the first spell, as long as the deadline, in which the shard served every call in time.
-Duration recovery_time(const History& history, Interval fault) {
-  Duration calm_since = fault.to;
-  for (const Record& record : history.records) {
-    if (record.call.due > calm_since + deadline) break;
-    if (record.bad() || record.diverted) calm_since = std::max(calm_since, record.call.due);
+// From the end of the fault to the first period, as long as the deadline, in which the shard served
+// every call in time.
+Duration recovery_time(const TrialHistory& history, Interval fault) {
+  Duration healthy_since = fault.to;
+  for (const CallRecord& record : history.records) {
+    if (record.call.due > healthy_since + deadline) break;
+    if (record.bad() || record.diverted) healthy_since = std::max(healthy_since, record.call.due);
   }
-  return calm_since - fault.to;
+  return healthy_since - fault.to;
 }
 
-void score_faults(const History& history, Result& result) {
+void score_faults(const TrialHistory& history, ScenarioResult& result) {
   std::vector<double> reactions;
   std::vector<double> recoveries;
   for (const Interval& fault : history.faults) {
-    auto& told = *result.mutable_story()->add_faults();
-    told.set_from_ms(rounded_ms(fault.from));
-    told.set_to_ms(rounded_ms(fault.to));
+    auto& entry = *result.mutable_story()->add_faults();
+    entry.set_from_ms(rounded_ms(fault.from));
+    entry.set_to_ms(rounded_ms(fault.to));
     if (const auto reaction = first_reaction(history, fault)) {
-      told.set_reaction_ms(reactions.emplace_back(rounded_ms(*reaction - fault.from)));
+      entry.set_reaction_ms(reactions.emplace_back(rounded_ms(*reaction - fault.from)));
     }
     recoveries.push_back(rounded_ms(recovery_time(history, fault)));
   }
@@ -105,18 +109,18 @@ void score_faults(const History& history, Result& result) {
   if (!recoveries.empty()) result.set_recovery_ms(rounded(median(recoveries)));
 }
 
-void score_verdicts(const History& history, Result& result) {
-  if (history.announcements.empty()) return;
+void score_verdicts(const TrialHistory& history, ScenarioResult& result) {
+  if (history.verdicts.empty()) return;
   result.set_cuts(0);
   result.set_warnings(0);
   State before = State::ok;
-  for (const auto& [at, verdict] : history.announcements) {
-    auto& told = *result.mutable_story()->add_verdicts();
-    told.set_at_ms(rounded_ms(at));
-    told.set_state(std::string{name(verdict.state)});
-    for (const auto scope : names(verdict.scopes)) told.add_scopes(std::string{scope});
-    told.set_cause(verdict.cause);
-    told.set_evidence(verdict.evidence);
+  for (const auto& [at, verdict] : history.verdicts) {
+    auto& entry = *result.mutable_story()->add_verdicts();
+    entry.set_at_ms(rounded_ms(at));
+    entry.set_state(std::string{name(verdict.state)});
+    for (const auto scope : names(verdict.scopes)) entry.add_scopes(std::string{scope});
+    entry.set_cause(verdict.cause);
+    entry.set_evidence(verdict.evidence);
 
     if (std::exchange(before, verdict.state) == verdict.state) continue;
     if (verdict.state == State::cut) result.set_cuts(result.cuts() + 1);
@@ -124,9 +128,9 @@ void score_verdicts(const History& history, Result& result) {
   }
 }
 
-// Only an alarm that still stood when the fault came gets the credit for being early.
-void time_alarms(const History& history, Interval fault, Result& result) {
-  for (const auto& [at, verdict] : history.announcements) {
+// A warning or a cut counts as early only if it was still in force when the fault began.
+void time_warning_and_cut(const TrialHistory& history, Interval fault, ScenarioResult& result) {
+  for (const auto& [at, verdict] : history.verdicts) {
     const bool early = at < fault.from;
     const double ms = rounded_ms(at - fault.from);
     if (verdict.state == State::cut) {
@@ -139,26 +143,26 @@ void time_alarms(const History& history, Interval fault, Result& result) {
   }
 }
 
-void tell_calls(const History& history, Story& story) {
-  const int steps = static_cast<int>((history.length + story_step - 1ns) / story_step);
+void count_calls_by_step(const TrialHistory& history, Story& story) {
+  const int steps = static_cast<int>((history.length + story_step - 1us) / story_step);
   for (auto* counts : {story.mutable_prompt(), story.mutable_rerouted(), story.mutable_slow(),
                        story.mutable_bad()}) {
     counts->Resize(steps, 0);
   }
-  for (const Record& record : history.records) {
+  for (const CallRecord& record : history.records) {
     auto* counts =
-        record.source == Source::shard ? story.mutable_prompt() : story.mutable_rerouted();
+        record.answered_by == Responder::shard ? story.mutable_prompt() : story.mutable_rerouted();
     if (wasted_wait(record) > noticeable_wait) counts = story.mutable_slow();
     if (record.bad()) counts = story.mutable_bad();
     ++counts->at(static_cast<int>(record.call.due / story_step));
   }
 }
 
-// A call that failed is no quicker for having failed fast.
-Duration latency_p999(const History& history) {
+// A failed call counts as the deadline at least, so that failing fast does not improve the figure.
+Duration latency_p999(const TrialHistory& history) {
   std::vector<Duration> latencies;
   latencies.reserve(history.records.size());
-  for (const Record& record : history.records) {
+  for (const CallRecord& record : history.records) {
     latencies.push_back(record.bad() ? std::max(record.latency, deadline) : record.latency);
   }
   return latencies.empty() ? Duration{} : quantile(latencies, 0.999);
@@ -169,46 +173,47 @@ double peak_per_second(const std::vector<Duration>& arrivals) {
   for (auto first = arrivals.begin(); first != arrivals.end(); ++first) {
     peak = std::max(peak, std::lower_bound(first, arrivals.end(), *first + story_step) - first);
   }
-  return std::round(static_cast<double>(peak) / in_seconds(story_step));
+  return std::round(static_cast<double>(peak) / to_seconds(story_step));
 }
 
 }  // namespace
 
-Duration wasted_wait(const Record& record) {
+Duration wasted_wait(const CallRecord& record) {
   Duration work = runs_script(record.call.kind) ? script_time : Duration{};
-  if (record.source == Source::fallback) work = Fallback::service_time(record.call.kind);
+  if (record.answered_by == Responder::fallback)
+    work = FallbackServer::service_time(record.call.kind);
   return std::max<Duration>(record.latency - work - healthy_round_trip, {});
 }
 
-Result score(const History& history) {
-  Result result;
+ScenarioResult score(const TrialHistory& history) {
+  ScenarioResult result;
   result.set_sent(static_cast<double>(history.records.size()));
-  result.set_bad(count(history, &Record::bad));
-  result.set_timeouts(count(history, &Record::timed_out));
-  result.set_errors(count(history, &Record::met_error));
+  result.set_bad(count(history, &CallRecord::bad));
+  result.set_timeouts(count(history, &CallRecord::timed_out));
+  result.set_errors(count(history, &CallRecord::got_error));
   Duration wasted{};
-  for (const Record& record : history.records) wasted += wasted_wait(record);
+  for (const CallRecord& record : history.records) wasted += wasted_wait(record);
   result.set_wasted_wait_ms(rounded_ms(wasted));
   result.set_p999_ms(rounded_ms(latency_p999(history)));
   result.set_peak_fallback_rps(peak_per_second(history.fallback_arrivals));
   score_diversions(history, result);
   score_faults(history, result);
   score_verdicts(history, result);
-  if (!history.faults.empty()) time_alarms(history, history.faults.front(), result);
-  tell_calls(history, *result.mutable_story());
+  if (!history.faults.empty()) time_warning_and_cut(history, history.faults.front(), result);
+  count_calls_by_step(history, *result.mutable_story());
   return result;
 }
 
-Result summarise(std::span<const Result> repeats) {
-  Result summary = repeats.front();
+ScenarioResult summarise(std::span<const ScenarioResult> repeats) {
+  ScenarioResult summary = repeats.front();
   summary.set_repeats(repeats.size());
   if (repeats.size() == 1) return summary;
-  const auto& access = *Result::GetReflection();
-  for (int index = 0; index < Result::descriptor()->field_count(); ++index) {
-    const auto* field = Result::descriptor()->field(index);
+  const auto& access = *ScenarioResult::GetReflection();
+  for (int index = 0; index < ScenarioResult::descriptor()->field_count(); ++index) {
+    const auto* field = ScenarioResult::descriptor()->field(index);
     if (field->type() != google::protobuf::FieldDescriptor::TYPE_DOUBLE) continue;
     std::vector<double> values;
-    for (const Result& repeat : repeats) {
+    for (const ScenarioResult& repeat : repeats) {
       if (access.HasField(repeat, field)) values.push_back(access.GetDouble(repeat, field));
     }
     if (values.empty()) continue;

@@ -5,7 +5,7 @@
 #include "tools/drill/results.h"
 #include "tools/report/markup.h"
 
-// Results for people to read. Either list may be empty.
+// Formats results as reports. Either list may be empty.
 namespace precog::drill {
 
 std::string as_text(const Results& contest, const Results& sweep);
@@ -13,6 +13,6 @@ std::string as_markdown(const Results& contest, const Results& sweep);
 std::string as_html(const Results& contest, const Results& sweep);
 
 // Wasted waiting against needless diversion: the sweep's, or without one the contest's.
-report::Markup curve(const Results& contest, const Results& sweep);
+report::Markup tradeoff_chart(const Results& contest, const Results& sweep);
 
 }  // namespace precog::drill

@@ -6,6 +6,6 @@ namespace precog::drill {
 
 // Freezes a server several times, and measures how soon a real Sentinel publishes +sdown. That is
 // only its first step: a vote and a failover follow before any caller is helped.
-Result time_sentinel(int down_after_ms, std::uint32_t seed);
+ScenarioResult time_sentinel(int down_after_ms, std::uint32_t seed);
 
 }  // namespace precog::drill

@@ -1,11 +1,11 @@
-// The arms that use precog's client library, with its defaults, and a real agent process.
+// The strategies that use precog's client library, with its defaults, and a real agent process.
 #include <precog/store.h>
 #include <precog/subscription.h>
 
 #include <format>
 
 #include "common/clock.h"
-#include "tools/drill/journal.h"
+#include "tools/drill/concurrent_log.h"
 #include "tools/drill/strategy.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/process.h"
@@ -18,92 +18,92 @@ class StoreClient : public Client {
  public:
   StoreClient(const std::string& shard, const std::string& agent, int workers)
       : store_{{.shards = {{shard}},
-                .deadline = std::chrono::microseconds{deadline / 1us},
+                .deadline = deadline,
                 .connections = workers,
                 .gate = {.agents = {agent}}}},
         gate_{store_.gate().shard(shard)} {
     if (!store_.gate().wait_for_agent(20s))
       throw std::runtime_error{"a client did not reach the agent"};
-    store_.call({"GET", "key:0"});  // Connects, as the other arms' workers do beforehand.
+    store_.call({"GET", "key:0"});  // Connects beforehand, as the rivals' workers do.
   }
 
-  void handle(CallContext& errand) override {
-    if (errand.kind() == Kind::visit) {
-      visit(errand);
+  void handle(CallContext& context) override {
+    if (context.kind() == CallKind::new_connection) {
+      call_on_new_connection(context);
     } else {
-      call(errand);
+      call_through_store(context);
     }
   }
 
  private:
-  void call(CallContext& errand) {
-    CallOptions options{.started = errand.expiry() - deadline,
-                        .sheddable = errand.kind() == Kind::report};
-    if (runs_script(errand.kind())) options.scope = Scope::reads;
-    if (has_fallback(errand.kind())) {
+  void call_through_store(CallContext& context) {
+    CallOptions options{.started = context.expiry() - deadline,
+                        .sheddable = context.kind() == CallKind::sheddable};
+    if (runs_script(context.kind())) options.scope = Scope::reads;
+    if (has_fallback(context.kind())) {
       options.fallback = [&](Deadline) {
-        if (errand.ask_fallback() != CallerConnection::Status::answered)
+        if (context.ask_fallback() != CallerConnection::Status::answered)
           throw std::runtime_error{"no answer"};
         return Reply{};
       };
     }
-    const auto words = command_for(errand.call());
-    const precog::Result result =
+    const auto words = command_for(context.call());
+    const Result result =
         store_.call(std::vector<std::string_view>{words.begin(), words.end()}, options);
     const bool failed = result.reason == Reason::connection || result.reason == Reason::unavailable;
-    if (result.source == precog::Result::Source::primary) {
-      errand.note_reply(result.reply);
+    if (result.source == Result::Source::primary) {
+      context.record_reply(result.reply);
     } else if (failed) {
-      errand.note_error();
+      context.record_error();
     } else if (result.reason == Reason::timeout) {
-      errand.note_timeout();
+      context.record_timeout();
     } else {
-      errand.refuse();
+      context.refuse();
     }
   }
 
   // The store pools its connections, so a caller that makes its own uses the gate.
-  void visit(CallContext& errand) {
-    constexpr Duration patience = deadline * 3 / 5;  // The store's.
+  void call_on_new_connection(CallContext& context) {
+    constexpr Duration timeout = deadline * 3 / 5;  // The same as the store's.
     const Permit connect =
-        gate_.admit({.scope = Scope::connects, .has_fallback = true}, errand.expiry());
+        gate_.admit({.scope = Scope::connects, .has_fallback = true}, context.expiry());
     if (connect) {
       const int cut = connect.action == Permit::Action::trial ? -1 : gate_.cut_descriptor();
       const Instant began = clock_now();
-      switch (errand.ask_shard(patience, cut)) {
+      switch (context.ask_shard(timeout, cut)) {
         case CallerConnection::Status::answered: gate_.report(connect, Attempt::answered); return;
         case CallerConnection::Status::waiting:
           gate_.report(connect,
-                       clock_now() < began + patience ? Attempt::withdrawn : Attempt::unanswered);
+                       clock_now() < began + timeout ? Attempt::withdrawn : Attempt::unanswered);
           break;
         default: gate_.report(connect, Attempt::not_run);
       }
     }
-    errand.ask_fallback();
+    context.ask_fallback();
   }
 
   Store store_;
   ShardGate& gate_;
 };
 
-class Gated : public Strategy {
+class AgentStrategy : public Strategy {
  public:
   // `command` starts an agent, given --redis and --listen.
-  Gated(std::vector<std::string> command, const Ground& ground)
-      : shard_{std::format("127.0.0.1:{}", ground.shard_port)} {
+  AgentStrategy(std::vector<std::string> command, const Ports& ports)
+      : shard_{std::format("127.0.0.1:{}", ports.shard_port)} {
     command.insert(command.end(), {"--redis", shard_, "--listen", port_.address()});
     agent_.emplace(command, lab::Process::Options{.output = directory_.path() / "log"});
     subscription_.emplace(SubscriptionOptions{.agents = {port_.address()}},
                           [this, last = Verdict{}](const Verdict& verdict) mutable {
                             if (same_headline(std::exchange(last, verdict), verdict)) return;
-                            heard_.add({clock_now(), verdict});
+                            verdicts_.add({clock_now(), verdict});
                           });
     const auto is_watching = [&] {
       const auto verdict = subscription_->verdict(shard_);
       return verdict && verdict->state != State::blind;
     };
     lab::eventually([&] {
-      pause_until({});
+      throw_if_interrupted();
       return is_watching() || agent_->wait({});
     });
     if (!is_watching())
@@ -114,11 +114,11 @@ class Gated : public Strategy {
     return std::make_unique<StoreClient>(shard_, port_.address(), workers);
   }
 
-  bool brings_connections() const override { return true; }
+  bool has_own_connections() const override { return true; }
 
-  std::vector<Announcement> announcements(Instant start) const override {
-    std::vector<Announcement> all;
-    for (const auto& [at, verdict] : heard_.entries()) all.push_back({at - start, verdict});
+  std::vector<TimedVerdict> verdicts(Instant start) const override {
+    std::vector<TimedVerdict> all;
+    for (const auto& [at, verdict] : verdicts_.entries()) all.push_back({at - start, verdict});
     return all;
   }
 
@@ -127,27 +127,27 @@ class Gated : public Strategy {
   lab::ScratchDirectory directory_;
   lab::ReservedPort port_;
   std::optional<lab::Process> agent_;
-  Journal<std::pair<Instant, Verdict>> heard_;
+  ConcurrentLog<std::pair<Instant, Verdict>> verdicts_;
   std::optional<Subscription> subscription_;
 };
 
 }  // namespace
 
-std::unique_ptr<Strategy> static_arm(const Strategy::Setting& setting,
-                                     const Strategy::Ground& ground) {
-  return std::make_unique<Gated>(
+std::unique_ptr<Strategy> start_static(const Strategy::Setting& setting,
+                                       const Strategy::Ports& ports) {
+  return std::make_unique<AgentStrategy>(
       std::vector<std::string>{lab::sibling_program("precog-drill"), "static-agent", "--silence",
                                std::to_string(setting.at("silence")), "--limit",
                                std::to_string(setting.at("limit"))},
-      ground);
+      ports);
 }
 
-std::unique_ptr<Strategy> precog_arm(const Strategy::Setting& /*setting*/,
-                                     const Strategy::Ground& ground) {
-  return std::make_unique<Gated>(
+std::unique_ptr<Strategy> start_precog(const Strategy::Setting& /*setting*/,
+                                       const Strategy::Ports& ports) {
+  return std::make_unique<AgentStrategy>(
       std::vector<std::string>{lab::sibling_program("precog"), "agent", "--deadline",
                                std::format("{}ms", deadline / 1ms)},
-      ground);
+      ports);
 }
 
 }  // namespace precog::drill

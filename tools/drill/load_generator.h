@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "tools/drill/journal.h"
+#include "tools/drill/concurrent_log.h"
 #include "tools/drill/scenario.h"
 #include "tools/drill/strategy.h"
 
@@ -13,15 +13,15 @@ namespace precog::drill {
 
 // Open-loop load. Each client's calls fall due on schedule, whatever became of earlier ones, and
 // wait in order for one of its workers. A call whose deadline passes in that queue is dropped.
-class Load {
+class LoadGenerator {
  public:
   // Makes the clients and opens their workers' connections.
-  Load(Strategy& arm, const Strategy::Ground& ground, const Callers& callers,
-       const std::vector<std::vector<Call>>& calls);
+  LoadGenerator(Strategy& strategy, const Strategy::Ports& ports, const Callers& callers,
+                const std::vector<std::vector<Call>>& calls);
 
-  void begin(Instant start);
-  // Of the calls that have finished, in order of when they were due.
-  std::vector<Record> records() const;
+  void start(Instant start_time);
+  // The records of the finished calls, in order of when they were due.
+  std::vector<CallRecord> records() const;
   void join() {
     for (auto& thread : threads_) thread.join();
   }
@@ -30,14 +30,15 @@ class Load {
   struct Pool {
     std::unique_ptr<Client> client;
     std::vector<Call> calls;
-    std::deque<Links> workers;
+    std::deque<WorkerConnections> workers;
     std::atomic<std::size_t> next_call{0};
   };
 
-  void work(Pool& pool, Links& links, Instant start, const std::stop_token& stop);
+  void work(Pool& pool, WorkerConnections& connections, Instant start_time,
+            const std::stop_token& stop);
 
   std::deque<Pool> pools_;
-  Journal<Record> records_;
+  ConcurrentLog<CallRecord> records_;
   std::vector<std::jthread> threads_;
 };
 

@@ -15,19 +15,16 @@ void populate(const lab::RedisServer& shard);
 // How many of the calls' scripts the shard runs in a second when it does nothing else.
 double measure_capacity(const lab::RedisServer& shard);
 
-// A number from a reply to INFO. Throws std::runtime_error if it is missing.
-double info_field(const Reply& info, std::string_view field);
-
-// Carries out events on a shard. It belongs to the thread that started the server.
-class Injector {
+// Applies injections to a shard. Use it on the thread that started the server.
+class FaultInjector {
  public:
-  explicit Injector(lab::RedisServer& shard) : shard_{shard}, control_{shard.connect()} {}
+  explicit FaultInjector(lab::RedisServer& shard) : shard_{shard}, control_{shard.connect()} {}
 
-  // Returns the faults that this caused: stalls longer than the deadline, and spells of refusal.
-  std::vector<Interval> play(const std::vector<Event>& events, Instant start);
+  // Returns the faults that resulted: stalls longer than the deadline, and periods of refusal.
+  std::vector<Interval> play(const std::vector<Injection>& injections, Instant start);
 
  private:
-  void apply(const Event& event);
+  void apply(const Injection& injection);
   void crash(Duration downtime);
   bool fill_to(double level);
   void churn_to(double level);

@@ -5,9 +5,9 @@
 
 namespace precog::drill {
 
-// A list that some threads add to while another reads.
+// A list that threads append to while another takes copies.
 template <typename Entry>
-class Journal {
+class ConcurrentLog {
  public:
   void add(Entry entry) {
     const std::scoped_lock lock{mutex_};

@@ -1,4 +1,4 @@
-#include "tools/drill/targets.h"
+#include "tools/drill/target_checks.h"
 
 #include <algorithm>
 #include <format>
@@ -10,15 +10,16 @@
 namespace precog::drill {
 namespace {
 
-using Targets = std::vector<Target>;
+using TargetChecks = std::vector<TargetCheck>;
 
 // The totals of each arm over some scenarios, if all of them were run.
-std::vector<Total> over(const Results& results, const std::vector<std::string_view>& names) {
+std::vector<ArmTotal> totals_over(const Results& results,
+                                  const std::vector<std::string_view>& names) {
   Results chosen = results;
-  std::erase_if(chosen,
-                [&](const Result& r) { return std::ranges::count(names, r.scenario()) == 0; });
+  std::erase_if(
+      chosen, [&](const ScenarioResult& r) { return !std::ranges::contains(names, r.scenario()); });
   auto sums = totals(chosen);
-  std::erase_if(sums, [&](const Total& total) { return total.scenarios < names.size(); });
+  std::erase_if(sums, [&](const ArmTotal& total) { return total.scenarios < names.size(); });
   return sums;
 }
 
@@ -30,19 +31,19 @@ std::vector<std::string_view> contest_scenarios() {
   return names;
 }
 
-std::optional<Total> of_arm(const std::vector<Total>& sums, std::string_view arm) {
-  const auto found = std::ranges::find(sums, arm, &Total::arm);
+std::optional<ArmTotal> total_of(const std::vector<ArmTotal>& sums, std::string_view arm) {
+  const auto found = std::ranges::find(sums, arm, &ArmTotal::arm);
   return found == sums.end() ? std::nullopt : std::optional{*found};
 }
 
-std::optional<Total> best_rival(std::vector<Total> sums) {
-  std::erase_if(sums, [](const Total& total) { return !is_rival(total.arm); });
+std::optional<ArmTotal> best_rival(std::vector<ArmTotal> sums) {
+  std::erase_if(sums, [](const ArmTotal& total) { return !is_rival(total.arm); });
   return sums.empty() ? std::nullopt : std::optional{std::ranges::min(sums, is_better)};
 }
 
-void judge_freeze(const Results& contest, Targets& targets) {
-  const auto sums = over(contest, {"freeze"});
-  const auto ours = of_arm(sums, "precog");
+void check_freeze(const Results& contest, TargetChecks& targets) {
+  const auto sums = totals_over(contest, {"freeze"});
+  const auto ours = total_of(sums, "precog");
   const auto rival = best_rival(sums);
   if (!ours || !rival) return;
   targets.push_back(
@@ -52,9 +53,9 @@ void judge_freeze(const Results& contest, Targets& targets) {
        ours->bad <= rival->bad && 2 * ours->wasted_wait_ms <= rival->wasted_wait_ms});
 }
 
-void judge_foreseeable(const Results& contest, Targets& targets) {
-  const auto sums = over(contest, {"periodic", "lengthening", "overload"});
-  const auto ours = of_arm(sums, "precog");
+void check_foreseeable(const Results& contest, TargetChecks& targets) {
+  const auto sums = totals_over(contest, {"periodic", "lengthening", "overload"});
+  const auto ours = total_of(sums, "precog");
   const auto rival = best_rival(sums);
   if (!ours || !rival) return;
   targets.push_back({"periodic, lengthening and overload: at most half the best rival's bad",
@@ -62,17 +63,18 @@ void judge_foreseeable(const Results& contest, Targets& targets) {
                      2 * ours->bad <= rival->bad});
 }
 
-void judge_waiting(std::string_view suite, std::vector<Total> sums, Targets& targets) {
-  const auto ours = of_arm(sums, "precog");
+void check_waiting(std::string_view suite, std::vector<ArmTotal> sums, TargetChecks& targets) {
+  const auto ours = total_of(sums, "precog");
   if (!ours || !best_rival(sums)) return;
   std::erase_if(sums,
-                [&](const Total& t) { return !is_rival(t.arm) || t.needless > ours->needless; });
-  Target target{std::format("{}: at most a fifth of the wasted waiting of any rival setting with "
-                            "no more needless",
-                            suite),
-                std::format("{:.0f} ms; no rival is so calm", ours->wasted_wait_ms), true};
+                [&](const ArmTotal& t) { return !is_rival(t.arm) || t.needless > ours->needless; });
+  TargetCheck target{
+      std::format("{}: at most a fifth of the wasted waiting of any rival setting with "
+                  "no more needless",
+                  suite),
+      std::format("{:.0f} ms; no rival is so calm", ours->wasted_wait_ms), true};
   if (!sums.empty()) {
-    const Total rival = std::ranges::min(sums, {}, &Total::wasted_wait_ms);
+    const ArmTotal rival = std::ranges::min(sums, {}, &ArmTotal::wasted_wait_ms);
     target.measured = std::format("{:.0f} ms; {}:{} {:.0f} ms", ours->wasted_wait_ms, rival.arm,
                                   rival.setting, rival.wasted_wait_ms);
     target.met = 5 * ours->wasted_wait_ms <= rival.wasted_wait_ms;
@@ -80,12 +82,12 @@ void judge_waiting(std::string_view suite, std::vector<Total> sums, Targets& tar
   targets.push_back(target);
 }
 
-void judge_each_scenario(const Results& contest, Targets& targets) {
+void check_each_scenario(const Results& contest, TargetChecks& targets) {
   constexpr double budget = 0.005;
   std::string losses;
   int compared = 0;
-  for (const Result& ours : contest) {
-    const auto rival = best_rival(over(contest, {ours.scenario()}));
+  for (const ScenarioResult& ours : contest) {
+    const auto rival = best_rival(totals_over(contest, {ours.scenario()}));
     if (ours.arm() != "precog" || !rival) continue;
     ++compared;
     if (ours.bad() <= rival->bad + budget * ours.sent()) continue;
@@ -99,18 +101,18 @@ void judge_each_scenario(const Results& contest, Targets& targets) {
                      losses.empty()});
 }
 
-void judge_harmless(const Results& contest, Targets& targets) {
+void check_harmless(const Results& contest, TargetChecks& targets) {
   auto names = contest_scenarios();
   std::erase_if(names, [](std::string_view name) { return !find_scenario(name).harmless(); });
-  if (const auto ours = of_arm(over(contest, names), "precog")) {
+  if (const auto ours = total_of(totals_over(contest, names), "precog")) {
     targets.push_back(
         {"harmless scenarios: no bad", std::format("{:.0f}", ours->bad), ours->bad == 0});
   }
 }
 
-void judge_model(const std::vector<Total>& sums, Targets& targets) {
-  const auto ours = of_arm(sums, "precog");
-  const auto fixed = of_arm(sums, "static");
+void check_against_static(const std::vector<ArmTotal>& sums, TargetChecks& targets) {
+  const auto ours = total_of(sums, "precog");
+  const auto fixed = total_of(sums, "static");
   if (!ours || !fixed) return;
   targets.push_back(
       {"contest: at most half the needless of static, at no more wasted waiting",
@@ -119,7 +121,7 @@ void judge_model(const std::vector<Total>& sums, Targets& targets) {
        2 * ours->needless <= fixed->needless && ours->wasted_wait_ms <= fixed->wasted_wait_ms});
 }
 
-Target judge_overload(const Result& ours) {
+TargetCheck check_overload(const ScenarioResult& ours) {
   const auto early_cuts = std::ranges::count_if(ours.story().verdicts(), [&](const auto& verdict) {
     return verdict.state() == "cut" && verdict.at_ms() < ours.story().faults(0).from_ms();
   });
@@ -128,7 +130,7 @@ Target judge_overload(const Result& ours) {
           ours.capacity_share() >= 0.85 && early_cuts == 0};
 }
 
-Target judge_exhaustion(const Result& ours) {
+TargetCheck check_exhaustion(const ScenarioResult& ours) {
   const auto lead = [](bool happened, double ms) {
     return happened ? std::format("at {:+.2f} s", ms / 1000) : "never";
   };
@@ -139,7 +141,7 @@ Target judge_exhaustion(const Result& ours) {
       ours.warned_ms() <= -5000 && ours.cut_ms() >= -2000 && ours.cut_ms() < 0 && ours.cuts() == 1};
 }
 
-Target judge_period(const Result& ours) {
+TargetCheck check_periodic(const ScenarioResult& ours) {
   constexpr int stalls_to_learn = 6;
   const auto& faults = ours.story().faults();
   const auto later = faults.begin() + std::min(stalls_to_learn, faults.size());
@@ -153,17 +155,17 @@ Target judge_period(const Result& ours) {
 
 }  // namespace
 
-std::vector<Target> judge_targets(const Results& contest, const Results& sweep) {
-  Targets targets;
-  const auto whole = over(contest, contest_scenarios());
-  judge_freeze(contest, targets);
-  judge_foreseeable(contest, targets);
-  judge_waiting("contest", whole, targets);
-  judge_waiting("sweep", totals(sweep), targets);
-  judge_each_scenario(contest, targets);
-  judge_harmless(contest, targets);
-  judge_model(whole, targets);
-  for (const Result& ours : contest) {
+std::vector<TargetCheck> check_targets(const Results& contest, const Results& sweep) {
+  TargetChecks targets;
+  const auto whole = totals_over(contest, contest_scenarios());
+  check_freeze(contest, targets);
+  check_foreseeable(contest, targets);
+  check_waiting("contest", whole, targets);
+  check_waiting("sweep", totals(sweep), targets);
+  check_each_scenario(contest, targets);
+  check_harmless(contest, targets);
+  check_against_static(whole, targets);
+  for (const ScenarioResult& ours : contest) {
     if (ours.arm() != "precog") continue;
     const std::string& name = ours.scenario();
     if (name == "harmless-cache") {
@@ -171,10 +173,10 @@ std::vector<Target> judge_targets(const Results& contest, const Results& sweep) 
           {name + ": no warning", std::format("{:.0f}", ours.warnings()), ours.warnings() == 0});
     }
     if (ours.story().faults().empty()) continue;
-    if (ours.has_capacity_share()) targets.push_back(judge_overload(ours));
+    if (ours.has_capacity_share()) targets.push_back(check_overload(ours));
     if (name == "memory-fill" || name == "connection-leak")
-      targets.push_back(judge_exhaustion(ours));
-    if (name == "periodic") targets.push_back(judge_period(ours));
+      targets.push_back(check_exhaustion(ours));
+    if (name == "periodic") targets.push_back(check_periodic(ours));
   }
   return targets;
 }
