@@ -15,9 +15,9 @@ using Catch::Contains;
 constexpr std::int64_t megabyte = 1 << 20;
 constexpr std::int64_t gigabyte = 1 << 30;
 
-// A well-kept server of 2 GB that saves, as process 7 of a host with four CPUs and 8 GB free.
-struct Patient {
-  Patient() {
+// A healthy server of 2 GB that saves, as process 7 of a host with four CPUs and 8 GB free.
+struct ServerFixture {
+  ServerFixture() {
     add_process(7, "redis-server", 1, 2 * gigabyte);
     set_status("0-3");
     set_free(8 * gigabyte);
@@ -29,7 +29,7 @@ struct Patient {
     root.write("sys/class/net/eth0/device/msi_irqs/40", "msix\n");
     root.write("sys/kernel/irq/40/per_cpu_count", "8000000,1000000,0,0\n");
     root.write("proc/irq/40/effective_affinity_list", "0\n");
-    // A disk's, and so of no account.
+    // A disk's interrupt, which the check must ignore.
     root.write("sys/kernel/irq/41/per_cpu_count", "0,0,9000000,0\n");
     root.write("proc/irq/41/effective_affinity_list", "2\n");
   }
@@ -63,7 +63,7 @@ struct Patient {
     std::string text;
     for (const auto& [field, value] : info) text += std::format("{}:{}\r\n", field, value);
     facts.info = parse_info(text).info;
-    facts.info_text = info_values(text);
+    facts.raw_info = info_values(text);
     facts.config = config;
     facts.host = read_host(7, root.path());
     return diagnose(facts);
@@ -90,11 +90,11 @@ struct Patient {
       {"mem_allocator", "jemalloc-5.3"}, {"connected_clients", "50"},
       {"maxclients", "10000"},           {"rdb_last_bgsave_status", "ok"},
       {"repl_backlog_size", "1048576"},  {"db0", "keys=5000000,expires=0"}};
-  Values config{"CONFIG GET",
-                {{"latency-monitor-threshold", "10"},
-                 {"hash-max-ziplist-entries", "512"},
-                 {"save", "60 1"},
-                 {"client-output-buffer-limit", "slave 268435456 67108864 60"}}};
+  NamedValues config{"CONFIG GET",
+                     {{"latency-monitor-threshold", "10"},
+                      {"hash-max-ziplist-entries", "512"},
+                      {"save", "60 1"},
+                      {"client-output-buffer-limit", "slave 268435456 67108864 60"}}};
   Facts facts{.deadline = 250ms,
               .settings = {.save_rules = {{60, 1}}, .replica_buffer_limit = 256 * megabyte},
               .commands = std::map<std::string, CommandUse>{{"hgetall", {1e9, 4us}}},
@@ -105,7 +105,8 @@ struct Patient {
 
 }  // namespace
 
-TEST_CASE_METHOD(Patient, "a well-kept server passes every check, in its harmless moods too") {
+TEST_CASE_METHOD(ServerFixture,
+                 "a healthy server passes every check, also in states that only look alarming") {
   SECTION("as it is") {}
   SECTION("a full LRU cache") { set("maxmemory", 2'000'000'000); }
   SECTION("a full cache whose keys all expire") {
@@ -132,7 +133,9 @@ TEST_CASE_METHOD(Patient, "a well-kept server passes every check, in its harmles
   CHECK(exit_status(diagnosis()) == 0);
 }
 
-TEST_CASE_METHOD(Patient, "headroom for a fork is judged by the last one, and by the neighbours") {
+TEST_CASE_METHOD(
+    ServerFixture,
+    "headroom for a fork depends on the last fork and on the other servers of the host") {
   set("maxmemory", 2'000'000'000);
   SECTION("alone") {
     set_free(gigabyte);
@@ -168,7 +171,7 @@ TEST_CASE_METHOD(Patient, "headroom for a fork is judged by the last one, and by
   }
 }
 
-TEST_CASE_METHOD(Patient, "the kernel's settings count where they bite") {
+TEST_CASE_METHOD(ServerFixture, "a kernel setting is reported only where it affects the server") {
   SECTION("huge pages") {
     root.write("sys/kernel/mm/transparent_hugepage/enabled", "[always] madvise never\n");
     CHECK(findings() == "warning huge_pages");
@@ -214,7 +217,8 @@ TEST_CASE_METHOD(Patient, "the kernel's settings count where they bite") {
   }
 }
 
-TEST_CASE_METHOD(Patient, "memory is judged by what can be evicted, doubled and returned") {
+TEST_CASE_METHOD(ServerFixture,
+                 "memory checks cover eviction, table doubling, fragmentation and encodings") {
   SECTION("eviction") {
     set("maxmemory_policy", "volatile-lru");
     CHECK(findings() == "advice eviction");
@@ -244,7 +248,7 @@ TEST_CASE_METHOD(Patient, "memory is judged by what can be evicted, doubled and 
   }
 }
 
-TEST_CASE_METHOD(Patient, "replication is judged against the write rate") {
+TEST_CASE_METHOD(ServerFixture, "replication buffers are compared with the write rate") {
   set("connected_slaves", 1);
   facts.replicated_bytes_per_second = 10'000.0;
   CHECK(findings().empty());
@@ -256,7 +260,8 @@ TEST_CASE_METHOD(Patient, "replication is judged against the write rate") {
   CHECK(findings() == "warning replica_buffer, advice backlog");
 }
 
-TEST_CASE_METHOD(Patient, "stalls are judged against the deadline, and findings come worst first") {
+TEST_CASE_METHOD(ServerFixture,
+                 "stalls are compared with the deadline, and findings come worst first") {
   facts.commands = std::map<std::string, CommandUse>{{"keys", {3, 10us}}, {"smembers", {9, 5ms}}};
   facts.latency = std::map<std::string, Spikes>{{"fork", {2, 40ms}}};
   set("connected_clients", 10'000);
@@ -268,7 +273,7 @@ TEST_CASE_METHOD(Patient, "stalls are judged against the deadline, and findings 
   CHECK_THAT(findings(), Contains("warning latency_events"));
 }
 
-TEST_CASE_METHOD(Patient, "a user without a password is a warning only beyond this machine") {
+TEST_CASE_METHOD(ServerFixture, "a user without a password is a warning only beyond this machine") {
   facts.users = std::vector<User>{{"default", false, {"FLUSHALL"}}};
   config.by_name["protected-mode"] = "no";
   config.by_name["bind"] = "127.0.0.1 -::1";
@@ -280,7 +285,8 @@ TEST_CASE_METHOD(Patient, "a user without a password is a warning only beyond th
   CHECK(findings() == "advice dangerous_commands");
 }
 
-TEST_CASE_METHOD(Patient, "a vendor's sparse or hostile INFO gives no finding and no raw bytes") {
+TEST_CASE_METHOD(ServerFixture,
+                 "a vendor's sparse or hostile INFO gives no finding and no raw bytes") {
   info = {{"redis_version", "7\x1b[2J\xff"}, {"maxmemory", "nan"}, {"used_memory", "1e999"}};
   CHECK(findings().empty());
   CHECK(diagnosis().server == R"(Redis 7\x1b[2J\xff)");

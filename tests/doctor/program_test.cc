@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <tools/cli/doctor.pb.h>
 
+#include <algorithm>
 #include <catch2/catch.hpp>
 #include <csignal>
 #include <set>
@@ -19,8 +20,8 @@ using Catch::Contains;
 using Words = std::vector<std::string>;
 
 // One run of `precog doctor`.
-struct Visit {
-  explicit Visit(Words arguments, const Words& environment = {}) {
+struct DoctorRun {
+  explicit DoctorRun(Words arguments, const Words& environment = {}) {
     const lab::ScratchDirectory folder;
     arguments.insert(arguments.begin(), {lab::sibling_program("precog"), "doctor"});
     status = lab::Process{arguments, {folder.path() / "out", folder.path() / "err", environment}}
@@ -33,8 +34,8 @@ struct Visit {
     }
   }
 
-  // All that the check found, or why it was not made.
-  std::string said_by(const std::string& check) const {
+  // The check's findings, or why it was not made.
+  std::string result_of(const std::string& check) const {
     std::string text;
     for (const auto& finding : report.findings()) {
       if (finding.check() == check) text += finding.severity() + ": " + finding.summary() + "\n";
@@ -45,26 +46,30 @@ struct Visit {
     return text;
   }
 
+  bool passed(const std::string& check) const {
+    return std::ranges::contains(report.passed(), check);
+  }
+
   int status = 0;
   std::string output;
   std::string errors;
   cli::DoctorReport report;
 };
 
-Visit visit(const lab::RedisServer& redis) { return Visit{{redis.address(), "--json"}}; }
+DoctorRun examine(const lab::RedisServer& redis) { return DoctorRun{{redis.address(), "--json"}}; }
 
 }  // namespace
 
 TEST_CASE("a default server gets advice alone, and is sent only cheap reads") {
   const lab::RedisServer redis{{"--slowlog-log-slower-than", "0", "--slowlog-max-len", "1000"}};
-  const Visit first{{redis.address(), "--json", "--deadline", patient_deadline}};
+  const DoctorRun first{{redis.address(), "--json", "--deadline", patient_deadline}};
   INFO(first.output << first.errors);
   CHECK(first.status == 0);
-  CHECK_THAT(first.said_by("dangerous_commands"), Contains("advice") && Contains("FLUSHALL"));
-  CHECK_THAT(first.said_by("latency_monitor"), Contains("advice"));
-  CHECK_THAT(first.said_by("eviction"), Contains("no maxmemory"));
-  CHECK(first.said_by("fragmentation").empty());
-  CHECK(first.said_by("swap").empty());  // So the process was proved to be here.
+  CHECK_THAT(first.result_of("dangerous_commands"), Contains("advice") && Contains("FLUSHALL"));
+  CHECK_THAT(first.result_of("latency_monitor"), Contains("advice"));
+  CHECK_THAT(first.result_of("eviction"), Contains("no maxmemory"));
+  CHECK(first.passed("fragmentation"));
+  CHECK(first.passed("swap"));  // So the process was found to be local.
 
   const std::set<std::string> allowed{"INFO",       "CONFIG GET",     "SLOWLOG GET",
                                       "ACL USERS",  "LATENCY LATEST", "ACL GETUSER",
@@ -79,11 +84,11 @@ TEST_CASE("a default server gets advice alone, and is sent only cheap reads") {
     if (command == "CONFIG GET")
       CHECK_THAT(words.at(2).text, !Catch::Matches(".*(\\*|pass|auth).*"));
   }
-  CHECK_THAT(Visit{{redis.address()}}.output,
+  CHECK_THAT(DoctorRun{{redis.address()}}.output,
              Contains("Fix: CONFIG SET latency-monitor-threshold 10") && Contains("ACL SETUSER"));
 }
 
-TEST_CASE("a sick server's faults are found, and none of its secrets is printed") {
+TEST_CASE("a misconfigured server's faults are found, and none of its secrets is printed") {
   const lab::RedisServer redis{{"--requirepass", "hunter2", "--latency-monitor-threshold", "1",
                                 "--rename-command", "EVAL", "hunter3", "--maxclients", "50",
                                 "--zset-max-listpack-entries", "50000"}};
@@ -92,29 +97,29 @@ TEST_CASE("a sick server's faults are found, and none of its secrets is printed"
   redis.call({"hunter3", lab::busy_script, "1", "hunter6", "60000"});
   redis.call({"DEBUG", "SLEEP", "0.3"});
   redis.call({"ACL", "SETUSER", "\x1b[2J\xff", "on", "nopass", "~*", "+keys"});
-  const std::string memory = redis.call({"INFO", "memory"}).text;
-  const auto used = std::stoll(memory.substr(memory.find("used_memory:") + 12));
+  const auto used = std::llround(lab::info_number(redis.call({"INFO", "memory"}), "used_memory"));
   redis.call({"CONFIG", "SET", "maxmemory", std::to_string(used / 2)});
 
-  const Visit json{{"redis://:hunter2@" + redis.address(), "--json"}};
+  const DoctorRun json{{"redis://:hunter2@" + redis.address(), "--json"}};
   INFO(json.output << json.errors);
   CHECK(json.status == 4);
   CHECK(json.report.findings(0).check() == "eviction");
   CHECK(json.report.findings(0).figures().fields().at("keys").number_value() == 130'000);
-  CHECK_THAT(json.said_by("linear_commands"), Contains("KEYS is O(n) and has run once"));
-  CHECK_THAT(json.said_by("slow_log"), Contains("warning: DEBUG held up") && Contains("A command"));
-  CHECK_THAT(json.said_by("encodings"), Contains("50000"));
-  CHECK_THAT(json.said_by("dangerous_commands"),
+  CHECK_THAT(json.result_of("linear_commands"), Contains("KEYS is O(n) and has run once"));
+  CHECK_THAT(json.result_of("slow_log"),
+             Contains("warning: DEBUG held up") && Contains("A command"));
+  CHECK_THAT(json.result_of("encodings"), Contains("50000"));
+  CHECK_THAT(json.result_of("dangerous_commands"),
              Contains(R"("\x1b[2J\xff", which needs no password, may run KEYS.)"));
-  const Visit text{{redis.address()}, {"PRECOG_PASSWORD=hunter2"}};
+  const DoctorRun text{{redis.address()}, {"PRECOG_PASSWORD=hunter2"}};
   CHECK(text.status == 4);
   CHECK_THAT(lower_case(json.output + text.output), !Contains("hunter") && !Contains("\x1b"));
 
   redis.call({"SLOWLOG", "RESET"});
   redis.call({"ACL", "SETUSER", "default", "-slowlog"});
-  CHECK_THAT(
-      Visit({redis.address(), "--json"}, {"PRECOG_PASSWORD=hunter2"}).said_by("latency_events"),
-      Contains("warning: The event \"command\""));
+  CHECK_THAT(DoctorRun({redis.address(), "--json"}, {"PRECOG_PASSWORD=hunter2"})
+                 .result_of("latency_events"),
+             Contains("warning: The event \"command\""));
 }
 
 TEST_CASE("a failed save and a lowered file limit are found on a real server") {
@@ -124,11 +129,11 @@ TEST_CASE("a failed save and a lowered file limit are found on a real server") {
   REQUIRE(prlimit(redis.process().pid(), RLIMIT_NOFILE, &files, nullptr) == 0);
   std::filesystem::create_directory(redis.directory().path() / "dump.rdb");
   redis.call({"BGSAVE"});
-  CHECK(lab::eventually([&] { return visit(redis).status == 4; }));
-  CHECK_THAT(visit(redis).said_by("persistence"), Contains("MISCONF"));
-  CHECK_THAT(visit(redis).said_by("file_limit"), Contains("1024"));
+  CHECK(lab::eventually([&] { return examine(redis).status == 4; }));
+  CHECK_THAT(examine(redis).result_of("persistence"), Contains("MISCONF"));
+  CHECK_THAT(examine(redis).result_of("file_limit"), Contains("1024"));
   redis.call({"CONFIG", "SET", "save", ""});
-  CHECK(visit(redis).said_by("persistence").empty());
+  CHECK(examine(redis).passed("persistence"));
 }
 
 TEST_CASE("a server in another PID namespace or behind a proxy has no host checks") {
@@ -147,41 +152,41 @@ TEST_CASE("a server in another PID namespace or behind a proxy has no host check
       }
     }
   }};
-  const Visit proxied{{port.address(), "--json"}};
+  const DoctorRun proxied{{port.address(), "--json"}};
   shutdown(port.fd(), SHUT_RDWR);
   proxy.join();
   CHECK(proxied.status == 3);
-  CHECK_THAT(proxied.said_by("connections"), Contains("9 of 10"));
-  CHECK_THAT(proxied.said_by("encodings"), Contains("unchecked: on CONFIG GET"));
+  CHECK_THAT(proxied.result_of("connections"), Contains("9 of 10"));
+  CHECK_THAT(proxied.result_of("encodings"), Contains("unchecked: on CONFIG GET"));
   for (const char* check : {"fork_headroom", "swap", "file_limit", "huge_pages", "interrupts"}) {
-    CHECK_THAT(proxied.said_by(check), Contains("not shown to be a process here"));
+    CHECK_THAT(proxied.result_of(check), Contains("not shown to be a process here"));
   }
 }
 
-TEST_CASE("commands that are renamed or denied are not called open") {
+TEST_CASE("commands that are renamed or denied are not reported as allowed") {
   const lab::RedisServer redis{
       {"--rename-command", "FLUSHALL", "", "--rename-command", "KEYS", "k"}};
   CHECK_THAT(
-      visit(redis).said_by("dangerous_commands"),
+      examine(redis).result_of("dangerous_commands"),
       Contains("FLUSHDB") && !Contains("FLUSHALL") && !Contains("KEYS") && !Contains("MODULE"));
   redis.call({"ACL", "SETUSER", "default", "-@dangerous", "+info", "+acl", "+shutdown"});
-  CHECK_THAT(visit(redis).said_by("dangerous_commands"), Contains("may run SHUTDOWN."));
+  CHECK_THAT(examine(redis).result_of("dangerous_commands"), Contains("may run SHUTDOWN."));
 }
 
 TEST_CASE("on a managed service it says what it could not check, and why") {
   const lab::RedisServer redis{{"--rename-command", "CONFIG", "", "--rename-command", "ACL", "",
                                 "--user", "default", "on", "nopass", "+@all", "-slowlog"}};
-  const Visit managed = visit(redis);
+  const DoctorRun managed = examine(redis);
   CHECK(managed.status == 0);
-  CHECK(managed.said_by("encodings") ==
+  CHECK(managed.result_of("encodings") ==
         "unchecked: the server refuses CONFIG GET (unknown command)");
-  CHECK(managed.said_by("slow_log") == "unchecked: the server refuses SLOWLOG GET (NOPERM)");
-  CHECK_THAT(managed.said_by("dangerous_commands"),
+  CHECK(managed.result_of("slow_log") == "unchecked: the server refuses SLOWLOG GET (NOPERM)");
+  CHECK_THAT(managed.result_of("dangerous_commands"),
              Contains("unknown who may run FLUSHALL") && !Contains("CONFIG"));
-  CHECK_THAT(managed.said_by("eviction"), Contains("no maxmemory"));
+  CHECK_THAT(managed.result_of("eviction"), Contains("no maxmemory"));
 }
 
-TEST_CASE("a backlog is judged against writes as they happen") {
+TEST_CASE("a backlog is compared with the measured write rate") {
   const lab::RedisServer primary{
       {"--repl-backlog-size", "16kb", "--repl-diskless-sync-delay", "0"}};
   const lab::RedisServer replica{{"--replicaof", "127.0.0.1", std::to_string(primary.port())}};
@@ -192,15 +197,16 @@ TEST_CASE("a backlog is judged against writes as they happen") {
       connection.call({"SET", "key", std::string(20'000, 'x')});
     }
   }};
-  CHECK(lab::eventually([&] { return visit(primary).said_by("backlog").starts_with("warning"); }));
-  CHECK_THAT(visit(replica).report.server(), Contains("replica"));
+  CHECK(lab::eventually(
+      [&] { return examine(primary).result_of("backlog").starts_with("warning"); }));
+  CHECK_THAT(examine(replica).report.server(), Contains("replica"));
 }
 
 TEST_CASE("a server that cannot be examined is an error, and no report") {
   lab::RedisServer redis{{"--requirepass", "right"}};
   const lab::ReservedPort nobody;
   const auto fails = [](const std::string& url, const char* words) {
-    const Visit failed{{url, "--json"}};
+    const DoctorRun failed{{url, "--json"}};
     CHECK(failed.status == 1);
     CHECK(failed.output.empty());
     CHECK_THAT(failed.errors, Contains(words) && !Contains("hunter2"));
@@ -214,7 +220,7 @@ TEST_CASE("a server that cannot be examined is an error, and no report") {
   fails(redis.address(), "frozen");
 }
 
-TEST_CASE("a server is examined over TLS, and each slip in that is named") {
+TEST_CASE("a server is examined over TLS, and each mistake in the TLS flags is explained") {
   const Authority authority;
   const TlsFiles files = authority.issue("redis");
   const lab::ReservedPort port;
@@ -222,15 +228,15 @@ TEST_CASE("a server is examined over TLS, and each slip in that is named") {
                                 files.certificate, "--tls-key-file", files.key,
                                 "--tls-ca-cert-file", files.ca}};
   const std::string url = "rediss://" + port.address();
-  const Visit trusted{{url, "--json", "--redis-ca", files.ca, "--redis-cert", files.certificate,
-                       "--redis-key", files.key}};
+  const DoctorRun trusted{{url, "--json", "--redis-ca", files.ca, "--redis-cert", files.certificate,
+                           "--redis-key", files.key}};
   INFO(trusted.errors);
-  CHECK_THAT(trusted.said_by("eviction"), Contains("no maxmemory"));
-  CHECK(trusted.said_by("swap").empty());
+  CHECK_THAT(trusted.result_of("eviction"), Contains("no maxmemory"));
+  CHECK(trusted.passed("swap"));
 
-  CHECK_THAT(Visit{{url}}.errors, Contains("certificate") && Contains("--redis-ca"));
-  CHECK_THAT(Visit({url, "--redis-ca", files.ca}).errors, Contains("--redis-cert"));
-  CHECK_THAT(Visit{{port.address()}}.errors, Contains("rediss://"));
+  CHECK_THAT(DoctorRun{{url}}.errors, Contains("certificate") && Contains("--redis-ca"));
+  CHECK_THAT(DoctorRun({url, "--redis-ca", files.ca}).errors, Contains("--redis-cert"));
+  CHECK_THAT(DoctorRun{{port.address()}}.errors, Contains("rediss://"));
 }
 
 TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing") {
@@ -240,7 +246,7 @@ TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing")
       clustered ? Words{"--cluster-enabled", "yes", "--cluster-port", std::to_string(bus.number())}
                 : Words{}};
   if (clustered) redis.call({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
-  const std::string acl = visit(redis).report.agent_acl();
+  const std::string acl = examine(redis).report.agent_acl();
   auto admin = redis.connect();
   admin.queue(split(acl, ' '));
   REQUIRE(admin.receive(clock_now() + 30s).value().text == "OK");
@@ -250,7 +256,7 @@ TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing")
               patient_deadline,
               {"PRECOG_PASSWORD=PASSWORD"}};
   watch.watcher.await(State::ok);
-  // Nor is anything in it to spare.
+  // The agent also uses every command that the ACL allows.
   for (const auto rule : split(acl, ' ')) {
     INFO(rule);
     if (!rule.starts_with('+')) continue;

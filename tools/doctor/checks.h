@@ -5,8 +5,8 @@
 #include "models/resources.h"
 #include "tools/doctor/diagnosis.h"
 
-// Each check adds what it finds. It throws Unknown on reaching a fact that is missing, and what it
-// had found by then stands. docs/doctor.md says when each fires.
+// Each check appends its findings. It throws MissingFact on reaching a fact that could not be read,
+// and the findings made by then are kept. docs/doctor.md says when each check fires.
 namespace precog::doctor {
 
 using Findings = std::vector<Finding>;
@@ -53,7 +53,7 @@ std::span<const Encoding> encodings();
 // Whether it has replicas, or has lately had.
 bool replicates(const Facts& facts);
 
-// What the agent would make of the resource with this cause.
-std::optional<models::Usage> agent_measure(std::string_view cause, const Facts& facts);
+// The level and limit of a resource as the agent measures them. `cause` names it, as in a verdict.
+std::optional<models::Usage> measure_usage(std::string_view cause, const Facts& facts);
 
 }  // namespace precog::doctor

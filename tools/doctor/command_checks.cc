@@ -5,7 +5,7 @@
 #include <format>
 
 #include "common/text.h"
-#include "tools/doctor/access.h"
+#include "tools/doctor/acl_users.h"
 #include "tools/doctor/checks.h"
 
 namespace precog::doctor {
@@ -64,36 +64,39 @@ constexpr std::array event_fixes{
 const char* fix_for(std::span<const Remedy> remedies, std::string_view name,
                     const char* otherwise = nullptr) {
   for (const Remedy& remedy : remedies) {
-    if (std::ranges::count(split(remedy.names, ' '), name) > 0) return remedy.fix;
+    if (std::ranges::contains(split(remedy.names, ' '), name)) return remedy.fix;
   }
   return otherwise;
 }
 
-std::string format_duration(std::string command) {
+// "client|list" gives "CLIENT LIST".
+std::string display_name(std::string command) {
   std::ranges::replace(command, '|', ' ');
   return absl::AsciiStrToUpper(command);
 }
 
 double in_ms(Duration duration) { return 1000 * to_seconds(duration); }
 
-std::string times(double count) { return count == 1 ? "once" : std::format("{:.0f} times", count); }
+std::string times_text(double count) {
+  return count == 1 ? "once" : std::format("{:.0f} times", count);
+}
 
-Severity of_stall(Duration length, const Facts& facts) {
+Severity stall_severity(Duration length, const Facts& facts) {
   return length >= facts.deadline ? warning : advice;
 }
 
 Finding spike_finding(const std::string& subject, Spikes spikes, const char* fix,
                       const Facts& facts) {
-  return {
-      of_stall(spikes.longest, facts),
-      std::format("{} held up every client {} in the last hour, for up to {}; the deadline is "
-                  "{}.",
-                  subject, times(spikes.count), describe(spikes.longest), describe(facts.deadline)),
-      fix,
-      {{"count", spikes.count}, {"longest_ms", in_ms(spikes.longest)}}};
+  return {stall_severity(spikes.longest, facts),
+          std::format("{} held up every client {} in the last hour, for up to {}; the deadline is "
+                      "{}.",
+                      subject, times_text(spikes.count), describe(spikes.longest),
+                      describe(facts.deadline)),
+          fix,
+          {{"count", spikes.count}, {"longest_ms", in_ms(spikes.longest)}}};
 }
 
-// KEYS is a fault even while there are few, since it slows as they grow.
+// KEYS is reported even while there are few keys, since it slows as they grow.
 bool is_costly(const std::string& command, const Facts& facts) {
   if (fix_for(linear_commands, command) == nullptr || !facts.commands.known()) return false;
   const auto use = facts.commands->find(command);
@@ -125,7 +128,7 @@ void check_linear_commands(const Facts& facts, Findings& findings) {
     if (!is_costly(command, facts)) continue;
     Finding finding{advice,
                     std::format("{} is O(n) and has run {}, for {:.1f} ms on average.",
-                                format_duration(command), times(use.calls), in_ms(use.mean)),
+                                display_name(command), times_text(use.calls), in_ms(use.mean)),
                     fix_for(linear_commands, command),
                     {{"calls", use.calls}, {"mean_ms", in_ms(use.mean)}}};
     Duration stall = use.mean;
@@ -142,28 +145,28 @@ void check_linear_commands(const Facts& facts, Findings& findings) {
       finding.figures.emplace_back("expected_ms", in_ms(next));
       stall = next;
     }
-    finding.severity = of_stall(stall, facts);
+    finding.severity = stall_severity(stall, facts);
     findings.push_back(std::move(finding));
   }
 }
 
 void check_slow_log(const Facts& facts, Findings& findings) {
   for (const auto& [command, spikes] : longest_first(*facts.slow_log)) {
-    if (is_costly(command, facts)) continue;  // That check has it.
+    if (is_costly(command, facts)) continue;  // check_linear_commands reports it.
     const char* fix = fix_for(linear_commands, command,
                               "See its arguments with SLOWLOG GET, and split the script or the "
                               "value. If there is little to split, Redis lacked CPU.");
-    findings.push_back(spike_finding(command.empty() ? "A command" : format_duration(command),
-                                     spikes, fix, facts));
+    findings.push_back(
+        spike_finding(command.empty() ? "A command" : display_name(command), spikes, fix, facts));
   }
   if (facts.config.known() && facts.config->find("slowlog-log-slower-than").starts_with('-')) {
-    throw Unknown{"the slow log is off"};
+    throw MissingFact{"the slow log is off"};
   }
 }
 
 void check_latency_events(const Facts& facts, Findings& findings) {
   for (const auto& [event, spikes] : longest_first(*facts.latency)) {
-    // The slow log says the same, with names.
+    // The slow log reports the same stalls, and names the commands.
     if (event == "command" && facts.slow_log.known() && !facts.slow_log->empty()) continue;
     findings.push_back(spike_finding(std::format("The event \"{}\"", event), spikes,
                                      fix_for(event_fixes, event, "LATENCY DOCTOR says more."),
@@ -171,7 +174,7 @@ void check_latency_events(const Facts& facts, Findings& findings) {
   }
   if (!facts.latency->empty()) return;
   if (facts.config->number("latency-monitor-threshold") == 0) {
-    throw Unknown{"the latency monitor is off"};
+    throw MissingFact{"the latency monitor is off"};
   }
 }
 
@@ -212,7 +215,7 @@ void check_dangerous_commands(const Facts& facts, Findings& findings) {
                      user.needs_password ? "" : "give this one a password, and "),
          {{"commands", static_cast<double>(user.dangerous_commands.size())}}});
   }
-  // Somebody has to administer the server.
+  // One such user is expected: the administrator.
   if (others.size() > 1) {
     findings.push_back({advice,
                         std::format("{} named users may run commands such as FLUSHALL or KEYS: {}.",
@@ -221,7 +224,7 @@ void check_dangerous_commands(const Facts& facts, Findings& findings) {
                         {{"users", static_cast<double>(others.size())}}});
   }
   if (facts.users_left_out) {
-    throw Unknown{std::format("only {} of the users were looked at", most_users)};
+    throw MissingFact{std::format("only {} of the users were looked at", most_users)};
   }
 }
 

@@ -1,7 +1,9 @@
 #include "tools/doctor/diagnosis.h"
 
 #include <algorithm>
+#include <array>
 #include <format>
+#include <utility>
 
 #include "common/printable.h"
 #include "tools/doctor/checks.h"
@@ -40,13 +42,13 @@ constexpr std::array checks{
     Check{"latency_monitor", check_latency_monitor},
 };
 
-// Others claim a version of Redis as well as their own.
+// Valkey and Dragonfly report a redis_version as well as their own, so the last match wins.
 std::string describe_server(const Facts& facts) {
   std::string text = "a server of unknown version";
   for (const auto& [field, product] : {std::pair{"redis_version", "Redis"},
                                        {"valkey_version", "Valkey"},
                                        {"dragonfly_version", "Dragonfly"}}) {
-    const auto version = facts.info_text.find(field).substr(0, 32);
+    const auto version = facts.raw_info.find(field).substr(0, 32);
     if (!version.empty()) text = std::format("{} {}", product, escaped(version));
   }
   if (const auto replica = facts.info[Field::is_replica]) {
@@ -59,13 +61,13 @@ std::string agent_acl(const Facts& facts) {
   return std::format(
       "ACL SETUSER precog reset on >PASSWORD +ping +info +setrange ~precog:probe:* +slowlog|get "
       "+latency|latest +config|get{}",
-      facts.info_text.find("cluster_enabled") == "1" ? " +cluster|nodes +cluster|slots" : "");
+      facts.raw_info.find("cluster_enabled") == "1" ? " +cluster|nodes +cluster|slots" : "");
 }
 
 }  // namespace
 
 std::string_view name(Severity severity) {
-  return std::array{"advice", "warning", "critical"}.at(static_cast<std::size_t>(severity));
+  return std::array{"advice", "warning", "critical"}.at(std::to_underlying(severity));
 }
 
 Diagnosis diagnose(const Facts& facts) {
@@ -75,8 +77,8 @@ Diagnosis diagnose(const Facts& facts) {
     try {
       check.run(facts, findings);
       if (findings.empty()) diagnosis.passed.emplace_back(check.name);
-    } catch (const Unknown& unknown) {
-      diagnosis.unchecked.push_back({check.name, unknown.what()});
+    } catch (const MissingFact& missing) {
+      diagnosis.unchecked.push_back({check.name, missing.what()});
     }
     for (Finding& finding : findings) {
       finding.check = check.name;
@@ -90,7 +92,7 @@ Diagnosis diagnose(const Facts& facts) {
 
 int exit_status(const Diagnosis& diagnosis) {
   if (diagnosis.findings.empty()) return 0;
-  return std::array{0, 3, 4}.at(static_cast<std::size_t>(diagnosis.findings.front().severity));
+  return std::array{0, 3, 4}.at(std::to_underlying(diagnosis.findings.front().severity));
 }
 
 }  // namespace precog::doctor

@@ -14,9 +14,9 @@ std::string_view name(Severity severity);
 
 struct Finding {
   Severity severity = Severity::advice;
-  std::string summary;  // With the figures.
+  std::string summary;  // A sentence that includes the figures.
   std::string fix;
-  std::vector<std::pair<std::string, double>> figures;  // Again, for scripts.
+  std::vector<std::pair<std::string, double>> figures;  // The same figures, for scripts.
   std::string check;
 };
 
@@ -30,7 +30,7 @@ struct Diagnosis {
   std::vector<Finding> findings;  // Worst first.
   std::vector<std::string> passed;
   std::vector<Unchecked> unchecked;
-  std::string agent_acl;  // A command, with PASSWORD standing for one.
+  std::string agent_acl;  // An ACL SETUSER command, with PASSWORD as a placeholder.
 };
 
 Diagnosis diagnose(const Facts& facts);

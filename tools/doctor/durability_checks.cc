@@ -24,7 +24,7 @@ double buffer_limit(const Facts& facts, double rate, double seconds) {
   const auto words = split(facts.config->text("client-output-buffer-limit"), ' ');
   auto limit = static_cast<double>(facts.settings.replica_buffer_limit);
   if (limit > 0) {
-    limit = std::max(limit, facts.info_text.find_number("repl_backlog_size").value_or(0));
+    limit = std::max(limit, facts.raw_info.find_number("repl_backlog_size").value_or(0));
   }
   for (std::size_t i = 0; i + 3 < words.size(); i += 4) {
     if (words[i] != "slave" && words[i] != "replica") continue;
@@ -40,11 +40,11 @@ double buffer_limit(const Facts& facts, double rate, double seconds) {
 
 bool replicates(const Facts& facts) {
   return facts.info.is(Field::replicas) ||
-         (!facts.info.is(Field::is_replica) && facts.info_text.find("repl_backlog_active") == "1");
+         (!facts.info.is(Field::is_replica) && facts.raw_info.find("repl_backlog_active") == "1");
 }
 
 void check_persistence(const Facts& facts, Findings& findings) {
-  const Values& info = facts.info_text;
+  const NamedValues& info = facts.raw_info;
   const auto add = [&](Severity severity, const char* what) {
     const double unsaved = facts.info.or_zero(Field::unsaved_changes);
     findings.push_back(
@@ -69,9 +69,9 @@ void check_persistence(const Facts& facts, Findings& findings) {
 
 void check_replica_link(const Facts& facts, Findings& findings) {
   const models::Info& info = facts.info;
-  if (!info.is(Field::is_replica) || facts.info_text.text("master_link_status") == "up") return;
+  if (!info.is(Field::is_replica) || facts.raw_info.text("master_link_status") == "up") return;
   if (info.is(Field::syncing) || info.is(Field::loading)) return;
-  const double seconds = facts.info_text.find_number("master_link_down_since_seconds").value_or(-1);
+  const double seconds = facts.raw_info.find_number("master_link_down_since_seconds").value_or(-1);
   // A new replica waits a few seconds for its first sync to start.
   const bool was_linked = seconds >= 0;
   findings.push_back(
@@ -88,8 +88,8 @@ void check_replica_buffer(const Facts& facts, Findings& findings) {
   if (!replicates(facts)) return;
   const double rate = *facts.replicated_bytes_per_second;
   const double seconds =
-      2 * std::max(facts.info_text.find_number("rdb_last_bgsave_time_sec").value_or(0),
-                   facts.info_text.number("used_memory") / snapshot_bytes_per_second);
+      2 * std::max(facts.raw_info.find_number("rdb_last_bgsave_time_sec").value_or(0),
+                   facts.raw_info.number("used_memory") / snapshot_bytes_per_second);
   const double needed = rate * seconds;
   const double limit = buffer_limit(facts, rate, seconds);
   if (limit <= 0 || needed < limit / 2) return;
@@ -111,10 +111,10 @@ void check_replica_buffer(const Facts& facts, Findings& findings) {
 void check_backlog(const Facts& facts, Findings& findings) {
   if (!replicates(facts)) return;
   const double rate = *facts.replicated_bytes_per_second;
-  const double size = facts.info_text.number("repl_backlog_size");
+  const double size = facts.raw_info.number("repl_backlog_size");
   if (rate <= 0 || size >= rate * short_backlog_seconds) return;
-  // A short backlog is a fault only once it has cost something.
-  const double misses = facts.info_text.find_number("sync_partial_err").value_or(0);
+  // Failed partial syncs show that the short backlog has already cost a full sync.
+  const double misses = facts.raw_info.find_number("sync_partial_err").value_or(0);
   const bool has_cost = misses > facts.info.or_zero(Field::replicas);
   findings.push_back(
       {has_cost || size < rate ? warning : advice,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <expected>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,51 +13,51 @@
 // All that the doctor learns of a server and its host. It holds no key, value or password.
 namespace precog::doctor {
 
-// Ends a check that needs a fact which could not be had. The message says why.
-class Unknown : public std::runtime_error {
+// Thrown when a fact cannot be read, and again when a check uses it. The message says why.
+class MissingFact : public std::runtime_error {
  public:
   using runtime_error::runtime_error;
 };
 
-// A fact, or the reason for its absence.
+// A value, or the reason why it could not be read. Unlike a bare std::expected, it starts out
+// missing, and `*` and `->` throw MissingFact, so a check can use any fact without testing it
+// first.
 template <typename T>
 class Fact {
  public:
   Fact() = default;
   Fact(T value) : value_{std::move(value)} {}
-  Fact(const Unknown& unknown) : reason_{unknown.what()} {}
+  Fact(const MissingFact& missing) : value_{std::unexpect, missing.what()} {}
 
   bool known() const { return value_.has_value(); }
-  // Both throw Unknown.
   const T& operator*() const {
-    if (!value_) throw Unknown{reason_};
+    if (!value_) throw MissingFact{value_.error()};
     return *value_;
   }
   const T* operator->() const { return &**this; }
 
  private:
-  std::optional<T> value_;
-  std::string reason_ = "it was not read";
+  std::expected<T, std::string> value_{std::unexpect, "it was not read"};
 };
 
 template <typename Read>
-auto attempt(Read read) -> Fact<decltype(read())> {
+auto try_read(Read read) -> Fact<decltype(read())> {
   try {
     return read();
-  } catch (const Unknown& unknown) {
-    return unknown;
+  } catch (const MissingFact& missing) {
+    return missing;
   }
 }
 
 // The named values of INFO or CONFIG GET.
-struct Values {
+struct NamedValues {
   std::string source;
   std::map<std::string, std::string, std::less<>> by_name;
 
   // Empty if there is none.
   std::string_view find(std::string_view name) const;
   std::optional<double> find_number(std::string_view name) const;
-  // Both throw Unknown.
+  // Both throw MissingFact.
   std::string_view text(std::string_view name) const;
   double number(std::string_view name) const;
 };
@@ -79,14 +80,14 @@ struct User {
 };
 
 // Sizes are in bytes.
-struct Host {
+struct HostFacts {
   models::Host room;       // Under the host's and the cgroups' limits.
   Fact<double> available;  // On the whole host.
-  int servers = 0;         // Redis and its like, this one included.
+  int servers = 0;         // Redis, Valkey and KeyDB, this one included.
   double servers_rss = 0;
   Fact<double> swapped;
   Fact<double> file_limit;
-  Fact<bool> huge_pages;  // Whether this process gets them unasked.
+  Fact<bool> huge_pages;  // Whether the process gets them without madvise().
   Fact<int> overcommit;
   Fact<double> commit_room;  // What strict overcommit would still grant.
 
@@ -100,10 +101,10 @@ struct Host {
 
 struct Facts {
   Duration deadline{};
-  bool remote_without_password = false;  // How the doctor itself got in.
+  bool remote_without_password = false;  // The doctor itself connected that way.
   models::Info info;
-  Values info_text{"INFO"};
-  Fact<Values> config;
+  NamedValues raw_info{"INFO"};
+  Fact<NamedValues> config;
   models::Settings settings;
   Fact<std::map<std::string, CommandUse>> commands;
   Fact<std::map<std::string, Spikes>> slow_log;
@@ -111,10 +112,10 @@ struct Facts {
   Fact<std::vector<User>> users;  // Those that are switched on.
   bool users_left_out = false;
   Fact<double> replicated_bytes_per_second;
-  Fact<Host> host;
+  Fact<HostFacts> host;
 };
 
 // "KEY:VALUE" lines.
-Values info_values(std::string_view text);
+NamedValues info_values(std::string_view text);
 
 }  // namespace precog::doctor

@@ -6,12 +6,12 @@
 
 namespace precog::doctor {
 
-// Asks the server, and reads the host if the server proves to be on it. It changes nothing, and no
-// command's cost grows with the keys or the clients. Throws std::runtime_error if there is no INFO
-// to be had, or if the server stops answering.
+// Queries the server, and reads the host if the server is shown to run on it. It changes nothing,
+// and no command's cost grows with the keys or the clients. Throws std::runtime_error if INFO
+// cannot be read, or if the server stops answering.
 Facts gather(const ConnectionSettings& settings, Duration deadline);
 
-// `root` holds proc/ and sys/.
-Host read_host(pid_t pid, const std::string& root = "");
+// `root` is the folder that contains proc/ and sys/.
+HostFacts read_host(pid_t pid, const std::string& root = "");
 
 }  // namespace precog::doctor

@@ -13,7 +13,8 @@ using models::Field;
 
 constexpr double files_kept_by_redis = 32;
 constexpr double default_maxclients = 10'000;
-// Interrupts a second. Somebody who pins Redis cares about the first; the second slows anybody.
+// Network interrupts a second. The first limit applies to a server that is pinned, and the second
+// to any.
 constexpr double some_interrupts = 100;
 constexpr double many_interrupts = 5000;
 
@@ -23,7 +24,7 @@ bool forks(const Facts& facts) {
   return may_save || facts.info.is(Field::aof_enabled) || replicates(facts);
 }
 
-// Limits that people and distributions choose, as against those that Redis raises for itself.
+// Whether the limit looks chosen by a person or a distribution, and not raised by Redis itself.
 bool is_round(double limit) {
   const auto whole = static_cast<std::uint64_t>(std::max(limit, 1.0));
   return std::has_single_bit(whole) || whole % 100 == 0;
@@ -32,10 +33,10 @@ bool is_round(double limit) {
 }  // namespace
 
 void check_fork_headroom(const Facts& facts, Findings& findings) {
-  const Host& host = *facts.host;
-  if (!host.room.memory_free) throw Unknown{"cannot read /proc/meminfo"};
+  const HostFacts& host = *facts.host;
+  if (!host.room.memory_free) throw MissingFact{"cannot read /proc/meminfo"};
   const auto free = static_cast<double>(*host.room.memory_free);
-  const double rss = facts.info_text.number("used_memory_rss");
+  const double rss = facts.raw_info.number("used_memory_rss");
   const double copied = facts.info.or_zero(Field::last_copy_on_write);
   const double growth =
       facts.info.or_zero(Field::max_memory) - facts.info.or_zero(Field::used_memory);
@@ -50,7 +51,7 @@ void check_fork_headroom(const Facts& facts, Findings& findings) {
                          {"servers_rss_bytes", host.servers_rss}}});
   };
   const char* more_memory = "Add memory, lower maxmemory, or leave saving to a replica.";
-  const auto usage = agent_measure("host_memory", facts);
+  const auto usage = measure_usage("host_memory", facts);
   if (usage && usage->level >= nearly_full * usage->limit) {
     add(usage->level >= usage->limit ? critical : warning,
         std::format("With a fork like the last and any table doubling, Redis needs {} of the {} "
@@ -58,7 +59,7 @@ void check_fork_headroom(const Facts& facts, Findings& findings) {
                     describe_bytes(usage->level), describe_bytes(usage->limit)),
         more_memory);
   } else if (forks(facts) && rss > free) {
-    // Until a fork has been measured, it may be the worst.
+    // Until a fork has been measured, assume that it copies everything.
     add(copied > 0 && copied < free / 2 ? advice : warning,
         std::format("A fork under heavy writes can copy all {} of this server, and {} is free. {}",
                     describe_bytes(rss), describe_bytes(free),
@@ -84,7 +85,7 @@ void check_fork_headroom(const Facts& facts, Findings& findings) {
 }
 
 void check_swap(const Facts& facts, Findings& findings) {
-  // The pages of start-up are swapped out harmlessly.
+  // A little swap is harmless: it holds pages that only start-up used.
   const double swapped = *facts.host->swapped;
   if (swapped < 16 * megabyte) return;
   findings.push_back({warning,
@@ -97,7 +98,7 @@ void check_swap(const Facts& facts, Findings& findings) {
 
 void check_file_limit(const Facts& facts, Findings& findings) {
   const double files = *facts.host->file_limit;
-  const double clients = facts.info_text.number("maxclients");
+  const double clients = facts.raw_info.number("maxclients");
   const double needed = clients + files_kept_by_redis;
   const bool lowered = files == needed && clients < default_maxclients && is_round(files);
   if (files >= needed && !lowered) return;
@@ -128,12 +129,12 @@ void check_huge_pages(const Facts& facts, Findings& findings) {
 }
 
 void check_overcommit(const Facts& facts, Findings& findings) {
-  const Host& host = *facts.host;
+  const HostFacts& host = *facts.host;
   const int mode = *host.overcommit;
   if (mode == 1 || !forks(facts)) return;
   const bool strict = mode == 2;
   const double room = strict ? *host.commit_room : *host.available;
-  const double rss = facts.info_text.number("used_memory_rss");
+  const double rss = facts.raw_info.number("used_memory_rss");
   const Severity if_short = strict ? critical : warning;
   findings.push_back(
       {rss > room ? if_short : advice,
@@ -146,16 +147,16 @@ void check_overcommit(const Facts& facts, Findings& findings) {
 }
 
 void check_interrupts(const Facts& facts, Findings& findings) {
-  const Host::Cpus& cpus = *facts.host->cpus;
-  using Load = std::pair<int, double>;
-  const std::vector<Load> all{cpus.network_interrupts.begin(), cpus.network_interrupts.end()};
-  std::vector<Load> own = all;
-  std::erase_if(own, [&](const Load& cpu) { return !cpus.allowed.contains(cpu.first); });
+  const HostFacts::Cpus& cpus = *facts.host->cpus;
+  using CpuLoad = std::pair<int, double>;
+  const std::vector<CpuLoad> all{cpus.network_interrupts.begin(), cpus.network_interrupts.end()};
+  std::vector<CpuLoad> own = all;
+  std::erase_if(own, [&](const CpuLoad& cpu) { return !cpus.allowed.contains(cpu.first); });
   const bool pinned = own.size() < all.size();
-  if (!pinned) std::erase_if(own, [&](const Load& cpu) { return cpu.first != cpus.last_used; });
+  if (!pinned) std::erase_if(own, [&](const CpuLoad& cpu) { return cpu.first != cpus.last_used; });
   if (own.empty()) return;
-  const auto [cpu, rate] = std::ranges::min(own, {}, &Load::second);
-  const auto [quietest, least] = std::ranges::min(all, {}, &Load::second);
+  const auto [cpu, rate] = std::ranges::min(own, {}, &CpuLoad::second);
+  const auto [quietest, least] = std::ranges::min(all, {}, &CpuLoad::second);
   if (rate < (pinned ? some_interrupts : many_interrupts) || least > rate / 4) return;
   findings.push_back(
       {pinned && rate >= many_interrupts ? warning : advice,

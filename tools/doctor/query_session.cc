@@ -3,7 +3,6 @@
 #include <format>
 
 #include "common/clock.h"
-#include "common/printable.h"
 #include "redis/errors.h"
 #include "tools/doctor/facts.h"
 
@@ -12,28 +11,27 @@ namespace {
 
 using Kind = ConnectionError::Kind;
 
-constexpr std::chrono::seconds patience{3};
+constexpr Duration reply_timeout = 3s;
 
-std::string name_of(const QuerySession::Question& question) {
-  return question.size() < 2 ? std::string{question[0]}
-                             : std::format("{} {}", question[0], question[1]);
+std::string name_of(const QuerySession::Query& query) {
+  return query.size() < 2 ? std::string{query[0]} : std::format("{} {}", query[0], query[1]);
 }
 
 }  // namespace
 
-Reply QuerySession::ask(const Question& question) {
-  Reply reply = std::move(ask_all({question}).front());
-  expect_answer(question, reply);
+Reply QuerySession::ask(const Query& query) {
+  Reply reply = std::move(ask_all({query}).front());
+  throw_if_refused(query, reply);
   return reply;
 }
 
-std::vector<Reply> QuerySession::ask_all(const std::vector<Question>& questions) {
-  const auto deadline = clock_now() + patience;
+std::vector<Reply> QuerySession::ask_all(const std::vector<Query>& queries) {
+  const auto deadline = clock_now() + reply_timeout;
   if (!connection_) connection_.emplace(settings_, deadline);
   std::vector<Reply> replies;
   try {
-    for (const Question& question : questions) connection_->queue(question);
-    while (replies.size() < questions.size()) {
+    for (const Query& query : queries) connection_->queue(query);
+    while (replies.size() < queries.size()) {
       auto reply = connection_->receive(deadline);
       if (!reply) throw ConnectionError{Kind::unreachable, "no answer in time"};
       replies.push_back(*std::move(reply));
@@ -42,14 +40,15 @@ std::vector<Reply> QuerySession::ask_all(const std::vector<Question>& questions)
   } catch (const ConnectionError& error) {
     if (!has_answered_ || (error.kind() != Kind::closed && error.kind() != Kind::protocol)) throw;
     connection_.reset();
-    throw Unknown{std::format("on {}, {}", name_of(questions.front()), error.what())};
+    throw MissingFact{std::format("on {}, {}", name_of(queries.front()), error.what())};
   }
   return replies;
 }
 
-void expect_answer(const QuerySession::Question& question, const Reply& reply) {
+void throw_if_refused(const QuerySession::Query& query, const Reply& reply) {
   if (!reply.is_error()) return;
-  throw Unknown{std::format("the server refuses {} ({})", name_of(question), kind_of_error(reply))};
+  throw MissingFact{
+      std::format("the server refuses {} ({})", name_of(query), kind_of_error(reply))};
 }
 
 }  // namespace precog::doctor

@@ -6,18 +6,18 @@
 
 namespace precog::doctor {
 
-// Questions to a server that may refuse any of them, or hang up on hearing one, as proxies do.
-// Throws ConnectionError if it cannot be reached or falls silent.
+// Sends queries to a server that may refuse any of them or, as proxies do, close the connection.
+// Throws ConnectionError if the server cannot be reached or does not answer in time.
 class QuerySession {
  public:
-  using Question = std::vector<std::string_view>;
+  using Query = std::vector<std::string_view>;
 
   explicit QuerySession(ConnectionSettings settings) : settings_{std::move(settings)} {}
 
-  // Throws Unknown for a refusal, which names the question by its first two words.
-  Reply ask(const Question& question);
-  // In one round trip. Errors are among the replies.
-  std::vector<Reply> ask_all(const std::vector<Question>& questions);
+  // Throws MissingFact for an error reply. Its message has only the first two words of the query.
+  Reply ask(const Query& query);
+  // Pipelines the queries. Error replies are returned like any other.
+  std::vector<Reply> ask_all(const std::vector<Query>& queries);
 
  private:
   ConnectionSettings settings_;
@@ -25,7 +25,7 @@ class QuerySession {
   bool has_answered_ = false;
 };
 
-// Throws Unknown if the reply is an error.
-void expect_answer(const QuerySession::Question& question, const Reply& reply);
+// Throws MissingFact if the reply is an error.
+void throw_if_refused(const QuerySession::Query& query, const Reply& reply);
 
 }  // namespace precog::doctor

@@ -15,7 +15,7 @@ using models::Field;
 
 // Redis refuses the write that would pass maxmemory, so a full server hovers just under it.
 constexpr double full = 0.99;
-// Less waste than this is the cost of being a process, whatever the ratio.
+// Any process wastes this much, so less is not reported, whatever the ratio.
 constexpr double least_waste = 64 * megabyte;
 constexpr double wasteful_ratio = 1.5;
 constexpr double encoding_factor = 16;
@@ -41,7 +41,7 @@ std::pair<int, int> version(std::string_view text) {
           parse_number<int>(split_once(rest, '.').first).value_or(0)};
 }
 
-bool doubles_whole_tables(const Values& info) {
+bool doubles_whole_tables(const NamedValues& info) {
   const auto valkey = version(info.find("valkey_version"));
   const bool by_slot = valkey.first >= 8 || version(info.find("redis_version")) >= std::pair{7, 4};
   return valkey < std::pair{8, 1} && info.find("dragonfly_version").empty() &&
@@ -52,7 +52,7 @@ bool doubles_whole_tables(const Values& info) {
 
 std::span<const Encoding> encodings() { return encoding_settings; }
 
-std::optional<models::Usage> agent_measure(std::string_view cause, const Facts& facts) {
+std::optional<models::Usage> measure_usage(std::string_view cause, const Facts& facts) {
   models::Readings readings{
       .info = facts.info, .settings = facts.settings, .deadline = facts.deadline};
   if (facts.host.known()) readings.update(facts.host->room);
@@ -61,9 +61,9 @@ std::optional<models::Usage> agent_measure(std::string_view cause, const Facts& 
 
 void check_eviction(const Facts& facts, Findings& findings) {
   if (facts.info.is(Field::is_replica)) return;  // It follows its primary's evictions.
-  const double limit = facts.info_text.number("maxmemory");
-  const double used = facts.info_text.number("used_memory");
-  const auto policy = escaped(facts.info_text.text("maxmemory_policy").substr(0, 32));
+  const double limit = facts.raw_info.number("maxmemory");
+  const double used = facts.raw_info.number("used_memory");
+  const auto policy = escaped(facts.raw_info.text("maxmemory_policy").substr(0, 32));
   const double keys = facts.info.or_zero(Field::keys);
   const double expiring = facts.info.or_zero(Field::expiring_keys);
   const auto add = [&](Severity severity, std::string summary, const char* fix) {
@@ -76,7 +76,7 @@ void check_eviction(const Facts& facts, Findings& findings) {
                          {"expiring_keys", expiring}}});
   };
   const bool needs_ttl = has_policy(facts, Eviction::expiring_keys);
-  const auto unevictable = agent_measure("memory", facts);
+  const auto unevictable = measure_usage("memory", facts);
   if (limit <= 0) {
     add(advice,
         std::format("There is no maxmemory, so {}Redis may grow from today's {} until the kernel "
@@ -101,13 +101,13 @@ void check_eviction(const Facts& facts, Findings& findings) {
 }
 
 void check_table_doubling(const Facts& facts, Findings& findings) {
-  if (facts.info_text.number("maxmemory") <= 0 || !doubles_whole_tables(facts.info_text)) return;
+  if (facts.raw_info.number("maxmemory") <= 0 || !doubles_whole_tables(facts.raw_info)) return;
   const auto doubling = models::doubling_past_limit(facts.info);
   if (!doubling || doubling->bytes < megabyte ||
       doubling->keys.level < 0.75 * doubling->keys.limit) {
     return;
   }
-  const bool stalls = agent_measure("table_doubling", facts).has_value();
+  const bool stalls = measure_usage("table_doubling", facts).has_value();
   findings.push_back(
       {stalls ? warning : advice,
        std::format("At {:.0f} keys (there are {:.0f}) the key table doubles and needs {} at once, "
@@ -124,7 +124,7 @@ void check_table_doubling(const Facts& facts, Findings& findings) {
 }
 
 void check_fragmentation(const Facts& facts, Findings& findings) {
-  const Values& info = facts.info_text;
+  const NamedValues& info = facts.raw_info;
   const double used = std::max(info.number("used_memory"), 1.0);
   const double rss = info.number("used_memory_rss");
   const double waste = rss - used;
@@ -165,13 +165,13 @@ void check_encodings(const Facts& facts, Findings& findings) {
          std::format("CONFIG SET {} {:.0f}", name, encoding.usual),
          {{"value", *value}, {"usual", encoding.usual}}});
   }
-  if (!any_known) throw Unknown{"CONFIG GET gives none of the thresholds"};
+  if (!any_known) throw MissingFact{"CONFIG GET gives none of the thresholds"};
 }
 
 void check_connections(const Facts& facts, Findings& findings) {
-  const auto usage = agent_measure("connections", facts);
-  if (!usage) throw Unknown{"INFO gives no connected_clients or no maxclients"};
-  const double rejected = facts.info_text.find_number("rejected_connections").value_or(0);
+  const auto usage = measure_usage("connections", facts);
+  if (!usage) throw MissingFact{"INFO gives no connected_clients or no maxclients"};
+  const double rejected = facts.raw_info.find_number("rejected_connections").value_or(0);
   const bool near = usage->level >= nearly_full * usage->limit;
   if (!near && rejected <= 0) return;
   const Severity if_near = usage->level >= usage->limit ? critical : warning;

@@ -14,17 +14,17 @@ namespace fs = std::filesystem;
 
 constexpr int most_cpus = 8192;
 
-// The files of /proc and /sys. Each member throws Unknown for one that it cannot read.
-class Machine {
+// Reads /proc and /sys. Each member throws MissingFact for a file that it cannot read.
+class HostFiles {
  public:
-  Machine(pid_t pid, std::string root)
+  HostFiles(pid_t pid, std::string root)
       : root_{std::move(root)}, process_{std::format("/proc/{}", pid)} {}
 
   double kilobytes(const std::string& path, std::string_view label) const {
     std::string lines = text(path);
     std::ranges::replace(lines, '\t', ' ');
     const auto count = labelled_number(lines, label);
-    if (!count) throw Unknown{std::format("{} has no {}", path, label)};
+    if (!count) throw MissingFact{std::format("{} has no {}", path, label)};
     return 1024 * static_cast<double>(*count);
   }
 
@@ -32,20 +32,19 @@ class Machine {
   int overcommit() const { return number<int>("/proc/sys/vm/overcommit_memory"); }
 
   double file_limit() const {
-    const std::string limits = after(process_ + "/limits", "Max open files");
+    const std::string limits = rest_of_line(process_ + "/limits", "Max open files");
     return parse_number<double>(split_once(limits, ' ').first).value_or(0x1p31);  // "unlimited"
   }
 
   // Since 6.2, Redis opts out for itself unless it is told not to.
   bool huge_pages() const {
-    if (text("/sys/kernel/mm/transparent_hugepage/enabled").find("[always]") == std::string::npos) {
-      return false;
-    }
-    return text(process_ + "/status").find("THP_enabled:\t0") == std::string::npos;
+    return text("/sys/kernel/mm/transparent_hugepage/enabled").contains("[always]") &&
+           !text(process_ + "/status").contains("THP_enabled:\t0");
   }
 
-  // By name, from stat: cmdline would block behind a fork. A server's own children do not count.
-  void count_servers(Host& host) const {
+  // Finds servers by the name in /proc/PID/stat, since reading cmdline would block behind a fork. A
+  // server's own children do not count.
+  void count_servers(HostFacts& host) const {
     std::map<std::string, std::pair<std::string, double>> servers;  // PID to parent and pages.
     for (const std::string& pid : numbers_in("/proc")) {
       const std::string stat = read_file(root_ + "/proc/" + pid + "/stat").value_or("");
@@ -65,8 +64,9 @@ class Machine {
 
   // Each interrupt's mean rate since boot, charged to the CPUs that now take it, so that moving it
   // shows at once.
-  Host::Cpus cpus() const {
-    Host::Cpus cpus{.allowed = cpu_list(after(process_ + "/status", "Cpus_allowed_list:"))};
+  HostFacts::Cpus cpus() const {
+    HostFacts::Cpus cpus{.allowed =
+                             cpu_list(rest_of_line(process_ + "/status", "Cpus_allowed_list:"))};
     cpus.last_used = parse_number<int>(stat_field(text(process_ + "/stat"), 39)).value_or(0);
     for (const int cpu : cpu_list(text("/sys/devices/system/cpu/online"))) {
       cpus.network_interrupts[cpu] = 0;
@@ -74,16 +74,16 @@ class Machine {
     const double uptime = std::max(number<double>("/proc/uptime"), 1.0);
     for (const std::string& irq : network_irqs()) {
       const auto counts = read_file(root_ + "/sys/kernel/irq/" + irq + "/per_cpu_count");
-      const auto takers = affinity(irq);
+      const auto handlers = affinity(irq);
       if (!counts) continue;
       double total = 0;
       for (const auto count : split(trimmed(*counts), ',')) {
         total += parse_number<double>(count).value_or(0);
       }
-      for (const int cpu : takers) {
+      for (const int cpu : handlers) {
         const auto rate = cpus.network_interrupts.find(cpu);
         if (rate == cpus.network_interrupts.end()) continue;
-        rate->second += total / uptime / static_cast<double>(takers.size());
+        rate->second += total / uptime / static_cast<double>(handlers.size());
       }
     }
     return cpus;
@@ -92,24 +92,24 @@ class Machine {
  private:
   std::string text(const std::string& path) const {
     auto content = read_file(root_ + path);
-    if (!content) throw Unknown{"cannot read " + path};
+    if (!content) throw MissingFact{"cannot read " + path};
     return *std::move(content);
   }
 
   template <typename Number>
   Number number(const std::string& path) const {
     const auto value = parse_number<Number>(split_once(trimmed(text(path)), ' ').first);
-    if (!value) throw Unknown{path + " holds no number"};
+    if (!value) throw MissingFact{path + " holds no number"};
     return *value;
   }
 
   // The rest of the line that begins with `label`.
-  std::string after(const std::string& path, std::string_view label) const {
+  std::string rest_of_line(const std::string& path, std::string_view label) const {
     const std::string content = text(path);
     for (const auto line : split(content, '\n')) {
       if (line.starts_with(label)) return std::string{trimmed(line.substr(label.size()))};
     }
-    throw Unknown{std::format("{} has no {}", path, label)};
+    throw MissingFact{std::format("{} has no {}", path, label)};
   }
 
   std::vector<std::string> entries_of(const std::string& folder) const {
@@ -137,7 +137,7 @@ class Machine {
       if (own.empty()) own = numbers_in(device + "/../msi_irqs");
       irqs.insert(own.begin(), own.end());
     }
-    if (irqs.empty()) throw Unknown{"no network card shows its interrupts in /sys/class/net"};
+    if (irqs.empty()) throw MissingFact{"no network card shows its interrupts in /sys/class/net"};
     return irqs;
   }
 
@@ -165,20 +165,20 @@ class Machine {
 
 }  // namespace
 
-Host read_host(pid_t pid, const std::string& root) {
-  const Machine machine{pid, root};
-  const auto memory = [&](const char* label) { return machine.kilobytes("/proc/meminfo", label); };
-  Host host{
+HostFacts read_host(pid_t pid, const std::string& root) {
+  const HostFiles files{pid, root};
+  const auto memory = [&](const char* label) { return files.kilobytes("/proc/meminfo", label); };
+  HostFacts host{
       .room = HostReader{pid, root}.read({}),
-      .available = attempt([&] { return memory("MemAvailable:"); }),
-      .swapped = attempt([&] { return machine.swapped(); }),
-      .file_limit = attempt([&] { return machine.file_limit(); }),
-      .huge_pages = attempt([&] { return machine.huge_pages(); }),
-      .overcommit = attempt([&] { return machine.overcommit(); }),
-      .commit_room = attempt([&] { return memory("CommitLimit:") - memory("Committed_AS:"); }),
-      .cpus = attempt([&] { return machine.cpus(); }),
+      .available = try_read([&] { return memory("MemAvailable:"); }),
+      .swapped = try_read([&] { return files.swapped(); }),
+      .file_limit = try_read([&] { return files.file_limit(); }),
+      .huge_pages = try_read([&] { return files.huge_pages(); }),
+      .overcommit = try_read([&] { return files.overcommit(); }),
+      .commit_room = try_read([&] { return memory("CommitLimit:") - memory("Committed_AS:"); }),
+      .cpus = try_read([&] { return files.cpus(); }),
   };
-  machine.count_servers(host);
+  files.count_servers(host);
   return host;
 }
 

@@ -1,25 +1,26 @@
-#include "tools/doctor/access.h"
+#include "tools/doctor/acl_users.h"
 
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "common/printable.h"
 
 namespace precog::doctor {
 namespace {
 
-using Question = QuerySession::Question;
+using Query = QuerySession::Query;
 
-struct Dangerous {
+struct DangerousCommand {
   std::string name;
-  Question example;       // ACL DRYRUN wants a whole command.
-  std::string_view gate;  // A setting that can close it to everybody.
+  Query example;                // ACL DRYRUN wants a whole command.
+  std::string_view enabled_by;  // A setting that disables it for every user when "no".
 };
 
-std::vector<Dangerous> ungated_commands(const Facts& facts) {
-  std::vector<Dangerous> commands{
+std::vector<DangerousCommand> enabled_commands(const Facts& facts) {
+  std::vector<DangerousCommand> commands{
       {"FLUSHALL", {"FLUSHALL"}},
       {"FLUSHDB", {"FLUSHDB"}},
       {"KEYS", {"KEYS", "*"}},
@@ -31,8 +32,8 @@ std::vector<Dangerous> ungated_commands(const Facts& facts) {
       {"DEBUG", {"DEBUG", "HELP"}, "enable-debug-command"},
       {"MODULE LOAD", {"MODULE", "LOAD", "path"}, "enable-module-command"},
   };
-  std::erase_if(commands, [&](const Dangerous& command) {
-    return facts.config.known() && facts.config->find(command.gate) == "no";
+  std::erase_if(commands, [&](const DangerousCommand& command) {
+    return facts.config.known() && facts.config->find(command.enabled_by) == "no";
   });
   return commands;
 }
@@ -47,33 +48,35 @@ const Reply& field(const Reply& user, std::string_view name) {
 }
 
 bool has_flag(const Reply& user, std::string_view flag) {
-  return std::ranges::count(field(user, "flags").elements, flag, &Reply::text) > 0;
+  return std::ranges::contains(field(user, "flags").elements, flag, &Reply::text);
 }
 
-// Those that were renamed are unknown to COMMAND INFO.
-std::vector<std::string> not_renamed(QuerySession& server, const std::vector<Dangerous>& commands) {
-  Question question{"COMMAND", "INFO"};
-  for (const Dangerous& command : commands) question.push_back(command.example.front());
-  const Reply reply = server.ask(question);
+// The commands that exist under their usual names. COMMAND INFO does not know a renamed one.
+std::vector<std::string> not_renamed(QuerySession& server,
+                                     const std::vector<DangerousCommand>& commands) {
+  Query query{"COMMAND", "INFO"};
+  for (const DangerousCommand& command : commands) query.push_back(command.example.front());
+  const Reply reply = server.ask(query);
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(commands.size(), reply.elements.size()); ++i) {
-    if (!reply.elements[i].elements.empty()) names.push_back(commands[i].name);
+  for (const auto& [command, info] : std::views::zip(commands, reply.elements)) {
+    if (!info.elements.empty()) names.push_back(command.name);
   }
   return names;
 }
 
-std::vector<std::string> open_to(QuerySession& server, const std::string& name, const Reply& user,
-                                 const std::vector<Dangerous>& commands) {
+std::vector<std::string> allowed_to(QuerySession& server, const std::string& name,
+                                    const Reply& user,
+                                    const std::vector<DangerousCommand>& commands) {
   // This needs no ACL DRYRUN, which Redis 6 lacks.
   if (field(user, "commands").text == "+@all") return not_renamed(server, commands);
-  // ACL DRYRUN answers a renamed command with an error, so the first shows whether it works at all.
-  std::vector<Question> questions{{"ACL", "DRYRUN", name, "PING"}};
-  for (const Dangerous& command : commands) {
-    Question& question = questions.emplace_back(Question{"ACL", "DRYRUN", name});
-    question.insert(question.end(), command.example.begin(), command.example.end());
+  // ACL DRYRUN answers a renamed command with an error, so PING shows whether it works at all.
+  std::vector<Query> queries{{"ACL", "DRYRUN", name, "PING"}};
+  for (const DangerousCommand& command : commands) {
+    Query& query = queries.emplace_back(Query{"ACL", "DRYRUN", name});
+    query.append_range(command.example);
   }
-  const auto replies = server.ask_all(questions);
-  expect_answer(questions.front(), replies.front());
+  const auto replies = server.ask_all(queries);
+  throw_if_refused(queries.front(), replies.front());
   std::vector<std::string> names;
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (replies[i + 1].type == Reply::Type::status) names.push_back(commands[i].name);
@@ -81,7 +84,7 @@ std::vector<std::string> open_to(QuerySession& server, const std::string& name, 
   return names;
 }
 
-std::vector<User> ask_users(QuerySession& server, const std::vector<Dangerous>& commands,
+std::vector<User> ask_users(QuerySession& server, const std::vector<DangerousCommand>& commands,
                             Facts& facts) {
   std::vector<Reply> names = server.ask({"ACL", "USERS"}).elements;
   std::ranges::partition(names, [](const Reply& name) { return name.text == "default"; });
@@ -93,7 +96,7 @@ std::vector<User> ask_users(QuerySession& server, const std::vector<Dangerous>& 
     if (!has_flag(user, "on")) continue;
     users.push_back({.name = escaped(name.text.substr(0, 64)),
                      .needs_password = !has_flag(user, "nopass"),
-                     .dangerous_commands = open_to(server, name.text, user, commands)});
+                     .dangerous_commands = allowed_to(server, name.text, user, commands)});
   }
   return users;
 }
@@ -101,19 +104,19 @@ std::vector<User> ask_users(QuerySession& server, const std::vector<Dangerous>& 
 }  // namespace
 
 std::vector<User> read_users(QuerySession& server, Facts& facts) {
-  const auto commands = ungated_commands(facts);
+  const auto commands = enabled_commands(facts);
   try {
     return ask_users(server, commands, facts);
-  } catch (const Unknown& hidden) {
+  } catch (const MissingFact& refusal) {
     std::vector<std::string> names;
     try {
       names = not_renamed(server, commands);
-    } catch (const Unknown&) {
-      throw Unknown{hidden.what()};
+    } catch (const MissingFact&) {
+      throw MissingFact{refusal.what()};
     }
     if (names.empty()) return {};
-    throw Unknown{std::format("{}, so it is unknown who may run {}", hidden.what(),
-                              absl::StrJoin(names, ", "))};
+    throw MissingFact{std::format("{}, so it is unknown who may run {}", refusal.what(),
+                                  absl::StrJoin(names, ", "))};
   }
 }
 

@@ -7,7 +7,7 @@ namespace precog::doctor {
 
 inline constexpr std::size_t most_users = 64;
 
-// Finds who may run the dangerous commands, without running any. Throws Unknown.
+// Finds who may run the dangerous commands, without running any. Throws MissingFact.
 std::vector<User> read_users(QuerySession& server, Facts& facts);
 
 }  // namespace precog::doctor
