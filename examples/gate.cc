@@ -2,6 +2,7 @@
 #include <hiredis/hiredis.h>
 #include <precog/gate.h>
 
+#include <format>
 #include <iostream>
 #include <memory>
 #include <thread>
@@ -40,7 +41,7 @@ class Redis {
 std::string guarded_get(precog::ShardGate& shard, Redis& redis, const char* key) {
   const auto deadline = std::chrono::steady_clock::now() + 250ms;
   const precog::Permit permit = shard.admit({.has_fallback = true}, deadline);
-  if (!permit) return "fallback (" + std::string{name(permit.reason)} + ")";
+  if (!permit) return std::format("fallback ({})", name(permit.reason));
 
   std::string value;
   const precog::Attempt attempt = redis.get(key, value);
@@ -52,7 +53,7 @@ std::string guarded_get(precog::ShardGate& shard, Redis& redis, const char* key)
 
 int main(int argc, char** argv) try {
   if (argc != 4) throw std::invalid_argument{"usage: example-gate REDIS_HOST REDIS_PORT AGENT"};
-  const std::string address = std::string{argv[1]} + ':' + argv[2];
+  const std::string address = std::format("{}:{}", argv[1], argv[2]);
   const auto alert = [](const precog::BreakerEvent& event) {
     std::cerr << event.shard << (event.tripped ? ": breaker tripped\n" : ": breaker recovered\n");
   };

@@ -2,14 +2,14 @@ precog_component(cli
   agent_command.cc
   command.cc
   config_file.cc
-  control.cc
+  control_commands.cc
   doctor_command.cc
   live_table.cc
-  manual.cc
-  offline.cc
+  man_page.cc
   print.cc
   terminal.cc
-  watch.cc)
+  trace_commands.cc
+  watch_commands.cc)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/doctor.proto)
 precog_uses_protobuf_maps(doctor_command.cc ${PROJECT_BINARY_DIR}/generated/tools/cli/doctor.pb.cc)
 precog_add_messages(precog_cli ${PROJECT_SOURCE_DIR} tools/cli/output.proto)

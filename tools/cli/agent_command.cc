@@ -14,7 +14,7 @@
 namespace precog::cli {
 namespace {
 
-// An empty value turns the thing off, as with a variable that is set to nothing.
+// An empty value, as from an environment variable that is set to nothing, turns the feature off.
 auto unless_empty(const std::function<void(std::string_view)>& parse) {
   return [parse](const std::string& given) {
     if (!trimmed(given).empty()) parse(given);
@@ -100,17 +100,17 @@ std::vector<Option> agent_options(AgentOptions& agent) {
 }
 
 struct Invocation {
-  Values flags;
+  OptionValues flags;
   std::string config;
   bool only_check = false;
-  AgentOptions trial;  // Takes each flag as it is parsed, to find the bad ones.
+  AgentOptions scratch;  // Receives each flag as it is parsed, only to validate it.
 };
 
 AgentOptions read_options(const Invocation& invocation) {
-  Values values = invocation.flags;
+  OptionValues values = invocation.flags;
   if (!invocation.config.empty()) {
-    AgentOptions trial;
-    values.merge(read_config(invocation.config, agent_options(trial)));
+    AgentOptions scratch;
+    values.merge(read_config(invocation.config, agent_options(scratch)));
   }
   AgentOptions agent;
   for (const Option& option : agent_options(agent)) {
@@ -139,11 +139,11 @@ Command agent_command() {
   std::vector options{text("--config", "FILE", given->config,
                            "TOML, with the other flags as keys; SIGHUP reloads it"),
                       toggle("--check", given->only_check, "Validate the configuration, and exit")};
-  for (Option& option : agent_options(given->trial)) {
-    auto note = [given, name = option.name](const std::string& value) {
+  for (Option& option : agent_options(given->scratch)) {
+    auto remember = [given, name = option.name](const std::string& value) {
       given->flags[name].push_back(value);
     };
-    options.push_back(std::move(option).checked_by(note));
+    options.push_back(std::move(option).checked_by(remember));
   }
   return {"agent", "Watch shards and serve their verdicts", std::move(options),
           [given] { return run(*given); }};

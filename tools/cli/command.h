@@ -18,7 +18,7 @@ struct Option {
   // and never quotes a value that may hold a password.
   std::function<void(const std::string&)> set;
   std::string default_text;
-  std::string variable;  // In the environment; it stands in for the flag.
+  std::string variable;  // An environment variable that can replace the flag.
   bool is_list = false;
   bool is_required = false;
 
@@ -28,7 +28,7 @@ struct Option {
   Option checked_by(std::function<void(const std::string&)> parse) &&;
 };
 
-// Each writes to `value`, whose content now is the default.
+// Each option writes to `value`, whose present content is the default.
 Option text(std::string name, std::string value_name, std::string& value, std::string help);
 Option list(std::string name, std::string value_name, std::vector<std::string>& value,
             std::string help);

@@ -4,10 +4,10 @@
 #include <format>
 #include <numeric>
 
+#include "common/printable.h"
 #include "common/text.h"
 #include "common/toml_text.h"
 #include "common/whole_file.h"
-#include "tools/cli/print.h"
 
 namespace precog::cli {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t longest_quoted_key = 40;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i) {
@@ -34,7 +34,7 @@ const Option& option_named(const toml::key& key, const std::vector<Option>& opti
   std::string name{key.str().substr(0, longest_quoted_key)};
   std::ranges::replace(name, '_', '-');
   const Option& nearest = *std::ranges::min_element(options, {}, [&](const Option& option) {
-    // The start of a key counts as one slip from it.
+    // A prefix of a key counts as one edit away from it.
     return std::min(edit_distance(lower_case(name), key_of(option)),
                     edit_distance(lower_case(name), key_of(option).substr(0, name.size())) + 1);
   });
@@ -47,15 +47,15 @@ const Option& option_named(const toml::key& key, const std::vector<Option>& opti
                      key_of(nearest)));
 }
 
-class Reader {
+class OptionReader {
  public:
-  Reader(const Option& option, std::filesystem::path folder)
+  OptionReader(const Option& option, std::filesystem::path folder)
       : option_{option}, folder_{std::move(folder)} {}
 
   std::vector<std::string> read(const toml::node& node) && {
     if (option_.is_list && node.is_array()) {
       for (const toml::node& element : *node.as_array()) take(element, text_of(element));
-    } else if (option_.value_name.find('=') != std::string::npos && node.is_table()) {
+    } else if (option_.value_name.contains('=') && node.is_table()) {
       for (const auto& [key, value] : *node.as_table()) {
         take(value, std::format("{}={}", key.str(), text_of(value)));
       }
@@ -99,15 +99,16 @@ class Reader {
 
 }  // namespace
 
-Values read_config(const std::string& path, const std::vector<Option>& options) {
+OptionValues read_config(const std::string& path, const std::vector<Option>& options) {
   try {
-    Values values;
+    OptionValues values;
     for (const auto& [key, node] : parse_toml(read_whole(path, largest_config_kb))) {
       const Option& option = option_named(key, options);
       if (values.contains(option.name)) {
         refuse(key.source(), std::format("{} is given twice", key_of(option)));
       }
-      values[option.name] = Reader{option, std::filesystem::path{path}.parent_path()}.read(node);
+      values[option.name] =
+          OptionReader{option, std::filesystem::path{path}.parent_path()}.read(node);
     }
     return values;
   } catch (const std::runtime_error& error) {

@@ -7,10 +7,10 @@
 namespace precog::cli {
 
 // What was given for each option, by the option's name.
-using Values = std::map<std::string, std::vector<std::string>>;
+using OptionValues = std::map<std::string, std::vector<std::string>>;
 
 // Reads a TOML file whose keys are the options' names, and tries each value on its option. Throws
 // std::runtime_error with the file, the line and the cause, and never with a value.
-Values read_config(const std::string& path, const std::vector<Option>& options);
+OptionValues read_config(const std::string& path, const std::vector<Option>& options);
 
 }  // namespace precog::cli

@@ -49,7 +49,7 @@ std::string as_json(const std::string& address, const Diagnosis& diagnosis) {
   return json_of(report) + '\n';
 }
 
-std::string paragraph(std::string_view words) {
+std::string wrapped(std::string_view words) {
   constexpr std::size_t width = 80;
   std::string text;
   std::string line = " ";
@@ -70,22 +70,22 @@ std::string as_text(const std::string& address, const Diagnosis& diagnosis) {
   }
   for (const auto& finding : diagnosis.findings) {
     text += std::format("\n{}: {}\n{}{}", name(finding.severity), finding.check,
-                        paragraph(finding.summary), paragraph("Fix: " + finding.fix));
+                        wrapped(finding.summary), wrapped("Fix: " + finding.fix));
   }
   if (!diagnosis.passed.empty())
-    text += "\nPassed\n" + paragraph(absl::StrJoin(diagnosis.passed, ", "));
+    text += "\nPassed\n" + wrapped(absl::StrJoin(diagnosis.passed, ", "));
 
   std::map<std::string, std::vector<std::string>> checks_by_reason;
   for (const auto& [check, reason] : diagnosis.unchecked) checks_by_reason[reason].push_back(check);
   for (const auto& [reason, checks] : checks_by_reason) {
     text +=
-        "\nNot checked\n" + paragraph(std::format("{}: {}.", absl::StrJoin(checks, ", "), reason));
+        "\nNot checked\n" + wrapped(std::format("{}: {}.", absl::StrJoin(checks, ", "), reason));
   }
   return text + std::format("\nThe least ACL for all that the agent does\n  {}\n{}",
                             diagnosis.agent_acl,
-                            paragraph("+config|get lets that user read requirepass, and "
-                                      "+slowlog|get other clients' arguments. The agent can do "
-                                      "with +ping +info alone, but then foresees less."));
+                            wrapped("+config|get lets that user read requirepass, and "
+                                    "+slowlog|get other clients' arguments. The agent can do "
+                                    "with +ping +info alone, but then foresees less."));
 }
 
 std::string explained(const std::runtime_error& error, bool tls) {

@@ -76,29 +76,29 @@ report::Table table_of(const std::vector<Verdict>& verdicts, std::size_t longest
   return table;
 }
 
-void LiveTable::note(const Verdict& verdict) {
+void LiveTable::record(const Verdict& verdict) {
   const std::lock_guard lock{mutex_};
   if (verdict.state == State::cut) {
-    if (!cut_now_.insert(verdict.shard).second) return;
+    if (!cut_shards_.insert(verdict.shard).second) return;
     cuts_.push_front({verdict, std::chrono::system_clock::now(), clock_now()});
     if (cuts_.size() > most_cuts) cuts_.pop_back();
-  } else if (cut_now_.erase(verdict.shard) > 0) {
+  } else if (cut_shards_.erase(verdict.shard) > 0) {
     for (Cut& cut : cuts_) {
       if (cut.verdict.shard == verdict.shard && !cut.ended) cut.ended = clock_now();
     }
   }
 }
 
-std::vector<Line> LiveTable::lines(std::vector<Verdict> verdicts, const std::string& complaint,
+std::vector<Line> LiveTable::lines(std::vector<Verdict> verdicts, const std::string& error,
                                    std::size_t rows) const {
   const auto now = clock_text(std::chrono::system_clock::now());
   std::vector<Line> lines{
-      complaint.empty()
+      error.empty()
           ? Line{std::format("{}  {}  (q to quit)", now, counts_of(verdicts)), Style::bold}
-          : Line{std::format("{}  {}", now, complaint), Style::red}};
+          : Line{std::format("{}  {}", now, error), Style::red}};
   const auto cuts = cut_lines(rows / 3);
 
-  // Less the two headings.
+  // Two rows go to the status line and the header.
   const std::size_t room = std::max<std::size_t>(rows - cuts.size(), 3) - 2;
   const std::size_t all = verdicts.size();
   sort_worst_first(verdicts);
@@ -107,8 +107,8 @@ std::vector<Line> LiveTable::lines(std::vector<Verdict> verdicts, const std::str
   for (std::size_t i = 0; i < verdicts.size(); ++i) table[i + 1].style = style_of(verdicts[i]);
   if (all > room) table.push_back({std::format("and {} more, none worse", all - verdicts.size())});
 
-  lines.insert(lines.end(), table.begin(), table.end());
-  lines.insert(lines.end(), cuts.begin(), cuts.end());
+  lines.append_range(table);
+  lines.append_range(cuts);
   return lines;
 }
 
@@ -117,7 +117,7 @@ std::vector<Line> LiveTable::cut_lines(std::size_t rows) const {
   const std::lock_guard lock{mutex_};
   for (const Cut& cut : cuts_) {
     if (table.rows.size() + 2 >= rows) break;
-    const auto lasted = std::chrono::round<Duration>(cut.ended.value_or(clock_now()) - cut.began);
+    const auto lasted = cut.ended.value_or(clock_now()) - cut.began;
     table.rows.push_back(
         {clock_text(cut.time), models::describe(lasted) + (cut.ended ? "" : " so far"),
          printable(cut.verdict.shard, longest_live_name), printable(summary(cut.verdict))});

@@ -21,9 +21,9 @@ report::Table table_of(const std::vector<Verdict>& verdicts,
 // latest are listed below it. Thread-safe.
 class LiveTable {
  public:
-  void note(const Verdict& verdict);
-  // At most `rows` lines. A `complaint` takes the place of the counts.
-  std::vector<Terminal::Line> lines(std::vector<Verdict> verdicts, const std::string& complaint,
+  void record(const Verdict& verdict);
+  // At most `rows` lines. An `error`, unless empty, is shown in place of the counts.
+  std::vector<Terminal::Line> lines(std::vector<Verdict> verdicts, const std::string& error,
                                     std::size_t rows) const;
 
  private:
@@ -38,7 +38,7 @@ class LiveTable {
 
   mutable std::mutex mutex_;
   std::deque<Cut> cuts_;  // Newest first.
-  std::set<std::string> cut_now_;
+  std::set<std::string> cut_shards_;
 };
 
 }  // namespace precog::cli

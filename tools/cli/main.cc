@@ -6,12 +6,12 @@
 #include <print>
 
 #include "tools/cli/agent_command.h"
-#include "tools/cli/control.h"
+#include "tools/cli/control_commands.h"
 #include "tools/cli/doctor_command.h"
-#include "tools/cli/manual.h"
-#include "tools/cli/offline.h"
+#include "tools/cli/man_page.h"
 #include "tools/cli/print.h"
-#include "tools/cli/watch.h"
+#include "tools/cli/trace_commands.h"
+#include "tools/cli/watch_commands.h"
 
 namespace precog::cli {
 namespace {
@@ -28,7 +28,7 @@ bool is_flag(const Option& option) { return option.name.starts_with("--"); }
 
 CLI::App& add_command(CLI::App& app, const Command& command) {
   CLI::App& parser = *app.add_subcommand(command.name, command.help);
-  // Else a flag that takes a list would swallow the arguments after it.
+  // If the command has arguments, a flag that takes a list must not swallow them.
   const bool has_arguments = !std::ranges::all_of(command.options, is_flag);
   for (const Option& option : command.options) {
     if (option.value_name.empty()) {
@@ -51,7 +51,7 @@ CLI::App& add_command(CLI::App& app, const Command& command) {
   return parser;
 }
 
-// CLI11 would repeat the arguments, and a misplaced URL may hold a password.
+// CLI11's own message would quote the arguments, and a misplaced URL may hold a password.
 void refuse_extras(const CLI::App& app) {
   const auto extras = app.remaining(true);
   if (extras.empty()) return;
@@ -71,7 +71,7 @@ int run(int argc, char** argv) {
       suspend_command(), replay_command(), tune_command(),   doctor_command(),
   };
   app.add_flag_callback(
-      "--manual", [&] { throw CLI::CallForVersion{manual(commands), 0}; },
+      "--manual", [&] { throw CLI::CallForVersion{man_page(commands), 0}; },
       "Print the man page's source");
   const Command* chosen = nullptr;
   for (const Command& command : commands) {
@@ -95,7 +95,7 @@ int run(int argc, char** argv) {
 }  // namespace precog::cli
 
 int main(int argc, char** argv) {
-  // Each command gives the reason for a failed call itself, once.
+  // Silence gRPC's log, since each command reports a failed call itself.
   gpr_set_log_function([](gpr_log_func_args*) {});
   try {
     const int status = precog::cli::run(argc, argv);

@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <format>
+#include <utility>
 
 #include "common/printable.h"
 
@@ -14,15 +15,15 @@ namespace precog::cli {
 namespace {
 
 // The alternate screen, without cursor or wrapping, and back.
-constexpr std::string_view take_window = "\x1b[?1049h\x1b[?25l\x1b[?7l";
-constexpr std::string_view return_window = "\x1b[?7h\x1b[?25h\x1b[?1049l";
+constexpr std::string_view enter_screen = "\x1b[?1049h\x1b[?25l\x1b[?7l";
+constexpr std::string_view leave_screen = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 void put(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stdout);
   std::fflush(stdout);
 }
 
-std::string_view variable(const char* name) {
+std::string_view environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
@@ -34,8 +35,8 @@ winsize window() {
 }
 
 const char* code_of(Terminal::Style style) {
-  if (!variable("NO_COLOR").empty() && style != Terminal::Style::bold) return "0";
-  return std::array{"0", "1", "31", "33", "35", "34", "36"}.at(static_cast<std::size_t>(style));
+  if (!environment_variable("NO_COLOR").empty() && style != Terminal::Style::bold) return "0";
+  return std::array{"0", "1", "31", "33", "35", "34", "36"}.at(std::to_underlying(style));
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ Descriptor catch_signals(std::initializer_list<int> numbers) {
 }
 
 bool Terminal::is_available() {
-  return tcgetpgrp(STDOUT_FILENO) == getpgrp() && variable("TERM") != "dumb";
+  return tcgetpgrp(STDOUT_FILENO) == getpgrp() && environment_variable("TERM") != "dumb";
 }
 
 Terminal::Terminal()
@@ -97,11 +98,11 @@ void Terminal::enter() {
   quiet.c_lflag &= ~(ECHO | ICANON);
   quiet.c_cc[VMIN] = 1;
   tcsetattr(STDOUT_FILENO, TCSANOW, &quiet);
-  put(take_window);
+  put(enter_screen);
 }
 
 void Terminal::leave() const {
-  put(return_window);
+  put(leave_screen);
   tcsetattr(STDOUT_FILENO, TCSAFLUSH, &settings_);
 }
 

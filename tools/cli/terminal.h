@@ -10,11 +10,11 @@
 
 namespace precog::cli {
 
-// From now on these signals only make the result readable. Call it before any thread is started.
+// Blocks these signals and returns a signalfd for them. Call it before any thread is started.
 Descriptor catch_signals(std::initializer_list<int> numbers);
 
-// Takes over the terminal's window, and gives it back as it was: at the end, and for as long as the
-// process is suspended. Make it before any thread, so that all of them leave the signals to it.
+// Takes over the terminal's window, and restores it on destruction and while the process is
+// suspended. Construct it before any thread is started, so that every thread blocks its signals.
 class Terminal {
  public:
   enum class Style : std::uint8_t { plain, bold, red, yellow, magenta, blue, cyan };

@@ -1,17 +1,18 @@
-#include "tools/cli/control.h"
+#include "tools/cli/control_commands.h"
 
 #include <precog/v1/control.grpc.pb.h>
 
 #include <format>
 #include <future>
+#include <map>
 #include <print>
 
 #include "common/clock.h"
 #include "common/duration_text.h"
+#include "common/printable.h"
 #include "net/channel.h"
 #include "net/resolve.h"
 #include "proto/control.h"
-#include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
 
 namespace precog::cli {
@@ -19,9 +20,9 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr auto patience = 5s;
+constexpr auto call_timeout = 5s;
 
-struct Arguments {
+struct ControlArguments {
   std::string shard;
   milliseconds length{};
   bool end = false;
@@ -29,21 +30,22 @@ struct Arguments {
   TlsFiles tls;
 };
 
-// Makes one call and, if it succeeds, says what came of it.
-using Order = std::function<grpc::Status(v1::Control::Stub&, grpc::ClientContext&, std::string&)>;
+// Makes one gRPC call, and writes what to print if it succeeds.
+using ControlCall =
+    std::function<grpc::Status(v1::Control::Stub&, grpc::ClientContext&, std::string&)>;
 
-struct ProbeReply {
-  bool obeyed = false;
+struct AgentReply {
+  bool succeeded = false;
   std::string text;
 };
 
-ProbeReply ask(const Endpoint& agent, const std::string& server_name, Certificates* certificates,
-               const Order& order) {
+AgentReply call_agent(const Endpoint& agent, const std::string& server_name,
+                      Certificates* certificates, const ControlCall& call) {
   v1::Control::Stub stub{open_channel(agent, certificates, server_name)};
   grpc::ClientContext context;
-  context.set_deadline(grpc_deadline(clock_now() + patience));
+  context.set_deadline(grpc_deadline(clock_now() + call_timeout));
   std::string text;
-  const grpc::Status status = order(stub, context, text);
+  const grpc::Status status = call(stub, context, text);
   if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
     text = "no answer in time; the agent may still obey";
   } else if (!status.ok()) {
@@ -58,8 +60,8 @@ std::vector<Endpoint> agents_behind(const Endpoint& name) {
   return numeric_endpoints(name, resolve(name).get());
 }
 
-// All at once, so that a dead agent holds up no other.
-int tell_agents(Arguments given, const Order& order) {
+// Calls the agents in parallel, so that a dead one delays no other.
+int call_agents(ControlArguments given, const ControlCall& call) {
   if (given.end == (given.length > 0s)) throw std::invalid_argument{"give either --for or --end"};
   if (given.agents.empty()) given.agents.emplace_back(default_agent_address);
   const auto certificates = load_certificates(given.tls);
@@ -68,27 +70,30 @@ int tell_agents(Arguments given, const Order& order) {
     const Endpoint name = parse_agent_address(address);
     for (const Endpoint& agent : agents_behind(name)) agents[agent.name()] = {agent, name.host};
   }
-  std::vector<std::future<ProbeReply>> answers;
-  answers.reserve(agents.size());
+  std::vector<std::future<AgentReply>> replies;
+  replies.reserve(agents.size());
   for (const auto& [key, agent] : agents) {
-    answers.push_back(
-        std::async(std::launch::async, ask, agent.first, agent.second, certificates.get(), order));
+    replies.push_back(std::async(std::launch::async, call_agent, agent.first, agent.second,
+                                 certificates.get(), call));
   }
   int status = 0;
-  for (auto& pending : answers) {
-    const ProbeReply answer = pending.get();
-    if (!answer.obeyed) status = 1;
-    std::print(answer.obeyed ? stdout : stderr, "{}{}\n",
-               answer.obeyed ? "" : "precog: ", answer.text);
+  for (auto& pending : replies) {
+    const AgentReply reply = pending.get();
+    if (reply.succeeded) {
+      std::println("{}", reply.text);
+    } else {
+      std::println(stderr, "precog: {}", reply.text);
+      status = 1;
+    }
   }
   return status;
 }
 
-int drain(const Arguments& given) {
+int drain(const ControlArguments& given) {
   v1::DrainRequest request;
   request.set_shard(parse_redis_address(given.shard).endpoint.name());
   request.set_duration_ms(given.length.count());
-  return tell_agents(given, [&](auto& stub, auto& context, std::string& text) {
+  return call_agents(given, [&](auto& stub, auto& context, std::string& text) {
     v1::DrainResponse response;
     grpc::Status status = stub.Drain(&context, request, &response);
     if (given.end) {
@@ -104,10 +109,10 @@ int drain(const Arguments& given) {
   });
 }
 
-int suspend(const Arguments& given) {
+int suspend(const ControlArguments& given) {
   v1::SuspendRequest request;
   request.set_duration_ms(given.length.count());
-  return tell_agents(given, [&](auto& stub, auto& context, std::string& text) {
+  return call_agents(given, [&](auto& stub, auto& context, std::string& text) {
     v1::SuspendResponse response;
     grpc::Status status = stub.Suspend(&context, request, &response);
     if (given.end) {
@@ -119,7 +124,7 @@ int suspend(const Arguments& given) {
   });
 }
 
-std::vector<Option> order_options(Arguments& given, std::chrono::hours longest) {
+std::vector<Option> control_options(ControlArguments& given, std::chrono::hours longest) {
   std::vector options{duration("--for", given.length, 1ms, longest,
                                std::format("How long, from now: at most {}h", longest.count())),
                       toggle("--end", given.end, "End it now"),
@@ -133,8 +138,8 @@ std::vector<Option> order_options(Arguments& given, std::chrono::hours longest) 
 }  // namespace
 
 Command drain_command() {
-  const auto given = std::make_shared<Arguments>();
-  auto options = order_options(*given, longest_drain);
+  const auto given = std::make_shared<ControlArguments>();
+  auto options = control_options(*given, longest_drain);
   options.push_back(text("SHARD", "SHARD", given->shard, "Its address or URL")
                         .required()
                         .checked_by(parse_redis_address));
@@ -143,8 +148,8 @@ Command drain_command() {
 }
 
 Command suspend_command() {
-  const auto given = std::make_shared<Arguments>();
-  return {"suspend", "Have no cut enforced for a time", order_options(*given, longest_suspension),
+  const auto given = std::make_shared<ControlArguments>();
+  return {"suspend", "Have no cut enforced for a time", control_options(*given, longest_suspension),
           [given] { return suspend(*given); }};
 }
 

@@ -1,4 +1,4 @@
-#include "tools/cli/manual.h"
+#include "tools/cli/man_page.h"
 
 #include <absl/strings/str_replace.h>
 
@@ -7,7 +7,7 @@
 namespace precog::cli {
 namespace {
 
-constexpr const char* opening = R"(.TH PRECOG 1 "" "precog" "User Commands"
+constexpr const char* page_head = R"(.TH PRECOG 1 "" "precog" "User Commands"
 .nh
 .ad l
 .SH NAME
@@ -29,7 +29,7 @@ Each command takes \fB\-\-help\fR.
 .SH COMMANDS
 )";
 
-constexpr const char* closing = R"(.SH ENVIRONMENT
+constexpr const char* page_tail = R"(.SH ENVIRONMENT
 .TP
 .B PRECOG_PASSWORD
 The password of the servers whose URLs have none.
@@ -55,30 +55,30 @@ precog suspend \-\-for 10m
 The full manual is in \fI/usr/share/doc/precog\fR.
 )";
 
-std::string escaped(const std::string& text) {
+std::string roff_escaped(const std::string& text) {
   return "\\&" + absl::StrReplaceAll(text, {{"\\", "\\e"}, {"-", "\\-"}, {"\n", " "}});
 }
 
-std::string entry(const Option& option) {
+std::string option_entry(const Option& option) {
   std::string text = ".TP\n";
-  if (option.name.starts_with("--")) text += std::format("\\fB{}\\fR ", escaped(option.name));
-  text += std::format("\\fI{}\\fR{}\n{}.\n", escaped(option.value_name),
-                      option.is_list ? "..." : "", escaped(option.help));
+  if (option.name.starts_with("--")) text += std::format("\\fB{}\\fR ", roff_escaped(option.name));
+  text += std::format("\\fI{}\\fR{}\n{}.\n", roff_escaped(option.value_name),
+                      option.is_list ? "..." : "", roff_escaped(option.help));
   if (option.is_required) text += "Required.\n";
-  if (!option.default_text.empty()) text += "Default: " + escaped(option.default_text) + ".\n";
+  if (!option.default_text.empty()) text += "Default: " + roff_escaped(option.default_text) + ".\n";
   if (!option.variable.empty()) text += "Or set " + option.variable + ".\n";
   return text;
 }
 
 }  // namespace
 
-std::string manual(const std::vector<Command>& commands) {
-  std::string page = opening;
+std::string man_page(const std::vector<Command>& commands) {
+  std::string page = page_head;
   for (const Command& command : commands) {
-    page += std::format(".SS precog {}\n{}.\n", command.name, escaped(command.help));
-    for (const Option& option : command.options) page += entry(option);
+    page += std::format(".SS precog {}\n{}.\n", command.name, roff_escaped(command.help));
+    for (const Option& option : command.options) page += option_entry(option);
   }
-  return page + closing;
+  return page + page_tail;
 }
 
 }  // namespace precog::cli

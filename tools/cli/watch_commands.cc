@@ -1,4 +1,4 @@
-#include "tools/cli/watch.h"
+#include "tools/cli/watch_commands.h"
 
 #include <absl/strings/str_join.h>
 #include <poll.h>
@@ -19,30 +19,31 @@ namespace precog::cli {
 namespace {
 
 constexpr auto snapshot_timeout = 2000ms;
-// For an agent on this machine that has already turned the command away: it may just be starting.
-constexpr auto patience_after_failure = 500ms;
+// How long to retry a local agent that has refused the connection, since it may just be starting.
+constexpr auto local_failure_timeout = 500ms;
 constexpr auto redraw_interval = 250ms;
 
 // "list:jobs@host:6379/0" or "postgres:host:5432", but not a Redis host that is called "postgres".
-bool names_no_shard(std::string_view text) {
+bool names_dependency(std::string_view text) {
   const auto [kind, rest] = split_once(text, ':');
   const bool is_kind = kind == "queue" || kind == "queues" || kind == "list" || kind == "postgres";
-  return is_kind && rest.find(':') != std::string_view::npos;
+  return is_kind && rest.contains(':');
 }
 
 std::string name_in_verdicts(const std::string& given) {
-  return names_no_shard(given) ? given : parse_redis_address(given).endpoint.name();
+  return names_dependency(given) ? given : parse_redis_address(given).endpoint.name();
 }
 
-// What the command is to show.
-class Interest {
+// The agents to subscribe to, and which of their verdicts to show.
+class VerdictSelection {
  public:
-  explicit Interest(SubscriptionOptions given) : options_{std::move(given)} {
+  explicit VerdictSelection(SubscriptionOptions given) : options_{std::move(given)} {
     if (options_.agents.empty()) options_.agents.emplace_back(default_agent_address);
-    // A subscription can ask only for Redis addresses, so the others are picked out here.
-    if (std::ranges::none_of(options_.shards, names_no_shard)) return;
+    // A subscription can ask only for Redis addresses, so with any other name the filtering is done
+    // here.
+    if (std::ranges::none_of(options_.shards, names_dependency)) return;
     for (const auto& text : std::exchange(options_.shards, {}))
-      picked_.push_back(name_in_verdicts(text));
+      names_.push_back(name_in_verdicts(text));
   }
 
   Subscription subscribe(const Subscription::Listener& listener) const {
@@ -57,17 +58,17 @@ class Interest {
     return verdicts;
   }
 
-  // The names are not quoted, since one may be a URL with a password.
-  bool lacks_any(const Subscription& subscription) const {
+  // Whether any name has no verdict. It does not say which, since one may be a URL with a password.
+  bool has_unknown_name(const Subscription& subscription) const {
     return !std::ranges::all_of(
-        picked_, [&](const auto& name) { return subscription.verdict(name).has_value(); });
+        names_, [&](const auto& name) { return subscription.verdict(name).has_value(); });
   }
 
   bool is_one_local_agent() const {
     return options_.agents.size() == 1 && parse_agent_address(options_.agents.front()).is_local();
   }
 
-  std::string no_agent(const Subscription& subscription) const {
+  std::string no_agent_message(const Subscription& subscription) const {
     const std::string reason = printable(subscription.failure());
     std::vector<std::string> agents = options_.agents;
     for (auto& agent : agents) agent = parse_agent_address(agent).name();
@@ -77,62 +78,62 @@ class Interest {
 
  private:
   bool wants(const Verdict& verdict) const {
-    return picked_.empty() || std::ranges::any_of(picked_, [&](const auto& name) {
-             return name == verdict.shard || std::ranges::count(verdict.aliases, name) > 0;
+    return names_.empty() || std::ranges::any_of(names_, [&](const auto& name) {
+             return name == verdict.shard || std::ranges::contains(verdict.aliases, name);
            });
   }
 
   SubscriptionOptions options_;
-  std::vector<std::string> picked_;
+  std::vector<std::string> names_;
 };
 
-int watch_live(const Interest& interest) {
+int watch_live(const VerdictSelection& selection) {
   Terminal terminal;
   LiveTable table;
   const auto subscription =
-      interest.subscribe([&](const Verdict& verdict) { table.note(verdict); });
+      selection.subscribe([&](const Verdict& verdict) { table.record(verdict); });
   do {
-    std::string complaint;
+    std::string error;
     if (!subscription.failure().empty()) {
-      complaint = interest.no_agent(subscription);
+      error = selection.no_agent_message(subscription);
     } else if (!subscription.wait_for_snapshot({})) {
-      complaint = "waiting for the agent";
+      error = "waiting for the agent";
     }
-    terminal.draw(table.lines(interest.verdicts(subscription), complaint, terminal.rows()));
+    terminal.draw(table.lines(selection.verdicts(subscription), error, terminal.rows()));
   } while (terminal.wait(redraw_interval));
   return 0;
 }
 
-int watch(const Interest& interest, bool json) {
-  if (!json && Terminal::is_available()) return watch_live(interest);
+int watch(const VerdictSelection& selection, bool json) {
+  if (!json && Terminal::is_available()) return watch_live(selection);
   const Descriptor stops = catch_signals({SIGINT, SIGTERM});
   ChangePrinter printer{json};
-  const auto subscription = interest.subscribe(
+  const auto subscription = selection.subscribe(
       [&](const Verdict& verdict) { printer.print(verdict, std::chrono::system_clock::now()); });
-  // The next line may be hours away, so the end of a pipe's reader is watched for too.
+  // The next write may be hours away, so also poll for the reader of a pipe closing it.
   std::array ends{pollfd{stops.get(), POLLIN}, pollfd{STDOUT_FILENO}};
   for (bool is_first = true; poll(ends.data(), ends.size(), snapshot_timeout / 1ms) <= 0;
        is_first = false) {
     finish_output();
     if (is_first && !subscription.wait_for_snapshot({})) {
-      std::println(stderr, "precog: {}; still trying", interest.no_agent(subscription));
+      std::println(stderr, "precog: {}; still trying", selection.no_agent_message(subscription));
     }
   }
   return 0;
 }
 
-int status(const Interest& interest) {
-  const auto subscription = interest.subscribe([](const Verdict&) {});
-  if (!subscription.wait_for_snapshot(patience_after_failure)) {
-    const bool is_hopeless = interest.is_one_local_agent() && !subscription.failure().empty();
-    if (is_hopeless || !subscription.wait_for_snapshot(snapshot_timeout - patience_after_failure)) {
-      throw std::runtime_error{interest.no_agent(subscription)};
+int status(const VerdictSelection& selection) {
+  const auto subscription = selection.subscribe([](const Verdict&) {});
+  if (!subscription.wait_for_snapshot(local_failure_timeout)) {
+    const bool gives_up = selection.is_one_local_agent() && !subscription.failure().empty();
+    if (gives_up || !subscription.wait_for_snapshot(snapshot_timeout - local_failure_timeout)) {
+      throw std::runtime_error{selection.no_agent_message(subscription)};
     }
   }
-  auto verdicts = interest.verdicts(subscription);
+  auto verdicts = selection.verdicts(subscription);
   sort_worst_first(verdicts);
   std::print("{}", as_text(table_of(verdicts)));
-  if (interest.lacks_any(subscription))
+  if (selection.has_unknown_name(subscription))
     throw std::runtime_error{"--shard: the agent watches nothing of that name"};
   return 0;
 }
@@ -161,13 +162,13 @@ Command watch_command() {
   auto options = subscriber_options(given->subscription);
   options.push_back(toggle("--json", given->json, "One JSON object a line"));
   return {"watch", "Show verdicts live; piped, print each change", std::move(options),
-          [given] { return watch(Interest{given->subscription}, given->json); }};
+          [given] { return watch(VerdictSelection{given->subscription}, given->json); }};
 }
 
 Command status_command() {
   const auto given = std::make_shared<SubscriptionOptions>();
   return {"status", "Print one table of verdicts", subscriber_options(*given),
-          [given] { return status(Interest{*given}); }};
+          [given] { return status(VerdictSelection{*given}); }};
 }
 
 }  // namespace precog::cli

@@ -1,4 +1,4 @@
-#include "tools/cli/offline.h"
+#include "tools/cli/trace_commands.h"
 
 #include <unistd.h>
 
@@ -15,7 +15,7 @@ namespace precog::cli {
 namespace {
 
 // An empty path or a deadline of zero means none was given.
-struct OfflineOptions {
+struct TraceArguments {
   std::vector<std::string> traces;
   std::string model;
   std::chrono::milliseconds deadline{};
@@ -30,16 +30,18 @@ struct OfflineOptions {
 
 using namespace tune;
 
-void say(const std::string& line) { std::println(stderr, "precog: {}", printable(line)); }
+void print_progress(const std::string& line) {
+  std::println(stderr, "precog: {}", printable(line));
+}
 
-Variation variation_of(const OfflineOptions& options) {
+Variation variation_of(const TraceArguments& options) {
   Variation variation;
   if (!options.model.empty()) variation.parameters = trace::load_model(options.model);
   if (options.deadline > 0ms) variation.deadline = options.deadline;
   return variation;
 }
 
-// Before the long work, so that a slip in the command costs neither time nor a trace.
+// Called before the long work, so that a mistyped path wastes no time and overwrites no trace.
 void check_output(const std::filesystem::path& path, const std::vector<Recording>& recordings) {
   if (path.empty()) return;
   const auto refuse = [&](const char* cause) {
@@ -57,13 +59,13 @@ void check_output(const std::filesystem::path& path, const std::vector<Recording
   }
 }
 
-int run_replay(const OfflineOptions& options) {
+int run_replay(const TraceArguments& options) {
   const Variation variation = variation_of(options);
-  const auto recordings = find_recordings(options.traces, say);
+  const auto recordings = find_recordings(options.traces, print_progress);
   check_output(options.report, recordings);
 
   ChangePrinter printer{options.json};
-  Commentary commentary{.notify = say};
+  Commentary commentary{.notify = print_progress};
   commentary.on_headline = [&](const Verdict& verdict, Instant wall_time) {
     printer.print(verdict, std::chrono::system_clock::time_point{wall_time.time_since_epoch()});
   };
@@ -87,32 +89,33 @@ int run_replay(const OfflineOptions& options) {
   return 0;
 }
 
-int run_tune(const OfflineOptions& options) {
+int run_tune(const TraceArguments& options) {
   const auto [parameters, deadline] = variation_of(options);
-  const auto recordings = find_recordings(options.traces, say);
+  const auto recordings = find_recordings(options.traces, print_progress);
   check_output(options.out, recordings);
   if (options.out == options.report) throw std::runtime_error{"--out and --report are one file"};
   check_output(options.report, recordings);
 
-  say("reading the traces");
-  const Excerpts excerpts{recordings, deadline, say};
+  print_progress("reading the traces");
+  const Excerpts excerpts{recordings, deadline, print_progress};
   const Split split = split_by_time(excerpts, recordings.size(), options.seed);
   const Goal goal{.budget = options.budget, .seed = options.seed};
   const Parameters current = parameters.value_or(recordings.back().header.parameters);
-  const Tuning tuning = tune::tune(recordings, excerpts, split, current, deadline, goal, say);
+  const Tuning tuning =
+      tune::tune(recordings, excerpts, split, current, deadline, goal, print_progress);
   write_whole(options.out, trace::model_text(tuning.chosen()));
 
   std::println("\n{}", as_text(held_out_table(tuning)));
   if (tuning.found != current) std::println("{}", as_text(parameter_table(tuning)));
   std::println("{}\n{}\nWrote {}", conclusion(tuning, goal), replay_caveat, options.out);
   if (!options.report.empty()) {
-    say("drawing the report");
+    print_progress("drawing the report");
     write_whole(options.report, tuning_page(recordings, excerpts, split, tuning, deadline, goal));
   }
   return 0;
 }
 
-std::vector<Option> with_trace_options(OfflineOptions& given, std::vector<Option> options) {
+std::vector<Option> with_trace_options(TraceArguments& given, std::vector<Option> options) {
   options.insert(options.end(),
                  {list("TRACES", "PATH", given.traces, "Files or folders from --record").required(),
                   text("--model", "FILE", given.model, "In place of the recorded parameters"),
@@ -124,7 +127,7 @@ std::vector<Option> with_trace_options(OfflineOptions& given, std::vector<Option
 }  // namespace
 
 Command replay_command() {
-  const auto given = std::make_shared<OfflineOptions>();
+  const auto given = std::make_shared<TraceArguments>();
   std::vector options{
       toggle("--json", given->json, "Verdicts as in watch; the score goes to stderr")};
   return {"replay", "Judge traces again, and score the cuts",
@@ -132,7 +135,7 @@ Command replay_command() {
 }
 
 Command tune_command() {
-  const auto given = std::make_shared<OfflineOptions>();
+  const auto given = std::make_shared<TraceArguments>();
   std::vector options{
       text("--out", "FILE", given->out, "The model file to write").required(),
       number("--budget", given->budget, 0, 1e6, "Needless cuts to allow per shard-day"),

@@ -5,6 +5,6 @@
 namespace precog::cli {
 
 // precog(1), in roff.
-std::string manual(const std::vector<Command>& commands);
+std::string man_page(const std::vector<Command>& commands);
 
 }  // namespace precog::cli
