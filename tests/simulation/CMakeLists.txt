@@ -1,4 +1,4 @@
 precog_tests(simulation
-  SOURCES agent.cc checker.cc client.cc network.cc sampler.cc simulation_test.cc subscription.cc
-          world.cc
-  LIBRARIES precog_agent precog_client precog_proto)
+  SOURCES agent.cc call_driver.cc checker.cc client.cc network.cc redis_servers.cc sampler.cc
+          simulation_test.cc subscription.cc world.cc
+  LIBRARIES precog_agent precog_proto precog_routing)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <format>
+#include <utility>
 
 #include "subscription/silence_detector.h"
 #include "subscription/upstream_supervisor.h"
@@ -18,7 +19,7 @@ constexpr Duration redial = 1200ms;
 // A relay wakes this often even with no stream that could fall silent.
 constexpr Duration longest_relay_sleep = 500ms;
 
-std::size_t breaker_of(const Call& call) { return call.intent.scope == Scope::reads ? 0 : 1; }
+std::size_t breaker_of(Scope scope) { return scope == Scope::reads ? 0 : 1; }
 
 }  // namespace
 
@@ -112,22 +113,22 @@ void Checker::received_verdict(const Machine& client, const Verdict& verdict) {
   hold(client, verdict);
 }
 
-void Checker::decided(const Machine& client, const Call& call) {
+void Checker::decided(const Machine& client, const Admission& call) {
   const View& seen = view(client, call.shard);
-  if (seen.tripped[breaker_of(call)]) {
+  if (seen.tripped[breaker_of(call.intent.scope)]) {
     if (seen.held.state == State::ok) ++counts_["calls against an ok, by the breaker"];
-    require(call.permit->action != Permit::Action::send, "no verdict overrules the breaker", client,
+    require(call.permit.action != Permit::Action::send, "no verdict overrules the breaker", client,
             call.shard);
   }
-  const Reason reason = call.permit->reason;
+  const Reason reason = call.permit.reason;
   if (reason != Reason::none && reason != Reason::breaker) check_obedience(client, call);
 }
 
-void Checker::check_obedience(const Machine& client, const Call& call) {
+void Checker::check_obedience(const Machine& client, const Admission& call) {
   const std::size_t shard = call.shard;
   View& seen = view(client, shard);
   const bool optional = call.intent.has_fallback || call.intent.sheddable;
-  if (call.permit->reason == Reason::ramp) {
+  if (call.permit.reason == Reason::ramp) {
     ++counts_["calls turned away by a ramp"];
     return require(optional, "a ramp fails no call", client, shard);
   }
@@ -140,18 +141,62 @@ void Checker::check_obedience(const Machine& client, const Call& call) {
     const auto obeyed = std::ranges::count(views_[client.index], true, &View::obeys_forecast);
     require(static_cast<double>(obeyed) <= GateOptions{}.forecast_share * shard_count,
             "forecast cuts are capped", client, shard);
-  } else if (!optional && call.permit->action == Permit::Action::hold) {
-    ++counts_["steps for which a call was held"];
-  } else if (!optional && call.permit->action == Permit::Action::divert && seen.cut_since) {
-    require(env_.now >= std::min(call.due, *seen.cut_since + deadline),
+  } else if (!optional && call.permit.action == Permit::Action::hold) {
+    ++counts_["holds"];
+  } else if (!optional && call.permit.action == Permit::Action::divert && seen.cut_since &&
+             !call.deposed) {
+    // A held call gives up with a twentieth of its time left.
+    require(env_.now >= std::min(call.due - deadline / 20, *seen.cut_since + deadline),
             "a cut that lifts within the deadline fails no call", client, shard);
   }
 }
 
-void Checker::recorded(const Machine& client, const Call& call, Attempt attempt, bool tripped) {
-  bool& known = view(client, call.shard).tripped[breaker_of(call)];
-  const bool proved = call.permit->action == Permit::Action::trial && attempt == Attempt::answered;
+void Checker::recorded(const Machine& client, std::size_t shard, const Permit& permit,
+                       Attempt attempt, bool tripped) {
+  bool& known = view(client, shard).tripped[breaker_of(permit.scope)];
+  const bool proved = permit.action == Permit::Action::trial && attempt == Attempt::answered;
   known = tripped || (known && !proved);
+}
+
+void Checker::sent_call(CallRecord& call, std::size_t server) {
+  const auto before = std::exchange(call.last_sent_to, server);
+  if (before && call.writes())
+    ++counts_[before == server ? "writes that were retried" : "writes that were rerouted"];
+}
+
+void Checker::ran(CallRecord& call) {
+  ++call.runs;
+  if (!call.writes()) return;
+  if (call.status) ++counts_["writes that ran after their caller gave up"];
+  require(call.status.value_or(Result::Status::unknown) == Result::Status::unknown ||
+              call.parameters.intent.repeatable,
+          "only a write whose outcome is unknown runs late", *call.client, call.range);
+  require(call.status != Result::Status::not_sent, "a write that was not sent never runs",
+          *call.client, call.range);
+  require(call.runs == 1 || call.parameters.intent.repeatable,
+          "a write is repeated only if its caller allows it", *call.client, call.range);
+}
+
+void Checker::finished(CallRecord& call, const Result& result) {
+  using Status = Result::Status;
+  const auto promise = [&](bool kept, const char* what) {
+    require(kept, what, *call.client, call.range);
+  };
+  call.status = result.status;
+  ++counts_[std::format("calls that ended as {}, from {}", name(result.status),
+                        name(result.source))];
+  promise(env_.now <= std::max(call.parameters.budget.ends, call.client->paused_until) + step,
+          "a call ends by its deadline");
+  if (result.source == Result::Source::replica) {
+    promise(result.stale && call.parameters.allow_stale && !call.writes(),
+            "a replica answers only reads that allow it, and is marked stale");
+  }
+  if (!call.writes()) return;
+  promise(result.status != Status::ok || call.runs > 0, "a write that is ok has run");
+  promise(result.status != Status::not_sent || call.runs == 0,
+          "a write that was not sent has not run");
+  promise(result.status != Status::error || call.is_script || call.runs == 0,
+          "a write that Redis refused has not run");
 }
 
 void Checker::lease(const Machine& machine, std::size_t shard, Instant until) {

@@ -1,21 +1,35 @@
 #pragma once
 
-#include <precog/gate_types.h>
-
 #include <map>
 #include <stdexcept>
 
 #include "common/time.h"
 #include "proto/update.h"
+#include "routing/call_state_machine.h"
 #include "tests/simulation/environment.h"
 
 namespace precog::simulation {
 
-struct Call {
+// One decision of a gate.
+struct Admission {
   std::size_t shard = 0;
   Intent intent;
   Instant due;
-  std::optional<Permit> permit;  // The latest.
+  Permit permit;
+  bool deposed = false;
+};
+
+// What an application asked for, what it was told, and what really happened.
+struct CallRecord {
+  const Machine* client = nullptr;
+  std::size_t range = 0;
+  routing::CallParameters parameters;
+  bool is_script = false;
+  std::optional<Result::Status> status;
+  std::optional<std::size_t> last_sent_to;
+  int runs = 0;
+
+  bool writes() const { return parameters.intent.scope != Scope::reads; }
 };
 
 struct BrokenPromise : std::runtime_error {
@@ -46,8 +60,14 @@ class Checker {
 
   // Clients.
   void received_verdict(const Machine& client, const Verdict& verdict);
-  void decided(const Machine& client, const Call& call);
-  void recorded(const Machine& client, const Call& call, Attempt attempt, bool tripped);
+  void decided(const Machine& client, const Admission& call);
+  void recorded(const Machine& client, std::size_t shard, const Permit& permit, Attempt attempt,
+                bool tripped);
+
+  // Calls.
+  void sent_call(CallRecord& call, std::size_t server);
+  void ran(CallRecord& call);
+  void finished(CallRecord& call, const Result& result);
 
   void require(bool kept, const char* promise, const Machine& machine, std::size_t shard) const;
 
@@ -67,7 +87,7 @@ class Checker {
   void lease(const Machine& machine, std::size_t shard, Instant until);
   void hold(const Machine& machine, const Verdict& verdict);
   void check_host_lost(const Machine& relay, std::size_t shard);
-  void check_obedience(const Machine& client, const Call& call);
+  void check_obedience(const Machine& client, const Admission& call);
 
   Environment& env_;
   EventCounts& counts_;

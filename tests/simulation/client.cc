@@ -1,12 +1,17 @@
 #include "tests/simulation/client.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace precog::simulation {
 
-Client::Client(Environment& env, Checker& checker, const Machine& machine,
+Client::Client(Environment& env, Checker& checker, RedisServers& servers, const Machine& machine,
                std::vector<const Machine*> agents, std::size_t shards)
-    : env_{env}, checker_{checker}, machine_{machine}, agents_{std::move(agents)} {
+    : env_{env},
+      checker_{checker},
+      servers_{servers},
+      machine_{machine},
+      agents_{std::move(agents)} {
   for (std::size_t shard = 0; shard < shards; ++shard) names_.push_back(env.servers[shard].name);
 }
 
@@ -14,8 +19,9 @@ void Client::advance() {
   if (!env_.runs(machine_)) return;
   if (!process_) start();
   subscription_->advance();
+  if (env_.rng.one_in(50)) refresh_topology();
   if (env_.rng.one_in(5)) begin_call();
-  process_->calls.remove_if([this](Call& call) { return pursue(call); });
+  process_->calls.remove_if([](CallDriver& call) { return call.advance(); });
 }
 
 void Client::kill() {
@@ -35,49 +41,45 @@ void Client::start() {
   checker_.started(machine_);
   subscription_.emplace(env_, checker_, machine_, agents_, names_,
                         [this](const Verdict& verdict) { follow(verdict); });
-  const GateOptions options;
-  process_.emplace(Process{{options.forecast_share, shards()}});
-  while (process_->policies.size() < shards())
-    process_->policies.emplace_back(options, env_.rng.seed());
+  process_.emplace(routing::ForecastCap{GateOptions{}.forecast_share, shards()});
+  auto& [nodes, routes, primaries] = process_->topology;
+  while (nodes.size() < shards())
+    nodes.emplace_back(checker_, machine_, nodes.size(), env_.rng.seed());
+  for (CheckedNode& node : nodes) {
+    routes.push_back({.primary = &node,
+                      .replicas = {&nodes[partner_of(node.server)]},
+                      .in_cluster = env_.is_cluster});
+  }
+  refresh_topology();
 }
 
 void Client::follow(const Verdict& verdict) {
   checker_.received_verdict(machine_, verdict);
-  const bool honoured = process_->cap.honours(verdict.shard, verdict, env_.now);
-  process_->policies[env_.index_of(verdict.shard)].follow(honoured ? verdict : Verdict{}, env_.now);
+  process_->topology.nodes[env_.index_of(verdict.shard)].policy.follow(
+      verdict, env_.now, process_->cap.honours(verdict.shard, verdict, env_.now));
+}
+
+void Client::refresh_topology() {
+  auto& [nodes, routes, primaries] = process_->topology;
+  primaries.clear();
+  while (primaries.size() < shards()) primaries.push_back(env_.primary_of(primaries.size()));
+  for (CheckedNode& node : nodes)
+    node.policy.set_deposed(!std::ranges::contains(primaries, node.server));
 }
 
 void Client::begin_call() {
   Rng& rng = env_.rng;
-  process_->calls.push_back({.shard = rng.below(shards()),
-                             .intent = {.scope = all_scopes[rng.below(3)],
-                                        .has_fallback = rng.one_in(2),
-                                        .sheddable = rng.one_in(8),
-                                        .patient = rng.one_in(4)},
-                             .due = env_.now + deadline});
-}
-
-bool Client::pursue(Call& call) {
-  const Instant now = env_.now;
-  routing::ShardPolicy& policy = process_->policies[call.shard];
-  if (!call.permit || call.permit->action == Permit::Action::hold) {
-    call.permit = policy.decide(call.intent, call.due, call.permit.has_value(), now);
-    checker_.decided(machine_, call);
-    if (!*call.permit) return call.permit->action == Permit::Action::divert;
-  }
-  const Server& server = env_.servers[call.shard];
-  const bool reaches = env_.connects(machine_, env_.machines[server.host]);
-  Attempt attempt = Attempt::unanswered;
-  if (reaches && server.served_at == now) {
-    attempt = Attempt::answered;
-  } else if (reaches && now < server.down_until) {
-    attempt = Attempt::not_run;
-  } else if (now < call.due) {
-    return false;
-  }
-  policy.record(*call.permit, attempt, now);
-  checker_.recorded(machine_, call, attempt, policy.tripped(call.intent.scope));
-  return true;
+  const auto call = std::make_shared<CallRecord>(
+      CallRecord{.client = &machine_,
+                 .range = rng.below(shards()),
+                 .parameters = {.intent = {.scope = all_scopes[rng.below(3)],
+                                           .sheddable = rng.one_in(8),
+                                           .repeatable = rng.one_in(4)},
+                                .budget = {env_.now, env_.now + deadline},
+                                .allow_stale = rng.one_in(3),
+                                .has_external_fallback = rng.one_in(2)},
+                 .is_script = rng.one_in(10)});
+  process_->calls.emplace_back(env_, checker_, servers_, process_->topology, call);
 }
 
 }  // namespace precog::simulation

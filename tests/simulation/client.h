@@ -3,17 +3,17 @@
 #include <list>
 
 #include "routing/forecast_cap.h"
-#include "routing/shard_policy.h"
+#include "tests/simulation/call_driver.h"
 #include "tests/simulation/subscription.h"
 
 namespace precog::simulation {
 
-// An application that makes calls of every kind. Its cap and policies are the product's, joined as
-// a Gate joins them.
+// An application that makes calls of every kind. Its subscriber, forecast cap, policies and call
+// state machines are the product's.
 class Client {
  public:
   // It uses the first `shards` shards.
-  Client(Environment& env, Checker& checker, const Machine& machine,
+  Client(Environment& env, Checker& checker, RedisServers& servers, const Machine& machine,
          std::vector<const Machine*> agents, std::size_t shards);
 
   void advance();
@@ -24,23 +24,25 @@ class Client {
   const Machine& machine() const { return machine_; }
   std::size_t shards() const { return names_.size(); }
   Verdict verdict(std::size_t shard) const;
-  const routing::ShardPolicy& policy(std::size_t shard) const { return process_->policies[shard]; }
+  const routing::ShardPolicy& policy(std::size_t shard) const {
+    return process_->topology.nodes[shard].policy;
+  }
 
  private:
   struct Process {
     routing::ForecastCap cap;
-    std::vector<routing::ShardPolicy> policies;
-    std::list<Call> calls;
+    ClientTopology topology;
+    std::list<CallDriver> calls;
   };
 
   void start();
   void follow(const Verdict& verdict);
+  void refresh_topology();
   void begin_call();
-  // Whether the call is over.
-  bool pursue(Call& call);
 
   Environment& env_;
   Checker& checker_;
+  RedisServers& servers_;
   const Machine& machine_;
   const std::vector<const Machine*> agents_;
   std::vector<std::string> names_;

@@ -70,6 +70,16 @@ struct Server {
   Instant served_at;  // The last step at which it answered.
 };
 
+// The keys that belong to the server with the same index. For a time they may move to its partner
+// on the same host, which is also their replica.
+struct KeyRange {
+  Instant moves_at;  // The partner is their primary from this time until the next.
+  Instant returns_at;
+  Duration migration{};  // In a Cluster, how long before the move some keys are there already.
+};
+
+inline std::size_t partner_of(std::size_t server) { return server ^ 1U; }
+
 struct Environment {
   explicit Environment(std::uint64_t seed) : rng{seed} {}
 
@@ -88,12 +98,18 @@ struct Environment {
     while (servers.at(index).name != shard) ++index;
     return index;
   }
+  std::size_t primary_of(std::size_t range) const {
+    return now >= ranges[range].moves_at && now < ranges[range].returns_at ? partner_of(range)
+                                                                           : range;
+  }
 
   Instant now{24h};
   Rng rng;
   std::array<Machine, machine_count> machines;  // The hosts, then the relays, then the clients.
   std::array<std::array<Path, machine_count>, machine_count> paths;
   std::array<Server, shard_count> servers;
+  std::array<KeyRange, shard_count> ranges;
+  bool is_cluster = false;
   std::array<std::vector<Stream*>, machine_count> streams;  // By the agent that was dialled.
 };
 

@@ -29,7 +29,11 @@ TEST_CASE("engines, relays and clients keep the design's promises through any fa
   for (const char* event :
        {"detected cuts", "forecast cuts", "cuts by a relay", "lapsed leases", "changes of epoch",
         "calls against an ok, by the breaker", "calls turned away by a forecast",
-        "calls turned away by a ramp", "steps for which a call was held"}) {
+        "calls turned away by a ramp", "holds", "writes that were retried",
+        "writes that were rerouted", "writes that ran after their caller gave up",
+        "calls that ended as ok, from replica", "calls that ended as ok, from origin",
+        "calls that ended as error, from primary", "calls that ended as not_sent, from none",
+        "calls that ended as unknown, from none"}) {
     CAPTURE(event);
     CHECK(counts[event] > 0);
   }

@@ -43,9 +43,12 @@ World::World(std::uint64_t seed, EventCounts& counts) : env_{seed}, counts_{coun
   }
   machines[host_count + 1].firewalled = env_.rng.one_in(3);
   if (machines[host_count + 1].firewalled) fault_log_ += "the second relay is firewalled\n";
+  env_.is_cluster = env_.rng.one_in(2);
+  if (env_.is_cluster) fault_log_ += "the servers are a Cluster\n";
 
   const auto add_client = [&](const std::vector<const Machine*>& agents, std::size_t shards) {
-    clients_.emplace_back(env_, checker_, machines[agent_count + clients_.size()], agents, shards);
+    clients_.emplace_back(env_, checker_, servers_, machines[agent_count + clients_.size()], agents,
+                          shards);
   };
   add_client({&first.machine(), &second.machine()}, shard_count);
   add_client({&second.machine(), &top.machine()}, shard_count);
@@ -57,7 +60,7 @@ void World::run() {
   advance(rng.between(0s, 500ms));
   const Duration longest_gap = rng.between(50ms, 600ms);
   while (env_.now < began_ + fault_period) {
-    const std::size_t kind = rng.below(12);
+    const std::size_t kind = rng.below(14);
     if (kind < 3) {
       inject_process_fault();
     } else if (kind < 6) {
@@ -68,6 +71,8 @@ void World::run() {
       pause_a_probing_relay();
     } else if (kind == 10) {
       fail_over_to_a_lagging_relay();
+    } else if (kind < 13) {
+      move_keys();
     } else {
       inject_operator_command();
     }
@@ -93,6 +98,7 @@ void World::advance() {
   for (const auto& streams : env_.streams) {
     for (Stream* stream : streams) stream->deliver();
   }
+  servers_.advance();
   for (Agent& agent : agents_) agent.advance();
   for (Client& client : clients_) client.advance();
 }
@@ -239,6 +245,20 @@ void World::inject_server_fault() {
       each.full_at = full_at;
     }
   }
+}
+
+// A resharding in a Cluster, and otherwise a failover. Half of the time the old primary is stalled.
+void World::move_keys() {
+  const std::size_t index = env_.rng.below(shard_count);
+  Server& server = env_.servers[index];
+  const Duration migration = env_.rng.between(0s, 300ms);
+  env_.ranges[index] = {
+      .moves_at = env_.now + migration,
+      .returns_at = log_fault("the keys of " + server.name + " move", migration + any_length()),
+      .migration = migration};
+  if (env_.rng.one_in(2)) return;
+  server.stalled_until =
+      std::max(server.stalled_until, log_fault(server.name + " stalls", migration + 100ms));
 }
 
 void World::inject_operator_command() {

@@ -30,6 +30,7 @@ class World {
   void inject_process_fault();
   void inject_network_fault();
   void inject_server_fault();
+  void move_keys();
   void inject_operator_command();
   // Combinations of faults that chance alone would seldom bring about.
   void pause_a_probing_relay();
@@ -46,6 +47,7 @@ class World {
   Environment env_;
   EventCounts& counts_;
   Checker checker_{env_, counts_};
+  RedisServers servers_{env_, checker_};
   std::deque<Agent> agents_;  // In the order of their machines.
   std::deque<Client> clients_;
 
