@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/random.h"
 
 namespace precog {
 
-// The longest wait after `failures` in a row. It doubles from `first` up to `longest`.
+// The upper bound of the wait after `failures` consecutive failures. It starts at `first` and
+// doubles up to `longest`.
 inline Duration backoff_ceiling(Duration first, Duration longest, int failures) {
   const double doubled = to_seconds(first) * std::exp2(std::clamp(failures - 1, 0, 64));
   return doubled < to_seconds(longest) ? from_seconds(doubled) : longest;

@@ -7,7 +7,7 @@
 
 namespace precog {
 
-// Exactly, and as a flag takes it: "250ms", "1m30s".
+// Formats a duration without rounding, in the syntax that flags accept: "250ms", "1m30s".
 inline std::string format_duration(std::chrono::milliseconds span) {
   return absl::FormatDuration(absl::FromChrono(span));
 }

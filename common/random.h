@@ -8,7 +8,7 @@
 
 namespace precog {
 
-// Random numbers from a seed, so that a simulation repeats. Small enough to copy.
+// A seeded random number generator, so that simulations are repeatable. It is cheap to copy.
 class Random {
  public:
   explicit Random(std::uint32_t seed) : engine_{seed} {}

@@ -4,8 +4,9 @@
 
 namespace precog {
 
-inline void require(bool condition, const char* complaint) {
-  if (!condition) throw std::invalid_argument{complaint};
+// Checks an argument or option that a caller supplied.
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument{message};
 }
 
 }  // namespace precog

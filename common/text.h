@@ -12,13 +12,13 @@ namespace precog {
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 
-// The text before and after the first `separator`; without one, all of it and nothing.
+// The text before and after the first `separator`. Without one, the second part is empty.
 std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);
 
 // The non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-// The number that the whole of `text` spells, if it spells one that fits.
+// Parses all of `text` as a number. Returns nothing if it is not one, or does not fit in `Number`.
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};

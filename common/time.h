@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 // Traces store microseconds, so a finer unit would keep a replay from matching the live run.
 using Duration = std::chrono::microseconds;
-// Monotonic, from any origin.
+// A time on the monotonic clock, whose origin is arbitrary.
 using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
 inline Instant to_instant(std::chrono::steady_clock::time_point time) {

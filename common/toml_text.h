@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <format>
 
-// For the files that people write. Errors are std::runtime_error, with the line and the cause.
+// TOML parsing for configuration and model files. Errors are std::runtime_error, with the line
+// number and the cause.
 namespace precog {
 
 [[noreturn]] inline void refuse(const toml::source_region& where, std::string_view cause) {
@@ -20,10 +21,10 @@ inline toml::table parse_toml(std::string_view text) {
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    if (error.description().find("utf-8") != std::string_view::npos) {
+    if (error.description().contains("utf-8")) {
       refuse(error.source(), "the text is in another encoding; save it as UTF-8");
     }
-    // What the parser saw may be part of a password.
+    // Drop the text that the parser quotes, because it may be part of a password.
     refuse(error.source(), error.description().substr(0, error.description().find(", saw")));
   }
 }

@@ -6,10 +6,10 @@
 
 namespace precog {
 
-// For a small file. Throws std::runtime_error with the cause alone.
+// Reads a file of at most `largest_kb`. Throws std::runtime_error with the cause but not the path.
 std::string read_whole(const std::filesystem::path& path, std::size_t largest_kb = 16);
 
-// Leaves the old file or the new one, never a part. Throws std::runtime_error naming the file.
+// Replaces the file atomically. Throws std::runtime_error with the cause and the path.
 void write_whole(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace precog

@@ -1,23 +1,24 @@
 precog_component(models
   assessment.cc
-  bursts.cc
-  data_loss.cc
+  burst_tracker.cc
+  data_loss_detector.cc
   dependency_models.cc
   engine.cc
-  forecaster.cc
-  fork_forecast.cc
+  exhaustion_forecaster.cc
+  fork_forecaster.cc
   ground_truth.cc
   horizon.cc
   host_pressure.cc
   late_probe.cc
-  overload.cc
+  overload_controller.cc
   periodic_stalls.cc
-  replication.cc
+  quantity_text.cc
+  replication_monitor.cc
   reported_faults.cc
   resources.cc
   stall_attribution.cc
   stall_history.cc
   stall_model.cc
   stall_schedule.cc
-  trend.cc)
+  trend_filter.cc)
 target_link_libraries(precog_models PUBLIC precog_common precog_verdict PRIVATE Eigen3::Eigen)

@@ -1,6 +1,6 @@
 #include "models/assessment.h"
 
-#include <format>
+#include <algorithm>
 #include <tuple>
 
 namespace precog::models {
@@ -50,35 +50,22 @@ Verdict ahead(Verdict verdict, Duration fault_in, Duration spread) {
   return verdict;
 }
 
-Verdict merge(std::span<const Assessment* const> findings) {
+Verdict merge(std::span<const Assessment* const> assessments) {
   const Verdict* first = nullptr;
-  for (const Assessment* finding : findings) {
-    if (*finding && (first == nullptr || rank(**finding) > rank(*first))) first = &**finding;
+  for (const Assessment* assessment : assessments) {
+    if (*assessment && (first == nullptr || rank(**assessment) > rank(*first))) {
+      first = &**assessment;
+    }
   }
   if (first == nullptr) return {.state = State::ok};
   Verdict merged = *first;
   if (merged.state != State::cut || merged.scopes.has(Scope::reads)) return merged;
-  for (const Assessment* finding : findings) {
-    const bool as_strong = *finding && (*finding)->fraction == merged.fraction &&
-                           (*finding)->forecast == merged.forecast;
-    if (as_strong) merged.scopes |= (*finding)->scopes;
+  for (const Assessment* assessment : assessments) {
+    const bool as_strong = *assessment && (*assessment)->fraction == merged.fraction &&
+                           (*assessment)->forecast == merged.forecast;
+    if (as_strong) merged.scopes |= (*assessment)->scopes;
   }
   return merged;
-}
-
-std::string describe(Duration duration) {
-  const double seconds = to_seconds(duration);
-  if (duration < 1s) return std::format("{:.0f} ms", seconds * 1000);
-  if (duration < 10s) return std::format("{:.1f} s", seconds);
-  if (duration < 2min) return std::format("{:.0f} s", seconds);
-  if (duration < 2h) return std::format("{:.0f} min", seconds / 60);
-  return std::format("{:.1f} h", seconds / 3600);
-}
-
-std::string describe_bytes(double bytes) {
-  constexpr double megabyte = 1 << 20;
-  if (bytes < 1024 * megabyte) return std::format("{:.1f} MB", bytes / megabyte);
-  return std::format("{:.2f} GB", bytes / megabyte / 1024);
 }
 
 }  // namespace precog::models

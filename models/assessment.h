@@ -7,30 +7,29 @@
 #include <string>
 
 #include "common/time.h"
+#include "models/quantity_text.h"
 
 namespace precog::models {
 
-// What one part of the model has to say, if anything.
+// The verdict that one part of the model proposes, if it sees anything to report.
 using Assessment = std::optional<Verdict>;
 
 inline constexpr Scopes all_calls{Scope::reads, Scope::writes};
 
-// A cut of all the calls in `scopes`, for a fault that is here.
+// A cut of all the calls in `scopes`, for a fault that has already begun.
 Verdict cut(Scopes scopes, std::string cause, std::string evidence);
 Verdict warning(std::string cause, std::string evidence);
 Verdict blind(std::string cause, std::string evidence);
 
-// Marks a cut or a warning as speaking of a fault to come.
+// Turns a cut or a warning into a forecast of a fault that is `fault_in` away. `spread` is one
+// standard deviation of that time.
 Verdict ahead(Verdict verdict, Duration fault_in, Duration spread);
 
-// The policy: one verdict from many findings. First come the faults that can leave calls hanging:
-// stalls, then faults of all writes, then overload, then stalls that are due. Those that fail calls
-// quickly follow, and add their scopes when of the same strength. Among warnings the nearest wins.
-// Ties go to the earlier finding.
-Verdict merge(std::span<const Assessment* const> findings);
-
-// For evidence: "40 ms", "2.5 s", "3 min"; "512 MB".
-std::string describe(Duration duration);
-std::string describe_bytes(double bytes);
+// Merges the assessments into one verdict. Faults that can leave calls hanging have priority, in
+// this order: stalls, faults of all writes, overload, forecast stalls. Cuts for faults that fail
+// calls quickly come next, and their scopes are combined if they have the same fraction and are
+// both present or both forecast. Among warnings, the nearest fault wins. Ties go to the earlier
+// assessment.
+Verdict merge(std::span<const Assessment* const> assessments);
 
 }  // namespace precog::models

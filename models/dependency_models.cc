@@ -6,31 +6,35 @@
 namespace precog::models {
 namespace {
 
-// Every waiting job ages, and every pool fills at first, so a climb counts from half the limit.
+// Every waiting job ages and every new pool fills, so growth below half the limit is ignored.
 constexpr double least_share = 0.5;
 
-constexpr Resource watched(const char* cause, const char* subject, std::string (*print)(double)) {
-  return {.cause = cause, .subject = subject, .print = print, .least_share = least_share};
+constexpr Resource dependency_resource(const char* cause, const char* subject,
+                                       std::string (*format)(double)) {
+  return {.cause = cause, .subject = subject, .format = format, .least_share = least_share};
 }
 
-constexpr Resource queue_age = watched("queue_age", "the oldest job's wait", print_time);
-constexpr Resource queue_length = watched("queue_length", "jobs waiting", print_count);
-constexpr Resource postgres_connections =
-    watched("connections", "connections against max_connections less the reserved", print_count);
+constexpr Resource queue_age =
+    dependency_resource("queue_age", "the oldest job's wait", print_time);
+constexpr Resource queue_length =
+    dependency_resource("queue_length", "jobs waiting", describe_count);
+constexpr Resource postgres_connections = dependency_resource(
+    "connections", "connections against max_connections less the reserved", describe_count);
 
-// Long enough to see whether a burst is draining, and for an old job that was put back to be taken.
-constexpr Duration patience = 5s;
+// How long trouble must last before it is reported. That is enough to see whether a burst is
+// draining, and for a worker to take an old job that was requeued.
+constexpr Duration warning_delay = 5s;
 constexpr Duration drain_window = 1min;
 
-Verdict worst(std::initializer_list<const Assessment*> findings, std::string figures) {
-  Verdict verdict = merge(findings);
+Verdict merged_or_ok(std::initializer_list<const Assessment*> assessments, std::string figures) {
+  Verdict verdict = merge(assessments);
   verdict.forecast = verdict.fault_in.has_value();
   if (verdict.state == State::ok) verdict.evidence = std::move(figures);
   return verdict;
 }
 
 std::string waiting(const QueueReading& reading) {
-  return print_count(reading.length) + " waiting";
+  return describe_count(reading.length) + " waiting";
 }
 
 std::string figures(const QueueReading& reading) {
@@ -52,21 +56,21 @@ Verdict QueueModel::observe(Instant now, const QueueReading& reading) {
   recent_lengths_.emplace_back(now, reading.length);
   while (now - recent_lengths_.front().first > drain_window) recent_lengths_.pop_front();
 
-  Verdict verdict = worst({&age_.finding(), &length_.finding()}, figures(reading));
+  Verdict verdict = merged_or_ok({&age_.assessment(), &length_.assessment()}, figures(reading));
   if (verdict.state == State::warn) {
     if (verdict.cause == queue_age.cause) verdict.evidence += "; " + waiting(reading);
   } else if (!reading.age_hidden_by.empty()) {
     verdict = blind("job_unreadable", reading.age_hidden_by + "; " + figures(reading));
   }
-  // Draining keeps a warning from being raised but lifts none, or a queue that falls behind in a
-  // sawtooth would flap.
-  if (verdict.state == State::ok || (!raised_ && drains_in_time(now, reading))) {
+  // Draining prevents a new warning but does not clear one. Otherwise the warning would flap for a
+  // queue that falls behind in a sawtooth.
+  if (verdict.state == State::ok || (!reporting_ && drains_in_time(now, reading))) {
     troubled_since_.reset();
   } else if (!troubled_since_) {
     troubled_since_ = now;
   }
-  raised_ = troubled_since_ && now - *troubled_since_ >= patience;
-  return raised_ ? verdict : worst({}, figures(reading));
+  reporting_ = troubled_since_ && now - *troubled_since_ >= warning_delay;
+  return reporting_ ? verdict : merged_or_ok({}, figures(reading));
 }
 
 // The jobs of a burst age together until the last is taken, just as those of a stuck queue do. Only
@@ -83,14 +87,15 @@ PostgresModel::PostgresModel() : connections_{postgres_connections} {}
 
 Verdict PostgresModel::observe(Instant now, Usage connections) {
   connections_.observe(now, connections);
-  return worst({&connections_.finding()},
-               std::format("{:.0f} of {:.0f} connections", connections.level, connections.limit));
+  return merged_or_ok(
+      {&connections_.assessment()},
+      std::format("{:.0f} of {:.0f} connections", connections.level, connections.limit));
 }
 
 Verdict PostgresModel::full() {
-  const Assessment finding =
+  const Assessment assessment =
       warning(postgres_connections.cause, "PostgreSQL has no connection left for the agent");
-  return worst({&finding}, "");
+  return merged_or_ok({&assessment}, "");
 }
 
 }  // namespace precog::models

@@ -2,9 +2,10 @@
 
 #include <deque>
 
-#include "models/forecaster.h"
+#include "models/exhaustion_forecaster.h"
 
-// Judges of what stands around Redis. They expect a reading about once a second, and never cut.
+// Models of the job queues and PostgreSQL servers that the agent watches beside Redis. They expect
+// a reading about once a second, and may warn but never cut.
 namespace precog::models {
 
 struct QueueLimits {
@@ -15,7 +16,8 @@ struct QueueLimits {
 struct QueueReading {
   double length = 0;
   std::optional<Duration> age;  // Of the oldest job; a plain list has none.
-  std::string age_hidden_by;    // Why a queue that should have an age has none.
+  // Why the age could not be read, for a queue that should have one.
+  std::string age_hidden_by;
 };
 
 class QueueModel {
@@ -27,23 +29,23 @@ class QueueModel {
   bool drains_in_time(Instant now, const QueueReading& reading) const;
 
   QueueLimits limits_;
-  Forecaster age_;
-  Forecaster length_;
+  ExhaustionForecaster age_;
+  ExhaustionForecaster length_;
   std::deque<std::pair<Instant, double>> recent_lengths_;
   std::optional<Instant> troubled_since_;
-  bool raised_ = false;
+  bool reporting_ = false;
 };
 
 class PostgresModel {
  public:
   PostgresModel();
-  // The limit is what ordinary roles may have.
+  // `connections.limit` is the number available to ordinary roles.
   Verdict observe(Instant now, Usage connections);
-  // For a server that turns the agent itself away for want of a connection.
+  // The verdict when the server refuses the agent itself because it has no connection left.
   static Verdict full();
 
  private:
-  Forecaster connections_;
+  ExhaustionForecaster connections_;
 };
 
 }  // namespace precog::models

@@ -1,14 +1,13 @@
 #include "models/engine.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
-
-#include "models/reported_faults.h"
 
 namespace precog::models {
 namespace {
 
-// A server that answers probes for this long without answering INFO has stopped allowing it.
+// After this many ticks with probe replies but no INFO, assume that INFO is no longer permitted.
 constexpr int ticks_until_info_is_stale = 20;
 
 Role role_of(const Info& info) {
@@ -24,166 +23,167 @@ Engine::Engine(Duration deadline, const Parameters& parameters)
       overload_{deadline, parameters},
       schedule_{deadline},
       forecasters_(resources().begin(), resources().end()) {
-  findings_ = {&contact_finding_, &stalls_.finding(), &overload_.finding(), &write_finding_,
-               &schedule_.finding()};
-  for (const Forecaster& forecaster : forecasters_) findings_.push_back(&forecaster.finding());
-  findings_.insert(findings_.end(), {&data_loss_.finding(), &replication_.finding(),
-                                     &strain_.finding(), &aftermath_.finding()});
-  judge_facts();
-  decide({});
+  assessments_ = {&connection_assessment_, &stalls_.assessment(), &overload_.assessment(),
+                  &write_assessment_, &schedule_.assessment()};
+  for (const ExhaustionForecaster& forecaster : forecasters_) {
+    assessments_.push_back(&forecaster.assessment());
+  }
+  assessments_.insert(assessments_.end(),
+                      {&data_loss_.assessment(), &replication_.assessment(),
+                       &host_pressure_.assessment(), &attribution_.assessment()});
+  assess_reported_faults();
+  update_verdict({});
 }
 
 void Engine::observe(Instant now, const Sample& sample) {
-  std::visit([this, now](const auto& content) { this->take(now, content); }, sample);
+  std::visit([this, now](const auto& content) { this->handle(now, content); }, sample);
   const bool is_probe =
       std::holds_alternative<ProbePending>(sample) || std::holds_alternative<ProbeReply>(sample);
-  if (!is_probe) judge_facts();
-  decide(now);
+  if (!is_probe) assess_reported_faults();
+  update_verdict(now);
 }
 
 void Engine::wake() {
-  if (const auto due = wake_at()) decide(*due);
+  if (const auto due = wake_at()) update_verdict(*due);
 }
 
 LearnedState Engine::memory(Instant now) const {
-  LearnedState memory{.taken_at = now, .rhythms = schedule_.rhythms().memory()};
-  for (std::size_t kind = 0; kind < stall_kind_count; ++kind) {
-    memory.stalls[kind] = stalls_.histories()[kind].memory();
-  }
-  return memory;
+  LearnedState state{.taken_at = now, .periodic = schedule_.periodic().saved_state()};
+  std::ranges::transform(stalls_.histories(), state.stalls.begin(), &StallHistory::table);
+  return state;
 }
 
-void Engine::remember(Instant now, const LearnedState& memory) {
-  remembered_until_ = memory.taken_at;
-  schedule_.rhythms().remember(now, memory.rhythms);
-  for (std::size_t kind = 0; kind < stall_kind_count; ++kind) {
-    stalls_.histories()[kind].remember(memory.stalls[kind]);
+void Engine::remember(Instant now, const LearnedState& state) {
+  restored_state_at_ = state.taken_at;
+  schedule_.periodic().restore(now, state.periodic);
+  for (auto&& [history, table] : std::views::zip(stalls_.histories(), state.stalls)) {
+    history.restore(table);
   }
 }
 
-void Engine::take(Instant now, const Tick& tick) {
+void Engine::handle(Instant now, const Tick& tick) {
   if (tick.answered && !probe_ && !last_probe_was_late_) overload_.observe_on_time(now);
   if (tick.answered && ++ticks_without_info_ == ticks_until_info_is_stale) forget_process();
-  aftermath_.advance(now);
+  attribution_.advance(now);
   data_loss_.advance(now);
 }
 
-void Engine::take(Instant now, const ProbePending& silence) {
-  if (!is_serving(contact_.kind)) return;
+void Engine::handle(Instant now, const ProbePending& pending) {
+  if (!reported_.serving()) return;
   if (!probe_) probe_.emplace();
-  probe_->observe(silence);
-  const bool likely_queue =
-      overload_.finding() && probe_->ambiguous() && probe_->age() < hopeless * readings_.deadline;
-  if (!likely_queue) stalls_.judge(now, *probe_, schedule_.expected());
-  if (!stalls_.finding()) overload_.observe_waiting(now, *probe_);
+  probe_->observe(pending);
+  const bool likely_queue = overload_.assessment() && probe_->ambiguous() &&
+                            probe_->age() < max_probe_deadlines * readings_.deadline;
+  if (!likely_queue) stalls_.assess(now, *probe_, schedule_.expected());
+  if (!stalls_.assessment()) overload_.observe_waiting(now, *probe_);
 }
 
-void Engine::take(Instant now, const ProbeReply& answer) {
+void Engine::handle(Instant now, const ProbeReply& reply) {
   last_probe_was_late_ = probe_.has_value();
   if (!probe_) {
     overload_.observe_on_time(now);
     return;
   }
-  probe_->finish(answer.delay);
+  probe_->finish(reply.delay);
   const auto& stall = probe_->longest();
-  // A lost packet on the probe's own socket is nothing to learn from.
+  // An unconfirmed delay may be a lost packet on the probe's own socket, so do not learn from it.
   if (probe_->confirmed()) {
     stalls_.learn(now, stall);
     schedule_.observe_stall(now - probe_->queueing(), stall.length);
     note_wait(now, probe_->age());
   }
-  if (stalls_.finding()) aftermath_.observe_stall(now, stall.length);
+  if (stalls_.assessment()) attribution_.observe_stall(now, stall.length);
   overload_.observe_answered(now, *probe_);
   stalls_.clear();
   probe_.reset();
 }
 
-void Engine::take(Instant /*now*/, const ConnectionStatus& contact) {
-  contact_ = contact;
-  reached_ |= is_reply(contact.kind);
-  if (is_serving(contact.kind)) return;
+void Engine::handle(Instant /*now*/, const ConnectionStatus& status) {
+  reported_.observe(status);
+  if (is_serving(status.kind)) return;
   stalls_.clear();
   probe_.reset();
   overload_.release();
-  // A server that is out of reach may well be another process when it returns.
-  if (!is_reply(contact.kind) || contact.kind == ConnectionStatus::Kind::full) forget_process();
+  // An unreachable server may have restarted by the time it is reached again.
+  if (!is_reply(status.kind) || status.kind == ConnectionStatus::Kind::full) forget_process();
 }
 
-void Engine::take(Instant /*now*/, WriteProbe probe) { write_probe_ = probe; }
+void Engine::handle(Instant /*now*/, WriteProbe probe) { reported_.observe(probe); }
 
-void Engine::take(Instant now, const Info& info) {
+void Engine::handle(Instant now, const Info& info) {
   if (info.changed(Field::run_id, readings_.info)) forget_process();
   ticks_without_info_ = 0;
   const Info earlier = std::exchange(readings_.info, info);
   readings_.wait_share = to_seconds(waits_.at(now)) / to_seconds(readings_.deadline);
-  if (info.changed(Field::forks, earlier)) {  // Known even with the latency monitor off.
-    aftermath_.observe_report(
+  if (info.changed(Field::forks, earlier)) {  // INFO gives this without the latency monitor.
+    attribution_.observe_report(
         now, {.name = "fork", .length = Duration{info[Field::last_fork_us].value_or(0)}});
   }
   replication_.observe(now, info, earlier);
   data_loss_.observe(now, info);
-  // Loading looks like a fill, and stops by itself.
+  // Memory grows during loading but stops by itself, so it must not be forecast as exhaustion.
   if (info.is(Field::loading)) return;
-  for (Forecaster& forecaster : forecasters_) forecaster.observe(now, readings_);
+  for (ExhaustionForecaster& forecaster : forecasters_) forecaster.observe(now, readings_);
   overload_.observe_connections(now, info, earlier);
   schedule_.observe_info(now, readings_, earlier);
-  strain_.observe(now, readings_, earlier);
+  host_pressure_.observe(now, readings_, earlier);
 }
 
-void Engine::take(Instant /*now*/, const Settings& settings) { readings_.settings = settings; }
+void Engine::handle(Instant /*now*/, const Settings& settings) { readings_.settings = settings; }
 
-void Engine::take(Instant /*now*/, const Host& host) { readings_.update(host); }
+void Engine::handle(Instant /*now*/, const Host& host) { readings_.update(host); }
 
-void Engine::take(Instant now, const Report& report) {
+void Engine::handle(Instant now, const Report& report) {
   if (!report.ago) {
-    aftermath_.observe_report(now, report);
+    attribution_.observe_report(now, report);
     note_wait(now, report.length);
   } else if (report.is_command || report.name == "fork") {
-    // It was learned as it happened. Reports are dated to the second.
-    if (now - *report.ago - 1s <= remembered_until_) return;
+    // Skip entries that the restored state already includes. Their times are rounded to the second.
+    if (now - *report.ago - 1s <= restored_state_at_) return;
     for (const StallKind kind : {StallKind::running, StallKind::unknown}) {
       stalls_.learn(now - *report.ago, {kind, report.length});
     }
   }
 }
 
-void Engine::take(Instant now, const PrimaryOffset& primary) {
+void Engine::handle(Instant now, const PrimaryOffset& primary) {
   replication_.observe_primary(now, primary.offset);
 }
 
-// Drops all that was concluded from INFO. The shard's habits of stalling are kept.
+// Resets everything that was derived from INFO. The history of stalls is kept.
 void Engine::forget_process() {
   readings_ = {.settings = readings_.settings, .deadline = readings_.deadline};
-  for (std::size_t i = 0; i < forecasters_.size(); ++i)
-    forecasters_[i] = Forecaster{resources()[i]};
-  strain_ = {};
+  for (ExhaustionForecaster& forecaster : forecasters_) forecaster.reset();
+  host_pressure_ = {};
   replication_ = {};
 }
 
-// Waits past the deadline, and those of an overload, are cut already and would only hide a drift.
+// Feeds the latency forecast. Waits past the deadline or during overload are left out, because they
+// are cut already and would hide a slow drift.
 void Engine::note_wait(Instant now, Duration wait) {
-  if (wait < readings_.deadline && !overload_.finding()) waits_.note(now, wait);
+  if (wait < readings_.deadline && !overload_.assessment()) waits_.note(now, wait);
 }
 
-void Engine::judge_facts() {
-  contact_finding_ = judge_contact(contact_, reached_, readings_.info);
-  write_finding_ = judge_writes(write_probe_, readings_);
+void Engine::assess_reported_faults() {
+  connection_assessment_ = reported_.assess_connection(readings_.info);
+  write_assessment_ = reported_.assess_writes(readings_);
 }
 
-void Engine::decide(Instant now) {
+void Engine::update_verdict(Instant now) {
   schedule_.advance(now, probe_.has_value());
-  // Nearly always there is nothing to say, and making a verdict afresh costs more than all the
-  // rest.
-  const bool calm =
-      std::ranges::none_of(findings_, [](const Assessment* each) { return each->has_value(); });
-  if (!std::exchange(was_calm_, calm) || !calm) verdict_ = merge(findings_);
+  // Usually every assessment is empty. Skip the merge then, because building a Verdict costs more
+  // than all the rest of this update.
+  const bool all_empty =
+      std::ranges::none_of(assessments_, [](const Assessment* each) { return each->has_value(); });
+  if (!std::exchange(were_all_empty_, all_empty) || !all_empty) verdict_ = merge(assessments_);
 
-  if (verdict_.state == State::cut) aftermath_ = {};  // It would pass for the cause of this cut.
+  // The cause of an earlier stall would be mistaken for the cause of this cut.
+  if (verdict_.state == State::cut) attribution_ = {};
   if (verdict_.state != State::cut) verdict_.risk = stalls_.risk();
   verdict_.role = role_of(readings_.info);
-  verdict_.data_lost = data_loss_.finding().has_value();
+  verdict_.data_lost = data_loss_.assessment().has_value();
   verdict_.replica = replication_.replica();
-  if (verdict_.replica && (verdict_.data_lost || !is_serving(contact_.kind))) {
+  if (verdict_.replica && (verdict_.data_lost || !reported_.serving())) {
     verdict_.replica->fit = false;
   }
 }

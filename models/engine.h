@@ -2,21 +2,22 @@
 
 #include <vector>
 
-#include "models/data_loss.h"
-#include "models/forecaster.h"
+#include "models/data_loss_detector.h"
+#include "models/exhaustion_forecaster.h"
 #include "models/host_pressure.h"
 #include "models/model.h"
-#include "models/overload.h"
+#include "models/overload_controller.h"
 #include "models/recent_peak.h"
-#include "models/replication.h"
+#include "models/replication_monitor.h"
+#include "models/reported_faults.h"
 #include "models/stall_attribution.h"
 #include "models/stall_model.h"
 #include "models/stall_schedule.h"
 
 namespace precog::models {
 
-// The whole model of one shard. It hands each sample to the parts that use it and merges their
-// findings. The same samples always give the same verdicts.
+// The complete model of one shard. It passes each sample to the parts that use it, and merges their
+// assessments into a verdict. The same samples always give the same verdicts.
 class Engine final : public Model {
  public:
   Engine(Duration deadline, const Parameters& parameters);
@@ -27,48 +28,46 @@ class Engine final : public Model {
   std::optional<Instant> wake_at() const override { return schedule_.wake_at(); }
   void wake() override;
   LearnedState memory(Instant now) const override;
-  void remember(Instant now, const LearnedState& memory) override;
+  void remember(Instant now, const LearnedState& state) override;
 
  private:
-  void take(Instant now, const Tick& tick);
-  void take(Instant now, const ProbePending& silence);
-  void take(Instant now, const ProbeReply& answer);
-  void take(Instant now, const ConnectionStatus& contact);
-  void take(Instant now, WriteProbe probe);
-  void take(Instant now, const Info& info);
-  void take(Instant now, const Settings& settings);
-  void take(Instant now, const Host& host);
-  void take(Instant now, const Report& report);
-  void take(Instant now, const PrimaryOffset& primary);
+  void handle(Instant now, const Tick& tick);
+  void handle(Instant now, const ProbePending& pending);
+  void handle(Instant now, const ProbeReply& reply);
+  void handle(Instant now, const ConnectionStatus& status);
+  void handle(Instant now, WriteProbe probe);
+  void handle(Instant now, const Info& info);
+  void handle(Instant now, const Settings& settings);
+  void handle(Instant now, const Host& host);
+  void handle(Instant now, const Report& report);
+  void handle(Instant now, const PrimaryOffset& primary);
 
   void forget_process();
   void note_wait(Instant now, Duration wait);
-  void judge_facts();
-  void decide(Instant now);
+  void assess_reported_faults();
+  void update_verdict(Instant now);
 
   Readings readings_;
-  ConnectionStatus contact_;
-  bool reached_ = false;
-  WriteProbe write_probe_ = WriteProbe::unavailable;
+  ReportedFaults reported_;
   std::optional<LateProbe> probe_;
   bool last_probe_was_late_ = false;
   int ticks_without_info_ = 0;
   RecentPeak waits_;
-  std::optional<Instant> remembered_until_;
+  std::optional<Instant> restored_state_at_;
 
-  Assessment contact_finding_;
-  Assessment write_finding_;
+  Assessment connection_assessment_;
+  Assessment write_assessment_;
   StallModel stalls_;
-  Overload overload_;
+  OverloadController overload_;
   StallSchedule schedule_;
-  std::vector<Forecaster> forecasters_;
-  HostPressure strain_;
-  Replication replication_;
-  DataLoss data_loss_;
-  StallAttribution aftermath_;
+  std::vector<ExhaustionForecaster> forecasters_;
+  HostPressure host_pressure_;
+  ReplicationMonitor replication_;
+  DataLossDetector data_loss_;
+  StallAttribution attribution_;
 
-  std::vector<const Assessment*> findings_;  // Of all the above.
-  bool was_calm_ = false;                    // Whether none had anything to say last time.
+  std::vector<const Assessment*> assessments_;  // Points to the assessment of each part above.
+  bool were_all_empty_ = false;                 // Whether all were empty at the last update.
   Verdict verdict_;
 };
 

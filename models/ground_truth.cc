@@ -1,93 +1,95 @@
 #include "models/ground_truth.h"
 
-#include "models/reported_faults.h"
+#include <utility>
+
 #include "models/resources.h"
 
 namespace precog::models {
 
 void GroundTruth::observe(Instant now, const Sample& sample) {
-  ending_.reset();
-  if (!probe_) silence_.reset();
-  if (const auto* silence = std::get_if<ProbePending>(&sample)) return take(now, *silence);
-  if (const auto* answer = std::get_if<ProbeReply>(&sample)) return take(now, *answer);
+  probe_outcome_.reset();
+  if (!probe_) timeout_.reset();
+  if (const auto* pending = std::get_if<ProbePending>(&sample)) return handle(now, *pending);
+  if (const auto* reply = std::get_if<ProbeReply>(&sample)) return handle(now, *reply);
 
   if (const auto* info = std::get_if<Info>(&sample)) {
     readings_.info = *info;
-  } else if (const auto* contact = std::get_if<ConnectionStatus>(&sample)) {
-    take(now, *contact);
+  } else if (const auto* status = std::get_if<ConnectionStatus>(&sample)) {
+    handle(*status);
   } else if (const auto* probe = std::get_if<WriteProbe>(&sample)) {
-    write_probe_ = *probe;
+    reported_.observe(*probe);
   } else if (const auto* settings = std::get_if<Settings>(&sample)) {
     readings_.settings = *settings;
   } else {
     return;
   }
-  judge_statements(now);
+  check_reported_faults(now);
 }
 
 const Fault* GroundTruth::fault(Scope scope) const {
-  if (scope == Scope::reads && silence_) return &*silence_;
-  return stated_scopes_.has(scope) ? &stated_[static_cast<std::size_t>(scope)] : nullptr;
+  if (scope == Scope::reads && timeout_) return &*timeout_;
+  return reported_scopes_.has(scope) ? &reported_by_scope_[std::to_underlying(scope)] : nullptr;
 }
 
-void GroundTruth::take(Instant now, const ProbePending& silence) {
-  if (!is_serving(contact_.kind)) return;
+void GroundTruth::handle(Instant now, const ProbePending& pending) {
+  if (!reported_.serving()) return;
   if (!probe_) {
     probe_.emplace();
-    probe_sent_at_ = now - silence.age;
+    probe_sent_at_ = now - pending.age;
     confirmed_at_.reset();
   }
-  probe_->observe(silence);
-  judge_silence(now);
+  probe_->observe(pending);
+  check_timeout(now);
 }
 
-void GroundTruth::take(Instant now, const ProbeReply& answer) {
+void GroundTruth::handle(Instant now, const ProbeReply& reply) {
   if (!probe_) return;
-  probe_->finish(answer.delay);
-  judge_silence(now);
-  ending_ = {probe_->longest(), probe_->confirmed()};
-  // An age leaves out the agent's own pauses, in which the server may or may not have answered.
-  if (silence_ || now - probe_sent_at_ < readings_.deadline || !probe_->confirmed()) {
-    ending_->outlasted = silence_.has_value();
+  probe_->finish(reply.delay);
+  check_timeout(now);
+  probe_outcome_ = {probe_->longest(), probe_->confirmed()};
+  // A probe's age excludes the agent's own pauses. If the deadline passed during one, it is unknown
+  // whether the server answered in time.
+  if (timeout_ || now - probe_sent_at_ < readings_.deadline || !probe_->confirmed()) {
+    probe_outcome_->outlasted = timeout_.has_value();
   }
   probe_.reset();
 }
 
-void GroundTruth::take(Instant /*now*/, const ConnectionStatus& contact) {
-  contact_ = contact;
-  reached_ |= is_reply(contact.kind);
-  if (is_serving(contact.kind)) return;
-  if (probe_) ending_ = {probe_->longest(), probe_->confirmed()};
+void GroundTruth::handle(const ConnectionStatus& status) {
+  reported_.observe(status);
+  if (is_serving(status.kind)) return;
+  if (probe_) probe_outcome_ = {probe_->longest(), probe_->confirmed()};
   probe_.reset();
   readings_.info = {};
 }
 
-// Silence on the probe's own socket alone is no fault of the shard's.
-void GroundTruth::judge_silence(Instant now) {
+// An unconfirmed delay may be a problem of the probe's own socket, and is not a fault of the shard.
+void GroundTruth::check_timeout(Instant now) {
   if (!probe_->confirmed()) return;
   if (!confirmed_at_) confirmed_at_ = now;
   const Duration excess = probe_->age() - readings_.deadline;
-  if (silence_ || excess < 0us) return;
+  if (timeout_ || excess < 0us) return;
   const bool queued = probe_->queueing() > probe_->longest().length;
-  silence_ = Fault{.cause = queued ? "overload" : "stall",
+  timeout_ = Fault{.cause = queued ? "overload" : "stall",
                    .began = probe_sent_at_,
                    .fails_at = std::max(now - excess, *confirmed_at_),
-                   .is_silence = true};
+                   .is_timeout = true};
 }
 
-void GroundTruth::judge_statements(Instant now) {
+void GroundTruth::check_reported_faults(Instant now) {
   Scopes found;
   const auto note = [&](Scopes scopes, std::string_view cause) {
     for (const Scope scope : all_scopes) {
       if (!is_listed(scopes, scope) || found.has(scope)) continue;
       found |= {scope};
-      if (stated_scopes_.has(scope)) continue;
-      stated_[static_cast<std::size_t>(scope)] = {std::string{cause}, now, now};
+      if (reported_scopes_.has(scope)) continue;
+      reported_by_scope_[std::to_underlying(scope)] = {std::string{cause}, now, now};
     }
   };
-  const Assessment contact = judge_contact(contact_, reached_, readings_.info);
-  if (contact) note(contact->scopes, contact->cause);
-  if (const Assessment writes = judge_writes(write_probe_, readings_)) {
+  if (const Assessment connection = reported_.assess_connection(readings_.info)) {
+    note(connection->scopes, connection->cause);
+  }
+  if (const Assessment writes = reported_.assess_writes(readings_)) {
     note(writes->scopes, writes->cause);
   }
   for (const Resource& resource : resources()) {
@@ -95,7 +97,7 @@ void GroundTruth::judge_statements(Instant now) {
     const auto usage = resource.measure(readings_);
     if (usage && usage->level >= usage->limit) note(resource.scopes, resource.cause);
   }
-  stated_scopes_ = found;
+  reported_scopes_ = found;
 }
 
 }  // namespace precog::models

@@ -3,25 +3,28 @@
 #include "models/assessment.h"
 #include "models/late_probe.h"
 #include "models/readings.h"
+#include "models/reported_faults.h"
 
 namespace precog::models {
 
-// Calls are failing, or missing the deadline.
+// A period in which calls fail or miss the deadline.
 struct Fault {
   std::string cause;
-  Instant began;     // For a silence, when the probe was sent.
+  Instant began;     // For a timeout, when the probe was sent.
   Instant fails_at;  // When the first call failed.
-  bool is_silence = false;
+  bool is_timeout = false;
 };
 
-// What really happened to a shard, from its samples alone. No parameter of the model bears on it.
+// Finds the faults that a shard really had, from its samples alone, so that verdicts can be scored.
+// It does not depend on any parameter of the model.
 class GroundTruth {
  public:
-  // A late probe that has just ended.
-  struct Ending {
+  // How a late probe ended.
+  struct ProbeOutcome {
     LateProbe::Stall stall;
     bool confirmed = false;
-    // Unset when the contact was lost, or the agent was held up and did not see.
+    // Whether it outlasted the deadline. Unset if that is unknown, because the connection was lost
+    // or the agent was paused.
     std::optional<bool> outlasted;
   };
 
@@ -29,42 +32,42 @@ class GroundTruth {
 
   void observe(Instant now, const Sample& sample);
 
-  // Each fault is listed under the widest scope that it takes, where reads stand for all calls.
+  // The current fault that is listed under this scope, or null. See is_listed().
   const Fault* fault(Scope scope) const;
-  bool any_fault() const { return silence_ || !stated_scopes_.empty(); }
+  bool any_fault() const { return timeout_ || !reported_scopes_.empty(); }
   const std::optional<LateProbe>& probe() const { return probe_; }
-  const std::optional<Ending>& ending() const { return ending_; }
+  // Set if the last sample ended a late probe.
+  const std::optional<ProbeOutcome>& ending() const { return probe_outcome_; }
   const Readings& readings() const { return readings_; }
 
  private:
-  void take(Instant now, const ProbePending& silence);
-  void take(Instant now, const ProbeReply& answer);
-  void take(Instant now, const ConnectionStatus& contact);
-  void judge_silence(Instant now);
-  void judge_statements(Instant now);
+  void handle(Instant now, const ProbePending& pending);
+  void handle(Instant now, const ProbeReply& reply);
+  void handle(const ConnectionStatus& status);
+  void check_timeout(Instant now);
+  void check_reported_faults(Instant now);
 
   Readings readings_;
-  ConnectionStatus contact_;
-  bool reached_ = false;
-  WriteProbe write_probe_ = WriteProbe::unavailable;
+  ReportedFaults reported_;
 
   std::optional<LateProbe> probe_;
   Instant probe_sent_at_;
   std::optional<Instant> confirmed_at_;
-  std::optional<Ending> ending_;
-  std::optional<Fault> silence_;
+  std::optional<ProbeOutcome> probe_outcome_;
+  std::optional<Fault> timeout_;
 
-  // The faults that the server states outright, and the limits that it has hit.
-  Scopes stated_scopes_;
-  std::array<Fault, all_scopes.size()> stated_;
+  // The faults that the server reports, and the limits that it has reached.
+  Scopes reported_scopes_;
+  std::array<Fault, all_scopes.size()> reported_by_scope_;
 };
 
-// Whether `scope` is one under which a fault or a cut of these scopes is listed.
+// Whether a fault or a cut with these scopes is listed under `scope`. One that includes reads
+// affects all calls, and is listed under reads alone. Any other is listed under each of its scopes.
 inline bool is_listed(Scopes scopes, Scope scope) {
   return scopes.has(Scope::reads) ? scope == Scope::reads : scopes.has(scope);
 }
 
-// A cut proves right if a fault that it covers comes while it stands.
+// Whether a cut with these scopes protects the calls that a fault listed under `fault` would fail.
 inline bool covers(Scopes cut, Scope fault) { return cut.has(Scope::reads) || cut.covers(fault); }
 
 }  // namespace precog::models

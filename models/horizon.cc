@@ -10,10 +10,12 @@ namespace {
 // Changes below this share of the limit are taken for noise.
 constexpr double resolution_share = 0.001;
 constexpr double significant_deviations = 2;
-// Each span must hold a share of the whole rise: the oldest little, so that growth may accelerate.
+// The least share of the total rise that each span must contribute. The oldest span needs little,
+// so that accelerating growth counts.
 constexpr double oldest_share = 0.02;
 constexpr double recent_share = 0.15;
-// A climb has ended once it has paused for this long, and for twice as long as it usually does.
+// Growth has ended once there has been no new high for this long, and for twice the longest recent
+// interval between highs.
 constexpr Duration least_step_pause = 4s;
 constexpr Duration farthest = std::chrono::days{30};
 
@@ -25,10 +27,10 @@ void push(std::array<T, size>& history, T latest) {
 
 }  // namespace
 
-void Horizon::observe(Instant now, Usage usage) {
-  // After a long gap in the readings, what came before says nothing.
+void GrowthTracker::observe(Instant now, Usage usage) {
+  // After a long gap in the readings, discard the history.
   if (!block_began_ || now - *block_began_ > 4 * span_) {
-    *this = Horizon{span_};
+    *this = GrowthTracker{span_};
     peaks_.fill(usage.level);
     block_began_ = high_at_ = now;
     block_peak_ = high_ = usage.level;
@@ -42,15 +44,15 @@ void Horizon::observe(Instant now, Usage usage) {
   block_peak_ = usage.level;
 }
 
-void Horizon::close_block(double resolution) {
+void GrowthTracker::close_block(double resolution) {
   push(peaks_, block_peak_);
   trend_.observe(block_peak_, resolution);
   high_ =
       std::min(high_, std::ranges::max(std::span{peaks_}.last<2 * std::size_t{blocks_per_span}>()));
 }
 
-void Horizon::note_high(Instant now, Usage usage) {
-  // Noise on a plateau also sets records, but by less than a climb would.
+void GrowthTracker::note_high(Instant now, Usage usage) {
+  // Noise on a plateau also sets new highs, so count only those that keep up half the usual rate.
   const double usual_rate = std::max(high_ - peaks_.front(), 0.0) / to_seconds(4 * span_);
   if (usage.level <= high_ + usual_rate * to_seconds(std::max(now - high_at_, block())) / 2) return;
   high_ = usage.level;
@@ -58,7 +60,7 @@ void Horizon::note_high(Instant now, Usage usage) {
   if (now - high_at_ >= 1s) push(gaps_, now - std::exchange(high_at_, now));
 }
 
-std::optional<Forecast> Horizon::extrapolate(Usage usage) const {
+std::optional<Forecast> GrowthTracker::extrapolate(Usage usage) const {
   if (trend_.slope() <= significant_deviations * trend_.slope_deviation()) return std::nullopt;
   const double rate = trend_.slope() / to_seconds(block());
   const double left = std::max(usage.limit - usage.level, 0.0) / rate;
@@ -67,7 +69,7 @@ std::optional<Forecast> Horizon::extrapolate(Usage usage) const {
                   .spread = scaled(time_left, trend_.slope_deviation() / trend_.slope())};
 }
 
-std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
+std::optional<Forecast> GrowthTracker::forecast(Instant now, Usage usage) const {
   const auto line = extrapolate(usage);
   if (!line) return std::nullopt;
   if (now - high_at_ > std::max(least_step_pause, 2 * *std::ranges::max_element(gaps_))) {
@@ -83,8 +85,8 @@ std::optional<Forecast> Horizon::forecast(Instant now, Usage usage) const {
   return line;
 }
 
-// The median, so that one spike cannot hide a climb.
-double Horizon::level_of_span(int spans_ago) const {
+// The median of the span's blocks, so that one spike cannot hide growth.
+double GrowthTracker::level_of_span(int spans_ago) const {
   std::array<double, blocks_per_span> blocks{};
   std::ranges::copy(std::span{peaks_}.last(blocks.size() * (spans_ago + 1)).first(blocks.size()),
                     blocks.begin());

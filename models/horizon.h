@@ -4,32 +4,29 @@
 #include <optional>
 
 #include "common/time.h"
-#include "models/trend.h"
+#include "models/trend_filter.h"
+#include "models/usage.h"
 
 namespace precog::models {
-
-struct Usage {
-  double level = 0;
-  double limit = 0;
-};
 
 struct Forecast {
   Duration time_left{};
   Duration spread{};
 };
 
-// One resource seen at one time scale: the last three spans of its level.
-class Horizon {
+// Tracks the growth of one resource at one time scale. It keeps four spans of history, each divided
+// into blocks, and fits a trend to the peak level of each block.
+class GrowthTracker {
  public:
-  explicit Horizon(Duration span) : span_{span} {}
+  explicit GrowthTracker(Duration span) : span_{span} {}
 
   void observe(Instant now, Usage usage);
 
-  // When the level will reach the limit, if it is rising beyond doubt.
+  // When the level will reach the limit, if its slope is significantly above the noise.
   std::optional<Forecast> extrapolate(Usage usage) const;
 
-  // The same, but only for a climb that has lasted through all three spans and is still going. A
-  // step, a surge and a ramp that has levelled off all give nothing.
+  // Like extrapolate(), but only for growth that has lasted through the last three spans and
+  // continues. It gives nothing for a step, a short surge or a ramp that has levelled off.
   std::optional<Forecast> forecast(Instant now, Usage usage) const;
 
   Duration span() const { return span_; }
@@ -43,14 +40,14 @@ class Horizon {
   double level_of_span(int spans_ago) const;
 
   Duration span_;
-  Trend trend_;
+  TrendFilter trend_;
   std::array<double, std::size_t{4} * blocks_per_span> peaks_{};  // Of each block, oldest first.
   std::optional<Instant> block_began_;
   double block_peak_ = 0;
 
   double high_ = 0;
   Instant high_at_{};
-  std::array<Duration, 4> gaps_{};  // Between the last few new highs.
+  std::array<Duration, 4> gaps_{};  // The intervals between the last few new highs.
 };
 
 }  // namespace precog::models

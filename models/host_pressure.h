@@ -7,17 +7,18 @@
 
 namespace precog::models {
 
-// Warns of a host that keeps holding the server back. The stalls that follow are cut like any
-// other.
+// Warns of sustained swapping, CPU throttling, CPU steal or slow fsyncs on the server's host. Any
+// stalls that result are cut by the stall model.
 class HostPressure {
  public:
   void observe(Instant now, const Readings& readings, const Info& earlier);
-  const Assessment& finding() const { return finding_; }
+  const Assessment& assessment() const { return assessment_; }
 
  private:
-  std::array<std::optional<Instant>, 5> since_;  // For each sign of strain.
+  // For each indicator, since when it has been at or over its threshold.
+  std::array<std::optional<Instant>, 5> since_;
   Instant warns_until_{};
-  Assessment finding_;
+  Assessment assessment_;
 };
 
 }  // namespace precog::models

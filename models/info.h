@@ -4,10 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace precog::models {
 
-// What the models use of INFO. Sizes are in bytes, and flags are 0 or 1.
+// The fields of INFO that the models use. Sizes are in bytes, and flags are 0 or 1.
 enum class Field : std::uint8_t {
   run_id,  // A hash.
   server_time_ms,
@@ -29,7 +30,7 @@ enum class Field : std::uint8_t {
   rss,
   keys,
   expiring_keys,
-  largest_table,  // The keys of the fullest database.
+  largest_table,  // The number of keys in the fullest database.
   largest_output_buffer,
   client_buffers,
   replica_buffers,
@@ -60,7 +61,7 @@ enum class Field : std::uint8_t {
   link_idle_seconds,
   syncing,
 };
-inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::syncing) + 1;
+inline constexpr std::size_t field_count = std::to_underlying(Field::syncing) + 1;
 
 enum class Eviction : std::uint8_t { none, expiring_keys, all_keys };
 
@@ -68,17 +69,15 @@ enum class Eviction : std::uint8_t { none, expiring_keys, all_keys };
 struct Info {
   std::array<std::optional<std::int64_t>, field_count> values;
 
-  std::optional<std::int64_t>& operator[](Field field) {
-    return values[static_cast<std::size_t>(field)];
-  }
+  std::optional<std::int64_t>& operator[](Field field) { return values[std::to_underlying(field)]; }
   std::optional<std::int64_t> operator[](Field field) const {
-    return values[static_cast<std::size_t>(field)];
+    return values[std::to_underlying(field)];
   }
-  // For a term that only adds to a sum, where leaving it out errs towards calm.
+  // Treats a missing field as zero. Use it only where a zero cannot cause a warning or a cut.
   double or_zero(Field field) const { return static_cast<double>((*this)[field].value_or(0)); }
   bool is(Field flag) const { return or_zero(flag) > 0; }
 
-  // How far a counter has risen since `earlier`. A reset or a gap gives zero.
+  // How far a counter has risen since `earlier`. Zero if it was reset or either reading is missing.
   double rise(Field counter, const Info& earlier) const {
     if (!earlier[counter] || or_zero(counter) < earlier.or_zero(counter)) return 0;
     return or_zero(counter) - earlier.or_zero(counter);

@@ -1,15 +1,19 @@
 #include "models/late_probe.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace precog::models {
 namespace {
 
-// The kernel adds up CPU time only at its own tick, so a busy thread can look a little idle.
+// A runnable thread that gets this share of a CPU counts as running. It is low because the kernel
+// updates CPU time only at its own tick, so a busy thread can look partly idle.
 constexpr double running_cpu_share = 0.4;
+// How long /proc must show a stuck thread to confirm a stall without the second connection.
 constexpr Duration least_watched = 5ms;
 
-// A paused server still reads its sockets now and then, but it sleeps in between.
+// Both readings must be runnable, because a paused server also reads its sockets now and then, but
+// sleeps in between.
 bool kept_serving(const MainThread& before, const MainThread& after) {
   return before.state == ThreadState::runnable && after.state == ThreadState::runnable &&
          after.io_calls > before.io_calls;
@@ -17,32 +21,32 @@ bool kept_serving(const MainThread& before, const MainThread& after) {
 
 }  // namespace
 
-void LateProbe::observe(const ProbePending& silence) {
-  witnessed_ |= silence.witnessed;
-  if (const auto& thread = silence.thread) {
+void LateProbe::observe(const ProbePending& pending) {
+  second_connection_silent_ |= pending.witnessed;
+  if (const auto& thread = pending.thread) {
     const bool progress = last_ && kept_serving(*last_, *thread);
     if (progress) {
-      began_at_age_ = silence.age;
+      began_at_age_ = pending.age;
       time_in_state_ = {};
     }
     if (progress || !last_) {
-      first_read_at_age_ = silence.age;
+      first_read_at_age_ = pending.age;
       first_cpu_time_ = thread->cpu_time;
     }
-    const auto state = static_cast<std::size_t>(thread->state);
-    if (state < time_in_state_.size()) time_in_state_[state] += silence.age - age_;
-    age_ = silence.age;
+    const auto state = std::to_underlying(thread->state);
+    if (state < time_in_state_.size()) time_in_state_[state] += pending.age - age_;
+    age_ = pending.age;
     // A stopped process is seen running for a moment after it resumes.
     if (progress || current_.kind != StallKind::stopped) current_.kind = classify(*thread);
     last_ = thread;
   }
-  extend(silence.age);
+  extend(pending.age);
 }
 
 void LateProbe::finish(Duration delay) { extend(std::max(delay, age_)); }
 
 bool LateProbe::confirmed() const {
-  if (witnessed_ || current_.kind == StallKind::stopped) return true;
+  if (second_connection_silent_ || current_.kind == StallKind::stopped) return true;
   // A sleeping thread proves nothing: an idle server with a dead probe socket sleeps too.
   const bool seen_stuck =
       current_.kind == StallKind::running || current_.kind == StallKind::disk_wait;

@@ -7,8 +7,8 @@
 
 namespace precog::models {
 
-// Reads the evidence on one late probe. Its age splits into queueing, while the main thread kept
-// serving others, and stalls: the stretches in which it served nobody.
+// Interprets the samples of one late probe. It divides the probe's age into queueing, while the
+// main thread was serving other clients, and stalls, in which it served none.
 class LateProbe {
  public:
   struct Stall {
@@ -16,20 +16,20 @@ class LateProbe {
     Duration length{};
   };
 
-  void observe(const ProbePending& silence);
+  void observe(const ProbePending& pending);
   void finish(Duration delay);
 
   Duration age() const { return age_; }
   Duration queueing() const { return age_ - longest_.length; }
   const Stall& current() const { return current_; }
   const Stall& longest() const { return longest_; }
-  // Whether a queue and a stall look the same, for want of /proc.
+  // Whether a queue cannot be told from a stall, because /proc gives no I/O counts.
   bool ambiguous() const {
     return current_.kind != StallKind::stopped && !(last_ && last_->io_calls);
   }
   bool exiting() const { return last_ && last_->state == ThreadState::exiting; }
 
-  // Whether the server is to blame, and not the probe's own socket.
+  // Whether the delay is known to be the server's, and not a problem of the probe's own socket.
   bool confirmed() const;
 
  private:
@@ -39,10 +39,10 @@ class LateProbe {
   Duration age_{};
   Stall current_;
   Stall longest_;
-  bool witnessed_ = false;
+  bool second_connection_silent_ = false;
   std::optional<MainThread> last_;
 
-  // Of the current stall.
+  // These describe the current stall.
   Duration began_at_age_{};
   Duration first_read_at_age_{};
   Duration first_cpu_time_{};

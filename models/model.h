@@ -7,7 +7,7 @@
 
 namespace precog::models {
 
-// Turns one shard's samples into its verdict. Time never runs backwards from call to call.
+// Turns one shard's samples into its verdict. `now` must never decrease from call to call.
 class Model {
  public:
   virtual ~Model() = default;
@@ -15,21 +15,22 @@ class Model {
   virtual void observe(Instant now, const Sample& sample) = 0;
   virtual const Verdict& verdict() const = 0;
 
-  // When the verdict will next change without a sample, if it will. The driver calls wake() once
-  // that time has come, and always before it passes on a later sample.
+  // When the verdict will next change without a sample, if it will. The caller must call wake()
+  // once that time has come, and always before it passes in a later sample.
   virtual std::optional<Instant> wake_at() const { return std::nullopt; }
   virtual void wake() {}
 
-  // What it has learned so far. Another judge can take that up, before its first sample.
+  // What the model has learned so far. It can be restored into another model before that one's
+  // first sample.
   virtual LearnedState memory(Instant /*now*/) const { return {}; }
-  virtual void remember(Instant /*now*/, const LearnedState& /*memory*/) {}
+  virtual void remember(Instant /*now*/, const LearnedState& /*state*/) {}
 };
 
-// Wakes the judge for each time up to `now` that it asks for, and calls `after` with that time.
+// Wakes the model at each time up to `now` that it asks for, and calls `after` with that time.
 template <typename After>
-void wake_until(Model& judge, Instant now, After after) {
-  for (auto due = judge.wake_at(); due && *due <= now; due = judge.wake_at()) {
-    judge.wake();
+void wake_until(Model& model, Instant now, After after) {
+  for (auto due = model.wake_at(); due && *due <= now; due = model.wake_at()) {
+    model.wake();
     after(*due);
   }
 }

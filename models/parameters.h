@@ -9,7 +9,7 @@ namespace precog::models {
 
 // What the main thread was doing during a stall.
 enum class StallKind : std::uint8_t {
-  unknown,  // There is no /proc to ask.
+  unknown,  // /proc is not available.
   running,
   starved,  // Runnable, but waiting for a CPU.
   sleeping,
@@ -29,8 +29,8 @@ struct Parameters {
   // How many observed stalls that prior is worth.
   double prior_weight = defaults::prior_weight;
 
-  // No silence is cut before it has lasted `floor`, and `peak_margin` times the recent peak of the
-  // harmless ones of its kind.
+  // A stall is not cut until it has lasted both `floor` and `peak_margin` times the longest recent
+  // harmless stall of its kind. A stall is harmless if it ends within the deadline.
   Duration floor = from_seconds(defaults::floor_ms / 1000);
   double peak_margin = defaults::peak_margin;
   Duration peak_half_life = from_seconds(defaults::peak_half_life_s);

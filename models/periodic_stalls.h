@@ -9,44 +9,45 @@ namespace precog::models {
 // A stall that is expected at a known time.
 struct ExpectedStall {
   Instant due{};
-  Duration slack{};  // It may begin this much earlier or later.
+  Duration slack{};  // The stall may begin this much before or after `due`.
   Duration length{};
 
+  // The window in which the stall is expected to begin.
   Instant opens() const { return due - slack; }
   Instant closes() const { return due + slack; }
 };
 
-// Finds the stalls that recur on a period, among others that do not.
+// Finds stalls that recur at a fixed period, even when irregular stalls occur between them.
 class PeriodicStalls {
  public:
-  struct Rhythm {
+  struct Recurrence {
     ExpectedStall next;
     Duration period{};
     int misses = 0;
   };
-  struct Stall {
+  struct PastStall {
     Instant began;
     Duration length;
   };
-  struct LearnedState {
-    std::vector<Stall> stalls;
-    std::vector<Rhythm> rhythms;
+  struct SavedState {
+    std::vector<PastStall> stalls;
+    std::vector<Recurrence> recurrences;
   };
 
   void observe_stall(Instant began, Duration length);
-  // Moves on from the appointments that closed by `now` without their stall.
+  // Advances each recurrence whose window closed by `now` without a stall.
   void skip_missed(Instant now);
-  // The one that opens first.
-  const Rhythm* next() const;
+  // The recurrence whose window opens first, or null.
+  const Recurrence* next() const;
 
-  LearnedState memory() const { return {stalls_, rhythms_}; }
-  void remember(Instant now, const LearnedState& memory);
+  SavedState saved_state() const { return {stalls_, recurrences_}; }
+  void restore(Instant now, const SavedState& state);
 
  private:
   bool fit(Duration period_guess);
 
-  std::vector<Stall> stalls_;  // The last few, oldest first.
-  std::vector<Rhythm> rhythms_;
+  std::vector<PastStall> stalls_;  // The last few, oldest first.
+  std::vector<Recurrence> recurrences_;
 };
 
 }  // namespace precog::models

@@ -7,21 +7,21 @@
 
 namespace precog::models {
 
-// The latest of each slow sample of one server process.
+// The latest INFO, configuration and host figures of one server process.
 struct Readings {
   Info info;
   Settings settings;
   Host host;
-  // How large the process could have grown, at the time of `host`.
+  // How large the process could grow before memory ran out, when `host` was read.
   std::optional<double> memory_ceiling;
   double highest_ceiling = 0;
-  // The longest that a call has lately had to wait, as a share of the deadline.
+  // The longest recent wait of a call, as a share of the deadline.
   double wait_share = 0;
   Duration deadline{};
 
   void update(const Host& latest) {
     const auto disk_free = std::exchange(host, latest).disk_free;
-    // A dump that is being written has been allowed for already, and is no climb.
+    // Ignore the space taken by a dump in progress, which the disk forecast already allows for.
     if (forked() && disk_free) host.disk_free = disk_free;
     memory_ceiling.reset();
     if (!host.memory_free || !info[Field::rss]) return;

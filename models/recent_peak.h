@@ -7,7 +7,7 @@
 
 namespace precog::models {
 
-// The longest duration noted in the last few seconds.
+// The longest duration noted in the last five seconds.
 class RecentPeak {
  public:
   void note(Instant now, Duration value) {

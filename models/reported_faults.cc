@@ -20,7 +20,8 @@ Verdict loading(const Info& info) {
   return verdict;
 }
 
-// Memory is left to the forecaster, and a failed save shows in the reply to PING.
+// Infers from INFO what a write probe would find. It need not cover memory, which the exhaustion
+// forecaster does, or a failed save, which shows in the reply to PING.
 WriteProbe infer_writes(const Readings& readings) {
   const Info& info = readings.info;
   if (info.is(Field::is_replica)) return WriteProbe::unavailable;
@@ -35,8 +36,8 @@ WriteProbe infer_writes(const Readings& readings) {
 bool is_reply(Kind kind) { return kind >= Kind::serving && kind <= Kind::full; }
 bool is_serving(Kind kind) { return kind == Kind::serving || kind == Kind::save_failed; }
 
-Assessment judge_contact(const ConnectionStatus& contact, bool reached, const Info& info) {
-  switch (contact.kind) {
+Assessment ReportedFaults::assess_connection(const Info& info) const {
+  switch (status_.kind) {
     case Kind::none: return blind("unreached", "no answer yet");
     case Kind::serving: return std::nullopt;
     case Kind::loading: return loading(info);
@@ -45,24 +46,24 @@ Assessment judge_contact(const ConnectionStatus& contact, bool reached, const In
       return cut(all_calls, "primary_down",
                  "the replica serves nothing without its primary (MASTERDOWN)");
     case Kind::save_failed: return failed_save();
-    case Kind::full: return cut({Scope::connects}, "connections", contact.detail);
+    case Kind::full: return cut({Scope::connects}, "connections", status_.detail);
     case Kind::refused:
     case Kind::unreachable:
-      if (reached) return cut(all_calls, "down", "cannot connect: " + contact.detail);
-      return blind("unreached", "never reached: " + contact.detail);
-    case Kind::dropped: return blind("dropped", contact.detail);
-    case Kind::auth: return blind("auth", contact.detail);
-    case Kind::denied: return blind("denied", contact.detail);
-    case Kind::dns: return blind("dns", contact.detail);
-    case Kind::tls: return blind("tls", contact.detail);
-    case Kind::protocol: return blind("protocol", contact.detail);
+      if (ever_reached_) return cut(all_calls, "down", "cannot connect: " + status_.detail);
+      return blind("unreached", "never reached: " + status_.detail);
+    case Kind::dropped: return blind("dropped", status_.detail);
+    case Kind::auth: return blind("auth", status_.detail);
+    case Kind::denied: return blind("denied", status_.detail);
+    case Kind::dns: return blind("dns", status_.detail);
+    case Kind::tls: return blind("tls", status_.detail);
+    case Kind::protocol: return blind("protocol", status_.detail);
     case Kind::local: break;
   }
-  return blind("agent_trouble", "the agent cannot connect: " + contact.detail);
+  return blind("agent_trouble", "the agent cannot connect: " + status_.detail);
 }
 
-Assessment judge_writes(WriteProbe probe, const Readings& readings) {
-  switch (probe == WriteProbe::unavailable ? infer_writes(readings) : probe) {
+Assessment ReportedFaults::assess_writes(const Readings& readings) const {
+  switch (write_probe_ == WriteProbe::unavailable ? infer_writes(readings) : write_probe_) {
     case WriteProbe::paused:
       return cut({Scope::writes}, "write_pause", "the server answers reads and holds writes back");
     case WriteProbe::out_of_memory:

@@ -3,20 +3,32 @@
 #include "models/assessment.h"
 #include "models/readings.h"
 
-// The faults that the server states outright.
 namespace precog::models {
 
-// Whether the server itself answered, as opposed to the network, or not at all.
+// Whether the status comes from a reply of the server, and not from a failure to get one.
 bool is_reply(ConnectionStatus::Kind kind);
-// Whether it serves calls, so that its silences are worth judging.
+// Whether the server is serving calls, so that a late probe may mean a stall or overload.
 bool is_serving(ConnectionStatus::Kind kind);
 
-// `reached` tells whether it has ever replied: until then, a failure may be a mistake in the
-// address.
-Assessment judge_contact(const ConnectionStatus& contact, bool reached, const Info& info);
+// The faults that need no inference, because the server reports them or cannot be reached.
+class ReportedFaults {
+ public:
+  void observe(const ConnectionStatus& status) {
+    status_ = status;
+    ever_reached_ |= is_reply(status.kind);
+  }
+  void observe(WriteProbe probe) { write_probe_ = probe; }
 
-// By the write probe where there is one, and else by INFO. Error counts are never used, because the
-// probe's own refusals are among them.
-Assessment judge_writes(WriteProbe probe, const Readings& readings);
+  bool serving() const { return is_serving(status_.kind); }
+  Assessment assess_connection(const Info& info) const;
+  // Uses the write probe if there is one, and otherwise INFO. It never uses error counts, because
+  // they include the probe's own refusals.
+  Assessment assess_writes(const Readings& readings) const;
+
+ private:
+  ConnectionStatus status_;
+  bool ever_reached_ = false;  // Until then, a failure to connect may mean a wrong address.
+  WriteProbe write_probe_ = WriteProbe::unavailable;
+};
 
 }  // namespace precog::models

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <format>
 
 namespace precog::models {
 namespace {
@@ -16,7 +15,7 @@ constexpr double evictions_per_second = 1e6;
 // RSS may exceed the allocator's count by this much without anything being wrong.
 constexpr double fragmentation = 1.25;
 
-MaybeUsage limited(double level, double limit) {
+MaybeUsage if_limited(double level, double limit) {
   if (limit <= 0) return std::nullopt;
   return Usage{level, limit};
 }
@@ -33,9 +32,9 @@ double table_capacity(const Info& info) {
 MaybeUsage connections(const Readings& readings) {
   const Info& info = readings.info;
   if (!info[Field::clients]) return std::nullopt;
-  return limited(info.or_zero(Field::clients) + info.or_zero(Field::replicas) +
-                     info.or_zero(Field::cluster_connections),
-                 info.or_zero(Field::max_clients));
+  return if_limited(info.or_zero(Field::clients) + info.or_zero(Field::replicas) +
+                        info.or_zero(Field::cluster_connections),
+                    info.or_zero(Field::max_clients));
 }
 
 MaybeUsage unevictable_memory(const Readings& readings) {
@@ -43,8 +42,8 @@ MaybeUsage unevictable_memory(const Readings& readings) {
   if (!info[Field::used_memory] || info.is(Field::is_replica)) return std::nullopt;
   double used = info.or_zero(Field::used_memory) - info.or_zero(Field::memory_not_counted);
   if (evicts(info, Eviction::expiring_keys) && info[Field::keys]) {
-    // Sizes by key are unknown, but this becomes exact as the keys with a TTL run out. Until the
-    // cache is full, a mixed one says nothing of that.
+    // Assume that all keys are the same size. The estimate becomes exact as the keys with a TTL run
+    // out, but is too rough to use while a cache with both kinds of key is still filling.
     const double evictable =
         info.or_zero(Field::expiring_keys) / std::max(info.or_zero(Field::keys), 1.0);
     const bool filling = used < nearly_full * info.or_zero(Field::max_memory);
@@ -53,7 +52,7 @@ MaybeUsage unevictable_memory(const Readings& readings) {
   } else if (!evicts(info, Eviction::none)) {
     return std::nullopt;
   }
-  return limited(used, info.or_zero(Field::max_memory));
+  return if_limited(used, info.or_zero(Field::max_memory));
 }
 
 MaybeUsage host_memory(const Readings& readings) {
@@ -70,13 +69,14 @@ MaybeUsage host_memory(const Readings& readings) {
   if (info.or_zero(Field::largest_table) >= nearly_full * table_capacity(info)) {
     level += doubling_bytes_per_key * table_capacity(info);
   }
-  // What its neighbours have taken counts as used, since shards on one host grow together.
-  return limited(level + readings.highest_ceiling - *readings.memory_ceiling,
-                 readings.highest_ceiling);
+  // Memory that other processes have taken counts as used, because shards on one host grow
+  // together.
+  return if_limited(level + readings.highest_ceiling - *readings.memory_ceiling,
+                    readings.highest_ceiling);
 }
 
-// Counts only where the doubling would push an evicting cache over its limit, by more keys than it
-// can evict within the deadline.
+// Applies only if the doubling would push an evicting cache over its limit by more keys than it can
+// evict within the deadline.
 MaybeUsage keys_before_doubling(const Readings& readings) {
   const Info& info = readings.info;
   const auto doubling = doubling_past_limit(info);
@@ -87,10 +87,10 @@ MaybeUsage keys_before_doubling(const Readings& readings) {
   return doubling->keys;
 }
 
-// INFO gives the largest buffer without its owner's class, and each class's total.
+// INFO gives the largest buffer but not the class of its client, so cap it at this class's total.
 MaybeUsage output_buffer(const Info& info, Field total, std::int64_t limit) {
-  return limited(std::min(info.or_zero(Field::largest_output_buffer), info.or_zero(total)),
-                 static_cast<double>(limit));
+  return if_limited(std::min(info.or_zero(Field::largest_output_buffer), info.or_zero(total)),
+                    static_cast<double>(limit));
 }
 
 MaybeUsage replica_buffer(const Readings& readings) {
@@ -109,11 +109,12 @@ MaybeUsage client_buffer(const Readings& readings) {
 MaybeUsage disk(const Readings& readings) {
   const Host& host = readings.host;
   if (!readings.persists() || !host.disk_size || !host.disk_free) return std::nullopt;
-  // The old dump is deleted only once the new one is whole. A first one is about half the data.
+  // The old dump is deleted only once the new one is complete. If there is none yet, assume that a
+  // dump is half the size of the data in memory.
   const double dump = host.dump_size ? static_cast<double>(*host.dump_size)
                                      : readings.info.or_zero(Field::used_memory) / 2;
-  return limited(static_cast<double>(*host.disk_size - *host.disk_free) + dump,
-                 static_cast<double>(*host.disk_size));
+  return if_limited(static_cast<double>(*host.disk_size - *host.disk_free) + dump,
+                    static_cast<double>(*host.disk_size));
 }
 
 MaybeUsage latency(const Readings& readings) {
@@ -124,19 +125,19 @@ MaybeUsage latency(const Readings& readings) {
 using enum Resource::AtLimit;
 
 constexpr std::array table{
-    Resource{"connections", "connections against maxclients", connections, print_count,
+    Resource{"connections", "connections against maxclients", connections, describe_count,
              Scopes{Scope::connects}, refuses},
     Resource{"memory", "memory that cannot be evicted", unevictable_memory, describe_bytes,
              Scopes{Scope::growth}, refuses},
     Resource{"host_memory", "memory of the host or cgroup, with a save and a table doubling",
              host_memory, describe_bytes, Scopes{Scope::growth}},
     Resource{"table_doubling", "keys before a table doubling that forces mass eviction",
-             keys_before_doubling, print_count, Scopes{}, nothing},
+             keys_before_doubling, describe_count, Scopes{}, nothing},
     Resource{"replica_buffer", "a replica's output buffer", replica_buffer, describe_bytes},
     Resource{"output_buffer", "a client's output buffer", client_buffer, describe_bytes, Scopes{},
              nothing},
     Resource{"disk", "disk in use, with the next dump", disk, describe_bytes},
-    // Latency is far noisier than the rest, so it is trusted less far.
+    // Latency is far noisier than the rest, so it is forecast less far ahead.
     Resource{"latency", "the longest waits, against the deadline", latency, print_time, Scopes{},
              nothing, 5, 0.25},
 };
@@ -149,7 +150,7 @@ std::optional<Usage> measure(std::string_view cause, const Readings& readings) {
   return std::ranges::find(table, cause, &Resource::cause)->measure(readings);
 }
 
-std::optional<Doubling> doubling_past_limit(const Info& info) {
+std::optional<TableDoubling> doubling_past_limit(const Info& info) {
   const double keys = info.or_zero(Field::largest_table);
   if (keys < 1) return std::nullopt;
   const double capacity = table_capacity(info);
@@ -158,10 +159,7 @@ std::optional<Doubling> doubling_past_limit(const Info& info) {
   const double room_then = info.or_zero(Field::max_memory) - info.or_zero(Field::used_memory) -
                            (capacity - keys) * bytes_per_key;
   if (room_then < 0 || bytes <= room_then) return std::nullopt;
-  return Doubling{{keys, capacity}, bytes, room_then, (bytes - room_then) / bytes_per_key};
+  return TableDoubling{{keys, capacity}, bytes, room_then, (bytes - room_then) / bytes_per_key};
 }
-
-std::string print_count(double amount) { return std::format("{:.0f}", amount); }
-std::string print_time(double seconds) { return describe(from_seconds(seconds)); }
 
 }  // namespace precog::models

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "models/assessment.h"
-#include "models/horizon.h"
 #include "models/readings.h"
+#include "models/usage.h"
 
 namespace precog::models {
 
@@ -14,33 +14,31 @@ struct Resource {
 
   const char* cause;
   const char* subject;  // As in "<subject>: 950 of 1000".
-  // Nothing when the resource is unknown, unlimited, or frees itself.
+  // Returns nothing if the resource is unknown or unlimited, or frees itself, as by eviction.
   std::optional<Usage> (*measure)(const Readings&);
-  std::string (*print)(double amount);
-  Scopes scopes;  // What to cut. With none, it only warns.
+  std::string (*format)(double amount);
+  Scopes scopes;  // What to cut. If empty, the resource only warns.
   AtLimit at_limit = AtLimit::warns;
-  // How far ahead to warn, in spans of the horizon that sees the climb.
+  // How far ahead to warn, in spans of the GrowthTracker that sees the growth.
   int spans_ahead = 24;
-  // A climb below this share of the limit is not worth a warning.
+  // Growth below this share of the limit raises no warning.
   double least_share = 0;
 };
 
 std::span<const Resource> resources();
-// As the forecaster of this cause sees it.
+// Measures the resource that has this cause, which must be one of resources().
 std::optional<Usage> measure(std::string_view cause, const Readings& readings);
 
 // The next doubling of the fullest database's hash table.
-struct Doubling {
-  Usage keys;  // Against the number at which it comes.
+struct TableDoubling {
+  Usage keys;  // The limit is the number of keys at which the table doubles.
   double bytes = 0;
-  double room_then = 0;  // Under maxmemory.
+  double room_then = 0;  // The bytes that will be free under maxmemory by then.
   double keys_displaced = 0;
 };
 
-// Nothing if the larger table will fit, or if memory fills before it is needed.
-std::optional<Doubling> doubling_past_limit(const Info& info);
-
-std::string print_count(double amount);
-std::string print_time(double seconds);
+// The next doubling, if it will take memory past maxmemory. Returns nothing if the larger table
+// will fit, or if memory will be full before the table is.
+std::optional<TableDoubling> doubling_past_limit(const Info& info);
 
 }  // namespace precog::models

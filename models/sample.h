@@ -8,18 +8,19 @@
 #include "common/time.h"
 #include "models/info.h"
 
-// All that the models ever learn of a shard. What is sampled, and when, never depends on what the
-// models think, so that the same samples can be judged again with other parameters.
+// Samples are the models' only input. What is sampled, and when, never depends on the verdicts, so
+// a trace can be replayed with other parameters.
 namespace precog::models {
 
 inline constexpr Duration tick_interval = 100ms;
 // A probe is late once it is this much slower than the shard's fastest round trip.
 inline constexpr Duration late_after = 1ms;
 
-// Comes every tick_interval, whatever state the shard is in.
+// Sent every tick_interval, whatever state the shard is in.
 struct Tick {
-  bool answered = false;  // Whether any probe was, since the last Tick.
-  // Of those that were on time. These two are only shown: no model or trace takes them.
+  bool answered = false;  // Whether any probe was answered since the last Tick.
+  // The count and total round trip of the probes answered on time. Both are only for display: no
+  // model reads them, and traces do not store them.
   int on_time = 0;
   Duration round_trip_sum{};
   bool operator==(const Tick&) const = default;
@@ -29,14 +30,14 @@ enum class ThreadState : std::uint8_t { runnable, sleeping, disk_wait, stopped, 
 
 struct MainThread {
   ThreadState state = ThreadState::runnable;
-  // The two counts start at the first reading of each late probe.
+  // Both counts start from zero at the first reading of each late probe.
   Duration cpu_time{};
   std::optional<std::int64_t> io_calls;
   bool operator==(const MainThread&) const = default;
 };
 
-// The probe is still unanswered. Comes at fixed ages, which leave out the network's round trip and
-// any time for which the agent itself was held up.
+// The probe is still unanswered. Sent at fixed ages of the probe. An age excludes the network's
+// round trip and any time for which the agent itself was paused.
 struct ProbePending {
   Duration age{};
   bool witnessed = false;  // Whether a second connection is silent too.
@@ -44,19 +45,20 @@ struct ProbePending {
   bool operator==(const ProbePending&) const = default;
 };
 
-// Dense where cuts are made, and sparse enough later to keep a long stall cheap.
+// The age at which the next ProbePending is due. The steps are short at the ages where cuts are
+// made, and longer later so that a long stall costs few samples.
 inline Duration silence_age_after(Duration age) {
   const Duration step = age < 4ms ? 1ms : age < 40ms ? 2ms : age < 250ms ? 5ms : 50ms;
   return (age / step + 1) * step;
 }
 
-// A late probe was answered, or the first one on time after a late one.
+// The reply to a late probe, or to the first punctual probe after a late one.
 struct ProbeReply {
   Duration delay{};
   bool operator==(const ProbeReply&) const = default;
 };
 
-// How the server treats the probe. Comes when that changes.
+// The state of the probe's connection and of the server's replies. Sent when it changes.
 struct ConnectionStatus {
   enum class Kind : std::uint8_t {
     none,  // No outcome yet.
@@ -74,14 +76,14 @@ struct ConnectionStatus {
     dns,
     tls,
     protocol,
-    local,  // The agent's own trouble, such as no descriptors.
+    local,  // A fault in the agent, such as having no file descriptors left.
   };
   Kind kind = Kind::none;
   std::string detail;
   bool operator==(const ConnectionStatus&) const = default;
 };
 
-// What becomes of a write that changes nothing. Comes when that changes.
+// The outcome of a test write that changes no data. Sent when it changes.
 enum class WriteProbe : std::uint8_t {
   unavailable,  // Not a primary, not permitted, or not yet tried.
   accepted,
@@ -110,7 +112,8 @@ struct Settings {
 
 // From /proc and the cgroup, once a second, when the server is on this machine. Sizes are in bytes.
 struct Host {
-  std::optional<std::int64_t> memory_free;  // Before the host or a cgroup runs out.
+  // What is left before the host or a cgroup runs out.
+  std::optional<std::int64_t> memory_free;
   std::optional<std::int64_t> disk_size;
   std::optional<std::int64_t> disk_free;
   std::optional<std::int64_t> dump_size;
@@ -123,13 +126,14 @@ struct Host {
 // A new entry in the slow log or in LATENCY LATEST.
 struct Report {
   bool is_command = false;
-  std::string name;  // The command's, without arguments, or the event's.
+  std::string name;  // The command's name without its arguments, or the latency event's name.
   Duration length{};
-  std::optional<Duration> ago;  // Set for those from before the agent was watching.
+  // The entry's age, if it dates from before the agent was watching.
+  std::optional<Duration> ago;
   bool operator==(const Report&) const = default;
 };
 
-// A replica's primary has reached this offset. Comes only when the agent watches both.
+// The replication offset of a replica's primary. Sent only when the agent watches both.
 struct PrimaryOffset {
   std::int64_t offset = 0;
   bool operator==(const PrimaryOffset&) const = default;

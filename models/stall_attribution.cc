@@ -22,14 +22,14 @@ const char* cause_of(const Report& report) {
 void StallAttribution::observe_stall(Instant now, Duration length) {
   ended_at_ = now;
   length_ = length;
-  finding_.reset();
+  assessment_.reset();
 }
 
 void StallAttribution::observe_report(Instant now, const Report& report) {
   advance(now);
-  // The slow log is read first and is the more exact, so the first report that fits stands.
-  if (!ended_at_ || finding_ || report.length < length_ / 2) return;
-  finding_ =
+  // Keep the first report that matches, because the slow log is read first and is the more exact.
+  if (!ended_at_ || assessment_ || report.length < length_ / 2) return;
+  assessment_ =
       Verdict{.state = State::ok,
               .cause = cause_of(report),
               .evidence = std::format("recovered from a stall of {}: {} took {}", describe(length_),

@@ -5,19 +5,20 @@
 
 namespace precog::models {
 
-// Names the cause of a stall that was cut, once it has ended and the server's reports can be read.
+// Names the cause of a stall that was cut, from the slow log and latency reports that can be read
+// once it has ended.
 class StallAttribution {
  public:
   void observe_stall(Instant now, Duration length);
   void observe_report(Instant now, const Report& report);
   void advance(Instant now);
 
-  const Assessment& finding() const { return finding_; }
+  const Assessment& assessment() const { return assessment_; }
 
  private:
   std::optional<Instant> ended_at_;
   Duration length_{};
-  Assessment finding_;
+  Assessment assessment_;
 };
 
 }  // namespace precog::models

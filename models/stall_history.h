@@ -6,15 +6,15 @@
 
 namespace precog::models {
 
-// The finished stalls of one kind on one shard, as a survival table over their age.
+// The finished stalls of one kind on one shard, as a survival table indexed by age.
 class StallHistory {
  public:
-  // Ages from late_after to about a minute, six to a doubling.
+  // The buckets cover ages from late_after to about a minute, six for each doubling.
   static constexpr int buckets = 96;
 
-  struct LearnedState {
-    std::array<float, buckets> reached{};    // Stalls that lived to this age...
-    std::array<float, buckets> outlasted{};  // ...and went on past the deadline.
+  struct SurvivalTable {
+    std::array<float, buckets> reached{};    // Stalls that reached this age.
+    std::array<float, buckets> outlasted{};  // Those that also outlasted the deadline.
     Duration harmless_peak{};
     Instant as_of{};
   };
@@ -25,21 +25,22 @@ class StallHistory {
   // history.
   double risk(Instant now, Duration age, double prior, const Parameters& parameters) const;
 
-  // The longest recent stall that ended within the deadline, fading with time.
+  // The longest recent stall that ended within the deadline. The value decays with time.
   Duration harmless_peak(Instant now, const Parameters& parameters) const;
 
-  // Whether the last harmless stall of note stayed under the peak of those before it.
-  bool peak_holds() const { return peak_holds_; }
+  // Whether the last harmless stall that reached the floor was no longer than the peak before it.
+  bool peak_is_stable() const { return peak_is_stable_; }
 
-  // The longer of the last two stalls that outlasted the deadline if they were alike, or else zero.
+  // The longer of the last two stalls that outlasted the deadline, if their lengths were similar.
+  // Otherwise zero.
   Duration usual_length(Duration deadline) const;
 
-  const LearnedState& memory() const { return memory_; }
-  void remember(const LearnedState& memory) { memory_ = memory; }
+  const SurvivalTable& table() const { return table_; }
+  void restore(const SurvivalTable& table) { table_ = table; }
 
  private:
-  LearnedState memory_;
-  bool peak_holds_ = false;
+  SurvivalTable table_;
+  bool peak_is_stable_ = false;
   std::array<Duration, 2> last_long_{};
 };
 

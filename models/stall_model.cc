@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <format>
+#include <utility>
 
 namespace precog::models {
 namespace {
 
-// Shares of the deadline. The floor leaves a fallback time to answer; past the second, waiting for
-// more certainty would cost the calls that are already waiting.
+// Shares of the deadline. The floor is capped so that a fallback has time to answer. At
+// `latest_cut` any stall is cut, because waiting for more certainty would fail the calls already
+// waiting.
 constexpr double highest_floor = 0.65;
 constexpr double latest_cut = 0.85;
-
-std::size_t index(StallKind kind) { return static_cast<std::size_t>(kind); }
 
 const char* activity(const LateProbe& probe) {
   if (probe.exiting()) return ", and the process is exiting";
@@ -28,44 +28,46 @@ const char* activity(const LateProbe& probe) {
 
 }  // namespace
 
-void StallModel::judge(Instant now, const LateProbe& probe, Duration expected) {
+void StallModel::assess(Instant now, const LateProbe& probe, Duration expected) {
   if (!probe.confirmed()) return;
   const auto [kind, length] = probe.current();
-  const double prior =
-      std::pow(to_seconds(length) / to_seconds(deadline_), parameters_.tail[index(kind)]);
+  const double prior = std::pow(to_seconds(length) / to_seconds(deadline_),
+                                parameters_.tail[std::to_underlying(kind)]);
   const bool certain = probe.exiting() || probe.age() >= deadline_;
-  risk_ = certain ? 1 : histories_[index(kind)].risk(now, length, prior, parameters_);
+  risk_ = certain ? 1 : histories_[std::to_underlying(kind)].risk(now, length, prior, parameters_);
 
   const bool likely = length >= floor(now, kind, expected) && risk_ >= parameters_.cut_risk;
-  // Once made, a cut stands until the probe is answered.
+  // Once made, a cut holds until the probe is answered.
   const bool too_late =
-      length >= scaled(deadline_, latest_cut) || probe.age() >= hopeless * deadline_;
-  if (finding_ || likely || too_late || probe.exiting()) {
-    finding_ = cut(all_calls, probe.exiting() ? "down" : "stall",
-                   std::format("no answer for {}{}", describe(probe.age()), activity(probe)));
-    finding_->risk = risk_;
-    const Duration whole = std::max(expected, histories_[index(kind)].usual_length(deadline_));
-    if (whole > length && !probe.exiting()) {
-      finding_->ends_in = std::chrono::ceil<std::chrono::milliseconds>(whole - length);
+      length >= scaled(deadline_, latest_cut) || probe.age() >= max_probe_deadlines * deadline_;
+  if (assessment_ || likely || too_late || probe.exiting()) {
+    assessment_ = cut(all_calls, probe.exiting() ? "down" : "stall",
+                      std::format("no answer for {}{}", describe(probe.age()), activity(probe)));
+    assessment_->risk = risk_;
+    const Duration total_length =
+        std::max(expected, histories_[std::to_underlying(kind)].usual_length(deadline_));
+    if (total_length > length && !probe.exiting()) {
+      assessment_->ends_in = std::chrono::ceil<std::chrono::milliseconds>(total_length - length);
     }
   }
 }
 
 void StallModel::learn(Instant now, const LateProbe::Stall& stall) {
-  histories_[index(stall.kind)].learn(now, stall.length, deadline_, parameters_);
+  histories_[std::to_underlying(stall.kind)].learn(now, stall.length, deadline_, parameters_);
 }
 
 void StallModel::clear() {
-  finding_.reset();
+  assessment_.reset();
   risk_ = 0;
 }
 
 Duration StallModel::floor(Instant now, StallKind kind, Duration expected) const {
-  const StallHistory& history = histories_[index(kind)];
+  const StallHistory& history = histories_[std::to_underlying(kind)];
   Duration harmless = history.harmless_peak(now, parameters_);
-  // No healthy server is ever stopped, so that waits only on a habit of freezes that do not grow.
-  const bool is_habit = history.peak_holds() && harmless >= parameters_.floor;
-  if (kind == StallKind::stopped && !is_habit) return {};
+  // A healthy server is never stopped, so a stopped one is cut at once, unless it regularly has
+  // short freezes that are not getting longer.
+  const bool freezes_regularly = history.peak_is_stable() && harmless >= parameters_.floor;
+  if (kind == StallKind::stopped && !freezes_regularly) return {};
   if (expected < deadline_) harmless = std::max(harmless, expected);
   return std::min(std::max(parameters_.floor, scaled(harmless, parameters_.peak_margin)),
                   scaled(deadline_, highest_floor));

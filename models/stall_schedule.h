@@ -1,11 +1,11 @@
 #pragma once
 
 #include "models/assessment.h"
-#include "models/fork_forecast.h"
+#include "models/fork_forecaster.h"
 
 namespace precog::models {
 
-// Cuts just ahead of the stalls whose time is known, when they will outlast the deadline.
+// Cuts just before a predicted fork or periodic stall, if it is expected to outlast the deadline.
 class StallSchedule {
  public:
   explicit StallSchedule(Duration deadline) : deadline_{deadline} {}
@@ -15,24 +15,24 @@ class StallSchedule {
   }
   void observe_stall(Instant ended, Duration length);
 
-  // While a probe is late the expected stall may have begun, so no appointment is given up then.
+  // No expected stall is given up as missed while a probe is late, because it may have just begun.
   void advance(Instant now, bool probe_is_late);
 
-  const Assessment& finding() const { return finding_; }
+  const Assessment& assessment() const { return assessment_; }
   std::optional<Instant> wake_at() const { return wake_at_; }
   // The length of the stall that is due now, or zero.
   Duration expected() const { return expected_; }
-  PeriodicStalls& rhythms() { return rhythms_; }
-  const PeriodicStalls& rhythms() const { return rhythms_; }
+  PeriodicStalls& periodic() { return periodic_; }
+  const PeriodicStalls& periodic() const { return periodic_; }
 
  private:
-  // Whether the appointment is open and calls for a cut.
-  bool attend(Instant now, const ExpectedStall& appointment);
+  // Updates wake_at() and expected() for this stall. Returns whether it needs a cut now.
+  bool track(Instant now, const ExpectedStall& stall);
 
   Duration deadline_;
-  ForkForecast forks_;
-  PeriodicStalls rhythms_;
-  Assessment finding_;
+  ForkForecaster forks_;
+  PeriodicStalls periodic_;
+  Assessment assessment_;
   std::optional<Instant> wake_at_;
   Duration expected_{};
 };

@@ -1,4 +1,4 @@
-# The plain structs stand apart so that models/ can use them without protobuf.
+# The plain structs are a separate target so that models/ can use them without protobuf.
 precog_component(verdict update.cc verdict.cc)
 target_link_libraries(precog_verdict PUBLIC precog_common)
 

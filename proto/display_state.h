@@ -2,22 +2,22 @@
 
 #include <precog/verdict.h>
 
+#include <utility>
+
 #include "proto/control.h"
 
 namespace precog {
 
-// A verdict's state as it is shown to people, from best to worst. A cut that nobody enforces, and
-// one that an operator ordered, must not pass for a shard that is failing its callers.
+// A verdict's state as it is shown to people, from best to worst. Shadow cuts and operators' drains
+// have states of their own, so that they are not mistaken for a shard that is failing.
 enum class DisplayState : std::uint8_t { ok, drained, warn, blind, would_cut, cut };
 
 inline constexpr std::array display_state_names{"ok",    "drained",   "warn",
                                                 "blind", "would_cut", "cut"};
 inline constexpr std::size_t display_state_count = display_state_names.size();
 
-inline std::size_t index_of(DisplayState standing) { return static_cast<std::size_t>(standing); }
-inline const char* name(DisplayState standing) {
-  return display_state_names.at(index_of(standing));
-}
+inline std::size_t index_of(DisplayState state) { return std::to_underlying(state); }
+inline const char* name(DisplayState state) { return display_state_names.at(index_of(state)); }
 
 inline bool is_drain(const Verdict& verdict) { return verdict.cause == drain_cause; }
 

@@ -2,7 +2,8 @@
 
 #include "common/time.h"
 
-// When a replica may answer stale reads. The agent and a client with no agent both go by this.
+// The rule for when a replica may serve stale reads. The agent uses it, and so does a client that
+// has no agent.
 namespace precog {
 
 inline constexpr Duration max_replica_lag = 2s;

@@ -4,7 +4,7 @@ namespace precog {
 
 std::vector<std::string> all_names(const Verdict& verdict) {
   std::vector names{verdict.shard};
-  names.insert(names.end(), verdict.aliases.begin(), verdict.aliases.end());
+  names.append_range(verdict.aliases);
   return names;
 }
 

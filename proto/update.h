@@ -17,8 +17,9 @@ struct Update {
 // The shard's name, then its aliases.
 std::vector<std::string> all_names(const Verdict& verdict);
 
-// A blind verdict on the same shard, with nothing else of `last`.
+// A blind verdict for the same shard. It keeps only the names, cluster and deadline of `last`.
 Verdict blinded(const Verdict& last, std::string cause, std::string evidence);
+// The blind verdict that replaces a cut whose lease has expired.
 Verdict lapsed(const Verdict& cut);
 
 }  // namespace precog

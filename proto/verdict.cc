@@ -1,20 +1,22 @@
 #include <precog/verdict.h>
 
 #include <cmath>
+#include <format>
+#include <ranges>
 #include <utility>
 
 namespace precog {
 
 std::string_view name(State state) {
-  return std::array{"ok", "warn", "cut", "blind"}.at(static_cast<std::size_t>(state));
+  return std::array{"ok", "warn", "cut", "blind"}.at(std::to_underlying(state));
 }
 
 std::string_view name(Role role) {
-  return std::array{"unknown", "primary", "replica"}.at(static_cast<std::size_t>(role));
+  return std::array{"unknown", "primary", "replica"}.at(std::to_underlying(role));
 }
 
 std::string_view name(Scope scope) {
-  return std::array{"reads", "writes", "growth", "connects"}.at(static_cast<std::size_t>(scope));
+  return std::array{"reads", "writes", "growth", "connects"}.at(std::to_underlying(scope));
 }
 
 std::vector<std::string_view> names(Scopes scopes) {
@@ -29,19 +31,14 @@ std::string headline(const Verdict& verdict) {
   std::string text{name(verdict.state)};
   if (verdict.state != State::cut) return text;
   if (verdict.shadow) text = "would cut";
-  if (verdict.fraction < 1)
-    text += " " + std::to_string(std::lround(100 * verdict.fraction)) + "% of";
-  char separator = ' ';
-  for (const auto scope : names(verdict.scopes)) {
-    text += std::exchange(separator, ',');
-    text += scope;
-  }
-  return text;
+  if (verdict.fraction < 1) text += std::format(" {}% of", std::lround(100 * verdict.fraction));
+  if (!verdict.scopes.empty()) text += ' ';
+  return text.append_range(names(verdict.scopes) | std::views::join_with(','));
 }
 
 std::string summary(const Verdict& verdict) {
   if (verdict.cause.empty()) return headline(verdict);
-  return headline(verdict) + " (" + verdict.cause + "): " + verdict.evidence;
+  return std::format("{} ({}): {}", headline(verdict), verdict.cause, verdict.evidence);
 }
 
 }  // namespace precog

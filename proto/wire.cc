@@ -1,22 +1,26 @@
 #include "proto/wire.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace precog {
 namespace {
 
 using std::chrono::milliseconds;
 
-// The wire's states and scopes are ours, in order, after an "unspecified" zero.
+// The protobuf enums for states and scopes have our values in our order, after an "unspecified"
+// zero.
 template <typename Wire, typename Plain>
-Wire after_zero(Plain value) {
-  return static_cast<Wire>(static_cast<int>(value) + 1);
+Wire wire_enum(Plain value) {
+  return static_cast<Wire>(std::to_underlying(value) + 1);
 }
 
-double share(double value) { return value > 0 ? std::min(value, 1.0) : 0; }  // NaN becomes 0.
+double clamp_to_unit(double value) {
+  return value > 0 ? std::min(value, 1.0) : 0;
+}  // NaN becomes 0.
 
 // Bounded so that conversion to a finer unit cannot overflow.
-milliseconds span(std::uint64_t count) {
+milliseconds bounded_ms(std::uint64_t count) {
   constexpr milliseconds longest = std::chrono::years{10};
   return milliseconds{std::min<std::uint64_t>(count, longest.count())};
 }
@@ -26,9 +30,9 @@ milliseconds span(std::uint64_t count) {
 v1::Verdict to_wire(const Verdict& verdict) {
   v1::Verdict wire;
   wire.set_shard(verdict.shard);
-  wire.set_state(after_zero<v1::State>(verdict.state));
+  wire.set_state(wire_enum<v1::State>(verdict.state));
   for (const Scope scope : all_scopes) {
-    if (verdict.scopes.has(scope)) wire.add_scopes(after_zero<v1::Scope>(scope));
+    if (verdict.scopes.has(scope)) wire.add_scopes(wire_enum<v1::Scope>(scope));
   }
   wire.set_fraction(verdict.fraction);
   wire.set_cause(verdict.cause);
@@ -60,22 +64,24 @@ Verdict from_wire(const v1::Verdict& wire) {
   Verdict verdict;
   verdict.shard = wire.shard();
   for (const State state : {State::ok, State::warn, State::cut}) {
-    if (wire.state() == after_zero<v1::State>(state)) verdict.state = state;
+    if (wire.state() == wire_enum<v1::State>(state)) verdict.state = state;
   }
   for (const Scope scope : all_scopes) {
-    if (std::ranges::count(wire.scopes(), after_zero<v1::Scope>(scope)) > 0) {
+    if (std::ranges::contains(wire.scopes(), wire_enum<v1::Scope>(scope))) {
       verdict.scopes |= {scope};
     }
   }
-  verdict.fraction = share(wire.fraction());
+  verdict.fraction = clamp_to_unit(wire.fraction());
   verdict.cause = wire.cause();
   verdict.forecast = wire.forecast();
   verdict.evidence = wire.evidence();
-  verdict.risk = share(wire.risk());
-  if (wire.has_fault_in_ms()) verdict.fault_in = span(wire.fault_in_ms());
-  if (wire.has_fault_in_spread_ms()) verdict.fault_in_spread = span(wire.fault_in_spread_ms());
-  if (wire.has_ends_in_ms()) verdict.ends_in = span(wire.ends_in_ms());
-  verdict.lease = std::min(span(wire.lease_ms()), max_lease);
+  verdict.risk = clamp_to_unit(wire.risk());
+  if (wire.has_fault_in_ms()) verdict.fault_in = bounded_ms(wire.fault_in_ms());
+  if (wire.has_fault_in_spread_ms()) {
+    verdict.fault_in_spread = bounded_ms(wire.fault_in_spread_ms());
+  }
+  if (wire.has_ends_in_ms()) verdict.ends_in = bounded_ms(wire.ends_in_ms());
+  verdict.lease = std::min(bounded_ms(wire.lease_ms()), max_lease);
   verdict.epoch = wire.epoch();
   verdict.sequence = wire.sequence();
   verdict.aliases.assign(wire.aliases().begin(), wire.aliases().end());
@@ -83,10 +89,12 @@ Verdict from_wire(const v1::Verdict& wire) {
   if (v1::Role_IsValid(wire.role())) verdict.role = static_cast<Role>(wire.role());
   if (wire.has_replica()) {
     auto& replica = verdict.replica.emplace(Replica{.fit = wire.replica().fit()});
-    if (wire.replica().has_staleness_ms()) replica.staleness = span(wire.replica().staleness_ms());
+    if (wire.replica().has_staleness_ms()) {
+      replica.staleness = bounded_ms(wire.replica().staleness_ms());
+    }
   }
   verdict.data_lost = wire.data_lost();
-  verdict.deadline = span(wire.deadline_ms());
+  verdict.deadline = bounded_ms(wire.deadline_ms());
   verdict.shadow = wire.shadow();
   verdict.source = wire.source();
   verdict.via.assign(wire.via().begin(), wire.via().end());

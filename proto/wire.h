@@ -8,7 +8,7 @@ namespace precog {
 
 v1::Verdict to_wire(const Verdict& verdict);
 
-// Accepts anything: values outside the contract become their harmless nearest.
+// These never fail: a value outside the contract becomes the nearest harmless one.
 Verdict from_wire(const v1::Verdict& wire);
 Update from_wire(const v1::Update& wire);
 

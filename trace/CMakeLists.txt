@@ -4,7 +4,7 @@ precog_component(trace
   batch_encoder.cc
   learned_state_codec.cc
   model_file.cc
-  record.cc
+  record_framing.cc
   state_file.cc
   trace_reader.cc
   trace_writer.cc)

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <precog/v1/stored.pb.h>
-
 #include <unordered_map>
 
+#include "trace/stored_enums.h"
 #include "trace/trace.h"
 
 namespace precog::trace {
 
-// What the differences in one file are taken from.
+// The previous values in a file, from which times, INFO fields and offsets are delta-encoded.
 struct Baseline {
   struct Shard {
     models::Info info;
@@ -20,8 +19,8 @@ struct Baseline {
 
 class BatchEncoder {
  public:
-  static void name_fields(v1::stored::TraceHeader& header);
-  v1::stored::Batch encode(const Batch& batch);
+  static void add_field_names(stored::TraceHeader& header);
+  stored::Batch encode(const Batch& batch);
 
  private:
   Baseline baseline_;
@@ -29,11 +28,12 @@ class BatchEncoder {
 
 class BatchDecoder {
  public:
-  explicit BatchDecoder(const v1::stored::TraceHeader& header);
-  void decode(const v1::stored::Batch& wire, Batch& batch);
+  explicit BatchDecoder(const stored::TraceHeader& header);
+  void decode(const stored::Batch& wire, Batch& batch);
 
  private:
-  std::vector<std::optional<models::Field>> fields_;  // Unset for those of a later release.
+  // Unset for fields added by a later release.
+  std::vector<std::optional<models::Field>> fields_;
   Baseline baseline_;
 };
 

@@ -1,20 +1,20 @@
 #include "trace/batch_codec.h"
 #include "trace/learned_state_codec.h"
-#include "trace/record.h"
-#include "trace/stored_names.h"
+#include "trace/record_framing.h"
+#include "trace/stored_enums.h"
 
 namespace precog::trace {
 namespace {
 
 using namespace models;
-using Wire = v1::stored::Batch;
+using Wire = stored::Batch;
 
 template <typename Column>
 class Cursor {
  public:
   Cursor(const Column& column) : column_{column} {}
   const auto& next() {
-    expect(position_ < column_.size());
+    check_intact(position_ < column_.size());
     return column_[position_++];
   }
 
@@ -27,21 +27,21 @@ using Numbers = Cursor<google::protobuf::RepeatedField<Value>>;
 template <typename Message>
 using Messages = Cursor<google::protobuf::RepeatedPtrField<Message>>;
 
-std::optional<std::int64_t> given(bool present, std::int64_t value) {
+std::optional<std::int64_t> optional_if(bool present, std::int64_t value) {
   return present ? std::optional{value} : std::nullopt;
 }
 
-std::int64_t risen(std::int64_t value, std::int64_t rise) {
-  expect(!__builtin_add_overflow(value, rise, &value) && value >= -1);
+std::int64_t add_delta(std::int64_t value, std::int64_t rise) {
+  check_intact(!__builtin_add_overflow(value, rise, &value) && value >= -1);
   return value;
 }
 
-ConnectionStatus contact_from(const v1::stored::Contact& in) {
+ConnectionStatus status_from(const stored::Contact& in) {
   return {value_stored_as<ConnectionStatus::Kind>(in.kind()).value_or(ConnectionStatus::Kind::none),
           in.detail()};
 }
 
-Settings settings_from(const v1::stored::Settings& in) {
+Settings settings_from(const stored::Settings& in) {
   Settings settings{.rewrite_percentage = in.rewrite_percentage(),
                     .rewrite_min_size = in.rewrite_min_size(),
                     .min_replicas = in.min_replicas(),
@@ -54,26 +54,26 @@ Settings settings_from(const v1::stored::Settings& in) {
   return settings;
 }
 
-Host host_from(const v1::stored::Host& in) {
-  return {.memory_free = given(in.has_memory_free(), in.memory_free()),
-          .disk_size = given(in.has_disk_size(), in.disk_size()),
-          .disk_free = given(in.has_disk_free(), in.disk_free()),
-          .dump_size = given(in.has_dump_size(), in.dump_size()),
+Host host_from(const stored::Host& in) {
+  return {.memory_free = optional_if(in.has_memory_free(), in.memory_free()),
+          .disk_size = optional_if(in.has_disk_size(), in.disk_size()),
+          .disk_free = optional_if(in.has_disk_free(), in.disk_free()),
+          .dump_size = optional_if(in.has_dump_size(), in.dump_size()),
           .major_faults_per_second =
-              given(in.has_major_faults_per_second(), in.major_faults_per_second()),
-          .throttled_percent = given(in.has_throttled_percent(), in.throttled_percent()),
-          .steal_percent = given(in.has_steal_percent(), in.steal_percent())};
+              optional_if(in.has_major_faults_per_second(), in.major_faults_per_second()),
+          .throttled_percent = optional_if(in.has_throttled_percent(), in.throttled_percent()),
+          .steal_percent = optional_if(in.has_steal_percent(), in.steal_percent())};
 }
 
-Report report_from(const v1::stored::Report& in) {
+Report report_from(const stored::Report& in) {
   return {.is_command = in.is_command(),
           .name = in.name(),
           .length = duration_from(in.length_us()),
           .ago = in.has_ago_us() ? std::optional{duration_from(in.ago_us())} : std::nullopt};
 }
 
-// Takes one sample after another from the columns of its kind.
-struct Columns {
+// Reads successive samples, each from the columns of its kind.
+struct ColumnReader {
   const Wire& wire;
   const std::vector<std::optional<Field>>& fields;
 
@@ -87,29 +87,29 @@ struct Columns {
   Numbers<std::int64_t> answer_delay{wire.answer_delay_us()};
   Numbers<int> write_probe{wire.write_probe()};
   Numbers<std::int64_t> primary_offset_rise{wire.primary_offset_rise()};
-  Messages<v1::stored::Contact> contact{wire.contact()};
-  Messages<v1::stored::Settings> settings{wire.settings()};
-  Messages<v1::stored::Host> host{wire.host()};
-  Messages<v1::stored::Report> report{wire.report()};
+  Messages<stored::Contact> contact{wire.contact()};
+  Messages<stored::Settings> settings{wire.settings()};
+  Messages<stored::Host> host{wire.host()};
+  Messages<stored::Report> report{wire.report()};
 
-  // Whether this release knows the kind.
-  bool take(int kind, Baseline::Shard& last, Sample& sample) {
+  // Returns false if this release does not know the kind.
+  bool read(int kind, Baseline::Shard& last, Sample& sample) {
     switch (kind) {
       case Wire::TICK_ANSWERED:
       case Wire::TICK_UNANSWERED: sample = Tick{kind == Wire::TICK_ANSWERED}; break;
       case Wire::SILENCE:
-      case Wire::SILENCE_WITNESSED: sample = silence(kind == Wire::SILENCE_WITNESSED); break;
+      case Wire::SILENCE_WITNESSED: sample = read_pending(kind == Wire::SILENCE_WITNESSED); break;
       case Wire::ANSWER: sample = ProbeReply{duration_from(answer_delay.next())}; break;
-      case Wire::CONTACT: sample = contact_from(contact.next()); break;
+      case Wire::CONTACT: sample = status_from(contact.next()); break;
       case Wire::WRITE_PROBE:
         sample = value_stored_as<WriteProbe>(write_probe.next()).value_or(WriteProbe::unavailable);
         break;
-      case Wire::INFO: sample = update(last.info); break;
+      case Wire::INFO: sample = apply_info_changes(last.info); break;
       case Wire::SETTINGS: sample = settings_from(settings.next()); break;
       case Wire::HOST: sample = host_from(host.next()); break;
       case Wire::REPORT: sample = report_from(report.next()); break;
       case Wire::PRIMARY_OFFSET:
-        last.primary_offset = risen(last.primary_offset, primary_offset_rise.next());
+        last.primary_offset = add_delta(last.primary_offset, primary_offset_rise.next());
         sample = PrimaryOffset{last.primary_offset};
         break;
       default: return false;
@@ -117,27 +117,27 @@ struct Columns {
     return true;
   }
 
-  ProbePending silence(bool witnessed) {
-    ProbePending silence{.age = duration_from(silence_age.next()), .witnessed = witnessed};
-    expect(silence.age > 0us);
+  ProbePending read_pending(bool both_silent) {
+    ProbePending pending{duration_from(silence_age.next()), both_silent};
+    check_intact(pending.age > 0us);
     const int stored_state = thread.next();
-    if (stored_state == Wire::THREAD_UNREAD) return silence;
+    if (stored_state == Wire::THREAD_UNREAD) return pending;
     const Duration cpu_time = duration_from(thread_cpu.next());
     const std::int64_t calls = thread_io_calls.next();
     if (const auto state = value_stored_as<ThreadState>(stored_state)) {
-      silence.thread = MainThread{*state, cpu_time, given(calls != -1, calls)};
+      pending.thread = MainThread{*state, cpu_time, optional_if(calls != -1, calls)};
     }
-    return silence;
+    return pending;
   }
 
-  const Info& update(Info& info) {
+  const Info& apply_info_changes(Info& info) {
     for (auto left = info_changes.next(); left > 0; --left) {
       const std::uint32_t index = info_field.next();
       const std::int64_t rise = info_rise.next();
-      expect(index < fields.size());
+      check_intact(index < fields.size());
       if (!fields[index]) continue;
-      const std::int64_t value = risen(info[*fields[index]].value_or(-1), rise);
-      info[*fields[index]] = given(value >= 0, value);
+      const std::int64_t value = add_delta(info[*fields[index]].value_or(-1), rise);
+      info[*fields[index]] = optional_if(value >= 0, value);
     }
     return info;
   }
@@ -145,9 +145,9 @@ struct Columns {
 
 }  // namespace
 
-BatchDecoder::BatchDecoder(const v1::stored::TraceHeader& header) {
+BatchDecoder::BatchDecoder(const stored::TraceHeader& header) {
   for (const std::string& name : header.info_fields()) {
-    expect(!name.empty());
+    check_intact(!name.empty());
     fields_.push_back(value_stored_as<Field>(name));
   }
 }
@@ -155,25 +155,25 @@ BatchDecoder::BatchDecoder(const v1::stored::TraceHeader& header) {
 void BatchDecoder::decode(const Wire& wire, Batch& batch) {
   batch.starts.clear();
   for (const auto& in : wire.starts()) {
-    expect(in.deadline_us() >= 0);
+    check_intact(in.deadline_us() >= 0);
     batch.starts.push_back({in.shard(), in.name(), instant_from(in.at_us()),
                             trace::decode(in.memory()), duration_from(in.deadline_us())});
     baseline_.shards.try_emplace(in.shard());
   }
 
-  expect(wire.shard_size() == wire.kind_size() && wire.elapsed_us_size() == wire.kind_size());
-  Columns columns{wire, fields_};
+  check_intact(wire.shard_size() == wire.kind_size() && wire.elapsed_us_size() == wire.kind_size());
+  ColumnReader columns{wire, fields_};
   std::size_t count = 0;
   for (int i = 0; i < wire.kind_size(); ++i) {
     const auto last = baseline_.shards.find(wire.shard(i));
     const auto elapsed = static_cast<std::int64_t>(wire.elapsed_us(i));
-    expect(last != baseline_.shards.end() && elapsed >= 0);
-    baseline_.at = instant_from(risen(stored(baseline_.at), elapsed));
-    // Events are large, so those of the last batch are overwritten in place.
+    check_intact(last != baseline_.shards.end() && elapsed >= 0);
+    baseline_.at = instant_from(add_delta(to_microseconds(baseline_.at), elapsed));
+    // Events are large, so reuse those of the previous batch.
     Event& event = count < batch.events.size() ? batch.events[count] : batch.events.emplace_back();
     event.shard = wire.shard(i);
     event.at = baseline_.at;
-    if (columns.take(wire.kind(i), last->second, event.sample)) ++count;
+    if (columns.read(wire.kind(i), last->second, event.sample)) ++count;
   }
   batch.events.resize(count);
 }

@@ -1,27 +1,27 @@
 #include "trace/batch_codec.h"
 #include "trace/learned_state_codec.h"
-#include "trace/record.h"
-#include "trace/stored_names.h"
+#include "trace/record_framing.h"
+#include "trace/stored_enums.h"
 
 namespace precog::trace {
 namespace {
 
 using namespace models;
-using Wire = v1::stored::Batch;
+using Wire = stored::Batch;
 
-// Adds a sample to the columns of its kind. Each is taken apart by structured binding, so that a
-// new member does not compile until it is stored.
-struct ColumnWriters {
+// Appends a sample to the columns of its kind. Each sample is unpacked by a structured binding, so
+// that adding a member without storing it is a compile error.
+struct ColumnWriter {
   Wire& wire;
   Baseline::Shard& last;
 
   Wire::Kind operator()(const Tick& tick) const {
-    [[maybe_unused]] const auto& [answered, only_shown, also_only_shown] = tick;
+    [[maybe_unused]] const auto& [answered, on_time, round_trip_sum] = tick;
     return answered ? Wire::TICK_ANSWERED : Wire::TICK_UNANSWERED;
   }
 
-  Wire::Kind operator()(const ProbePending& silence) const {
-    const auto& [age, witnessed, thread] = silence;
+  Wire::Kind operator()(const ProbePending& pending) const {
+    const auto& [age, both_silent, thread] = pending;
     wire.add_silence_age_us(age.count());
     wire.add_thread(thread ? stored_as(thread->state) : Wire::THREAD_UNREAD);
     if (thread) {
@@ -29,17 +29,17 @@ struct ColumnWriters {
       wire.add_thread_cpu_us(cpu_time.count());
       wire.add_thread_io_calls(io_calls.value_or(-1));
     }
-    return witnessed ? Wire::SILENCE_WITNESSED : Wire::SILENCE;
+    return both_silent ? Wire::SILENCE_WITNESSED : Wire::SILENCE;
   }
 
-  Wire::Kind operator()(const ProbeReply& answer) const {
-    const auto& [delay] = answer;
+  Wire::Kind operator()(const ProbeReply& reply) const {
+    const auto& [delay] = reply;
     wire.add_answer_delay_us(delay.count());
     return Wire::ANSWER;
   }
 
-  Wire::Kind operator()(const ConnectionStatus& contact) const {
-    const auto& [kind, detail] = contact;
+  Wire::Kind operator()(const ConnectionStatus& status) const {
+    const auto& [kind, detail] = status;
     auto& out = *wire.add_contact();
     out.set_kind(stored_as(kind));
     out.set_detail(detail);
@@ -113,7 +113,7 @@ struct ColumnWriters {
 
 }  // namespace
 
-void BatchEncoder::name_fields(v1::stored::TraceHeader& header) {
+void BatchEncoder::add_field_names(stored::TraceHeader& header) {
   for (std::size_t field = 0; field < field_count; ++field) {
     header.add_info_fields(std::string{stored_as(static_cast<Field>(field))});
   }
@@ -121,16 +121,16 @@ void BatchEncoder::name_fields(v1::stored::TraceHeader& header) {
 
 Wire BatchEncoder::encode(const Batch& batch) {
   Wire wire;
-  for (const auto& [shard, name, at, memory, deadline] : batch.starts) {
+  for (const auto& [shard, name, at, state, deadline] : batch.starts) {
     auto& out = *wire.add_starts();
     out.set_shard(shard);
     out.set_name(name);
-    out.set_at_us(stored(at));
+    out.set_at_us(to_microseconds(at));
     out.set_deadline_us(deadline.count());
-    *out.mutable_memory() = trace::encode(memory);
+    *out.mutable_memory() = trace::encode(state);
   }
   for (const auto& [shard, at, sample] : batch.events) {
-    wire.add_kind(std::visit(ColumnWriters{wire, baseline_.shards[shard]}, sample));
+    wire.add_kind(std::visit(ColumnWriter{wire, baseline_.shards[shard]}, sample));
     wire.add_shard(shard);
     wire.add_elapsed_us((at - std::exchange(baseline_.at, at)).count());
   }

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <precog/v1/stored.pb.h>
-
 #include "models/learned_state.h"
+#include "trace/stored_enums.h"
 
 namespace precog::trace {
 
-// Each adds `shift` to every time, to move the memory to another clock.
-v1::stored::Memory encode(const models::LearnedState& memory, Duration shift = {});
-models::LearnedState decode(const v1::stored::Memory& wire, Duration shift = {});
+// Both add `shift` to every time, to convert between the monotonic clock and Unix time.
+stored::Memory encode(const models::LearnedState& state, Duration shift = {});
+models::LearnedState decode(const stored::Memory& wire, Duration shift = {});
 
 }  // namespace precog::trace

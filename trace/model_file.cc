@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <utility>
 
 #include "common/toml_text.h"
 #include "common/whole_file.h"
@@ -14,16 +15,16 @@ using models::Parameters;
 constexpr int model_version = 1;
 
 template <double Parameters::* member>
-constexpr Setting number(const char* name, const char* help, Setting::Range allowed,
-                         Setting::Range searched) {
+constexpr ParameterSpec number_spec(const char* name, const char* help,
+                                    ParameterSpec::Range allowed, ParameterSpec::Range searched) {
   const auto get = [](const Parameters& from) { return from.*member; };
   const auto set = [](Parameters& to, double value) { to.*member = value; };
   return {name, help, allowed, searched, get, set};
 }
 
 template <Duration Parameters::* member, typename Unit>
-constexpr Setting span(const char* name, const char* help, Setting::Range allowed,
-                       Setting::Range searched) {
+constexpr ParameterSpec duration_spec(const char* name, const char* help,
+                                      ParameterSpec::Range allowed, ParameterSpec::Range searched) {
   using Amount = std::chrono::duration<double, Unit>;
   const auto get = [](const Parameters& from) { return Amount{from.*member}.count(); };
   const auto set = [](Parameters& to, double value) {
@@ -33,25 +34,25 @@ constexpr Setting span(const char* name, const char* help, Setting::Range allowe
 }
 
 constexpr std::array table{
-    number<&Parameters::cut_risk>("cut_risk",
-                                  "Cut when a stall is this likely to outlast the deadline.",
-                                  {0, 1}, {0.1, 0.95}),
-    number<&Parameters::prior_weight>("prior_weight", "How many seen stalls the tails are worth.",
-                                      {0.01, 1e6}, {0.5, 30}),
-    span<&Parameters::floor, std::milli>("floor_ms", "Cut no silence shorter than this...",
-                                         {0, 60'000}, {4, 1000}),
-    number<&Parameters::peak_margin>(
+    number_spec<&Parameters::cut_risk>("cut_risk",
+                                       "Cut when a stall is this likely to outlast the deadline.",
+                                       {0, 1}, {0.1, 0.95}),
+    number_spec<&Parameters::prior_weight>(
+        "prior_weight", "How many seen stalls the tails are worth.", {0.01, 1e6}, {0.5, 30}),
+    duration_spec<&Parameters::floor, std::milli>("floor_ms", "Cut no silence shorter than this...",
+                                                  {0, 60'000}, {4, 1000}),
+    number_spec<&Parameters::peak_margin>(
         "peak_margin", "...or than this many times the recent harmless peak.", {0, 100}, {1, 4}),
-    span<&Parameters::peak_half_life, std::ratio<1>>(
+    duration_spec<&Parameters::peak_half_life, std::ratio<1>>(
         "peak_half_life_s", "How fast that peak is forgotten.", {0.001, 1e7}, {10, 86'400}),
-    number<&Parameters::overload_share>("overload_share",
-                                        "Shed once calls queue for this share of the deadline.",
-                                        {0.01, 1}, {0.4, 0.9}),
+    number_spec<&Parameters::overload_share>(
+        "overload_share", "Shed once calls queue for this share of the deadline.", {0.01, 1},
+        {0.4, 0.9}),
 };
 static_assert(sizeof(Parameters) == sizeof(Parameters::tail) + table.size() * sizeof(double),
               "each parameter needs a row above");
 
-double number_in(const toml::key& key, const toml::node& node, Setting::Range allowed) {
+double number_in(const toml::key& key, const toml::node& node, ParameterSpec::Range allowed) {
   const auto value = node.is_number() ? node.value<double>() : std::nullopt;
   if (value && *value >= allowed.least && *value <= allowed.most) return *value;
   refuse(key.source(),
@@ -60,7 +61,7 @@ double number_in(const toml::key& key, const toml::node& node, Setting::Range al
 
 // The row of `rows` that `key` names.
 template <typename Rows>
-const auto& named(const Rows& rows, const toml::key& key) {
+const auto& find_by_name(const Rows& rows, const toml::key& key) {
   std::string names;
   for (const auto& row : rows) {
     if (key.str() == row.name) return row;
@@ -81,20 +82,19 @@ void check_version(const toml::node* version) {
 
 }  // namespace
 
-std::span<const Setting> settings() { return table; }
+std::span<const ParameterSpec> settings() { return table; }
 
 std::string model_text(const Parameters& parameters) {
   std::string text = std::format("# A precog model, for --model.\nversion = {}\n\n", model_version);
-  for (const Setting& setting : table) {
-    text +=
-        std::format("{:24} # {}\n", std::format("{} = {}", setting.name, setting.get(parameters)),
-                    setting.help);
+  for (const ParameterSpec& spec : table) {
+    text += std::format("{:24} # {}\n", std::format("{} = {}", spec.name, spec.get(parameters)),
+                        spec.help);
   }
   text +=
       "\n# By what the main thread is doing. Before any history, a stall of age t outlasts the\n"
       "# deadline d with chance (t / d) ^ tail.\n[tail]\n";
   for (const auto& [kind, name] : stall_kinds) {
-    text += std::format("{} = {}\n", name, parameters.tail[static_cast<std::size_t>(kind)]);
+    text += std::format("{} = {}\n", name, parameters.tail[std::to_underlying(kind)]);
   }
   return text;
 }
@@ -106,13 +106,13 @@ Parameters parse_model(std::string_view text) {
   for (const auto& [key, node] : document) {
     if (key == "version") continue;
     if (key != "tail") {
-      const Setting& setting = named(table, key);
-      setting.set(parameters, number_in(key, node, setting.allowed));
+      const ParameterSpec& spec = find_by_name(table, key);
+      spec.set(parameters, number_in(key, node, spec.allowed));
       continue;
     }
     if (!node.is_table()) refuse(key.source(), "tail must be a table, as in [tail]");
     for (const auto& [kind, tail] : *node.as_table()) {
-      parameters.tail[static_cast<std::size_t>(named(stall_kinds, kind).kind)] =
+      parameters.tail[std::to_underlying(find_by_name(stall_kinds, kind).kind)] =
           number_in(kind, tail, allowed_tail);
     }
   }

@@ -21,8 +21,8 @@ inline constexpr std::array stall_kinds{NamedKind{models::StallKind::unknown, "u
                                         NamedKind{models::StallKind::stopped, "stopped"}};
 static_assert(stall_kinds.size() == models::stall_kind_count);
 
-// One parameter other than the tails, as a number in the unit that its name gives.
-struct Setting {
+// Describes one parameter other than the tails. Its value is in the unit that its name gives.
+struct ParameterSpec {
   struct Range {
     double least;
     double most;
@@ -31,19 +31,19 @@ struct Setting {
   const char* name;
   const char* help;
   Range allowed;
-  Range searched;  // By the tuner.
+  Range searched;  // The range that the tuner searches.
   double (*get)(const models::Parameters&);
   void (*set)(models::Parameters&, double);
 };
-std::span<const Setting> settings();
+std::span<const ParameterSpec> settings();
 
-inline constexpr Setting::Range allowed_tail{0.001, 20};
+inline constexpr ParameterSpec::Range allowed_tail{0.001, 20};
 
-// Parses back to exactly `parameters`.
+// The text of a model file that parses back to exactly `parameters`.
 std::string model_text(const models::Parameters& parameters);
 
-// What the text leaves out keeps its default. These throw std::runtime_error, with the line and
-// the cause.
+// Parameters that the text omits keep their defaults. Both throw std::runtime_error, with the line
+// number and the cause.
 models::Parameters parse_model(std::string_view text);
 models::Parameters load_model(const std::string& path);
 

@@ -13,7 +13,7 @@ struct ShardState {
   models::LearnedState memory;
 };
 
-// `wall_offset` is Unix time less monotonic time, now.
+// `wall_offset` is the current Unix time minus the current monotonic time.
 std::string state_bytes(const ShardState& state, Duration wall_offset);
 // Throws std::runtime_error with the cause.
 ShardState parse_state(std::string_view bytes, Duration wall_offset);

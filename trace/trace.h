@@ -29,7 +29,7 @@ struct ShardStart {
   std::string name;
   Instant at;
   models::LearnedState memory;
-  Duration deadline{};  // Zero means the header's.
+  Duration deadline{};  // Zero means the deadline in the TraceHeader.
 };
 
 struct Event {
@@ -46,11 +46,11 @@ struct Batch {
 
 class TraceWriter {
  public:
-  // Makes a new file. Its first batch is to be its opening.
+  // Creates a new file. The first batch written must be the file's opening batch.
   TraceWriter(const std::filesystem::path& path, const TraceHeader& header);
   ~TraceWriter();
 
-  // On return the batch is with the kernel, and readable whatever becomes of this process.
+  // On return the kernel has the batch, so it stays readable even if this process is killed.
   void write(const Batch& batch);
   std::uint64_t bytes_written() const;
 
@@ -65,9 +65,9 @@ class TraceReader {
   ~TraceReader();
 
   const TraceHeader& header() const;
-  // Replaces `batch` with the next whole one, if there is any.
+  // Replaces `batch` with the next complete batch. Returns false if there is none.
   bool read(Batch& batch);
-  // At the end: whether the writer closed the file, and was not killed or cut off.
+  // Once read() has returned false: whether the writer closed the file properly.
   bool finished() const;
 
  private:

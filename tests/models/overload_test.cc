@@ -8,9 +8,9 @@ namespace {
 
 // A server that, like Redis, takes all the calls that are waiting and answers them together when it
 // has run the last. Its clients obey the verdict, which reaches them every 20 ms.
-class Queue {
+class QueueingServer {
  public:
-  Queue(unsigned seed, std::optional<ThreadState> state) : random_{seed}, state_{state} {}
+  QueueingServer(unsigned seed, std::optional<ThreadState> state) : random_{seed}, state_{state} {}
 
   // Returns the answers within the deadline, as a share of capacity.
   double offer(double load, Duration duration) {
@@ -24,7 +24,7 @@ class Queue {
         if (uniform(random_, 0, 1) >= fraction_) waiting_.push_back(shard.now());
       }
       if (shard.now() >= batch_ends_) next_batch();
-      if (probe_sent_) report_silence(shard.now() - *probe_sent_);
+      if (probe_sent_) report_pending(shard.now() - *probe_sent_);
     }
     return in_time_ * to_seconds(service) / to_seconds(duration);
   }
@@ -46,12 +46,12 @@ class Queue {
     probe_in_batch_ = probe_sent_.has_value();
   }
 
-  void report_silence(Duration age) {
+  void report_pending(Duration age) {
     if (age < next_age_) return;
     next_age_ = silence_age_after(age);
-    ProbePending silence{.age = age, .witnessed = age >= 6ms};
-    if (state_) silence.thread = {.state = *state_, .cpu_time = age, .io_calls = age / service};
-    shard.feed(silence);
+    ProbePending pending{.age = age, .witnessed = age >= 6ms};
+    if (state_) pending.thread = {.state = *state_, .cpu_time = age, .io_calls = age / service};
+    shard.feed(pending);
   }
 
   std::mt19937 random_;
@@ -70,7 +70,7 @@ class Queue {
 
 TEST_CASE("overload is shed until the rest is in time, and no longer") {
   const auto state = GENERATE(std::optional{ThreadState::runnable}, std::optional<ThreadState>{});
-  Queue queue{GENERATE(range(1U, 6U)), state};
+  QueueingServer queue{GENERATE(range(1U, 6U)), state};
   const double load = GENERATE(1.2, 1.5, 2.0);
   CAPTURE(load, state.has_value());
   CHECK(queue.offer(load, 10s) > 0.85);
@@ -86,7 +86,7 @@ TEST_CASE("overload is shed until the rest is in time, and no longer") {
 TEST_CASE("shedding ends soon after the load is back within capacity") {
   int lingering = 0;
   for (unsigned seed = 1; seed <= 9; ++seed) {
-    Queue queue{seed, ThreadState::runnable};
+    QueueingServer queue{seed, ThreadState::runnable};
     queue.offer(1.5, 2s);
     queue.offer(0.8, 600ms);
     lingering += queue.shard.verdict().state == State::cut;
@@ -95,13 +95,13 @@ TEST_CASE("shedding ends soon after the load is back within capacity") {
 }
 
 TEST_CASE("a busy server below its capacity sheds nothing") {
-  Queue queue{GENERATE(range(1U, 6U)), ThreadState::runnable};
+  QueueingServer queue{GENERATE(range(1U, 6U)), ThreadState::runnable};
   queue.offer(0.8, 60s);
   CHECK(queue.shard.count(State::cut) == 0);
 }
 
 TEST_CASE("shedding gives way to a write pause, and ends when the agent is locked out") {
-  Queue queue{1, ThreadState::runnable};
+  QueueingServer queue{1, ThreadState::runnable};
   queue.offer(1.5, 1s);
   REQUIRE(queue.shard.verdict().cause == "overload");
   queue.shard.feed(WriteProbe::paused);
@@ -111,8 +111,8 @@ TEST_CASE("shedding gives way to a write pause, and ends when the agent is locke
   CHECK(queue.shard.verdict().scopes == Scopes{Scope::connects});
 }
 
-TEST_CASE("reconnecting is cut too when it rises with overload, but not when it is a habit") {
-  const bool habit = GENERATE(false, true);
+TEST_CASE("reconnecting is cut too when it rises with overload, but not when it is usual") {
+  const bool is_usual = GENERATE(false, true);
   SimulatedShard shard;
   std::int64_t opened = 0;
   const auto reconnect = [&](int each_tick) {
@@ -120,14 +120,14 @@ TEST_CASE("reconnecting is cut too when it rises with overload, but not when it 
         [&, each_tick](double) { shard.info[Field::connections_received] = opened += each_tick; };
   };
   shard.info[Field::clients] = 200;
-  shard.run(2min, reconnect(habit ? 100 : 0));
+  shard.run(2min, reconnect(is_usual ? 100 : 0));
   CHECK(shard.changes().empty());
   for (int i = 0; i < 10; ++i) {
     shard.stall({.length = 98ms, .serves_others = true});
     shard.run(2ms, reconnect(100));
   }
-  CHECK(shard.verdict().cause == (habit ? "overload" : "reconnect_storm"));
-  CHECK(shard.verdict().scopes.has(Scope::connects) == !habit);
+  CHECK(shard.verdict().cause == (is_usual ? "overload" : "reconnect_storm"));
+  CHECK(shard.verdict().scopes.has(Scope::connects) == !is_usual);
 }
 
 }  // namespace precog::models

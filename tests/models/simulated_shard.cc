@@ -29,18 +29,18 @@ void SimulatedShard::run(Duration duration, const std::function<void(double)>& b
   pass_to(start + duration);
 }
 
-std::optional<Duration> SimulatedShard::stall(const Stall& stall) {
+std::optional<Duration> SimulatedShard::stall(const StallSpec& stall) {
   const Instant start = now_;
   std::optional<Duration> cut_at;
   for (Duration age = late_after; age < stall.length; age = silence_age_after(age)) {
     pass_to(start + age);
-    ProbePending silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
+    ProbePending pending{.age = age, .witnessed = stall.witnessed && age >= 6ms};
     if (stall.state) {
-      silence.thread = {.state = *stall.state,
+      pending.thread = {.state = *stall.state,
                         .cpu_time = scaled(age - late_after, stall.cpu_share),
                         .io_calls = stall.serves_others ? age / 1ms : 0};
     }
-    feed(silence);
+    feed(pending);
     if (!cut_at && verdict().state == State::cut && !verdict().forecast) cut_at = age;
   }
   pass_to(start + stall.length);

@@ -8,14 +8,15 @@
 
 namespace precog::models {
 
-// An engine with a deadline of 100 ms, fed as the agent would feed it, in invented time.
+// An engine with a deadline of 100 ms, fed as the agent would feed it, in simulated time.
 class SimulatedShard {
  public:
   static constexpr Duration deadline = 100ms;
 
-  struct Stall {
+  struct StallSpec {
     Duration length;
-    std::optional<ThreadState> state = ThreadState::runnable;  // Nothing when there is no /proc.
+    // Unset if /proc is not available.
+    std::optional<ThreadState> state = ThreadState::runnable;
     double cpu_share = 1;
     bool serves_others = false;
     bool witnessed = true;
@@ -29,13 +30,13 @@ class SimulatedShard {
   SimulatedShard();
 
   void feed(const Sample& sample);
-  // Lets time pass in health. `before_info` gets the seconds since this call, and may change
-  // `info`.
+  // Advances time with healthy samples. `before_info` is called before each INFO with the seconds
+  // since this call began, and may change `info`.
   void run(Duration duration, const std::function<void(double)>& before_info = {});
-  // Lets time pass with no samples.
+  // Advances time with no samples.
   void pass_to(Instant time);
   // Returns the age at which the stall was cut, if it was.
-  std::optional<Duration> stall(const Stall& stall);
+  std::optional<Duration> stall(const StallSpec& stall);
 
   Instant now() const { return now_; }
   const Verdict& verdict() const { return engine_.verdict(); }

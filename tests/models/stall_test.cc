@@ -5,10 +5,9 @@
 namespace precog::models {
 namespace {
 
-using Stall = SimulatedShard::Stall;
 using enum ThreadState;
 
-// Pauses of uneven length, so that stalls form no rhythm.
+// Pauses for a random time, so that the stalls are not periodic.
 void rest(SimulatedShard& shard, std::mt19937& random) { shard.run(between(random, 200ms, 600ms)); }
 
 }  // namespace
@@ -45,14 +44,14 @@ TEST_CASE("stalls that a shard has all the time are not cut, and long ones still
   CHECK(shard.stall({.length = 1s, .state = state}) == 12ms);
 }
 
-TEST_CASE("short freezes are spared once they are a habit, but not while they grow") {
+TEST_CASE("short freezes are not cut once they are regular, unless they are getting longer") {
   std::mt19937 random{1};
   SimulatedShard shard;
   const auto freeze = [&](Duration length) {
     rest(shard, random);
     return shard.stall({.length = length, .state = stopped});
   };
-  SECTION("a habit, among real ones") {
+  SECTION("regular, among long ones") {
     int needless = 0;
     for (int i = 0; i < 40; ++i) {
       CHECK(freeze(300ms).value() <= 40ms);
@@ -82,7 +81,7 @@ TEST_CASE("a stall is expected to last as long as the two before it, if those we
   CHECK(expected_after(240ms, 260ms) == 260ms - 12ms);
 }
 
-TEST_CASE("history spares stalls above the highest floor") {
+TEST_CASE("harmless stalls above the highest floor stop being cut once they are in the history") {
   std::mt19937 random{1};
   SimulatedShard shard;
   for (int i = 0; i < 10; ++i) {
@@ -94,7 +93,7 @@ TEST_CASE("history spares stalls above the highest floor") {
   CHECK(shard.stall({.length = 1s}).value() <= 85ms);
 }
 
-TEST_CASE("real stalls do not make a shard jumpy about short ones") {
+TEST_CASE("long stalls do not cause short ones to be cut") {
   std::mt19937 random{GENERATE(range(1U, 6U))};
   SimulatedShard shard;
   for (int i = 0; i < 5; ++i) {
@@ -114,7 +113,7 @@ TEST_CASE("a thread that waits for a CPU is given longer") {
   CHECK(shard.stall({.length = 1s, .cpu_share = 0}).value() < SimulatedShard::deadline);
 }
 
-TEST_CASE("silence on one socket is no evidence against a server that sleeps or serves") {
+TEST_CASE("a delay on one socket alone is not cut while the server sleeps or serves others") {
   SimulatedShard shard;
   CHECK_FALSE(shard.stall({.length = 1s, .state = sleeping, .witnessed = false}));
   CHECK_FALSE(shard.stall({.length = 1s, .state = std::nullopt, .witnessed = false}));
@@ -128,7 +127,7 @@ TEST_CASE("the slow log seeds the history") {
   CHECK_FALSE(shard.stall({.length = 35ms}));
 }
 
-TEST_CASE("a stall that was cut is named afterwards, for a while") {
+TEST_CASE("a stall that was cut has its cause named afterwards, for a while") {
   const auto [report, cause] = GENERATE(table<Report, std::string>({
       {{.is_command = true, .name = "keys", .length = 298ms}, "slow_command"},
       {{.name = "fork", .length = 298ms}, "fork"},
@@ -153,7 +152,7 @@ TEST_CASE("a recurring stall is cut just ahead, until it stops recurring") {
   const Instant start = shard.now();
   for (int turn = 1; turn <= 12; ++turn) {
     CAPTURE(period.count(), jitter.count(), turn);
-    if (turn % 3 == 0) {  // Another stall, off the beat.
+    if (turn % 3 == 0) {  // Another stall, between two periodic ones.
       shard.run(between(random, period / 4, period / 2));
       shard.stall({.length = 150ms});
     }
@@ -190,7 +189,7 @@ TEST_CASE("stalls at random times, and short ones on a period, are rarely or nev
   CHECK(forecasts(harmless) == 0);
 }
 
-TEST_CASE("long stalls with short, uneven pauses seldom pass for a rhythm") {
+TEST_CASE("long stalls with short, uneven pauses are seldom taken for periodic") {
   int lifted_late = 0;
   for (unsigned seed = 1; seed <= 30; ++seed) {
     std::mt19937 random{seed};
@@ -226,7 +225,7 @@ TEST_CASE("a fork is cut ahead only if it will outlast the deadline") {
   }
 }
 
-TEST_CASE("an AOF rewrite is foreseen from the file's growth, and given up if it does not come") {
+TEST_CASE("an AOF rewrite is forecast from the file's growth, and given up if it does not come") {
   SimulatedShard shard;
   shard.feed(Settings{.rewrite_percentage = 100, .rewrite_min_size = 1000});
   shard.info[Field::rss] = std::int64_t{20} << 30;

@@ -5,7 +5,7 @@
 #include "tools/lab/scratch.h"
 #include "trace/batch_codec.h"
 #include "trace/model_file.h"
-#include "trace/record.h"
+#include "trace/record_framing.h"
 #include "trace/state_file.h"
 
 namespace precog::trace {
@@ -14,18 +14,18 @@ namespace {
 using namespace models;
 using Catch::Contains;
 
-// The fixtures were written by the first release, and hold what these three give. Never remake
+// The fixtures were written by the first release from the three examples below. Never regenerate
 // them.
-LearnedState example_memory() {
-  LearnedState memory{.taken_at = Instant{900s},
-                      .rhythms = {.stalls = {{Instant{880s}, 250ms}},
-                                  .rhythms = {{{Instant{910s}, 30ms, 240ms}, 30s, 1}}}};
-  auto& history = memory.stalls[static_cast<std::size_t>(StallKind::sleeping)];
+LearnedState example_learned_state() {
+  LearnedState learned{.taken_at = Instant{900s},
+                       .periodic = {.stalls = {{Instant{880s}, 250ms}},
+                                    .recurrences = {{{Instant{910s}, 30ms, 240ms}, 30s, 1}}}};
+  auto& history = learned.stalls[std::to_underlying(StallKind::sleeping)];
   history.reached[7] = 2.5F;
   history.outlasted[7] = 0.75F;
   history.harmless_peak = 33ms;
   history.as_of = Instant{890s};
-  return memory;
+  return learned;
 }
 
 Parameters example_parameters() {
@@ -39,7 +39,7 @@ Parameters example_parameters() {
   double tenths = 0;
   using enum StallKind;
   for (const auto kind : {unknown, running, starved, sleeping, disk_wait, stopped}) {
-    parameters.tail[static_cast<std::size_t>(kind)] = ++tenths / 10;
+    parameters.tail[std::to_underlying(kind)] = ++tenths / 10;
   }
   return parameters;
 }
@@ -78,24 +78,24 @@ std::vector<Event> example_events() {
   return events;
 }
 
-void check_example(const LearnedState& memory, Duration shift = {}) {
-  const auto& history = memory.stalls[static_cast<std::size_t>(StallKind::sleeping)];
-  CHECK(memory.taken_at == Instant{900s} + shift);
+void check_example(const LearnedState& learned, Duration shift = {}) {
+  const auto& history = learned.stalls[std::to_underlying(StallKind::sleeping)];
+  CHECK(learned.taken_at == Instant{900s} + shift);
   CHECK((history.reached[7] == 2.5F && history.outlasted[7] == 0.75F));
   CHECK((history.harmless_peak == 33ms && history.as_of == Instant{890s} + shift));
-  CHECK(memory.rhythms.stalls.at(0).began == Instant{880s} + shift);
-  const auto& [next, period, misses] = memory.rhythms.rhythms.at(0);
+  CHECK(learned.periodic.stalls.at(0).began == Instant{880s} + shift);
+  const auto& [next, period, misses] = learned.periodic.recurrences.at(0);
   CHECK(
       (next.due == Instant{910s} + shift && next.length == 240ms && period == 30s && misses == 1));
 }
 
 void write_example(const std::filesystem::path& path) {
   TraceWriter writer{path, {42, 0, 5h, 100ms, true, example_parameters()}};
-  writer.write({.starts = {{0, "a:1", Instant{999s}, example_memory()}, {7, "b:2"}}});
+  writer.write({.starts = {{0, "a:1", Instant{999s}, example_learned_state()}, {7, "b:2"}}});
   for (const Event& event : example_events()) writer.write({.events = {event}});
 }
 
-// As far as the file can be read. Returns whether it was whole.
+// Reads as much of the file as it can. Returns whether the file was complete.
 bool read_events(const std::filesystem::path& path, std::vector<Event>& events) try {
   TraceReader reader{path};
   for (Batch batch; reader.read(batch);) {
@@ -151,12 +151,12 @@ TEST_CASE("a trace that is cut or damaged at any byte gives only true samples") 
   CHECK(before_it == truth.size());
 }
 
-TEST_CASE("fields go by name, and what a later release adds is passed over") {
-  v1::stored::TraceHeader header;
+TEST_CASE("INFO fields are matched by name, and what a later release adds is skipped") {
+  stored::TraceHeader header;
   for (const char* name : {"keys", "not_yet_invented", "run_id"}) header.add_info_fields(name);
-  v1::stored::Batch wire;
+  stored::Batch wire;
   wire.add_starts();
-  for (const auto kind : {static_cast<v1::stored::Batch::Kind>(99), v1::stored::Batch::INFO}) {
+  for (const auto kind : {static_cast<stored::Batch::Kind>(99), stored::Batch::INFO}) {
     wire.add_kind(kind);
     wire.add_shard(0);
     wire.add_elapsed_us(10);
@@ -173,12 +173,12 @@ TEST_CASE("fields go by name, and what a later release adds is passed over") {
   BatchDecoder{header}.decode(wire, batch);
   CHECK(batch.events == std::vector<Event>{{0, Instant{20us}, info}});
 
-  wire.add_kind(v1::stored::Batch::ANSWER);
+  wire.add_kind(stored::Batch::ANSWER);
   CHECK_THROWS_WITH(BatchDecoder{header}.decode(wire, batch), "it is damaged");
 }
 
 TEST_CASE("a state file keeps its times across a reboot") {
-  const std::string written = state_bytes({"a:1", 100ms, example_memory()}, 5h);
+  const std::string written = state_bytes({"a:1", 100ms, example_learned_state()}, 5h);
   for (const std::string& bytes : {written, read_whole(FIXTURES "v1.state")}) {
     const ShardState state = parse_state(bytes, 6h);
     CHECK((state.shard == "a:1" && state.deadline == 100ms));
@@ -186,7 +186,7 @@ TEST_CASE("a state file keeps its times across a reboot") {
   }
   CHECK_THROWS_WITH(parse_state(written.substr(0, 200), 0s), "it is damaged");
 
-  v1::stored::ShardState later;
+  stored::ShardState later;
   later.set_version(2);
   std::string bytes = "precog state\n";
   append_record(bytes, 0, later.SerializeAsString());

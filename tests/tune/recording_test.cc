@@ -21,7 +21,7 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   return files;
 }
 
-// The verdicts as the agent logs them, evidence and all.
+// Replays traces, and formats the verdicts as the agent logs them.
 struct Replayed {
   explicit Replayed(const fs::path& traces) {
     const auto notify = [this](const std::string& line) { notes += line + "\n"; };
@@ -41,14 +41,15 @@ Lines logged_verdicts(const lab::AgentProcess& agent, const std::string& shard) 
   std::istringstream log{agent.log()};
   for (std::string line; std::getline(log, line);) {
     const auto at = line.find(": " + shard + " ");
-    if (at == std::string::npos || line.find(" resumes from ") != std::string::npos) continue;
+    if (at == std::string::npos || line.contains(" resumes from ")) continue;
     lines.push_back(line.substr(at + 2));
   }
   return lines;
 }
 
-// Two flushes, so that the second holds all that came before the call.
-bool flushes_pass(const fs::path& traces) {
+// Waits for two flushes of the trace, so that the second includes every sample from before the
+// call.
+bool await_flushes(const fs::path& traces) {
   const auto size = [&] { return fs::file_size(files_in(traces).back()); };
   for (int flush = 0; flush < 2; ++flush) {
     if (!lab::eventually([&, before = size()] { return size() != before; })) return false;
@@ -56,8 +57,8 @@ bool flushes_pass(const fs::path& traces) {
   return true;
 }
 
-struct Command {
-  explicit Command(std::vector<std::string> arguments) {
+struct CommandResult {
+  explicit CommandResult(std::vector<std::string> arguments) {
     const lab::ScratchDirectory directory;
     arguments.insert(arguments.begin(), lab::sibling_program("precog"));
     status =
@@ -71,9 +72,10 @@ struct Command {
   std::string errors;
 };
 
-// Stands in for the journal, with batches of one healthy second that hardly compress.
-struct Feed {
-  Feed(const fs::path& folder, std::uint64_t limit_bytes, std::uint64_t run = 1)
+// Writes to a Recorder as the agent would, one batch a second. The samples are random so that they
+// hardly compress.
+struct RecorderFeed {
+  RecorderFeed(const fs::path& folder, std::uint64_t limit_bytes, std::uint64_t run = 1)
       : recorder{folder, limit_bytes, {.run = run, .deadline = 100ms}} {
     recorder.open(0, {});
     recorder.write(number++, {.starts = {{.name = "shard"}}});
@@ -107,7 +109,7 @@ TEST_CASE("replay gives the live verdicts, across a restart from saved state and
   Watch watch{{"--redis", "redis://:secret-password@" + redis.address(), "--shadow", "--record",
                traces, "--state-dir", directory.path() / "state", "--model",
                directory.write("model", "version = 1\nfloor_ms = 20")}};
-  const auto misbehave = [&] {
+  const auto cause_faults = [&] {
     watch.watcher.await(State::ok);
     for (const char* microseconds : {"30000", "40000", "250000", "35000"}) {
       redis.call({"EVAL", lab::busy_script, "1", "secret-key", microseconds, "secret-value"});
@@ -118,23 +120,24 @@ TEST_CASE("replay gives the live verdicts, across a restart from saved state and
     redis.call({"CONFIG", "SET", "maxmemory", "0"});
     watch.watcher.await(State::ok);
   };
-  misbehave();
+  cause_faults();
   watch.agent.process().signal(SIGTERM);
   REQUIRE(watch.agent.process().wait(20s) == 0);
   CHECK(Replayed{traces}.lines == logged_verdicts(watch.agent, redis.address()));
 
   watch.watcher.await(State::blind);
   watch.agent.restart();
-  misbehave();
+  cause_faults();
   CHECK_THAT(watch.agent.log(), Contains("resumes from"));
   const Lines before_the_end = logged_verdicts(watch.agent, redis.address());
-  REQUIRE(flushes_pass(traces));
+  REQUIRE(await_flushes(traces));
   const Lines live = logged_verdicts(watch.agent, redis.address());
   watch.agent.process().signal(SIGKILL);
   watch.agent.process().wait(20s);
 
   // Each may hold a last verdict that the other lacks.
   Replayed replayed{traces};
+  REQUIRE_FALSE(before_the_end.empty());
   REQUIRE(replayed.lines.size() >= before_the_end.size());
   const auto shared = std::min(std::ssize(live), std::ssize(replayed.lines));
   CHECK(Lines(replayed.lines.begin(), replayed.lines.begin() + shared) ==
@@ -146,13 +149,13 @@ TEST_CASE("replay gives the live verdicts, across a restart from saved state and
   unpack.wait(20s);
   CHECK_THAT(directory.read("plain"), Contains("eval") && !Contains("secret"));
 
-  const Command json{{"replay", traces, "--json"}};
+  const CommandResult json{{"replay", traces, "--json"}};
   CHECK(json.status == 0);
   CHECK_THAT(json.output, Catch::StartsWith("{") && Catch::EndsWith("}\n") &&
                               Contains(R"("scopes":["growth"],"cause":"memory")"));
 }
 
-TEST_CASE("a file whose forerunners are gone still replays what the shard had learned") {
+TEST_CASE("a trace whose earlier files are gone still replays with what the shard had learned") {
   lab::RedisServer redis;
   const lab::ScratchDirectory traces;
   Watch watch{{"--redis", redis.address(), "--record", traces.path(), "--record-limit", "64KB"}};
@@ -173,9 +176,10 @@ TEST_CASE("a file whose forerunners are gone still replays what the shard had le
   CHECK_THAT(rest.notes, Contains("are missing"));
   // With no history it would be cut at the floor.
   const auto last_stall = [](const Lines& lines) {
-    return *std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
-      return line.find("(stall): no answer") != std::string::npos;
-    });
+    const auto found = std::ranges::find_last_if(
+        lines, [](const std::string& line) { return line.contains("(stall): no answer"); });
+    REQUIRE_FALSE(found.empty());
+    return found.front();
   };
   REQUIRE(rest.score.incidents().count > 0);
   CHECK(last_stall(rest.lines) == last_stall(whole.lines));
@@ -200,7 +204,7 @@ TEST_CASE("traces stay within their limit, and other files are left alone") {
   const lab::ScratchDirectory directory;
   const fs::path kept = directory.write("precog-outage.trace", std::string(limit, 'x'));
   for (const std::uint64_t run : {1, 2}) {
-    Feed feed{directory.path(), limit, run};
+    RecorderFeed feed{directory.path(), limit, run};
     for (int second = 0; second < 400; ++second) {
       feed.pass(1);
       std::uint64_t used = 0;
@@ -218,7 +222,7 @@ TEST_CASE("traces stay within their limit, and other files are left alone") {
 TEST_CASE("a gap, damage or a foreign file costs only its own part") {
   const lab::ScratchDirectory directory;
   {
-    Feed feed{directory.path(), 1 << 20};
+    RecorderFeed feed{directory.path(), 1 << 20};
     feed.pass(100);
     feed.number += 50;
     feed.pass(600);
@@ -253,19 +257,20 @@ TEST_CASE("saved state is used only for its own deadline, and a bad file is set 
   CHECK(directory.read(file.string() + ".unread") == "nonsense");
 }
 
-TEST_CASE("tune writes the current parameters when it has too little, and refuses slips") {
+TEST_CASE(
+    "tune writes the current parameters when it has too little data, and refuses bad arguments") {
   const lab::ScratchDirectory directory;
   const std::string trace = directory.path() / "trace";
   const std::string model = directory.path() / "model";
   fs::copy(FIXTURES "v1.trace", trace);
-  const Command tune{{"tune", trace, "--out", model, "--report", directory.path() / "page"}};
+  const CommandResult tune{{"tune", trace, "--out", model, "--report", directory.path() / "page"}};
   CHECK(tune.status == 0);
   CHECK_THAT(tune.output, Contains("Too little data") && Contains("changed the load"));
   CHECK_THAT(directory.read("model"), Contains("floor_ms = 17.5"));
   CHECK_THAT(directory.read("page"), Contains("<svg"));
 
   const auto fails_with = [](const Lines& arguments, const std::string& message) {
-    const Command command{arguments};
+    const CommandResult command{arguments};
     CHECK(command.status == 1);
     CHECK_THAT(command.errors, Contains(message));
   };

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 #include <random>
+#include <utility>
 
 #include "tools/lab/sample_script.h"
 #include "tools/lab/scratch.h"
@@ -11,7 +12,7 @@ namespace {
 using namespace models;
 using enum ThreadState;
 
-// An invented shard with a deadline of 100 ms, and its trace.
+// A scripted shard with a deadline of 100 ms, and its trace.
 struct Shard : lab::SampleScript {
   std::vector<Recording> record(const std::string& name = "shard") {
     if (!ends_abruptly) rest(2s);
@@ -24,10 +25,10 @@ struct Shard : lab::SampleScript {
     }
     return find_recordings({directory.path()}, ignore);
   }
-  Replay replayed(const Variation& variation = {}) { return replay(record(), variation); }
+  Replay replayed(const Variation& overrides = {}) { return replay(record(), overrides); }
 
-  // Freezes of which one in three is a fault. The rest are too short for the defaults to learn
-  // from.
+  // Adds freezes, of which one in three outlasts the deadline. The rest are too short for the
+  // default parameters to learn from.
   void freeze_often(int count) {
     std::mt19937 random{1};
     for (int i = 0; i < count; ++i) {
@@ -41,8 +42,8 @@ struct Shard : lab::SampleScript {
 };
 
 Tuning tune_on(const std::vector<Recording>& recordings, const Goal& goal = {}) {
-  const Excerpts excerpts{recordings, {}};
-  return tune(recordings, excerpts, split_by_time(excerpts, 1, goal.seed), {}, {}, goal);
+  const Excerpts late_probes{recordings, {}};
+  return tune(recordings, late_probes, split_by_time(late_probes, 1, goal.seed), {}, {}, goal);
 }
 
 Variation floor_of(Duration floor) {
@@ -75,7 +76,8 @@ TEST_CASE("a cut is right if its stall outlasts the deadline, and needless other
     statements += bin.count;
     outlasted += bin.outlasted;
   }
-  // From the witness at 6 ms, until the answer or the deadline.
+  // Risks are stated from 6 ms, when the second connection confirms the stall, until the reply or
+  // the deadline.
   CHECK(outlasted == 94);
   CHECK(statements == 94 + 44);
 
@@ -83,7 +85,7 @@ TEST_CASE("a cut is right if its stall outlasts the deadline, and needless other
   CHECK(replay(recordings, {.deadline = 40ms}).score.incidents().count == 2);
 }
 
-TEST_CASE("a stall that only its answer shows to be too long is an incident") {
+TEST_CASE("a stall that only its reply shows to be too long is an incident") {
   Shard shard;
   shard.silence({96ms});
   shard.now += 5ms;
@@ -99,7 +101,7 @@ TEST_CASE("what the agent did not see is neither an incident nor a needless cut"
     shard.now += 10s;
     shard.add(ProbeReply{32ms});
   }
-  SECTION("a pause in health") { shard.rest(1h); }
+  SECTION("a pause while the shard is healthy") { shard.rest(1h); }
   SECTION("one dead socket") { shard.stall({.length = 1s, .state = sleeping, .witnessed = false}); }
   SECTION("a wrong password") { shard.add(ConnectionStatus{ConnectionStatus::Kind::auth}); }
   SECTION("a trace that ends during a cut") {
@@ -117,7 +119,7 @@ TEST_CASE("a limit that is hit is one incident, and its forecast is timed") {
   Info info;
   info[Field::max_clients] = 1000;
   for (int step = 0; step < 300; ++step) {
-    // It trembles at the top.
+    // The count wavers by one at the top.
     info[Field::clients] = step < 250 ? std::min(5 * step, top - step % 2) : 10;
     shard.rest(100ms);
     shard.add(info);
@@ -125,7 +127,7 @@ TEST_CASE("a limit that is hit is one incident, and its forecast is timed") {
   const Replay result = shard.replayed();
   if (top < 1000) {
     CHECK(result.incidents.empty());
-    CHECK(std::get<Cut>(result.needless_cuts.at(0).what).cause == "connections");
+    CHECK(std::get<ScoredCut>(result.needless_cuts.at(0).what).cause == "connections");
     return;
   }
   REQUIRE(result.incidents.size() == 1);
@@ -156,7 +158,7 @@ TEST_CASE("an incident is missed when its cut is late, too narrow or absent") {
   CHECK(score.incidents().missed == missed);
 }
 
-TEST_CASE("the excerpts score as the whole trace does") {
+TEST_CASE("the late probes alone score the same as the whole trace") {
   std::mt19937 random{GENERATE(1U, 2U, 3U)};
   Shard shard;
   const std::array<std::optional<ThreadState>, 4> states{runnable, sleeping, stopped, {}};
@@ -167,20 +169,20 @@ TEST_CASE("the excerpts score as the whole trace does") {
   }
   const auto recordings = shard.record();
   const Score whole = replay(recordings, {}).score;
-  const Score excerpted = Excerpts{recordings, {}}.score({}, {Weights::whole()});
-  REQUIRE((whole.needless_cuts > 0 && whole.silences > 0));
-  CHECK(excerpted.needless_cuts == whole.needless_cuts);
-  CHECK(excerpted.earliness() == Approx(whole.earliness()));
-  CHECK(excerpted.shard_days == Approx(whole.shard_days));
+  const Score from_late_probes = Excerpts{recordings, {}}.score({}, {Weights::whole()});
+  REQUIRE((whole.needless_cuts > 0 && whole.timeouts > 0));
+  CHECK(from_late_probes.needless_cuts == whole.needless_cuts);
+  CHECK(from_late_probes.earliness() == Approx(whole.earliness()));
+  CHECK(from_late_probes.shard_days == Approx(whole.shard_days));
 
-  // At first only what no floor would let be cut is left out.
+  // The first probes to be dropped are those too short to be cut under any floor.
   const Excerpts trimmed{recordings, {}, ignore, 50'000};
   CHECK(trimmed.complete_from() == 4ms);
   CHECK(trimmed.score({}, {Weights::whole()}).needless_cuts >= whole.needless_cuts);
 
   const Excerpts thinned{recordings, {}, ignore, 1000};
   CHECK(thinned.complete_from() > 12ms);
-  CHECK(thinned.score({}, {Weights::whole()}).silences == whole.silences);
+  CHECK(thinned.score({}, {Weights::whole()}).timeouts == whole.timeouts);
 }
 
 TEST_CASE("tuning removes needless cuts from data that it has not seen") {
@@ -200,7 +202,7 @@ TEST_CASE("tuning removes needless cuts from data that it has not seen") {
   CHECK(tune_on(recordings, picky).result == Tuning::Result::no_gain);
 }
 
-TEST_CASE("a search that judges candidates on a sample still finds the best for the whole") {
+TEST_CASE("a search that compares candidates on a sample still finds the best for the whole") {
   // The first shard's harmless freezes are the shorter, so what suits it alone will not do.
   std::array<Shard, 2> shards;
   std::vector<Recording> recordings;
@@ -212,11 +214,11 @@ TEST_CASE("a search that judges candidates on a sample still finds the best for 
     }
     recordings.push_back(shard.record().front());
   }
-  const Excerpts excerpts{recordings, {}};
+  const Excerpts late_probes{recordings, {}};
   const Selection all(2, Weights::whole());
-  const Score before = excerpts.score({}, all);
-  const Score after = excerpts.score(search(excerpts, all, {}, {}, ignore), all);
-  REQUIRE(before.silences == 120);
+  const Score before = late_probes.score({}, all);
+  const Score after = late_probes.score(search(late_probes, all, {}, {}, ignore), all);
+  REQUIRE(before.timeouts == 120);
   CHECK(before.needless_cuts > 20);
   CHECK(after.needless_cuts == 0);
   CHECK(after.incidents().missed == 0);
@@ -248,19 +250,19 @@ TEST_CASE("the fitted tail is that of the stalls") {
   std::mt19937 random{1};
   Shard shard;
   for (int i = 0; i < 600; ++i) {
-    const double stretch = std::pow(std::uniform_real_distribution{}(random), -1 / 1.2);
-    shard.stall({scaled(12ms, std::min(stretch, 9.0)), sleeping});
+    const double segment = std::pow(std::uniform_real_distribution{}(random), -1 / 1.2);
+    shard.stall({scaled(12ms, std::min(segment, 9.0)), sleeping});
     shard.rest(1s);
   }
   const Parameters fitted = fit_tails({shard.record(), {}}, {Weights::whole()}, {});
   Parameters expected;
-  const auto kind = static_cast<std::size_t>(StallKind::sleeping);
+  const auto kind = std::to_underlying(StallKind::sleeping);
   CHECK(fitted.tail[kind] == Approx(1.2).epsilon(0.1));
   expected.tail[kind] = fitted.tail[kind];
   CHECK(fitted == expected);
 }
 
-TEST_CASE("the page has its charts, a bounded number of timelines, and nothing active") {
+TEST_CASE("the page has its charts, a bounded number of timelines, and no script") {
   Shard shard;
   shard.freeze_often(200);
   const auto recordings = shard.record("<script>");

@@ -1,4 +1,4 @@
-# Tables, charts and pages that stand alone: no script, and nothing to fetch.
+# Tables, SVG charts and self-contained HTML pages, with no script and nothing to fetch.
 precog_component(report
   chart.cc
   markup.cc

@@ -21,33 +21,33 @@ class Canvas {
     box(0, 0, width, height, "#fff");
   }
 
-  void box(double x, double y, double across, double down, std::string_view fill) {
+  void box(double x, double y, double box_width, double box_height, std::string_view fill) {
     source_ +=
         std::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)", x,
-                    y, across, down, escaped(fill));
+                    y, box_width, box_height, html_escaped(fill));
   }
 
   void path(std::string_view steps, std::string_view fill, std::string_view stroke) {
     source_ += std::format(R"(<path d="{}" fill="{}" stroke="{}" stroke-width="1.5"/>)", steps,
-                           escaped(fill), escaped(stroke));
+                           html_escaped(fill), html_escaped(stroke));
   }
 
   void dot(double x, double y, std::string_view fill, std::string_view tip) {
     source_ +=
         std::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="{}"><title>{}</title></circle>)",
-                    x, y, escaped(fill), escaped(tip));
+                    x, y, html_escaped(fill), html_escaped(tip));
   }
 
   void label(double x, double y, std::string_view anchor, std::string_view text, int angle = 0) {
     source_ += std::format(
         R"svg(<text transform="translate({:.1f} {:.1f}) rotate({})" text-anchor="{}">{}</text>)svg",
-        x, y, angle, anchor, escaped(text));
+        x, y, angle, anchor, html_escaped(text));
   }
 
-  void legend(const std::vector<Key>& keys) {
+  void legend(const std::vector<LegendEntry>& keys) {
     constexpr double letter_width = 6.8;
     double x = left;
-    for (const Key& key : keys) {
+    for (const LegendEntry& key : keys) {
       box(x, 8, 11, 11, key.colour);
       label(x + 16, 18, "start", key.name);
       x += 34 + letter_width * static_cast<double>(key.name.size());
@@ -67,7 +67,7 @@ class Scale {
 
   double operator()(double value) const { return from_ + value / most_ * (to_ - from_); }
 
-  // Round values, a dozen at most.
+  // Round values for the grid lines, a dozen at most.
   std::vector<double> ticks() const {
     const double power = std::pow(10, std::floor(std::log10(most_)));
     const double step = power / (most_ < 2.4 * power ? 5 : most_ < 5 * power ? 2 : 1);
@@ -126,7 +126,7 @@ Markup as_svg(const Plot& plot) {
   canvas.label((left + right) / 2, bottom + 40, "middle", plot.x_title);
   canvas.label(14, (top + bottom) / 2, "middle", plot.y_title, -90);
 
-  std::vector<Key> keys;
+  std::vector<LegendEntry> keys;
   for (const auto& [key, dots, line] : plot.series) {
     keys.push_back(key);
     std::string steps;
@@ -150,7 +150,7 @@ Markup as_svg(const Timeline& timeline) {
   };
 
   double end = 0;
-  double tallest = timeline.least_top;
+  double tallest = timeline.min_scale;
   for (const auto& lane : timeline.lanes) {
     for (const auto& layer : stacked(lane.layers)) {
       end = std::max(end, seconds(layer.size()));
@@ -166,7 +166,7 @@ Markup as_svg(const Timeline& timeline) {
   double base = top + bar_height;
   for (const auto& lane : timeline.lanes) {
     canvas.label(left - 8, base - bar_height / 4, "end", lane.name);
-    // Each outline is drawn over the taller ones.
+    // Draw the tallest outline first, so that each lower layer covers part of it.
     const auto layers = stacked(lane.layers);
     for (std::size_t layer = layers.size(); layer-- > 0;) {
       std::string steps = std::format("M{} {}", left, base);
@@ -186,7 +186,7 @@ Markup as_svg(const Timeline& timeline) {
     base += lane_height;
   }
   auto keys = timeline.layers;
-  keys.insert(keys.end(), timeline.strips.begin(), timeline.strips.end());
+  keys.append_range(timeline.strips);
   canvas.legend(keys);
   return canvas.finish();
 }

@@ -5,10 +5,10 @@
 
 #include "tools/report/markup.h"
 
-// Each chart is one SVG element, fit for a page or for a file of its own.
+// Each chart is one SVG element, which can go in a page or be a file of its own.
 namespace precog::report {
 
-// These stay apart under the common kinds of colour blindness.
+// These colours stay distinct under the common kinds of colour blindness.
 namespace colour {
 inline constexpr const char* blue = "#0072b2";
 inline constexpr const char* sky = "#56b4e9";
@@ -21,20 +21,20 @@ inline constexpr const char* black = "#1f2328";
 }  // namespace colour
 
 // An entry in a chart's legend.
-struct Key {
+struct LegendEntry {
   std::string name;
   std::string colour;
 };
 
-// Points against two axes that start at zero.
+// A scatter and line plot whose axes start at zero.
 struct Plot {
   struct Point {
     double x = 0;
     double y = 0;
-    std::string tip;  // Shown under the pointer.
+    std::string tip;  // The tooltip.
   };
   struct Series {
-    Key key;
+    LegendEntry key;
     std::vector<Point> dots;
     std::vector<Point> line;
   };
@@ -44,7 +44,7 @@ struct Plot {
   std::vector<Series> series;
 };
 
-// Lanes of stacked bars above one another, on one clock and one scale.
+// Rows ("lanes") of stacked bars that share one time axis and one vertical scale.
 struct Timeline {
   struct Span {
     double from_seconds = 0;
@@ -57,9 +57,10 @@ struct Timeline {
   };
 
   double bar_seconds = 1;
-  double least_top = 0;     // The scale reaches this, or the tallest bar.
-  std::vector<Key> layers;  // Of the bars, from the bottom.
-  std::vector<Key> strips;  // Thin rows under the bars.
+  // The scale goes up to this or to the tallest bar, whichever is greater.
+  double min_scale = 0;
+  std::vector<LegendEntry> layers;  // The layers of each bar, from the bottom.
+  std::vector<LegendEntry> strips;  // Thin rows under the bars.
   std::vector<Lane> lanes;
 };
 

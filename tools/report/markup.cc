@@ -2,7 +2,7 @@
 
 namespace precog::report {
 
-std::string escaped(std::string_view text) {
+std::string html_escaped(std::string_view text) {
   std::string result;
   for (const char letter : text) {
     switch (letter) {

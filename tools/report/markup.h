@@ -5,12 +5,12 @@
 
 namespace precog::report {
 
-// HTML or SVG, as opposed to text. Whatever else this component takes is text, and is escaped.
+// HTML or SVG source. Every plain string that this component takes is text, and gets escaped.
 struct Markup {
   std::string source;
 };
 
-// Safe inside an element or a quoted attribute.
-std::string escaped(std::string_view text);
+// The result is safe inside an element or a quoted attribute.
+std::string html_escaped(std::string_view text);
 
 }  // namespace precog::report

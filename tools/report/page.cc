@@ -29,10 +29,10 @@ Page::Page(std::string_view title)
 <style>{1}</style>
 <h1>{0}</h1>
 )",
-                          escaped(title), style)} {}
+                          html_escaped(title), style)} {}
 
-void Page::heading(std::string_view text) { source_ += "<h2>" + escaped(text) + "</h2>\n"; }
+void Page::heading(std::string_view text) { source_ += "<h2>" + html_escaped(text) + "</h2>\n"; }
 
-void Page::paragraph(std::string_view text) { source_ += "<p>" + escaped(text) + "</p>\n"; }
+void Page::paragraph(std::string_view text) { source_ += "<p>" + html_escaped(text) + "</p>\n"; }
 
 }  // namespace precog::report

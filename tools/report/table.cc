@@ -46,7 +46,7 @@ std::string as_markdown(const Table& table) {
     std::string line = "|";
     for (const auto& cell : row) {
       for (const char letter : cell) {
-        if (std::string_view{"|\\<*`["}.find(letter) != std::string_view::npos) line += '\\';
+        if (std::string_view{"|\\<*`["}.contains(letter)) line += '\\';
         line += letter;
       }
       line += '|';
@@ -59,9 +59,9 @@ Markup as_html(const Table& table) {
   const std::string rows = join_lines(table, "", [&](const Table::Row& row) {
     std::string line = "<tr>";
     for (std::size_t column = 0; column < row.size(); ++column) {
-      line +=
-          std::format("<{0}{1}>{2}</{0}>", &row == &table.header ? "th" : "td",
-                      column < table.label_columns ? "" : " class=figure", escaped(row[column]));
+      line += std::format("<{0}{1}>{2}</{0}>", &row == &table.header ? "th" : "td",
+                          column < table.label_columns ? "" : " class=figure",
+                          html_escaped(row[column]));
     }
     return line + "</tr>\n";
   });

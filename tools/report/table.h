@@ -11,8 +11,9 @@ struct Table {
   using Row = std::vector<std::string>;
 
   Row header;
-  std::vector<Row> rows;          // Each as long as the header.
-  std::size_t label_columns = 1;  // These align to the left, and the rest, figures, to the right.
+  std::vector<Row> rows;  // Each as long as the header.
+  // This many columns align to the left. The rest hold figures, and align to the right.
+  std::size_t label_columns = 1;
 };
 
 std::string as_text(const Table& table);

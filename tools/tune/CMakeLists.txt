@@ -1,6 +1,6 @@
-# Replay, hindsight and the tuner.
+# Replays traces, scores the verdicts and tunes the parameters.
 precog_component(tune
-  excerpts.cc
+  late_probe_log.cc
   pages.cc
   recordings.cc
   replay.cc

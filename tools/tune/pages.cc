@@ -14,8 +14,8 @@ using report::Plot;
 namespace colour = report::colour;
 
 // One set of parameters, as the charts show it.
-struct Model {
-  report::Key key;
+struct ChartedModel {
+  report::LegendEntry key;
   Parameters parameters;
   const Score& score;
 };
@@ -25,20 +25,20 @@ Plot::Point point_of(const Score& score) {
           std::format("{:.0f} needless cuts", score.needless_cuts)};
 }
 
-void add_trade_off(Page& page, const Excerpts& excerpts, const Selection& selection,
-                   const std::vector<Model>& models) {
+void add_trade_off(Page& page, const Excerpts& late_probes, const Selection& selection,
+                   const std::vector<ChartedModel>& models) {
   page.heading("Earliness against needless cuts");
   page.paragraph(
       "Each dot is a model as it stands, and its line is what it would do with rasher or more "
       "patient thresholds. Up and to the left is better. Only stalls and overload are charted.");
-  if (models.front().score.silences == 0) {
+  if (models.front().score.timeouts == 0) {
     page.paragraph("No stall outlasted the deadline, so there is no earliness to measure.");
   }
   Plot plot{.x_title = "needless cuts per shard-day",
             .y_title = "share of the deadline left at the cut, %"};
-  for (const Model& model : models) {
-    Plot::Series series{model.key, {point_of(excerpts.score(model.parameters, selection))}};
-    for (const Score& step : trade_off(excerpts, selection, model.parameters)) {
+  for (const ChartedModel& model : models) {
+    Plot::Series series{model.key, {point_of(late_probes.score(model.parameters, selection))}};
+    for (const Score& step : trade_off(late_probes, selection, model.parameters)) {
       series.line.push_back(point_of(step));
     }
     plot.series.push_back(series);
@@ -46,7 +46,7 @@ void add_trade_off(Page& page, const Excerpts& excerpts, const Selection& select
   page.add(as_svg(plot));
 }
 
-void add_calibration(Page& page, const std::vector<Model>& models) {
+void add_calibration(Page& page, const std::vector<ChartedModel>& models) {
   page.heading("Stated risk against outcome");
   page.paragraph(
       "While a probe is late, the model states the chance that it will outlast the deadline. Each "
@@ -55,7 +55,7 @@ void add_calibration(Page& page, const std::vector<Model>& models) {
   Plot plot{.x_title = "stated risk, %",
             .y_title = "outlasted the deadline, %",
             .series = {{.key = {"perfect", colour::grey}, .line = {{0, 0}, {100, 100}}}}};
-  for (const Model& model : models) {
+  for (const ChartedModel& model : models) {
     Plot::Series series{model.key};
     for (const auto& [count, risk_sum, outlasted] : model.score.calibration) {
       if (count == 0) continue;
@@ -67,11 +67,11 @@ void add_calibration(Page& page, const std::vector<Model>& models) {
   page.add(as_svg(plot));
 }
 
-void add_episodes(Page& page, const std::vector<Recording>& recordings, const Variation& variation,
-                  const Replay& result) {
-  std::vector<Episode> episodes{result.incidents.begin(), result.incidents.end()};
-  episodes.insert(episodes.end(), result.needless_cuts.begin(), result.needless_cuts.end());
-  const auto timelines = draw_timelines(recordings, variation, episodes);
+void add_events(Page& page, const std::vector<Recording>& recordings, const Variation& overrides,
+                const Replay& result) {
+  std::vector<Episode> events{result.incidents.begin(), result.incidents.end()};
+  events.append_range(result.needless_cuts);
+  const auto timelines = draw_timelines(recordings, overrides, events);
 
   std::size_t next = 0;
   const auto section = [&](const char* title, std::size_t shown, double total) {
@@ -82,8 +82,8 @@ void add_episodes(Page& page, const std::vector<Recording>& recordings, const Va
           std::format("The latest {} of {:.0f}. precog replay prints them all.", shown, total));
     }
     for (; shown > 0; --shown, ++next) {
-      const Episode& episode = episodes[next];
-      page.paragraph(std::format("{}, {}: {}", time_of(episode), episode.shard, describe(episode)));
+      const Episode& event = events[next];
+      page.paragraph(std::format("{}, {}: {}", time_of(event), event.shard, describe(event)));
       page.add(as_svg(timelines[next]));
     }
   };
@@ -93,31 +93,31 @@ void add_episodes(Page& page, const std::vector<Recording>& recordings, const Va
 
 }  // namespace
 
-std::string replay_page(const std::vector<Recording>& recordings, const Variation& variation,
+std::string replay_page(const std::vector<Recording>& recordings, const Variation& overrides,
                         const Replay& result) {
   Page page{"precog replay"};
   page.paragraph(replay_caveat);
   page.add(as_html(score_table({{"Replay", result.score}})));
   if (!result.score.by_cause.empty()) page.add(as_html(incident_table(result.score)));
-  const std::vector<Model> models{
+  const std::vector<ChartedModel> models{
       {{"replayed", colour::blue},
-       variation.parameters.value_or(recordings.back().header.parameters),
+       overrides.parameters.value_or(recordings.back().header.parameters),
        result.score}};
-  add_trade_off(page, Excerpts{recordings, variation.deadline},
+  add_trade_off(page, Excerpts{recordings, overrides.deadline},
                 Selection(recordings.size(), Weights::whole()), models);
   add_calibration(page, models);
-  add_episodes(page, recordings, variation, result);
+  add_events(page, recordings, overrides, result);
   return page.html();
 }
 
-std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts& excerpts,
+std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts& late_probes,
                         const Split& split, const Tuning& tuning, std::optional<Duration> deadline,
                         const Goal& goal) {
   Page page{"precog tune"};
   page.paragraph(conclusion(tuning, goal));
   page.paragraph(replay_caveat);
   page.add(as_html(held_out_table(tuning)));
-  std::vector<Model> models{{{"before", colour::amber}, tuning.current, tuning.before}};
+  std::vector<ChartedModel> models{{{"before", colour::amber}, tuning.current, tuning.before}};
   if (tuning.found != tuning.current) {
     page.add(as_html(parameter_table(tuning)));
     models.push_back({{"after", colour::blue}, tuning.found, tuning.after});
@@ -125,10 +125,10 @@ std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts
   page.paragraph(
       "The two charts are of the held-out data. The timelines are of all the data, under the "
       "parameters that were written.");
-  add_trade_off(page, excerpts, split.held_out, models);
+  add_trade_off(page, late_probes, split.held_out, models);
   add_calibration(page, models);
   const Variation written{tuning.chosen(), deadline};
-  add_episodes(page, recordings, written, replay(recordings, written));
+  add_events(page, recordings, written, replay(recordings, written));
   return page.html();
 }
 

@@ -2,13 +2,13 @@
 
 #include "tools/tune/tuner.h"
 
-// Each is one HTML page that stands alone.
+// The self-contained HTML pages that --report writes.
 namespace precog::tune {
 
-std::string replay_page(const std::vector<Recording>& recordings, const Variation& variation,
+std::string replay_page(const std::vector<Recording>& recordings, const Variation& overrides,
                         const Replay& result);
 
-std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts& excerpts,
+std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts& late_probes,
                         const Split& split, const Tuning& tuning, std::optional<Duration> deadline,
                         const Goal& goal);
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 #include <future>
+#include <thread>
 #include <vector>
 
 namespace precog::tune {

@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Of the files that are not traces, since the wrong folder may hold thousands.
+// How many skipped files to name, since a wrong folder may hold thousands.
 constexpr std::size_t most_named = 20;
 
 std::vector<fs::path> files_under(const std::vector<std::string>& paths) {
@@ -27,15 +27,16 @@ std::vector<fs::path> files_under(const std::vector<std::string>& paths) {
     }
   }
   std::ranges::sort(files);
-  files.erase(std::unique(files.begin(), files.end()), files.end());
+  files.erase(std::ranges::unique(files).begin(), files.end());
   return files;
 }
 
-class Player {
+class RecordingReader {
  public:
-  Player(const Follow& follow, const Notify& notify) : follow_{follow}, notify_{notify} {}
+  RecordingReader(const ConsumerFactory& make_consumer, const Notify& notify)
+      : make_consumer_{make_consumer}, notify_{notify} {}
 
-  void play(const fs::path& path) {
+  void read_file(const fs::path& path) {
     bool began = false;
     try {
       trace::TraceReader reader{path};
@@ -57,12 +58,12 @@ class Player {
   }
 
   void end() {
-    for (const auto& [shard, follower] : followers_) follower->end();
-    followers_.clear();
+    for (const auto& [shard, consumer] : consumers_) consumer->end();
+    consumers_.clear();
   }
 
  private:
-  // Takes every shard up from the opening that was just read.
+  // Restarts every shard after a gap, from the opening batch that was just read.
   void resume(const fs::path& path, const trace::TraceHeader& header) {
     notify_(
         std::format("the samples before {} are missing, so its first verdicts may not be those "
@@ -73,30 +74,30 @@ class Player {
     for (const auto& start : batch_.starts) begin(header, start);
   }
 
-  // Samples at the very moment of a start were in force before it.
+  // Samples with the same time as the start are those that were in force before it.
   void begin(const trace::TraceHeader& header, const trace::ShardStart& start) {
-    Stretch stretch{header, start};
-    if (start.deadline > 0s) stretch.header.deadline = start.deadline;
+    Segment segment{header, start};
+    if (start.deadline > 0s) segment.header.deadline = start.deadline;
     for (const auto& event :
          std::ranges::equal_range(batch_.events, start.at, {}, &trace::Event::at)) {
-      if (event.shard == start.shard) stretch.standing.push_back(event.sample);
+      if (event.shard == start.shard) segment.initial_samples.push_back(event.sample);
     }
-    followers_[start.shard] = follow_(stretch);
+    consumers_[start.shard] = make_consumer_(segment);
   }
 
   void deliver(const trace::TraceHeader& header) {
     auto start = batch_.starts.begin();
     for (const auto& [shard, at, sample] : batch_.events) {
       for (; start != batch_.starts.end() && start->at < at; ++start) begin(header, *start);
-      const auto follower = followers_.find(shard);
-      if (follower != followers_.end()) follower->second->observe(at, sample);
+      const auto consumer = consumers_.find(shard);
+      if (consumer != consumers_.end()) consumer->second->observe(at, sample);
     }
     for (; start != batch_.starts.end(); ++start) begin(header, *start);
   }
 
-  const Follow& follow_;
+  const ConsumerFactory& make_consumer_;
   const Notify& notify_;
-  std::map<std::uint32_t, std::unique_ptr<Follower>> followers_;
+  std::map<std::uint32_t, std::unique_ptr<SegmentConsumer>> consumers_;
   trace::Batch batch_;
   std::uint64_t next_batch_ = 0;
 };
@@ -109,12 +110,13 @@ std::vector<Recording> find_recordings(const std::vector<std::string>& paths,
   std::size_t skipped = 0;
   for (const fs::path& path : files_under(paths)) {
     try {
-      // Each is opened more than once, which a pipe would not survive.
+      // Each file is opened more than once, which would not work for a pipe.
       if (!fs::is_regular_file(path)) throw std::runtime_error{"it is not a regular file"};
       found.emplace_back(trace::TraceReader{path}.header(), path);
     } catch (const std::runtime_error& error) {
-      if (++skipped <= most_named)
+      if (++skipped <= most_named) {
         notify(std::format("skipped {}: {}", path.string(), error.what()));
+      }
     }
   }
   if (skipped > most_named) notify(std::format("skipped {} more files", skipped - most_named));
@@ -133,10 +135,11 @@ std::vector<Recording> find_recordings(const std::vector<std::string>& paths,
   return recordings;
 }
 
-void play(const Recording& recording, const Follow& follow, const Notify& notify) {
-  Player player{follow, notify};
-  for (const auto& path : recording.files) player.play(path);
-  player.end();
+void read_recording(const Recording& recording, const ConsumerFactory& make_consumer,
+                    const Notify& notify) {
+  RecordingReader reader{make_consumer, notify};
+  for (const auto& path : recording.files) reader.read_file(path);
+  reader.end();
 }
 
 }  // namespace precog::tune

@@ -10,37 +10,39 @@ namespace precog::tune {
 using models::Parameters;
 using models::Sample;
 
-// Takes one line for the user.
+// Receives one line of progress or warning for the user.
 using Notify = std::function<void(const std::string&)>;
 inline void ignore(const std::string& /*line*/) {}
 
-// The files of one agent process, in order.
+// The trace files of one agent process, in order.
 struct Recording {
-  trace::TraceHeader header;  // Of the first.
+  trace::TraceHeader header;  // The header of the first file.
   std::vector<std::filesystem::path> files;
 };
 
-// Looks through files and folders, and names the files that it skips. Oldest first. Throws
-// std::runtime_error if a path does not exist or none holds a trace.
+// Finds the recordings in these files and folders, oldest first, and reports each file that it
+// skips. Throws std::runtime_error if a path does not exist or no trace is found.
 std::vector<Recording> find_recordings(const std::vector<std::string>& paths, const Notify& notify);
 
-// Where a shard's samples begin, or begin again after a gap.
-struct Stretch {
+// The start of an unbroken run of one shard's samples. A new segment begins after each gap.
+struct Segment {
   trace::TraceHeader header;  // With the shard's own deadline.
   trace::ShardStart start;
-  std::vector<Sample> standing;  // From before the start, and still in force.
+  std::vector<Sample> initial_samples;  // Samples from before the start that are still in force.
 };
 
-// Follows one shard through one stretch.
-class Follower {
+// Receives the samples of one segment.
+class SegmentConsumer {
  public:
-  virtual ~Follower() = default;
+  virtual ~SegmentConsumer() = default;
   virtual void observe(Instant now, const Sample& sample) = 0;
   virtual void end() {}
 };
-using Follow = std::function<std::unique_ptr<Follower>(const Stretch&)>;
+using ConsumerFactory = std::function<std::unique_ptr<SegmentConsumer>(const Segment&)>;
 
-// Streams all that can be read of the recording, and says what cannot.
-void play(const Recording& recording, const Follow& follow, const Notify& notify = ignore);
+// Passes every readable sample to the consumer made for its segment, and reports what is
+// unreadable.
+void read_recording(const Recording& recording, const ConsumerFactory& make_consumer,
+                    const Notify& notify = ignore);
 
 }  // namespace precog::tune

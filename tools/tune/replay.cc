@@ -3,24 +3,24 @@
 namespace precog::tune {
 namespace {
 
-Duration deadline_of(const Stretch& stretch, const Variation& variation) {
-  return variation.deadline.value_or(stretch.header.deadline);
+Duration deadline_of(const Segment& segment, const Variation& overrides) {
+  return overrides.deadline.value_or(segment.header.deadline);
 }
 
-Audience audience_for(Replay& result, const Commentary& commentary, const Episode& place,
-                      bool shadow) {
-  const auto keep = [&commentary, place](std::deque<Episode>& episodes, const auto& what) {
-    if (episodes.size() == Replay::most_kept) episodes.pop_front();
-    episodes.emplace_back(place).what = what;
-    if (commentary.on_episode) commentary.on_episode(episodes.back());
+ScorerCallbacks scorer_callbacks(Replay& result, const Commentary& callbacks, const Episode& origin,
+                                 bool shadow) {
+  const auto keep = [&callbacks, origin](std::deque<Episode>& events, const auto& what) {
+    if (events.size() == Replay::most_kept) events.pop_front();
+    events.emplace_back(origin).what = what;
+    if (callbacks.on_episode) callbacks.on_episode(events.back());
   };
-  const auto on_headline = [&commentary, place, shadow](Instant now, Verdict verdict) {
-    verdict.shard = place.shard;
+  const auto on_headline = [&callbacks, origin, shadow](Instant now, Verdict verdict) {
+    verdict.shard = origin.shard;
     verdict.shadow = shadow;
-    if (commentary.on_headline) commentary.on_headline(verdict, now + place.wall_offset);
+    if (callbacks.on_headline) callbacks.on_headline(verdict, now + origin.wall_offset);
   };
   const auto on_incident = [&result, keep](const Incident& what) { keep(result.incidents, what); };
-  const auto on_cut = [&result, keep](const Cut& cut) {
+  const auto on_cut = [&result, keep](const ScoredCut& cut) {
     if (!cut.right) keep(result.needless_cuts, cut);
   };
   return {on_headline, on_incident, on_cut};
@@ -28,24 +28,25 @@ Audience audience_for(Replay& result, const Commentary& commentary, const Episod
 
 }  // namespace
 
-Replayer::Replayer(const Stretch& stretch, const Variation& variation, const Weights& weights,
-                   Score& score, Audience audience)
-    : engine_{deadline_of(stretch, variation),
-              variation.parameters.value_or(stretch.header.parameters)},
-      scorer_{stretch.start.at, deadline_of(stretch, variation), weights, score,
-              std::move(audience)} {
-  const Instant now = stretch.start.at;
-  if (deadline_of(stretch, variation) == stretch.header.deadline) {
-    engine_.remember(now, stretch.start.memory);
+Replayer::Replayer(const Segment& segment, const Variation& overrides, const Weights& weights,
+                   Score& score, ScorerCallbacks callbacks)
+    : engine_{deadline_of(segment, overrides),
+              overrides.parameters.value_or(segment.header.parameters)},
+      scorer_{segment.start.at, deadline_of(segment, overrides), weights, score,
+              std::move(callbacks)} {
+  const Instant now = segment.start.at;
+  if (deadline_of(segment, overrides) == segment.header.deadline) {
+    engine_.remember(now, segment.start.memory);
   }
-  // The verdicts on the way to the standing one were never given.
-  for (const Sample& sample : stretch.standing) engine_.observe(now, sample);
-  for (const Sample& sample : stretch.standing) scorer_.observe(now, sample, verdict());
-  scorer_.judge(now, verdict());
+  // Score only the verdict after all the initial samples. The intermediate ones were never
+  // published.
+  for (const Sample& sample : segment.initial_samples) engine_.observe(now, sample);
+  for (const Sample& sample : segment.initial_samples) scorer_.observe(now, sample, verdict());
+  scorer_.observe_verdict(now, verdict());
 }
 
 void Replayer::advance(Instant now) {
-  models::wake_until(engine_, now, [this](Instant at) { scorer_.judge(at, verdict()); });
+  models::wake_until(engine_, now, [this](Instant at) { scorer_.observe_verdict(at, verdict()); });
 }
 
 void Replayer::observe(Instant now, const Sample& sample) {
@@ -54,18 +55,18 @@ void Replayer::observe(Instant now, const Sample& sample) {
   scorer_.observe(now, sample, verdict());
 }
 
-Replay replay(const std::vector<Recording>& recordings, const Variation& variation,
-              const Commentary& commentary) {
+Replay replay(const std::vector<Recording>& recordings, const Variation& overrides,
+              const Commentary& callbacks) {
   Replay result;
   const Weights all = Weights::whole();
   for (std::size_t i = 0; i < recordings.size(); ++i) {
-    const auto follow = [&](const Stretch& stretch) {
-      const Episode place{i, stretch.start.name, stretch.header.wall_offset};
+    const auto make_consumer = [&](const Segment& segment) {
+      const Episode origin{i, segment.start.name, segment.header.wall_offset};
       return std::make_unique<Replayer>(
-          stretch, variation, all, result.score,
-          audience_for(result, commentary, place, stretch.header.shadow));
+          segment, overrides, all, result.score,
+          scorer_callbacks(result, callbacks, origin, segment.header.shadow));
     };
-    play(recordings[i], follow, commentary.notify);
+    read_recording(recordings[i], make_consumer, callbacks.notify);
   }
   return result;
 }

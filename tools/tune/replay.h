@@ -7,20 +7,20 @@
 
 namespace precog::tune {
 
-// What to judge by. What is unset is as it was recorded.
+// Replaces the recorded parameters or deadline. An unset member keeps the recorded value.
 struct Variation {
   std::optional<Parameters> parameters;
   std::optional<Duration> deadline;
 };
 
 // Drives the real engine as the agent does, and scores its verdicts.
-class Replayer : public Follower {
+class Replayer : public SegmentConsumer {
  public:
-  Replayer(const Stretch& stretch, const Variation& variation, const Weights& weights, Score& score,
-           Audience audience = {});
+  Replayer(const Segment& segment, const Variation& overrides, const Weights& weights, Score& score,
+           ScorerCallbacks callbacks = {});
 
   void observe(Instant now, const Sample& sample) override;
-  // Lets the engine act on any time that it was waiting for.
+  // Wakes the engine at each time up to `now` that it asked for.
   void advance(Instant now);
   std::optional<Instant> wake_at() const { return engine_.wake_at(); }
   void end() override { scorer_.end(); }
@@ -33,17 +33,18 @@ class Replayer : public Follower {
   Scorer scorer_;
 };
 
-// An incident or a needless cut, and where it was.
+// An incident or a needless cut, with the recording and the shard that it belongs to.
 struct Episode {
   std::size_t recording = 0;
   std::string shard;
   Duration wall_offset{};
-  std::variant<Incident, Cut> what;
+  std::variant<Incident, ScoredCut> what;
 };
 
-// One pass of the real engine over every sample.
+// The result of one pass of the real engine over every sample.
 struct Replay {
-  // Only the latest of each kind are kept, so that memory stays the same however long the trace.
+  // Only this many of the latest incidents, and of the latest needless cuts, are kept. That bounds
+  // memory however long the trace is.
   static constexpr std::size_t most_kept = 50;
 
   Score score;
@@ -53,12 +54,12 @@ struct Replay {
 
 struct Commentary {
   Notify notify = ignore;
-  // The verdict names its shard.
+  // Called when a verdict's headline changes. Its `shard` is filled in.
   std::function<void(const Verdict&, Instant wall_time)> on_headline;
   std::function<void(const Episode&)> on_episode;
 };
 
-Replay replay(const std::vector<Recording>& recordings, const Variation& variation,
-              const Commentary& commentary = {});
+Replay replay(const std::vector<Recording>& recordings, const Variation& overrides,
+              const Commentary& callbacks = {});
 
 }  // namespace precog::tune

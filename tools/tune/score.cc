@@ -1,6 +1,7 @@
 #include "tools/tune/score.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace precog::tune {
 
@@ -25,19 +26,19 @@ void Score::add(const Incident& incident, Duration deadline, double weight) {
   kind.count += weight;
   const double lead = to_seconds(incident.lead());
   (incident.missed() ? kind.missed : kind.leads[from_seconds(three_figures(lead))]) += weight;
-  if (!incident.fault.is_silence) return;
-  ++lessons;
-  silences += weight;
+  if (!incident.fault.is_timeout) return;
+  ++tuning_examples;
+  timeouts += weight;
   earliness_sum += weight * std::min(lead / to_seconds(deadline), 1.0);
 }
 
-void Score::add(const Cut& cut, double weight) {
+void Score::add(const ScoredCut& cut, double weight) {
   if (weight <= 0) return;
   if (cut.right) {
     right_cuts += weight;
     return;
   }
-  ++lessons;
+  ++tuning_examples;
   needless_cuts += weight;
   needless_seconds += weight * cut.seconds;
 }
@@ -48,14 +49,14 @@ void Score::add(const Score& other) {
   right_cuts += other.right_cuts;
   needless_cuts += other.needless_cuts;
   needless_seconds += other.needless_seconds;
-  for (std::size_t i = 0; i < calibration.size(); ++i) {
-    calibration[i].count += other.calibration[i].count;
-    calibration[i].risk_sum += other.calibration[i].risk_sum;
-    calibration[i].outlasted += other.calibration[i].outlasted;
+  for (auto&& [bin, added] : std::views::zip(calibration, other.calibration)) {
+    bin.count += added.count;
+    bin.risk_sum += added.risk_sum;
+    bin.outlasted += added.outlasted;
   }
-  silences += other.silences;
+  timeouts += other.timeouts;
   earliness_sum += other.earliness_sum;
-  lessons += other.lessons;
+  tuning_examples += other.tuning_examples;
 }
 
 Score::Incidents Score::incidents() const {
@@ -83,7 +84,7 @@ double Weights::days(Instant from, Instant to) const {
 
 double three_figures(double value) {
   if (value <= 0) return 0;
-  // Only whole powers of ten are exact.
+  // Scale by a positive power of ten, because negative powers are not exact in floating point.
   const double digits = 2 - std::floor(std::log10(value));
   const double scale = std::pow(10, std::abs(digits));
   return digits >= 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;

@@ -10,7 +10,7 @@ namespace precog::tune {
 using models::Fault;
 using models::GroundTruth;
 
-// A fault, with those that followed hard on it, and how it was met.
+// A fault, merged with any that followed closely, and when it was warned of and cut.
 struct Incident {
   Fault fault;
   Instant ended;
@@ -21,15 +21,15 @@ struct Incident {
   Duration lead() const { return missed() ? 0us : fault.fails_at - *cut_at; }
 };
 
-struct Cut {
+struct ScoredCut {
   std::string cause;
   Instant began;
   Instant ended;
   double seconds = 0;  // Weighted by the fraction that was cut.
-  bool right = false;  // Whether a fault that it covers came while it stood.
+  bool right = false;  // Whether a fault that it covers occurred during it.
 };
 
-// The risks that were stated during late probes, in ten equal bins.
+// One of ten equal ranges of the risk that the model stated during late probes.
 struct RiskBin {
   double count = 0;
   double risk_sum = 0;
@@ -37,12 +37,14 @@ struct RiskBin {
 };
 using Calibration = std::array<RiskBin, 10>;
 
-// Totals, of a size that does not grow with the trace. Each thing counts with its weight.
+// The totals of a replay, whose size does not grow with the trace. Incidents and cuts are weighted
+// by the time at which they began.
 struct Score {
   struct Incidents {
     double count = 0;
     double missed = 0;
-    std::map<Duration, double> leads;  // Of those cut in time, to three figures.
+    // The weight of each lead time, to three figures, among the incidents cut in time.
+    std::map<Duration, double> leads;
 
     std::optional<Duration> median_lead() const;
     void add(const Incidents& other);
@@ -55,21 +57,21 @@ struct Score {
   double needless_seconds = 0;
   Calibration calibration;
 
-  double silences = 0;  // Incidents of the kind that parameters bear on.
+  double timeouts = 0;  // Stall and overload incidents, the only ones that parameters affect.
   double earliness_sum = 0;
-  int lessons = 0;  // Those and the needless cuts, unweighted.
+  int tuning_examples = 0;  // The unweighted count of timeouts and needless cuts.
 
   void add(const Incident& incident, Duration deadline, double weight);
-  void add(const Cut& cut, double weight);
+  void add(const ScoredCut& cut, double weight);
   void add(const Score& other);
 
   Incidents incidents() const;
   double needless_per_day() const { return shard_days > 0 ? needless_cuts / shard_days : 0; }
-  // The mean share of the deadline that was left when a silence was cut.
-  double earliness() const { return silences > 0 ? earliness_sum / silences : 0; }
+  // The mean share of the deadline that was left when a timeout was cut.
+  double earliness() const { return timeouts > 0 ? earliness_sum / timeouts : 0; }
 };
 
-// The times of one recording that count, and for how much.
+// The time ranges of one recording that count towards a score, and their weights.
 struct Weights {
   struct Range {
     Instant from = Instant::min();
@@ -83,7 +85,7 @@ struct Weights {
   double days(Instant from, Instant to) const;
 };
 
-// Rounds to that many significant figures.
+// Rounds to three significant figures.
 double three_figures(double value);
 
 }  // namespace precog::tune

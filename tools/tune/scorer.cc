@@ -1,13 +1,15 @@
 #include "tools/tune/scorer.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace precog::tune {
 namespace {
 
-// A server at its limit refuses and accepts by turns, and that is one incident.
-constexpr Duration limit_respite = 1s;
+// A server at its limit alternates between refusing and accepting, so faults less than this far
+// apart are one incident.
+constexpr Duration limit_incident_gap = 1s;
 
 using models::covers;
 using models::is_listed;
@@ -15,42 +17,43 @@ using models::is_listed;
 }  // namespace
 
 Scorer::Scorer(Instant start, Duration deadline, const Weights& weights, Score& score,
-               Audience audience)
+               ScorerCallbacks callbacks)
     : start_{start},
       deadline_{deadline},
       weights_{weights},
       score_{score},
-      audience_{std::move(audience)},
+      callbacks_{std::move(callbacks)},
       ground_truth_{deadline},
       last_{start} {}
 
 void Scorer::observe(Instant now, const Sample& sample, const Verdict& verdict) {
   ground_truth_.observe(now, sample);
   note_risks(now, sample, verdict);
-  // The answer that shows a stall to have outlasted the deadline also lifts its cut.
-  if (!calm_) follow_faults(now);
-  judge(now, verdict);
+  // Update the faults before the cuts, because the reply that shows a stall to have outlasted the
+  // deadline also lifts its cut.
+  if (!idle_) update_incidents(now);
+  observe_verdict(now, verdict);
 }
 
-void Scorer::judge(Instant now, const Verdict& verdict) {
+void Scorer::observe_verdict(Instant now, const Verdict& verdict) {
   if (!headline_ || !same_headline(*headline_, verdict)) {
     headline_ = verdict;
-    if (audience_.on_headline) audience_.on_headline(now, verdict);
+    if (callbacks_.on_headline) callbacks_.on_headline(now, verdict);
     if (verdict.state == State::warn && !warned_since_) warned_since_ = now;
     if (verdict.state == State::ok || verdict.state == State::blind) warned_since_.reset();
   }
-  if (!calm_ || verdict.state == State::cut || ground_truth_.any_fault()) {
-    for (const Scope scope : all_scopes) follow_cut(now, scope, verdict);
-    follow_faults(now);
-    calm_ = std::ranges::none_of(tracks_, [](const Track& t) { return t.incident || t.cut; });
+  if (!idle_ || verdict.state == State::cut || ground_truth_.any_fault()) {
+    for (const Scope scope : all_scopes) update_cut(now, scope, verdict);
+    update_incidents(now);
+    idle_ = std::ranges::none_of(scopes_, [](const ScopeState& t) { return t.incident || t.cut; });
   }
   last_ = now;
   fraction_ = verdict.fraction;
 }
 
 void Scorer::end() {
-  for (Track& each : tracks_) {
-    each.unseen = true;
+  for (ScopeState& each : scopes_) {
+    each.outcome_unknown = true;
     if (each.incident) close_incident(each);
     if (each.cut) close_cut(last_, each);
   }
@@ -61,72 +64,74 @@ void Scorer::note_risks(Instant now, const Sample& sample, const Verdict& verdic
   const auto& probe = ground_truth_.probe();
   if (std::holds_alternative<models::ProbePending>(sample) && probe && probe->confirmed() &&
       probe->age() < deadline_) {
-    // Any other cut states the risk of its own fault.
+    // The risk in any other cut refers to that cut's fault, and not to this probe.
     if (verdict.state == State::cut && verdict.cause != "stall") return;
     const auto bin = static_cast<std::size_t>(verdict.risk * std::tuple_size_v<Calibration>);
     RiskBin& stated = stated_[std::min(bin, stated_.size() - 1)];
     ++stated.count;
     stated.risk_sum += verdict.risk;
   }
-  const auto& ending = ground_truth_.ending();
-  if (!ending || !ending->confirmed) return;
-  track(Scope::reads).unseen |= track(Scope::reads).cut && !ending->outlasted;
-  const double weight = ending->outlasted ? weights_.at(now) : 0;
-  for (std::size_t i = 0; i < stated_.size(); ++i) {
-    score_.calibration[i].count += weight * stated_[i].count;
-    score_.calibration[i].risk_sum += weight * stated_[i].risk_sum;
-    if (ending->outlasted == true) score_.calibration[i].outlasted += weight * stated_[i].count;
+  const auto& outcome = ground_truth_.ending();
+  if (!outcome || !outcome->confirmed) return;
+  state_of(Scope::reads).outcome_unknown |= state_of(Scope::reads).cut && !outcome->outlasted;
+  const double weight = outcome->outlasted ? weights_.at(now) : 0;
+  for (auto&& [bin, stated] : std::views::zip(score_.calibration, stated_)) {
+    bin.count += weight * stated.count;
+    bin.risk_sum += weight * stated.risk_sum;
+    if (outcome->outlasted == true) bin.outlasted += weight * stated.count;
   }
   stated_ = {};
 }
 
-void Scorer::follow_faults(Instant now) {
-  for (const Scope scope : all_scopes) follow_fault(now, scope);
+void Scorer::update_incidents(Instant now) {
+  for (const Scope scope : all_scopes) update_incident(now, scope);
 }
 
-void Scorer::follow_fault(Instant now, Scope scope) {
-  Track& own = track(scope);
+void Scorer::update_incident(Instant now, Scope scope) {
+  ScopeState& state = state_of(scope);
   const Fault* fault = ground_truth_.fault(scope);
-  const bool was_failing = std::exchange(own.failing, fault != nullptr);
+  const bool was_failing = std::exchange(state.failing, fault != nullptr);
   if (fault == nullptr) {
-    if (!own.incident) return;
-    // A silence ends with its answer, and any other fault with the sample that shows it gone.
-    if (was_failing && !own.incident->fault.is_silence) own.incident->ended = now;
-    const Duration respite = scope == Scope::reads ? deadline_ : limit_respite;
-    if (now - own.incident->ended >= respite) close_incident(own);
+    if (!state.incident) return;
+    // A timeout ends with its reply, and any other fault with the first sample that shows it gone.
+    if (was_failing && !state.incident->fault.is_timeout) state.incident->ended = now;
+    const Duration gap = scope == Scope::reads ? deadline_ : limit_incident_gap;
+    if (now - state.incident->ended >= gap) close_incident(state);
     return;
   }
-  if (!own.incident) own.incident = Incident{.fault = *fault, .warned_at = warned_since_};
-  own.incident->ended = now;
-  if (!own.incident->cut_at) own.incident->cut_at = own.covered_since;
+  if (!state.incident) state.incident = Incident{.fault = *fault, .warned_at = warned_since_};
+  state.incident->ended = now;
+  if (!state.incident->cut_at) state.incident->cut_at = state.covered_since;
   for (const Scope cut : all_scopes) {
-    if (track(cut).cut && covers({cut}, scope)) track(cut).cut->right = true;
+    if (state_of(cut).cut && covers({cut}, scope)) state_of(cut).cut->right = true;
   }
 }
 
-void Scorer::follow_cut(Instant now, Scope scope, const Verdict& verdict) {
-  Track& own = track(scope);
+void Scorer::update_cut(Instant now, Scope scope, const Verdict& verdict) {
+  ScopeState& state = state_of(scope);
   const Scopes scopes = verdict.state == State::cut ? verdict.scopes : Scopes{};
-  own.covered_since =
-      covers(scopes, scope) ? std::optional{own.covered_since.value_or(now)} : std::nullopt;
-  if (own.cut) own.cut->seconds += fraction_ * to_seconds(now - last_);
+  state.covered_since =
+      covers(scopes, scope) ? std::optional{state.covered_since.value_or(now)} : std::nullopt;
+  if (state.cut) state.cut->seconds += fraction_ * to_seconds(now - last_);
   // A narrow cut that a wider one hides for a while is still the same cut.
-  if (own.cut && !own.covered_since) close_cut(now, own);
-  if (!own.cut && is_listed(scopes, scope)) own.cut = Cut{.cause = verdict.cause, .began = now};
+  if (state.cut && !state.covered_since) close_cut(now, state);
+  if (!state.cut && is_listed(scopes, scope)) {
+    state.cut = ScoredCut{.cause = verdict.cause, .began = now};
+  }
 }
 
-void Scorer::close_incident(Track& track) {
-  const Incident incident = *std::exchange(track.incident, std::nullopt);
+void Scorer::close_incident(ScopeState& state) {
+  const Incident incident = *std::exchange(state.incident, std::nullopt);
   score_.add(incident, deadline_, weights_.at(incident.fault.began));
-  if (audience_.on_incident) audience_.on_incident(incident);
+  if (callbacks_.on_incident) callbacks_.on_incident(incident);
 }
 
-void Scorer::close_cut(Instant now, Track& track) {
-  Cut cut = *std::exchange(track.cut, std::nullopt);
+void Scorer::close_cut(Instant now, ScopeState& state) {
+  ScoredCut cut = *std::exchange(state.cut, std::nullopt);
   cut.ended = now;
-  if (std::exchange(track.unseen, false) && !cut.right) return;
+  if (std::exchange(state.outcome_unknown, false) && !cut.right) return;
   score_.add(cut, weights_.at(cut.began));
-  if (audience_.on_cut) audience_.on_cut(cut);
+  if (callbacks_.on_cut) callbacks_.on_cut(cut);
 }
 
 }  // namespace precog::tune

@@ -1,32 +1,35 @@
 #pragma once
 
-#include "tools/tune/excerpts.h"
+#include "tools/tune/late_probe_log.h"
 
 namespace precog::tune {
 
 struct Goal {
-  double budget = 1;  // Needless cuts for each shard-day.
+  double budget = 1;  // The needless cuts to allow per shard-day.
   std::uint64_t seed = 1;
-  // What else the parameters must satisfy, if anything. It is called from several threads.
+  // An optional further constraint on the parameters. It is called from several threads.
   std::function<bool(const Parameters&)> admits;
 
   double needless_over_budget(const Score& score) const {
     return std::max(score.needless_cuts - budget * score.shard_days, 0.0);
   }
-  // Without time for even one needless cut, seeing none does not show that there is room for more.
-  bool can_vouch_for_haste(const Score& score) const { return budget * score.shard_days >= 1; }
+  // Whether there is enough data to justify earlier cuts. If the budget does not allow even one
+  // needless cut in this much time, seeing none proves nothing.
+  bool can_justify_earlier_cuts(const Score& score) const { return budget * score.shard_days >= 1; }
 };
 
-// `current`, with the tail of each kind of stall fitted to the selected ones.
-Parameters fit_tails(const Excerpts& excerpts, const Selection& selection, Parameters current);
+// Returns `current` with the tail of each kind of stall fitted to the selected stalls.
+Parameters fit_tails(const Excerpts& late_probes, const Selection& selection, Parameters current);
 
-// The parameters with, in this order: no more misses than `current`, the fewest needless cuts over
-// the budget, the earliest cuts, and the least change. The result does not depend on the cores.
-Parameters search(const Excerpts& excerpts, const Selection& selection, const Parameters& current,
-                  const Goal& goal, const Notify& progress);
+// Finds the parameters with, in order of priority: no more misses than `current`, the fewest
+// needless cuts over the budget, the earliest cuts, and the least change. The result does not
+// depend on the number of cores.
+Parameters search(const Excerpts& late_probes, const Selection& selection,
+                  const Parameters& current, const Goal& goal, const Notify& progress);
 
-// The scores on the way from cutting every late probe, through `parameters`, to the latest cuts.
-std::vector<Score> trade_off(const Excerpts& excerpts, const Selection& selection,
+// The scores along a path of parameters that runs from cutting every late probe, through
+// `parameters`, to cutting as late as possible.
+std::vector<Score> trade_off(const Excerpts& late_probes, const Selection& selection,
                              const Parameters& parameters);
 
 }  // namespace precog::tune

@@ -1,6 +1,7 @@
 #include "tools/tune/timelines.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "models/resources.h"
 
@@ -12,26 +13,27 @@ namespace colour = report::colour;
 constexpr int bars = 300;
 enum Strip : std::uint8_t { failing, cut, warned };
 
-// One episode's timeline, while it is being drawn.
-class Window {
+// Builds the timeline of one event.
+class TimelineBuilder {
  public:
-  explicit Window(const Episode& episode) : episode_{episode} {
-    if (const auto* incident = std::get_if<Incident>(&episode.what)) {
+  explicit TimelineBuilder(const Episode& event) : event_{event} {
+    if (const auto* incident = std::get_if<Incident>(&event.what)) {
       const Instant began = incident->fault.began;
       from_ = std::min(began, incident->cut_at.value_or(began));
-      // A standing warning says nothing of a stall, and would squeeze it out of sight.
-      if (!incident->fault.is_silence) from_ = std::min(from_, incident->warned_at.value_or(from_));
+      // An earlier warning is unrelated to a stall, and including it would make the stall too
+      // narrow to see.
+      if (!incident->fault.is_timeout) from_ = std::min(from_, incident->warned_at.value_or(from_));
       to_ = incident->ended;
     } else {
-      from_ = std::get<Cut>(episode.what).began;
-      to_ = std::get<Cut>(episode.what).ended;
+      from_ = std::get<ScoredCut>(event.what).began;
+      to_ = std::get<ScoredCut>(event.what).ended;
     }
     const Duration margin = std::max<Duration>((to_ - from_) / 4, 100ms);
     from_ -= margin;
     to_ += margin;
     timeline_ = {
         .bar_seconds = to_seconds(to_ - from_) / bars,
-        .least_top = 1,
+        .min_scale = 1,
         .layers = {{"signal, from 0 to its limit", colour::sky}},
         .strips = {
             {"calls failing", colour::black}, {"cut", colour::red}, {"warning", colour::amber}}};
@@ -39,10 +41,10 @@ class Window {
   }
 
   bool is_of(std::size_t recording, const std::string& shard) const {
-    return episode_.recording == recording && episode_.shard == shard;
+    return event_.recording == recording && event_.shard == shard;
   }
 
-  // The replayer's present state held from `from` to `to`.
+  // Draws the replayer's current state over the time from `from` to `to`.
   void draw(Instant from, Instant to, const Replayer& replayer) {
     if (to <= from_ || from >= to_) return;
     span_ = {to_seconds(std::max(from, from_) - from_), to_seconds(std::min(to, to_) - from_)};
@@ -89,22 +91,24 @@ class Window {
     spans.back().to_seconds = span_.to_seconds;
   }
 
-  const Episode& episode_;
+  const Episode& event_;
   Instant from_;
   Instant to_;
   report::Timeline::Span span_;  // The one being drawn.
   report::Timeline timeline_;
 };
 
-class Artist final : public Follower {
+// Replays one segment, and draws it on the timelines of its shard.
+class TimelineReplay final : public SegmentConsumer {
  public:
-  Artist(const Stretch& stretch, const Variation& variation, std::vector<Window*> windows)
-      : replayer_{stretch, variation, no_weights_, unused_},
-        windows_{std::move(windows)},
-        last_{stretch.start.at} {}
+  TimelineReplay(const Segment& segment, const Variation& overrides,
+                 std::vector<TimelineBuilder*> builders)
+      : replayer_{segment, overrides, no_weights_, unused_},
+        builders_{std::move(builders)},
+        last_{segment.start.at} {}
 
   void observe(Instant now, const Sample& sample) override {
-    if (windows_.empty()) return;
+    if (builders_.empty()) return;
     for (auto due = replayer_.wake_at(); due && *due <= now; due = replayer_.wake_at()) {
       draw_until(*due);
       replayer_.advance(*due);
@@ -115,36 +119,35 @@ class Artist final : public Follower {
 
  private:
   void draw_until(Instant now) {
-    for (Window* window : windows_) window->draw(last_, now, replayer_);
+    for (TimelineBuilder* builder : builders_) builder->draw(last_, now, replayer_);
     last_ = now;
   }
 
   Weights no_weights_;
   Score unused_;
   Replayer replayer_;
-  std::vector<Window*> windows_;
+  std::vector<TimelineBuilder*> builders_;
   Instant last_;
 };
 
 }  // namespace
 
 std::vector<report::Timeline> draw_timelines(const std::vector<Recording>& recordings,
-                                             const Variation& variation,
-                                             const std::vector<Episode>& episodes) {
-  std::vector<Window> windows(episodes.begin(), episodes.end());
+                                             const Variation& overrides,
+                                             const std::vector<Episode>& events) {
+  std::vector<TimelineBuilder> builders(events.begin(), events.end());
   for (std::size_t i = 0; i < recordings.size(); ++i) {
-    if (std::ranges::count(episodes, i, &Episode::recording) == 0) continue;
-    play(recordings[i], [&](const Stretch& stretch) {
-      std::vector<Window*> own;
-      for (Window& window : windows) {
-        if (window.is_of(i, stretch.start.name)) own.push_back(&window);
+    if (!std::ranges::contains(events, i, &Episode::recording)) continue;
+    read_recording(recordings[i], [&](const Segment& segment) {
+      std::vector<TimelineBuilder*> own;
+      for (TimelineBuilder& builder : builders) {
+        if (builder.is_of(i, segment.start.name)) own.push_back(&builder);
       }
-      return std::make_unique<Artist>(stretch, variation, std::move(own));
+      return std::make_unique<TimelineReplay>(segment, overrides, std::move(own));
     });
   }
-  std::vector<report::Timeline> timelines(windows.size());
-  std::ranges::transform(windows, timelines.begin(), &Window::timeline);
-  return timelines;
+  return builders | std::views::transform(&TimelineBuilder::timeline) |
+         std::ranges::to<std::vector>();
 }
 
 }  // namespace precog::tune

@@ -5,9 +5,9 @@
 
 namespace precog::tune {
 
-// For each episode, the signals and verdicts around it. It reads the recordings once more.
+// Draws the signals and verdicts around each event. It reads the recordings again.
 std::vector<report::Timeline> draw_timelines(const std::vector<Recording>& recordings,
-                                             const Variation& variation,
-                                             const std::vector<Episode>& episodes);
+                                             const Variation& overrides,
+                                             const std::vector<Episode>& events);
 
 }  // namespace precog::tune

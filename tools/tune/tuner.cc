@@ -7,7 +7,7 @@
 namespace precog::tune {
 namespace {
 
-// As a share of the deadline.
+// The least gain in earliness that counts as an improvement, as a share of the deadline.
 constexpr double least_gain = 0.01;
 
 void score_held_out(const std::vector<Recording>& recordings, const Selection& held_out,
@@ -18,8 +18,8 @@ void score_held_out(const std::vector<Recording>& recordings, const Selection& h
   in_parallel(scores.size(), [&](std::size_t i) {
     const std::size_t recording = i / models.size();
     if (held_out[recording].ranges.empty()) return;
-    play(recordings[recording], [&](const Stretch& stretch) {
-      return std::make_unique<Replayer>(stretch, Variation{models[i % models.size()], deadline},
+    read_recording(recordings[recording], [&](const Segment& segment) {
+      return std::make_unique<Replayer>(segment, Variation{models[i % models.size()], deadline},
                                         held_out[recording], scores[i]);
     });
   });
@@ -34,19 +34,19 @@ bool is_gain(const Score& before, const Score& after, const Goal& goal) {
   const double saved = goal.needless_over_budget(before) - goal.needless_over_budget(after);
   if (saved == 0) return after.earliness() >= before.earliness() + least_gain;
   // Two counts of rare events differ by about this much through chance alone.
-  const double random = std::sqrt(before.needless_cuts + after.needless_cuts);
-  return saved > 0 && before.needless_cuts - after.needless_cuts > random;
+  const double noise = std::sqrt(before.needless_cuts + after.needless_cuts);
+  return saved > 0 && before.needless_cuts - after.needless_cuts > noise;
 }
 
 }  // namespace
 
-Split split_by_time(const Excerpts& excerpts, std::size_t recordings, std::uint64_t seed) {
+Split split_by_time(const Excerpts& late_probes, std::size_t recordings, std::uint64_t seed) {
   constexpr int ranges = 9;
   constexpr int one_in = 3;
   std::mt19937_64 random{seed};
   Split split{Selection(recordings), Selection(recordings)};
   for (std::size_t i = 0; i < recordings; ++i) {
-    const auto extent = excerpts.extent(i);
+    const auto extent = late_probes.extent(i);
     const auto boundary = [&](int n) {
       return extent.from + (extent.to - extent.from) * n / ranges;
     };
@@ -61,15 +61,15 @@ Split split_by_time(const Excerpts& excerpts, std::size_t recordings, std::uint6
   return split;
 }
 
-Tuning tune(const std::vector<Recording>& recordings, const Excerpts& excerpts, const Split& split,
-            const Parameters& current, std::optional<Duration> deadline, const Goal& goal,
-            const Notify& progress) {
+Tuning tune(const std::vector<Recording>& recordings, const Excerpts& late_probes,
+            const Split& split, const Parameters& current, std::optional<Duration> deadline,
+            const Goal& goal, const Notify& progress) {
   Tuning tuning{.current = current, .found = current};
   const auto enough = [&](const Selection& selection) {
-    return excerpts.score(current, selection).lessons >= fewest_lessons;
+    return late_probes.score(current, selection).tuning_examples >= fewest_tuning_examples;
   };
   const bool can_tune = enough(split.fitted) && enough(split.held_out);
-  if (can_tune) tuning.found = search(excerpts, split.fitted, current, goal, progress);
+  if (can_tune) tuning.found = search(late_probes, split.fitted, current, goal, progress);
   progress("replaying the held-out data");
   score_held_out(recordings, split.held_out, deadline, tuning);
   if (can_tune) {

@@ -3,6 +3,8 @@
 #include <absl/time/time.h>
 
 #include <format>
+#include <ranges>
+#include <utility>
 
 #include "trace/model_file.h"
 
@@ -32,11 +34,11 @@ std::string response_to(const Incident& incident) {
 
 }  // namespace
 
-std::string describe(const Episode& episode) {
-  if (const auto* cut = std::get_if<Cut>(&episode.what)) {
+std::string describe(const Episode& event) {
+  if (const auto* cut = std::get_if<ScoredCut>(&event.what)) {
     return std::format("needless cut ({}) for {}", cut->cause, describe(cut->ended - cut->began));
   }
-  const auto& incident = std::get<Incident>(episode.what);
+  const auto& incident = std::get<Incident>(event.what);
   const Fault& fault = incident.fault;
   std::string text = std::format("incident ({}) for {}, {}", fault.cause,
                                  describe(incident.ended - fault.began), response_to(incident));
@@ -46,10 +48,10 @@ std::string describe(const Episode& episode) {
   return text;
 }
 
-std::string time_of(const Episode& episode) {
-  const auto* cut = std::get_if<Cut>(&episode.what);
-  const Instant began = cut != nullptr ? cut->began : std::get<Incident>(episode.what).fault.began;
-  const auto time = absl::FromUnixMicros((began + episode.wall_offset).time_since_epoch().count());
+std::string time_of(const Episode& event) {
+  const auto* cut = std::get_if<ScoredCut>(&event.what);
+  const Instant began = cut != nullptr ? cut->began : std::get<Incident>(event.what).fault.began;
+  const auto time = absl::FromUnixMicros((began + event.wall_offset).time_since_epoch().count());
   return absl::FormatTime("%Y-%m-%d %H:%M:%E3S %Z", time, absl::LocalTimeZone());
 }
 
@@ -74,7 +76,7 @@ report::Table score_table(const std::vector<NamedScore>& scores) {
                             figure(score.needless_per_day()),
                             figure(score.needless_seconds)};
     table.header.push_back(name);
-    for (std::size_t row = 0; row < column.size(); ++row) table.rows[row].push_back(column[row]);
+    for (auto&& [row, cell] : std::views::zip(table.rows, column)) row.push_back(cell);
   }
   return table;
 }
@@ -100,11 +102,11 @@ report::Table parameter_table(const Tuning& tuning) {
   const auto add = [&](const std::string& name, double before, double after) {
     if (before != after) table.rows.push_back({name, figure(before), figure(after)});
   };
-  for (const auto& setting : trace::settings()) {
-    add(setting.name, setting.get(tuning.current), setting.get(tuning.found));
+  for (const auto& spec : trace::settings()) {
+    add(spec.name, spec.get(tuning.current), spec.get(tuning.found));
   }
   for (const auto& [kind, name] : trace::stall_kinds) {
-    const auto index = static_cast<std::size_t>(kind);
+    const auto index = std::to_underlying(kind);
     add(std::format("tail.{}", name), tuning.current.tail[index], tuning.found.tail[index]);
   }
   return table;
@@ -115,7 +117,7 @@ std::string conclusion(const Tuning& tuning, const Goal& goal) {
     return std::format(
         "Too little data: tuning needs {} stall incidents or needless cuts in the part that is "
         "fitted, and as many in the part that is held out. The current parameters are kept.",
-        fewest_lessons);
+        fewest_tuning_examples);
   }
   const bool improved = tuning.result == Tuning::Result::improved;
   const bool over = goal.needless_over_budget(improved ? tuning.after : tuning.before) > 0;

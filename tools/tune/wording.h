@@ -3,17 +3,18 @@
 #include "tools/report/table.h"
 #include "tools/tune/tuner.h"
 
-// Results in words and tables, for the terminal and the page alike.
+// The results of replay and tuning as sentences and tables, for both the terminal and the HTML
+// page.
 namespace precog::tune {
 
 inline constexpr std::string_view replay_caveat =
     "Replay cannot model how a cut would have changed the load. Where cuts were enforced, one "
     "that averted its fault counts as needless, so record with --shadow.";
 
-// "stall for 300 ms, cut 87 ms before the first call failed"
-std::string describe(const Episode& episode);
+// "incident (stall) for 300 ms, cut 87 ms before the first call failed"
+std::string describe(const Episode& event);
 // "2027-01-02 06:17:57.123 UTC"
-std::string time_of(const Episode& episode);
+std::string time_of(const Episode& event);
 
 struct NamedScore {
   std::string name;

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-// The contract as plain C++. precog/v1/verdicts.proto documents every field.
+// The messages of precog/v1/verdicts.proto as plain C++. That file documents every field.
 namespace precog {
 
 enum class State : std::uint8_t { ok, warn, cut, blind };
@@ -17,7 +17,7 @@ enum class Scope : std::uint8_t { reads, writes, growth, connects };
 
 inline constexpr std::array all_scopes{Scope::reads, Scope::writes, Scope::growth, Scope::connects};
 
-// No cut outlives its last renewal by more than this, whatever an agent says.
+// A cut expires at most this long after its last renewal, whatever lease the agent asks for.
 inline constexpr std::chrono::milliseconds max_lease{2000};
 
 class Scopes {
@@ -82,12 +82,13 @@ struct Verdict {
 
   // Whether some calls of this kind are to be turned away.
   bool cuts(Scope call) const { return state == State::cut && !shadow && scopes.covers(call); }
-  // Whether it cuts every call in its scopes for a fault that is here: no share, and no forecast.
+  // Whether every call in its scopes is cut for a present fault: it is neither partial nor a
+  // forecast.
   bool is_whole_cut() const { return state == State::cut && fraction >= 1 && !forecast; }
   bool operator==(const Verdict&) const = default;
 };
 
-// Whether a person would call the two the same news, though their figures may differ.
+// Whether the two have the same state, scopes and cause. Their figures may differ.
 inline bool same_headline(const Verdict& a, const Verdict& b) {
   return a.state == b.state && a.scopes == b.scopes && a.cause == b.cause;
 }

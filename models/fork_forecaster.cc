@@ -1,4 +1,4 @@
-#include "models/fork_forecast.h"
+#include "models/fork_forecaster.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +8,8 @@ namespace {
 
 constexpr double gigabyte = 1 << 30;
 constexpr double usual_seconds_per_byte = 0.012 / gigabyte;
-// The fork of a small process is mostly fixed cost, and says little about a large one.
+// The usual cost per byte is weighted as a fork of this size, because the fork of a small process
+// is mostly fixed cost and says little about a large one.
 constexpr double prior_bytes = gigabyte / 8;
 // Redis looks at its rules once in each cron tick, ten times a second by default.
 constexpr Duration cron_tick = 100ms;
@@ -21,7 +22,7 @@ double seconds_to_reach(double target, double level, double rate) {
 
 }  // namespace
 
-void ForkForecast::observe(Instant now, const Readings& readings, const Info& earlier) {
+void ForkForecaster::observe(Instant now, const Readings& readings, const Info& earlier) {
   const Info& info = readings.info;
   const Duration elapsed = std::max<Duration>(now - std::exchange(observed_at_, now), 1ms);
   const double weight = 1 - decay(elapsed, 500ms);
@@ -49,12 +50,12 @@ void ForkForecast::observe(Instant now, const Readings& readings, const Info& ea
   }
 }
 
-void ForkForecast::dismiss() {
+void ForkForecaster::dismiss() {
   next_.reset();
   dismissed_ = true;
 }
 
-std::optional<Duration> ForkForecast::time_to_fork(const Readings& readings) const {
+std::optional<Duration> ForkForecaster::time_to_fork(const Readings& readings) const {
   const Info& info = readings.info;
   const Settings& settings = readings.settings;
   if (readings.forked()) return std::nullopt;
@@ -65,7 +66,7 @@ std::optional<Duration> ForkForecast::time_to_fork(const Readings& readings) con
     const double since_save =
         info.or_zero(Field::server_time_ms) / 1000 - info.or_zero(Field::last_save_seconds);
     for (const auto& rule : settings.save_rules) {
-      // The rule wants strictly more whole seconds than it names.
+      // Redis saves only after strictly more whole seconds than the rule names.
       const double by_time = static_cast<double>(rule.seconds) + 1 - since_save;
       const double by_changes =
           seconds_to_reach(static_cast<double>(rule.changes), info.or_zero(Field::unsaved_changes),

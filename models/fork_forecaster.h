@@ -5,11 +5,11 @@
 
 namespace precog::models {
 
-// Works out the next fork from the server's own rules for snapshots and AOF rewrites.
-class ForkForecast {
+// Predicts the next fork from the server's own rules for snapshots and AOF rewrites.
+class ForkForecaster {
  public:
   void observe(Instant now, const Readings& readings, const Info& earlier);
-  // The expected fork has happened, or has failed to.
+  // Drops the expected fork, because it has happened or its time has passed.
   void dismiss();
 
   const std::optional<ExpectedStall>& next() const { return next_; }

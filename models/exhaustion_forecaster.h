@@ -1,24 +1,27 @@
 #pragma once
 
-#include "models/bursts.h"
+#include "models/burst_tracker.h"
+#include "models/horizon.h"
 #include "models/resources.h"
 
 namespace precog::models {
 
-// Watches one resource: warns early of its exhaustion, and cuts in the last moment.
-class Forecaster {
+// Forecasts the exhaustion of one resource. It warns early, and cuts just before the limit.
+class ExhaustionForecaster {
  public:
-  explicit Forecaster(const Resource& resource) : resource_{&resource} {}
+  explicit ExhaustionForecaster(const Resource& resource) : resource_{&resource} {}
 
   void observe(Instant now, const Readings& readings) {
     observe(now, resource_->measure(readings));
   }
-  // For a resource that is not a shard's, and so is measured by the caller.
+  // For a resource that does not belong to a shard, and that the caller measures.
   void observe(Instant now, std::optional<Usage> usage);
-  const Assessment& finding() const { return finding_; }
+  void reset() { *this = ExhaustionForecaster{*resource_}; }
+  const Assessment& assessment() const { return assessment_; }
 
  private:
-  // A cut stops the growth that signalled it, so it has to outlive that signal.
+  // Holds a cut after the forecast has cleared, since the cut itself stops the growth that caused
+  // it. The two levels are shares of the limit.
   struct Latch {
     double released_below = 0;
     double renewed_above = 0;
@@ -31,14 +34,15 @@ class Forecaster {
   std::string evidence(Usage usage, const std::optional<Forecast>& forecast) const;
 
   const Resource* resource_;
-  std::array<Horizon, 3> horizons_{Horizon{2500ms}, Horizon{30s}, Horizon{10min}};
-  Bursts bursts_;
+  std::array<GrowthTracker, 3> trackers_{GrowthTracker{2500ms}, GrowthTracker{30s},
+                                         GrowthTracker{10min}};
+  BurstTracker bursts_;
   bool measured_ = false;
   double last_level_ = 0;
   int rises_in_a_row_ = 0;
   std::optional<Latch> latch_;
   Instant warns_until_{};
-  Assessment finding_;
+  Assessment assessment_;
 };
 
 }  // namespace precog::models

@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include <catch2/catch.hpp>
+#include <map>
 
 #include "tests/models/simulated_shard.h"
 
@@ -44,7 +45,8 @@ Sample any_sample() {
   return samples[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, samples.size()))];
 }
 
-void feed_anything() {
+// Counts the states that it reaches in `seen`.
+void feed_anything(std::map<State, int>& seen) {
   SimulatedShard shard;
   for (int step = 0; step < 60; ++step) {
     const Sample sample = any_sample();
@@ -52,6 +54,7 @@ void feed_anything() {
     shard.feed(sample);
     shard.run(1ms * *rc::gen::inRange(0, 400));
     const Verdict& verdict = shard.verdict();
+    ++seen[verdict.state];
     const bool is_cut = verdict.state == State::cut;
     RC_ASSERT(is_cut == !verdict.scopes.empty());
     RC_ASSERT(is_cut == (verdict.fraction > 0));
@@ -75,7 +78,7 @@ TEST_CASE("a shard that was never reached is blind, and one that was is down") {
   CHECK(engine.verdict().cuts(Scope::reads));
 }
 
-TEST_CASE("the agent's own troubles never become cuts") {
+TEST_CASE("the agent's own faults never become cuts") {
   SimulatedShard shard;
   shard.feed(ConnectionStatus{GENERATE(Kind::auth, Kind::denied, Kind::dns, Kind::tls,
                                        Kind::protocol, Kind::local, Kind::dropped)});
@@ -84,7 +87,7 @@ TEST_CASE("the agent's own troubles never become cuts") {
   CHECK(shard.count(State::cut) == 0);
 }
 
-TEST_CASE("faults of different scopes are cut together, under a stall if there is one") {
+TEST_CASE("faults of different scopes are cut together, and a stall takes priority") {
   SimulatedShard shard;
   shard.info[Field::clients] = shard.info[Field::max_clients] = 10;
   shard.run(1s);
@@ -94,7 +97,7 @@ TEST_CASE("faults of different scopes are cut together, under a stall if there i
   CHECK(shard.verdict().scopes == all_calls);
 }
 
-TEST_CASE("a cut that rests on INFO ends when INFO does") {
+TEST_CASE("a cut that depends on INFO ends when INFO stops arriving") {
   SimulatedShard shard;
   shard.info[Field::good_replicas] = 0;
   shard.run(1s);
@@ -103,22 +106,22 @@ TEST_CASE("a cut that rests on INFO ends when INFO does") {
   CHECK(shard.verdict().state == State::ok);
 }
 
-TEST_CASE("lasting strain on the host is warned of, and a moment of it is not") {
+TEST_CASE("sustained host pressure raises a warning, and brief pressure does not") {
   const auto [host, cause] = GENERATE(table<Host, std::string>({
       {{.major_faults_per_second = 500}, "swap"},
       {{.throttled_percent = 40}, "cpu_throttled"},
       {{.steal_percent = 60}, "cpu_steal"},
   }));
   SimulatedShard shard;
-  const auto strain = [&](Duration duration) {
+  const auto apply_pressure = [&](Duration duration) {
     shard.feed(host);
     shard.run(duration);
     shard.feed(Host{});
     shard.run(10s);
   };
-  strain(2s);
+  apply_pressure(2s);
   CHECK(shard.changes().empty());
-  strain(10s);
+  apply_pressure(10s);
   CHECK(shard.first(State::warn).value().verdict.cause == cause);
   CHECK(shard.verdict().state == State::ok);
 }
@@ -182,7 +185,11 @@ TEST_CASE("full syncs warn only when they keep coming") {
 }
 
 TEST_CASE("whatever the samples, a verdict keeps to the contract") {
-  CHECK(rc::check(feed_anything));
+  std::map<State, int> seen;
+  CHECK(rc::check([&] { feed_anything(seen); }));
+  for (const State state : {State::ok, State::warn, State::cut, State::blind}) {
+    CHECK(seen[state] > 0);
+  }
 }
 
 }  // namespace precog::models

@@ -4,9 +4,11 @@
 
 #include "models/sample.h"
 
-// How the models' enums are stored, so that they may be reordered or renamed freely. The switches
-// have no default, so the compiler points out a value that is missing.
+// Maps the models' enums to their stored values, so that the enums can be reordered or renamed. The
+// switches have no default, so that the compiler reports a missing value.
 namespace precog::trace {
+
+namespace stored = v1::stored;
 
 constexpr std::string_view stored_as(models::Field field) {
   using enum models::Field;
@@ -61,9 +63,9 @@ constexpr std::string_view stored_as(models::Field field) {
   return {};
 }
 
-constexpr v1::stored::Contact::Kind stored_as(models::ConnectionStatus::Kind kind) {
+constexpr stored::Contact::Kind stored_as(models::ConnectionStatus::Kind kind) {
   using enum models::ConnectionStatus::Kind;
-  using Wire = v1::stored::Contact;
+  using Wire = stored::Contact;
   switch (kind) {
     case serving: return Wire::SERVING;
     case loading: return Wire::LOADING;
@@ -85,22 +87,22 @@ constexpr v1::stored::Contact::Kind stored_as(models::ConnectionStatus::Kind kin
   return Wire::NONE;
 }
 
-constexpr v1::stored::WriteProbe stored_as(models::WriteProbe probe) {
+constexpr stored::WriteProbe stored_as(models::WriteProbe probe) {
   using enum models::WriteProbe;
   switch (probe) {
-    case accepted: return v1::stored::ACCEPTED;
-    case paused: return v1::stored::PAUSED;
-    case out_of_memory: return v1::stored::OUT_OF_MEMORY;
-    case save_failed: return v1::stored::SAVE_FAILED;
-    case too_few_replicas: return v1::stored::TOO_FEW_REPLICAS;
+    case accepted: return stored::ACCEPTED;
+    case paused: return stored::PAUSED;
+    case out_of_memory: return stored::OUT_OF_MEMORY;
+    case save_failed: return stored::SAVE_FAILED;
+    case too_few_replicas: return stored::TOO_FEW_REPLICAS;
     case unavailable: break;
   }
-  return v1::stored::UNAVAILABLE;
+  return stored::UNAVAILABLE;
 }
 
-constexpr v1::stored::Batch::Thread stored_as(models::ThreadState state) {
+constexpr stored::Batch::Thread stored_as(models::ThreadState state) {
   using enum models::ThreadState;
-  using Wire = v1::stored::Batch;
+  using Wire = stored::Batch;
   switch (state) {
     case runnable: return Wire::RUNNABLE;
     case sleeping: return Wire::SLEEPING;

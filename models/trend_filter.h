@@ -4,9 +4,9 @@
 
 namespace precog::models {
 
-// A Kalman filter for the level and slope of evenly spaced readings. It learns their noise, and
-// believes a wild reading only as more like it follow. Slopes are per reading.
-class Trend {
+// A Kalman filter for the level and slope of evenly spaced readings. It estimates their noise and
+// clips outliers, so a jump is accepted only as more readings confirm it. Slopes are per reading.
+class TrendFilter {
  public:
   // `resolution` is the least noise to assume.
   void observe(double reading, double resolution);

@@ -27,8 +27,9 @@ Curve fill_of_15_seconds(const std::string& shape, std::mt19937& random) {
   if (shape == "large bursts") return bursts(random, uniform(random, 1.5, 2.5), 0);
   const double power = shape == "linear" ? 1 : uniform(random, 1.5, 3);
   const double scale = uniform(random, 3, 6);
-  if (shape == "exponential")
+  if (shape == "exponential") {
     return [=](double t) { return std::expm1(t / scale) / std::expm1(15 / scale); };
+  }
   return [=](double t) { return std::pow(t / 15, power); };
 }
 
@@ -46,7 +47,7 @@ struct MemoryShard : SimulatedShard {
 
 }  // namespace
 
-TEST_CASE("a fill is warned of early and cut in its last moment") {
+TEST_CASE("a fill is warned of early and cut just before the limit") {
   const std::string shape =
       GENERATE("linear", "power", "exponential", "even bursts", "uneven bursts", "large bursts");
   constexpr int fills = 100;
@@ -73,11 +74,11 @@ TEST_CASE("a fill is warned of early and cut in its last moment") {
       if (shard.now() - cut->at <= 2s) ++cut_in_time;
     }
   }
-  // Whether the next uneven or large burst is the last is a guess.
+  // With uneven or large bursts, the model can only guess which will reach the limit.
   CHECK(cut_in_time >= (shape == "uneven bursts" || shape == "large bursts" ? 0.93 : 1) * fills);
 }
 
-TEST_CASE("a steady climb that follows bursts is cut by its own pace") {
+TEST_CASE("a steady climb that follows bursts is cut by its own rate") {
   const double pace = GENERATE(0.02, 0.15);
   const Duration rest = from_seconds(0.6 / pace);
   MemoryShard shard;

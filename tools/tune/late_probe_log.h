@@ -8,21 +8,24 @@
 
 namespace precog::tune {
 
-// The weights of each recording, in their order.
+// Selects part of the data: the time weights of each recording, in the order of the recordings.
 using Selection = std::vector<Weights>;
 
 // The late probes of some recordings, without the healthy samples between them. The parameters
-// bear on nothing else, so the engine can try them here, hundreds of times faster.
+// affect nothing else, so replaying only these scores a candidate hundreds of times faster.
 class Excerpts {
  public:
-  // Reads on all cores. Past `most_samples` the shortest probes are left out, and past a tenth of
-  // that, those that are too short to be cut under any floor that is searched.
+  static constexpr std::size_t stages = 16;
+
+  // Reads the recordings on all cores. Above a tenth of `most_samples`, it drops the probes too
+  // short to be cut under any floor that the tuner tries. Above `most_samples`, it drops the
+  // shortest of the rest.
   Excerpts(const std::vector<Recording>& recordings, std::optional<Duration> deadline,
            const Notify& notify = ignore, std::size_t most_samples = 500'000);
 
-  // Goes through all the shards side by side, a stage at a time. `carry_on` is shown the score
-  // after each stage, of which the last is the whole, and may have the rest left out.
-  static constexpr std::size_t stages = 16;
+  // Replays all the shards together, in stages that each take an equal share of every shard's
+  // probes. `carry_on` gets the cumulative score after each stage, and can return false to stop
+  // early.
   Score score(const Parameters& parameters, const Selection& selection,
               const std::function<bool(const Score&)>& carry_on = {}) const;
 
@@ -33,38 +36,39 @@ class Excerpts {
   };
   std::vector<WeightedStall> stalls(const Selection& selection) const;
 
-  // No late probe of this age or more was left out.
+  // Every late probe of at least this age was kept.
   Duration complete_from() const { return complete_from_; }
   Duration longest_deadline() const { return longest_deadline_; }
   Weights::Range extent(std::size_t recording) const;
 
  private:
   struct Probe {
-    std::uint64_t number = 0;  // Among all the probes that the trace tells of.
-    std::vector<std::pair<Instant, models::ProbePending>> silences;
+    std::uint64_t number = 0;  // Its index among all the shard's probes, kept or not.
+    std::vector<std::pair<Instant, models::ProbePending>> pending_samples;
     Instant ended;
-    std::variant<models::ProbeReply, models::ConnectionStatus, models::Report> ending;
-    std::optional<models::LateProbe::Stall> stall;  // If it was confirmed and seen to its end.
+    std::variant<models::ProbeReply, models::ConnectionStatus, models::Report> last_sample;
+    // Set if the stall was confirmed and its end was seen.
+    std::optional<models::LateProbe::Stall> stall;
   };
-  struct Excerpt {
-    Stretch stretch;
+  struct SegmentLog {
+    Segment segment;
     Duration deadline{};
     Instant ended;
     std::vector<Probe> probes;
   };
   class Collector;
-  class Rehearsal;
+  class StagedReplay;
 
   bool too_short(const Probe& probe, Duration deadline) const;
-  void keep(Excerpt& excerpt, const Probe& probe);
-  void thin();
+  void keep(SegmentLog& log, const Probe& probe);
+  void drop_shortest();
 
   std::size_t most_samples_;
-  std::mutex mutex_;  // Guards changes to the rest, while the recordings are read.
+  std::mutex mutex_;  // Guards the members below while the recordings are read.
   std::size_t samples_ = 0;
   std::atomic<Duration> complete_from_{};
   Duration longest_deadline_{};
-  std::vector<std::deque<Excerpt>> by_recording_;
+  std::vector<std::deque<SegmentLog>> by_recording_;
 };
 
 }  // namespace precog::tune

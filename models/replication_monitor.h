@@ -7,18 +7,18 @@
 
 namespace precog::models {
 
-// Judges a replica's copy by offsets, since its link stays "up" while its primary is frozen, and
-// notices a primary whose replicas keep starting over.
-class Replication {
+// For a replica, measures staleness by replication offsets, because its link stays "up" while its
+// primary is frozen. For a primary, warns when its replicas need repeated full syncs.
+class ReplicationMonitor {
  public:
   void observe(Instant now, const Info& info, const Info& earlier);
   void observe_primary(Instant now, std::int64_t offset);
 
   const std::optional<Replica>& replica() const { return replica_; }
-  const Assessment& finding() const { return finding_; }
+  const Assessment& assessment() const { return assessment_; }
 
  private:
-  struct Mark {
+  struct TimedOffset {
     Instant at;
     std::int64_t offset;
   };
@@ -26,13 +26,14 @@ class Replication {
   void observe_as_primary(Instant now, const Info& info, const Info& earlier);
   void observe_as_replica(Instant now, const Info& info, const Info& earlier);
 
-  std::deque<Mark> unreached_;  // Offsets that the primary has had and the replica has not.
+  std::deque<TimedOffset>
+      pending_offsets_;  // The primary's offsets that the replica has yet to reach.
   std::optional<Instant> primary_seen_at_;
-  std::optional<Instant> in_step_at_;  // The replica has all that was written before this.
+  std::optional<Instant> caught_up_at_;  // The replica has every write made before this time.
   double recent_full_syncs_ = 0;
   Instant observed_at_{};
   std::optional<Replica> replica_;
-  Assessment finding_;
+  Assessment assessment_;
 };
 
 }  // namespace precog::models

@@ -5,13 +5,13 @@
 
 namespace precog::models {
 
-// Sheds the share of calls that keeps the server's queue well inside the deadline. It stays off
-// until the queue nears the deadline, so that the ordinary queues of a busy server shed nothing.
-// Once on, the fraction follows the delay: a true integral term would wind up against callers that
-// do not obey it, and starve those that do.
-class Overload {
+// Chooses the fraction of calls to shed so that the server's queue stays well within the deadline.
+// It starts only when the queueing delay nears the deadline, so the ordinary queues of a busy
+// server shed nothing. The fraction then follows the delay. There is no integral term, because
+// callers that ignore the cut would wind it up and starve the callers that obey.
+class OverloadController {
  public:
-  Overload(Duration deadline, const Parameters& parameters)
+  OverloadController(Duration deadline, const Parameters& parameters)
       : deadline_{deadline}, starts_at_{scaled(deadline, parameters.overload_share)} {}
 
   void observe_waiting(Instant now, const LateProbe& probe);
@@ -21,29 +21,29 @@ class Overload {
 
   void release();
 
-  const Assessment& finding() const { return finding_; }
+  const Assessment& assessment() const { return assessment_; }
 
  private:
   Duration queueing(const LateProbe& probe) const;
   void smooth(Instant now, Duration delay);
-  void steer(Instant now, Duration delay);
+  void update_fraction(Instant now, Duration delay);
 
   Duration deadline_;
   Duration starts_at_;
   Duration last_delay_{};
   Duration smoothed_delay_{};
   Instant smoothed_at_{};
-  double usual_fraction_ = 0;
-  Instant steered_at_{};
-  Instant queued_at_{};  // When the delay last called for any shedding.
+  double average_fraction_ = 0;
+  Instant fraction_updated_at_{};
+  Instant queued_at_{};  // When the delay was last long enough to need shedding.
 
-  // Connections opened and closed again, each second.
+  // Connections opened and closed again, per second.
   double recent_churn_ = 0;
   double usual_churn_ = 0;
   Instant churn_at_{};
   bool storm_ = false;
 
-  Assessment finding_;
+  Assessment assessment_;
 };
 
 }  // namespace precog::models

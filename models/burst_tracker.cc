@@ -1,4 +1,4 @@
-#include "models/bursts.h"
+#include "models/burst_tracker.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t fewest_bursts = 3;
 constexpr std::size_t most_bursts = 12;
-constexpr Duration remembered_for = 20s;
+constexpr Duration burst_history = 20s;
 // A smaller rise between readings, as a share of the limit, is noise or a steady climb.
 constexpr double least_rise = 0.005;
 constexpr Duration least_pause = tick_interval * 3 / 2;
@@ -19,10 +19,11 @@ constexpr Duration least_pause = tick_interval * 3 / 2;
 constexpr double least_concentration = 0.4;
 constexpr double least_variation = 0.02;
 
-// The sum of some more sizes or pauses like those seen, taken to be independent and normal.
-class Sum {
+// Estimates the distribution of a sum of future values, assuming that they are independent and
+// normal, with the mean and variance of those observed.
+class NormalSum {
  public:
-  void note(double value) {
+  void observe(double value) {
     ++count_;
     total_ += value;
     squares_ += value * value;
@@ -43,8 +44,8 @@ class Sum {
 
 }  // namespace
 
-void Bursts::observe(Instant now, Usage usage) {
-  std::erase_if(bursts_, [&](const Burst& burst) { return now - burst.ended > remembered_for; });
+void BurstTracker::observe(Instant now, Usage usage) {
+  std::erase_if(bursts_, [&](const Burst& burst) { return now - burst.ended > burst_history; });
   if (level_ && usage.level > *level_ + least_rise * usage.limit) {
     if (bursts_.empty() || now - bursts_.back().ended > least_pause) {
       if (bursts_.size() == most_bursts) bursts_.erase(bursts_.begin());
@@ -56,7 +57,7 @@ void Bursts::observe(Instant now, Usage usage) {
   level_ = usage.level;
 }
 
-bool Bursts::explain_climb(Instant now) const {
+bool BurstTracker::rising_in_bursts(Instant now) const {
   if (bursts_.size() < fewest_bursts) return false;
   const Burst& latest = bursts_.back();
   double rise = latest.rise;
@@ -65,7 +66,7 @@ bool Bursts::explain_climb(Instant now) const {
     rise += burst.rise;
     busy += burst.ended - burst.began + tick_interval;
   }
-  // A burst or a pause as long as all the others together is something new.
+  // The pattern has ended if the latest burst or pause is as long as all the earlier ones together.
   const Duration latest_length = latest.ended - latest.began;
   if (latest_length > busy || now - latest.ended > latest.began - bursts_.front().began) {
     return false;
@@ -76,28 +77,30 @@ bool Bursts::explain_climb(Instant now) const {
   return share_of_rise - share_of_time >= least_concentration;
 }
 
-double Bursts::largest() const { return std::ranges::max(bursts_, {}, &Burst::rise).rise; }
+double BurstTracker::largest() const { return std::ranges::max(bursts_, {}, &Burst::rise).rise; }
 
-double Bursts::chance_of_limit(Instant now, Usage usage, Duration within) const {
-  // From the start of one burst to that of the next, so that what happens in a pause counts too.
-  Sum sizes;
-  Sum pauses;
+double BurstTracker::chance_of_limit(Instant now, Usage usage, Duration within) const {
+  // Sizes and intervals run from the start of one burst to the start of the next, so that they
+  // include any change of level between bursts.
+  NormalSum sizes;
+  NormalSum intervals;
   for (std::size_t i = 1; i < bursts_.size(); ++i) {
-    sizes.note(bursts_[i].from - bursts_[i - 1].from);
-    pauses.note(to_seconds(bursts_[i].began - bursts_[i - 1].began));
+    sizes.observe(bursts_[i].from - bursts_[i - 1].from);
+    intervals.observe(to_seconds(bursts_[i].began - bursts_[i - 1].began));
   }
-  sizes.note(usage.level - bursts_.back().from);
+  sizes.observe(usage.level - bursts_.back().from);
 
   const double seconds = to_seconds(now - bursts_.back().began + within);
-  double random = 0;
-  double still_short = 1;
+  double chance = 0;
+  // The probability that the bursts so far leave the level below the limit.
+  double still_below = 1;
   for (int more = 1; more <= std::ssize(bursts_); ++more) {
-    const double short_after =
-        std::min(still_short, sizes.chance_under(usage.limit - usage.level, more));
-    random += (still_short - short_after) * pauses.chance_under(seconds, more);
-    still_short = short_after;
+    const double below_after =
+        std::min(still_below, sizes.chance_under(usage.limit - usage.level, more));
+    chance += (still_below - below_after) * intervals.chance_under(seconds, more);
+    still_below = below_after;
   }
-  return random;
+  return chance;
 }
 
 }  // namespace precog::models

@@ -1,0 +1,41 @@
+#include "models/data_loss_detector.h"
+
+#include <format>
+
+namespace precog::models {
+namespace {
+
+// Shares of the number of keys before the restart.
+constexpr double lost_below = 0.5;
+constexpr double restored_at = 0.9;
+constexpr Duration loss_reported_for = 5min;
+
+}  // namespace
+
+void DataLossDetector::observe(Instant now, const Info& info) {
+  if (info.is(Field::loading) || info.is(Field::syncing) || !info[Field::keys]) return;
+  const double keys = info.or_zero(Field::keys);
+  const bool replaced =
+      info.changed(Field::run_id, last_stable_) ||
+      (info.is(Field::is_replica) && info.changed(Field::replication_id, last_stable_));
+  if (replaced && keys < lost_below * last_stable_.or_zero(Field::keys)) {
+    keys_before_ = last_stable_.or_zero(Field::keys);
+    lost_at_ = now;
+    // A server with no replication that restarts empty is taken for a cache, so it gets no warning.
+    const bool replicated = info.is(Field::is_replica) || last_stable_.is(Field::replicas);
+    assessment_ =
+        Verdict{.state = replicated ? State::warn : State::ok,
+                .cause = "restarted_empty",
+                .evidence = std::format("it came back with {:.0f} of its {:.0f} keys, so a "
+                                        "missing key is no evidence",
+                                        keys, keys_before_)};
+  }
+  if (keys >= restored_at * keys_before_) assessment_.reset();
+  last_stable_ = info;
+}
+
+void DataLossDetector::advance(Instant now) {
+  if (now - lost_at_ >= loss_reported_for) assessment_.reset();
+}
+
+}  // namespace precog::models

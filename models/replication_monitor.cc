@@ -1,0 +1,85 @@
+#include "models/replication_monitor.h"
+
+#include <algorithm>
+#include <bit>
+#include <format>
+#include <utility>
+
+#include "proto/replica_fitness.h"
+
+namespace precog::models {
+namespace {
+
+constexpr std::size_t most_pending_offsets = 64;
+constexpr Duration full_sync_half_life = 5min;
+
+// Rounds coarsely, so that the verdict need not be sent again for every small change.
+std::chrono::milliseconds rounded_up(Duration staleness) {
+  constexpr auto step = 500ms;
+  return step * std::bit_ceil(static_cast<std::uint64_t>(staleness / step + 1));
+}
+
+}  // namespace
+
+void ReplicationMonitor::observe(Instant now, const Info& info, const Info& earlier) {
+  assessment_.reset();
+  if (info.is(Field::is_replica)) {
+    observe_as_replica(now, info, earlier);
+  } else {
+    observe_as_primary(now, info, earlier);
+  }
+}
+
+void ReplicationMonitor::observe_primary(Instant now, std::int64_t offset) {
+  if (pending_offsets_.size() == most_pending_offsets) pending_offsets_.pop_front();
+  pending_offsets_.push_back({now, offset});
+  primary_seen_at_ = now;
+}
+
+void ReplicationMonitor::observe_as_primary(Instant now, const Info& info, const Info& earlier) {
+  replica_.reset();
+  caught_up_at_.reset();
+  pending_offsets_.clear();
+  recent_full_syncs_ *= decay(now - std::exchange(observed_at_, now), full_sync_half_life);
+  recent_full_syncs_ += info.rise(Field::full_syncs, earlier);
+  // Allow one full sync for each replica, and one more that may be a coincidence.
+  if (recent_full_syncs_ > std::max(info.or_zero(Field::replicas), 1.0) + 1) {
+    assessment_ = warning("resync_loop", std::format("replicas needed {:.0f} full syncs in minutes",
+                                                     recent_full_syncs_));
+  }
+}
+
+void ReplicationMonitor::observe_as_replica(Instant now, const Info& info, const Info& earlier) {
+  const auto offset = info[Field::replication_offset];
+  if (info.changed(Field::replication_id, earlier)) pending_offsets_.clear();
+  if (info.is(Field::syncing) || info.is(Field::loading)) {
+    caught_up_at_.reset();
+  } else if (info.is(Field::link_up)) {
+    const bool primary_is_watched =
+        primary_seen_at_ && now - *primary_seen_at_ < max_replica_staleness;
+    if (!caught_up_at_) {
+      caught_up_at_ =
+          now - from_seconds(std::clamp(info.or_zero(Field::link_idle_seconds), 0.0, 1e6));
+    } else if (!primary_is_watched && info.changed(Field::replication_offset, earlier)) {
+      caught_up_at_ = now;
+    }
+    for (; !pending_offsets_.empty() && pending_offsets_.front().offset <= offset;
+         pending_offsets_.pop_front()) {
+      caught_up_at_ = std::max(*caught_up_at_, pending_offsets_.front().at);
+    }
+  }
+
+  replica_ = Replica{};
+  if (!caught_up_at_) return;
+  const Duration staleness = now - *caught_up_at_;
+  const Duration lag =
+      pending_offsets_.empty() ? 0s : pending_offsets_.back().at - pending_offsets_.front().at;
+  replica_ = {is_fit_replica(staleness, lag), rounded_up(staleness)};
+  if (!replica_->fit) {
+    assessment_ =
+        warning("replica_stale",
+                std::format("the replica may lack the writes of the last {}", describe(staleness)));
+  }
+}
+
+}  // namespace precog::models
