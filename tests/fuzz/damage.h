@@ -6,8 +6,8 @@
 
 namespace precog {
 
-// Real input after a few accidents. Extreme numbers are among them, since a parser that takes the
-// syntax still has to do arithmetic on the value.
+// Applies a few random mutations to real input. Some insert extreme numbers, because a parser that
+// accepts the syntax still has to do arithmetic on the value.
 inline std::string damaged(std::string text, std::mt19937_64& random) {
   static const std::array<std::string, 9> numbers{"0",
                                                   "-1",
@@ -19,7 +19,7 @@ inline std::string damaged(std::string text, std::mt19937_64& random) {
                                                   "nan",
                                                   "99999999999999999999999"};
   const auto below = [&](std::size_t limit) { return random() % limit; };
-  for (std::size_t accidents = 1 + below(2 + text.size() / 100); accidents > 0; --accidents) {
+  for (std::size_t mutations = 1 + below(2 + text.size() / 100); mutations > 0; --mutations) {
     const std::size_t at = below(text.size() + 1);
     const std::size_t digit = text.find_first_of("0123456789", at);
     const std::size_t kind = below(8);
