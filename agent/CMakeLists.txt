@@ -1,7 +1,8 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
 precog_component(agent
   agent.cc
   asio.cc
-  json.cc
   log.cc
   monitoring_sinks.cc
   publish_throttle.cc
@@ -55,11 +56,11 @@ precog_component(agent
 target_link_libraries(precog_agent
   PUBLIC precog_host precog_redis_samples precog_subscription precog_trace
   PRIVATE precog_control precog_postgres_session precog_proto
-          OpenSSL::Crypto PkgConfig::systemd spdlog::spdlog ${GRPC_REFLECTION})
+          nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::systemd spdlog::spdlog
+          ${GRPC_REFLECTION})
 target_compile_definitions(precog_agent PUBLIC ASIO_SEPARATE_COMPILATION ASIO_NO_DEPRECATED)
 precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
 precog_add_messages(precog_agent ${PROJECT_SOURCE_DIR} agent/dependencies/sidekiq_job.proto)
-precog_uses_protobuf_maps(json.cc)
 
 add_subdirectory(alerts)
 add_subdirectory(http)

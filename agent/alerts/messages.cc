@@ -12,8 +12,6 @@
 namespace precog::agent {
 namespace {
 
-using Object = Json::Object;
-
 // An alert that ended while Alertmanager was out of reach fires for this long once it is back.
 constexpr Duration belated_lifetime = 1min;
 constexpr std::size_t lines_per_heading = 5;
@@ -62,20 +60,20 @@ std::string timestamp(Instant time, const Sending& sending) {
 Json for_alertmanager(const Outbox::Item& item, const Sending& sending) {
   const Alert& alert = item.alert;
   const Wording words = wording(alert.level);
-  Object labels{{"alertname", words.name}, {"severity", words.severity}, {"agent", sending.agent}};
-  if (!alert.shard.empty()) labels.push_back({"shard", alert.shard});
-  if (!alert.cluster.empty()) labels.push_back({"redis_cluster", alert.cluster});
+  Json labels{{"alertname", words.name}, {"severity", words.severity}, {"agent", sending.agent}};
+  if (!alert.shard.empty()) labels["shard"] = alert.shard;
+  if (!alert.cluster.empty()) labels["redis_cluster"] = alert.cluster;
   Instant ends = alert.ended.value_or(sending.now + alert_lifetime);
   if (alert.ended && item.is_first && alert.ending != Alert::Ending::replaced) {
     ends = sending.now + belated_lifetime;
   }
-  return Object{
-      {"labels", std::move(labels)},
-      {"annotations", Object{{"summary", std::format("{}: {}", words.heading, subject(alert))},
-                             {"description", account(alert)},
-                             {"cause", alert.cause}}},
-      {"startsAt", timestamp(alert.began, sending)},
-      {"endsAt", timestamp(ends, sending)}};
+  return {{"labels", std::move(labels)},
+          {"annotations",
+           {{"summary", std::format("{}: {}", words.heading, subject(alert))},
+            {"description", account(alert)},
+            {"cause", alert.cause}}},
+          {"startsAt", timestamp(alert.began, sending)},
+          {"endsAt", timestamp(ends, sending)}};
 }
 
 // Slack reads <...> as a link or a mention, and its likes read @name as one, unless a zero-width
@@ -115,9 +113,9 @@ struct Section {
 }  // namespace
 
 std::string alertmanager_message(const std::vector<Outbox::Item>& items, const Sending& sending) {
-  Json::Array array;
+  Json array = Json::array();
   for (const auto& item : items) array.push_back(for_alertmanager(item, sending));
-  return Json{std::move(array)}.text();
+  return to_text(array);
 }
 
 std::string webhook_message(const std::vector<Outbox::Item>& items, const Sending& sending) {
@@ -148,11 +146,10 @@ std::string webhook_message(const std::vector<Outbox::Item>& items, const Sendin
   for (const Section& section : sections) text += section.text();
   text += over.text() + gone.text() + thinned.text();
   if (text.empty()) return {};
-  return Json{Object{{"text", inert(std::format("precog on {}{}", sending.agent, text))},
-                     {"mrkdwn", false},
-                     {"unfurl_links", false},
-                     {"unfurl_media", false}}}
-      .text();
+  return to_text({{"text", inert(std::format("precog on {}{}", sending.agent, text))},
+                  {"mrkdwn", false},
+                  {"unfurl_links", false},
+                  {"unfurl_media", false}});
 }
 
 }  // namespace precog::agent

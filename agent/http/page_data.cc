@@ -9,7 +9,6 @@
 namespace precog::agent {
 namespace {
 
-using Object = Json::Object;
 using Series = ShardTimeSeries::Series;
 
 constexpr std::size_t rows_per_page = 100;
@@ -60,30 +59,30 @@ bool matches(const FleetQuery& query, const Verdict& verdict, std::size_t rank) 
          (holds_text(verdict.shard) || holds_text(verdict.cluster) || holds_text(verdict.cause));
 }
 
+Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
 Json json_of(const Counts& counts) {
-  Object object;
-  for (std::size_t rank = 0; rank < rank_count; ++rank) {
-    object.push_back({rank_name(rank), counts[rank]});
-  }
+  Json object;
+  for (std::size_t rank = 0; rank < rank_count; ++rank) object[rank_name(rank)] = counts[rank];
   return object;
 }
 
 Json json_of(const AgentFacts& agent) {
-  Json::Array failing;
+  Json failing = Json::array();
   for (const Delivery* delivery : {&agent.deliveries.alertmanager, &agent.deliveries.webhook}) {
     if (delivery->failing > 0) failing.emplace_back(delivery->name);
   }
-  return Object{{"host", agent.host},
-                {"version", agent.version},
-                {"time", to_seconds(agent.now.time_since_epoch() + agent.wall_offset)},
-                {"counting_for", to_seconds(agent.now - agent.counting_since)},
-                {"live", agent.is_live()},
-                {"loop_silence", to_seconds(agent.loop_silence)},
-                {"failing_alerts", std::move(failing)}};
+  return {{"host", agent.host},
+          {"version", agent.version},
+          {"time", to_seconds(agent.now.time_since_epoch() + agent.wall_offset)},
+          {"counting_for", to_seconds(agent.now - agent.counting_since)},
+          {"live", agent.is_live()},
+          {"loop_silence", to_seconds(agent.loop_silence)},
+          {"failing_alerts", std::move(failing)}};
 }
 
 // Times are in seconds before or after now.
-Object describe(const ShardRecord& shard, Instant now) {
+Json describe(const ShardRecord& shard, Instant now) {
   const Verdict& verdict = shard.verdict;
   const auto& cuts = shard.log.cuts();
   return {{"shard", verdict.shard},
@@ -95,9 +94,9 @@ Object describe(const ShardRecord& shard, Instant now) {
           {"cause", verdict.cause},
           {"evidence", verdict.evidence},
           {"for", to_seconds(now - shard.since)},
-          {"fault_in", shard.seconds_to_fault(now)},
+          {"fault_in", or_null(shard.seconds_to_fault(now))},
           {"last_cut",
-           cuts.empty() ? Json{} : Json{to_seconds(now - cuts.front().ended.value_or(now))}},
+           cuts.empty() ? Json() : Json(to_seconds(now - cuts.front().ended.value_or(now)))},
           {"last_cut_enforced", !cuts.empty() && !cuts.front().shadow},
           {"last_cause", cuts.empty() ? "" : cuts.front().cause}};
 }
@@ -111,17 +110,16 @@ Json worst_clusters(const std::map<std::string_view, Counts>& clusters) {
     return std::tie(b.second, a.first) < std::tie(a.second, b.first);
   });
   sorted.resize(std::min(sorted.size(), most_clusters));
-  Json::Array array;
+  Json array = Json::array();
   for (const auto& [cluster, counts] : sorted) {
-    array.emplace_back(
-        Object{{"name", std::string{cluster}}, {"counts", json_of(clusters.at(cluster))}});
+    array.push_back({{"name", cluster}, {"counts", json_of(clusters.at(cluster))}});
   }
   return array;
 }
 
 // Oldest first, a second apart, and ending now.
 Json points(const ShardTimeSeries& vitals, Series series, Instant now) {
-  Json::Array array;
+  Json array = Json::array();
   for (auto ago = ShardTimeSeries::seconds_kept - 1; ago >= 0; --ago) {
     const double value = vitals.at(series, now, ago);
     if (!array.empty() || !std::isnan(value)) array.emplace_back(std::round(value * 1e6) / 1e6);
@@ -132,45 +130,45 @@ Json points(const ShardTimeSeries& vitals, Series series, Instant now) {
 Json json_of(const ShardTimeSeries& vitals, Instant now) {
   const auto resource = [&](Series series) {
     const auto usage = vitals.usage(series, now);
-    return Object{{"points", points(vitals, series, now)},
-                  {"level", usage ? Json{usage->level} : Json{}},
-                  {"limit", usage && usage->limit > 0 ? Json{usage->limit} : Json{}}};
+    return Json{{"points", points(vitals, series, now)},
+                {"level", usage ? Json(usage->level) : Json()},
+                {"limit", usage && usage->limit > 0 ? Json(usage->limit) : Json()}};
   };
-  return Object{{"round_trip", points(vitals, Series::round_trip, now)},
-                {"longest_wait", points(vitals, Series::longest_wait, now)},
-                {"connections", resource(Series::connections)},
-                {"memory", resource(Series::memory)},
-                {"host_memory", resource(Series::host_memory)},
-                {"evicts", vitals.evicts()}};
+  return {{"round_trip", points(vitals, Series::round_trip, now)},
+          {"longest_wait", points(vitals, Series::longest_wait, now)},
+          {"connections", resource(Series::connections)},
+          {"memory", resource(Series::memory)},
+          {"host_memory", resource(Series::host_memory)},
+          {"evicts", vitals.evicts()}};
 }
 
 Json json_of(const CutLog::Cut& cut, Instant now) {
   constexpr std::array outcomes{"open", "right", "needless", "ordered", "prevented", "unseen"};
-  return Object{{"ago", to_seconds(now - cut.began)},
-                {"length", to_seconds(cut.ended.value_or(now) - cut.began)},
-                {"standing", !cut.ended},
-                {"shadow", cut.shadow},
-                {"forecast", cut.forecast},
-                {"headline", cut.headline},
-                {"cause", cut.cause},
-                {"evidence", cut.evidence},
-                {"sequel", cut.sequel},
-                {"outcome", outcomes.at(static_cast<std::size_t>(cut.outcome))}};
+  return {{"ago", to_seconds(now - cut.began)},
+          {"length", to_seconds(cut.ended.value_or(now) - cut.began)},
+          {"standing", !cut.ended},
+          {"shadow", cut.shadow},
+          {"forecast", cut.forecast},
+          {"headline", cut.headline},
+          {"cause", cut.cause},
+          {"evidence", cut.evidence},
+          {"sequel", cut.sequel},
+          {"outcome", outcomes.at(static_cast<std::size_t>(cut.outcome))}};
 }
 
 Json in_full(const ShardRecord& shard, Instant now) {
   const Verdict& verdict = shard.verdict;
-  Json::Array cuts;
+  Json cuts = Json::array();
   for (const auto& cut : shard.log.cuts()) cuts.push_back(json_of(cut, now));
   double cut_count = 0;
   for (const auto& [kind, totals] : shard.log.totals()) cut_count += totals.cuts;
-  Object object = describe(shard, now);
-  object.push_back({"deadline", to_seconds(verdict.deadline)});
-  object.push_back({"shadow", verdict.shadow});
-  object.push_back({"fault_spread", to_seconds(verdict.fault_in_spread.value_or(0ms))});
-  object.push_back({"cuts", std::move(cuts)});
-  object.push_back({"cut_count", cut_count});
-  object.push_back({"vitals", shard.vitals ? json_of(*shard.vitals, now) : Json{}});
+  Json object = describe(shard, now);
+  object["deadline"] = to_seconds(verdict.deadline);
+  object["shadow"] = verdict.shadow;
+  object["fault_spread"] = to_seconds(verdict.fault_in_spread.value_or(0ms));
+  object["cuts"] = std::move(cuts);
+  object["cut_count"] = std::llround(cut_count);
+  object["vitals"] = shard.vitals ? json_of(*shard.vitals, now) : Json();
   return object;
 }
 
@@ -193,28 +191,26 @@ std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const F
   const std::size_t first = query.offset < rows.size() ? query.offset : 0;
   const std::size_t end = std::min(first + rows_per_page, rows.size());
   std::partial_sort(rows.data(), rows.data() + end, rows.data() + rows.size());
-  Json::Array listed;
+  Json listed = Json::array();
   for (std::size_t i = first; i < end; ++i)
     listed.emplace_back(describe(*rows[i].shard, agent.now));
 
-  return Json{Object{{"agent", json_of(agent)},
-                     {"counts", json_of(counts)},
-                     {"shadowed", shadowed},
-                     {"cluster_count", clusters.size()},
-                     {"clusters", worst_clusters(clusters)},
-                     {"matching", rows.size()},
-                     {"offset", first},
-                     {"page_size", rows_per_page},
-                     {"shards", std::move(listed)}}}
-      .text();
+  return to_text({{"agent", json_of(agent)},
+                  {"counts", json_of(counts)},
+                  {"shadowed", shadowed},
+                  {"cluster_count", clusters.size()},
+                  {"clusters", worst_clusters(clusters)},
+                  {"matching", rows.size()},
+                  {"offset", first},
+                  {"page_size", rows_per_page},
+                  {"shards", std::move(listed)}});
 }
 
 std::string shard_json(const ShardStats& stats, const AgentFacts& agent, const std::string& shard) {
   const auto place = stats.shards().find(shard);
   const bool known = place != stats.shards().end();
-  return Json{Object{{"agent", json_of(agent)},
-                     {"shard", known ? in_full(place->second, agent.now) : Json{}}}}
-      .text();
+  return to_text(
+      {{"agent", json_of(agent)}, {"shard", known ? in_full(place->second, agent.now) : Json()}});
 }
 
 }  // namespace precog::agent

@@ -187,6 +187,22 @@ TEST_CASE("the list puts cuts first, then the nearest fault, then recoveries") {
   CHECK_THAT(fleet_json(rig.stats, rig.facts(), {.offset = 300}), Contains("a99:1"));
 }
 
+TEST_CASE("the page's JSON has null for what is unknown, whole counts, and only valid UTF-8") {
+  StatsFixture rig;
+  rig.start_sampling();
+  rig.sample(memory_in_use(500));
+  rig.now += 1s;
+  rig.say(stalled);
+  AgentFacts facts = rig.facts();
+  facts.host = "a\xff";
+  CHECK_THAT(shard_json(rig.stats, facts, "a:1"),
+             Contains(R"("points":[500.0,null])") && Contains(R"("round_trip":[])") &&
+                 Contains(R"("fault_in":null)") && Contains(R"("cut_count":1,)") &&
+                 Contains(R"("failing_alerts":[])") && Contains("\"a\uFFFD\""));
+  CHECK_THAT(shard_json(rig.stats, facts, "other:1"), Contains(R"("shard":null)"));
+  CHECK_THAT(fleet_json(rig.stats, facts, {.text = "other"}), Contains(R"("shards":[])"));
+}
+
 TEST_CASE("text is made printable, and otherwise kept") {
   CHECK(printable("größe <b> \"队列\" \\") == "größe <b> \"队列\" \\");
   CHECK(printable("a\n\x1b[2J\xff\xc2\x9b") == R"(a\x0a\x1b[2J\xff\xc2\x9b)");
