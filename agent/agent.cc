@@ -58,11 +58,11 @@ RelayOptions relay_options(const AgentOptions& options) {
 // Options that can work, and what was read from their files to find that out.
 struct Setup {
   AgentOptions options;
-  LoginFactory make_target;
+  LoginFactory logins;
   DiscoveryPlan plan;
 };
 
-Setup prepare(AgentOptions options) {
+Setup prepare(AgentOptions options, const LoginFactory* previous_logins = nullptr) {
   if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
       options.upstreams.empty() && options.around.empty()) {
     throw std::invalid_argument{
@@ -75,13 +75,13 @@ Setup prepare(AgentOptions options) {
         "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
         "or --insecure"};
   }
-  LoginFactory make_target{options.credentials};
-  DiscoveryPlan plan = plan_discovery(options, make_target);
+  LoginFactory logins{options.credentials, previous_logins};
+  DiscoveryPlan plan = plan_discovery(options, logins);
   check(relay_options(options));
-  check(options.around, make_target);
+  check(options.around, logins);
   check_directory("--record", options.journal.record_directory);
   check_directory("--state-dir", options.journal.state_directory);
-  return {std::move(options), std::move(make_target), std::move(plan)};
+  return {std::move(options), std::move(logins), std::move(plan)};
 }
 
 // The parts of a running agent, and how they are joined.
@@ -89,6 +89,7 @@ class Agent {
  public:
   Agent(asio::io_context& loop, Setup setup, const ModelFactory& make_model)
       : options_{setup.options},
+        logins_{setup.logins},
         control_{loop, sinks_, options_.security},
         publisher_{parse_agent_address(options_.listen), options_.security, control_.service()},
         monitoring_{loop},
@@ -108,19 +109,20 @@ class Agent {
     keep(options.listen, options_.listen, "listen");
     keep(options.security.tls, options_.security.tls, "the TLS paths");
     keep(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
-    apply(prepare(std::move(options)));
+    apply(prepare(std::move(options), &logins_));
   }
 
  private:
   void apply(Setup setup) {
-    auto& [options, make_target, plan] = setup;
+    auto& [options, logins, plan] = setup;
     monitoring_.configure(options.http, options.alerts);  // First, since its port may be taken.
     registry_.configure(options);
     relay_.configure(relay_options(options), options.shadow);
-    around_.configure(options.around, std::move(make_target));
+    around_.configure(options.around, logins);
     discovery_.configure(options, std::move(plan));
     control_.set_admins(options.security.admins);
     options_ = std::move(options);
+    logins_ = std::move(logins);
   }
 
   void part_is_ready() {
@@ -135,6 +137,7 @@ class Agent {
   }
 
   AgentOptions options_;
+  LoginFactory logins_;
   int parts_starting_ = 2;  // The relay and discovery.
   SinkGroup sinks_;
   Control control_;  // Tells the outlets.

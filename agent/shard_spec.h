@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "redis/login.h"
+#include "redis/connection.h"
 
 namespace precog::agent {
 
 // A shard that the agent is to watch.
 struct ShardSpec {
-  Login target;
+  ConnectionSettings settings;
   std::string name;  // The address that its clients use.
   std::vector<std::string> aliases;
   std::string cluster;

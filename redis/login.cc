@@ -1,11 +1,14 @@
 #include "redis/login.h"
 
 #include <absl/strings/strip.h>
-#include <sys/stat.h>
 
+#include <filesystem>
 #include <format>
+#include <memory>
+#include <mutex>
 #include <utility>
 
+#include "common/require.h"
 #include "common/whole_file.h"
 
 namespace precog {
@@ -14,10 +17,16 @@ namespace {
 // Far above any INFO or slow log, and small enough that a hostile server takes little memory.
 constexpr std::size_t largest_reply = 1 << 20;
 
-// Secrets often end in one.
+// Editors and `echo` put a newline after a secret.
 std::string without_newline(std::string secret) {
   secret.erase(secret.find_last_not_of("\r\n") + 1);
   return secret;
+}
+
+// Whether reading could block, as with a FIFO, a terminal or a piped /dev/stdin.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored);
 }
 
 // The errors leave out the path, in case a password was given in its place.
@@ -28,43 +37,66 @@ std::string read_password_file(const std::string& path) {
   } catch (const std::runtime_error& error) {
     throw std::invalid_argument{std::format("cannot read the password file: {}", error.what())};
   }
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     throw std::invalid_argument{
         "the password file has zero bytes, as UTF-16 does; save it as UTF-8"};
   }
-  return without_newline(std::string{absl::StripPrefix(text, "\xEF\xBB\xBF")});
+  return std::string{absl::StripPrefix(text, "\xEF\xBB\xBF")};
 }
+
+// Follows a password file as it is rotated. Any thread may use it.
+class PasswordFile {
+ public:
+  PasswordFile(std::string path, std::string password)
+      : path_{std::move(path)}, last_good_{std::move(password)} {}
+
+  std::string latest() {
+    const std::string text = try_to_read();
+    const std::lock_guard lock{mutex_};
+    // A file is empty between being truncated and being written.
+    if (!text.empty()) last_good_ = without_newline(text);
+    return last_good_;
+  }
+
+ private:
+  std::string try_to_read() const try {
+    return is_stream(path_) ? "" : read_password_file(path_);
+  } catch (const std::invalid_argument&) {
+    return "";
+  }
+
+  const std::string path_;
+  std::mutex mutex_;
+  std::string last_good_;
+};
 
 }  // namespace
 
-LoginFactory::LoginFactory(Credentials credentials) : credentials_{std::move(credentials)} {
-  credentials_.password = credentials_.password_file.empty()
-                              ? without_newline(credentials_.password)
-                              : read_password_file(credentials_.password_file);
+LoginFactory::LoginFactory(Credentials credentials, const LoginFactory* previous)
+    : credentials_{std::move(credentials)} {
+  const std::string& path = credentials_.password_file;
+  std::string& password = credentials_.password;
+  if (previous != nullptr && is_stream(path)) {
+    require(path == previous->credentials_.password_file,
+            "the password file is a pipe or a device, which is read only at the start");
+    password = previous->credentials_.password;
+  } else {
+    password = without_newline(path.empty() ? password : read_password_file(path));
+  }
+  if (path.empty()) return;
+  latest_password_ =
+      std::bind_front(&PasswordFile::latest, std::make_shared<PasswordFile>(path, password));
 }
 
-Login LoginFactory::operator()(RedisAddress address) {
-  std::string password_file;
+ConnectionSettings LoginFactory::operator()(RedisAddress address) {
+  const bool has_own_password = !address.password.empty();
   if (address.user.empty()) address.user = credentials_.user;
-  if (address.password.empty()) {
-    address.password = credentials_.password;
-    password_file = credentials_.password_file;
-  }
+  if (!has_own_password) address.password = credentials_.password;
   if (address.tls && !tls_) tls_.emplace(credentials_.tls);
-  return {{.address = std::move(address), .tls = tls_, .reply_limit = largest_reply},
-          password_file};
-}
-
-bool Login::reload_password() {
-  // A pipe would block.
-  struct stat file{};
-  if (stat(password_file.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return false;
-  try {
-    const std::string password = read_password_file(password_file);
-    return std::exchange(settings.address.password, password) != password;
-  } catch (const std::invalid_argument&) {
-    return false;
-  }
+  return {.address = std::move(address),
+          .tls = tls_,
+          .reply_limit = largest_reply,
+          .password = has_own_password ? nullptr : latest_password_};
 }
 
 }  // namespace precog

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "redis/connection.h"
@@ -7,25 +9,21 @@
 
 namespace precog {
 
-// A server to watch, and how to log in to it.
-struct Login {
-  ConnectionSettings settings;
-  std::string password_file;
-
-  // After a rejection, so that a password can be rotated. Returns whether it has changed.
-  bool reload_password();
-};
-
-// Completes addresses with the credentials, whose files it reads once for all of them. Throws
-// std::invalid_argument for a bad file.
+// Makes the settings for connecting to a server, from its address and the default credentials.
 class LoginFactory {
  public:
-  explicit LoginFactory(Credentials credentials);
-  Login operator()(RedisAddress address);
+  // Reads the password file, and throws std::invalid_argument if it is bad. On a reload, pass the
+  // factory in use as `previous`: a pipe is then not read again, because that could block.
+  explicit LoginFactory(Credentials credentials, const LoginFactory* previous = nullptr);
+
+  // If the password comes from the file, the result's address has the one that was read at first,
+  // and its `password` function gives the latest. Throws std::invalid_argument for a bad TLS file.
+  ConnectionSettings operator()(RedisAddress address);
   const Credentials& credentials() const { return credentials_; }
 
  private:
   Credentials credentials_;
+  std::function<std::string()> latest_password_;  // Empty without a password file.
   std::optional<TlsContext> tls_;
 };
 

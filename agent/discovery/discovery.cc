@@ -20,20 +20,20 @@ RedisAddress whole_server(RedisAddress address) {
   return address;
 }
 
-std::vector<DiscoveredServer> given_shards(const AgentOptions& options, LoginFactory& make_target) {
+std::vector<DiscoveredServer> given_shards(const AgentOptions& options, LoginFactory& logins) {
   std::vector<DiscoveredServer> sightings;
   for (const auto& url : options.redis) {
     const RedisAddress address = whole_server(parse_redis_address(url));
-    sightings.push_back({.target = make_target(address), .names = {address.endpoint}});
+    sightings.push_back({.settings = logins(address), .names = {address.endpoint}});
   }
   return sightings;
 }
 
-std::vector<Seed> seeds_of(const AgentOptions& options, LoginFactory& make_target) {
+std::vector<Seed> seeds_of(const AgentOptions& options, LoginFactory& logins) {
   std::vector<Seed> seeds;
   for (const auto& url : options.cluster) {
     const RedisAddress address = whole_server(parse_redis_address(url));
-    seeds.push_back({SourceKind::cluster, address, make_target(address)});
+    seeds.push_back({SourceKind::cluster, address, logins(address)});
   }
   const bool servers_have_password =
       !options.credentials.password.empty() || !options.credentials.password_file.empty();
@@ -41,15 +41,15 @@ std::vector<Seed> seeds_of(const AgentOptions& options, LoginFactory& make_targe
     const RedisAddress address = whole_server(parse_sentinel_address(url));
     const RedisAddress bare{.endpoint = address.endpoint, .tls = address.tls};
     seeds.push_back(
-        {SourceKind::sentinel, address, make_target(servers_have_password ? bare : address)});
+        {SourceKind::sentinel, address, logins(servers_have_password ? bare : address)});
   }
   return seeds;
 }
 
 }  // namespace
 
-DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& make_target) {
-  DiscoveryPlan plan{given_shards(options, make_target), seeds_of(options, make_target),
+DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& logins) {
+  DiscoveryPlan plan{given_shards(options, logins), seeds_of(options, logins),
                      describe_this_host(options)};
   if (!plan.seeds.empty()) return plan;
   if (options.local) throw std::invalid_argument{"--local needs --cluster or --sentinel"};

@@ -4,6 +4,7 @@
 
 #include "agent/discovery/dns_cache.h"
 #include "agent/discovery/seed_watcher.h"
+#include "redis/login.h"
 
 namespace precog::agent {
 
@@ -15,7 +16,7 @@ struct DiscoveryPlan {
 };
 
 // Throws std::invalid_argument for a bad address or file.
-DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& make_target);
+DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& logins);
 
 // Works out which shards to watch, and says so again whenever that may have changed. It runs on
 // the event loop.

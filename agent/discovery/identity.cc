@@ -68,7 +68,7 @@ class Merger {
   void count(const DiscoveredServer& sighting, const Names& names, bool prefer_likely) {
     const std::size_t index = find(names).value_or(specs_.size());
     if (index == specs_.size()) {
-      specs_.push_back({.target = sighting.target, .cluster = sighting.cluster});
+      specs_.push_back({.settings = sighting.settings, .cluster = sighting.cluster});
       for (const Endpoint& address : sighting.resolved) specs_.back().resolved += address.name();
     }
     for (const auto& name : names.sure) surely_.try_emplace(name, index);

@@ -7,7 +7,7 @@ namespace precog::agent {
 
 // One mention of a server, on the command line or by a Cluster or Sentinel.
 struct DiscoveredServer {
-  Login target;
+  ConnectionSettings settings;
   // All sure to mean this server; first, the one that was given or announced.
   std::vector<Endpoint> names;
   std::vector<Endpoint> resolved;  // What its host name stands for, if that is one server.

@@ -17,14 +17,15 @@ using Kind = TopologySource::Kind;
 constexpr auto ask_every = 1s;
 
 std::vector<ConnectionSettings> logins_to_try(const Seed& seed) {
-  if (seed.kind == Kind::cluster) return {seed.servers.settings};
-  ConnectionSettings as_given = seed.servers.settings;
+  if (seed.kind == Kind::cluster) return {seed.servers};
+  ConnectionSettings as_given = seed.servers;
   as_given.address = seed.address;
+  as_given.password = nullptr;
   // A Sentinel often has no password, and else usually has that of its servers.
-  const bool has_choice =
-      seed.address.password.empty() && !seed.servers.settings.address.password.empty();
-  if (!has_choice) return {as_given};
-  return {as_given, seed.servers.settings};
+  const bool servers_have_password =
+      seed.servers.password || !seed.servers.address.password.empty();
+  if (!seed.address.password.empty() || !servers_have_password) return {as_given};
+  return {as_given, seed.servers};
 }
 
 }  // namespace
@@ -53,8 +54,7 @@ void SeedWatcher::log_in_as(Seed seed) {
 }
 
 void SeedWatcher::mend() {
-  if (watcher_ && !failing_) return;
-  if (seed_.servers.reload_password() || has_new_login_ || !watcher_) watch();
+  if (!watcher_ || (failing_ && has_new_login_)) watch();
 }
 
 void SeedWatcher::watch() {
@@ -70,7 +70,7 @@ void SeedWatcher::watch() {
                         .period = ask_every};
   // The seed may be long gone.
   for (const Group& group : seed_.kind == Kind::cluster ? topology_.groups : std::vector<Group>{}) {
-    source.seeds.push_back(sighting_of(group.primary, group).target.settings);
+    source.seeds.push_back(sighting_of(group.primary, group).settings);
   }
   const auto on_error = on_loop([this](const std::string& reason) { fail(reason); });
   try {
@@ -115,7 +115,7 @@ void SeedWatcher::add_sightings(std::vector<DiscoveredServer>& sightings) const 
 
 DiscoveredServer SeedWatcher::sighting_of(const Member& member, const Group& group) const {
   const std::string& label = seed_.kind == Kind::cluster ? seed_.address.group : group.name;
-  DiscoveredServer sighting{.target = seed_.servers,
+  DiscoveredServer sighting{.settings = seed_.servers,
                             .names = {member.endpoint},
                             .cluster = label.empty() ? name_of(seed_) : label};
   for (const auto& name : member.other_names) {
@@ -125,7 +125,7 @@ DiscoveredServer SeedWatcher::sighting_of(const Member& member, const Group& gro
   if (member.endpoint == seed_announces_) {
     sighting.names.push_back(seed_.address.endpoint);
   } else {
-    sighting.target.settings.address.endpoint = member.endpoint;
+    sighting.settings.address.endpoint = member.endpoint;
   }
   return sighting;
 }

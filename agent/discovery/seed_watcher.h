@@ -12,8 +12,8 @@ namespace precog::agent {
 // One URL of --cluster or --sentinel.
 struct Seed {
   TopologySource::Kind kind;
-  RedisAddress address;  // As it was given.
-  Login servers;         // How to log in to the servers that it leads to.
+  RedisAddress address;        // As it was given.
+  ConnectionSettings servers;  // How to log in to the servers that it leads to.
 };
 
 // Finds the servers that one seed leads to. While it cannot, it says why in a blind verdict of its

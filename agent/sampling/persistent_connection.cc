@@ -66,13 +66,17 @@ std::optional<Instant> PersistentConnection::waiting_since() const {
 void PersistentConnection::connect(Instant now) {
   try {
     if (!resolution_.valid()) {
-      resolution_ = resolve(target_.settings.address.endpoint);
+      resolution_ = resolve(settings_.address.endpoint);
       resolved_at_ = now;
     }
     if (resolution_.wait_for(0s) != std::future_status::ready) return;
     const auto& peers = resolution_.get();
-    connection_ = std::make_unique<Connection>(target_.settings, peers[peer_ % peers.size()]);
-    password_ = target_.settings.address.password;
+    // Keep to the password in use until the server rejects it, and only then ask for the latest:
+    // the password file may be half-written, or have been rotated ahead of the server.
+    ConnectionSettings attempt = settings_;
+    attempt.password = nullptr;
+    connection_ = std::make_unique<Connection>(attempt, peers[peer_ % peers.size()]);
+    password_ = settings_.address.password;
     asio::error_code error;
     socket_.assign(connection_->fd(), error);
     if (error) throw ConnectionError{ErrorKind::local, error.message()};
@@ -145,9 +149,9 @@ void PersistentConnection::fail(const ConnectionError& error) {
   const bool was_working = proven_;
   const Instant now = clock_now();
   close();
-  if (kind == ErrorKind::auth) target_.reload_password();
-  const bool has_new_password =
-      kind == ErrorKind::auth && password_ != target_.settings.address.password;
+  if (kind == ErrorKind::auth && settings_.password)
+    settings_.address.password = settings_.password();
+  const bool has_new_password = kind == ErrorKind::auth && password_ != settings_.address.password;
   if ((was_working && kind == ErrorKind::closed) || has_new_password) {
     connect(now);
     return;

@@ -11,7 +11,7 @@
 #include "common/backoff.h"
 #include "common/clock.h"
 #include "common/periodic_trigger.h"
-#include "redis/login.h"
+#include "redis/connection.h"
 
 namespace precog::agent {
 
@@ -26,7 +26,8 @@ class PersistentConnection {
   // Not told of a server that merely closes a connection which had been working.
   using FailureHandler = std::function<void(const ConnectionError&)>;
 
-  PersistentConnection(asio::io_context& loop, Login& target) : target_{target}, socket_{loop} {}
+  PersistentConnection(asio::io_context& loop, ConnectionSettings& settings)
+      : settings_{settings}, socket_{loop} {}
   PersistentConnection(const PersistentConnection&) = delete;
   ~PersistentConnection() { close(); }
 
@@ -58,7 +59,7 @@ class PersistentConnection {
   void fail(const ConnectionError& error);
   void give_up_round(const ConnectionError& error, Instant now);
 
-  Login& target_;
+  ConnectionSettings& settings_;
   FailureHandler on_failure_;
   asio::posix::stream_descriptor socket_;  // Only waits; `connection_` owns the descriptor.
   std::unique_ptr<Connection> connection_;

@@ -15,17 +15,18 @@ constexpr Duration worth_explaining = 10ms;
 
 }  // namespace
 
-Sampler::Sampler(SamplingContext& context, Login target, Instant phase, SampleSink sink)
+Sampler::Sampler(SamplingContext& context, ConnectionSettings settings, Instant phase,
+                 SampleSink sink)
     : context_{context},
-      target_{std::move(target)},
+      settings_{std::move(settings)},
       sink_{std::move(sink)},
-      probe_link_{context.loop, target_},
-      poll_link_{context.loop, target_},
+      probe_link_{context.loop, settings_},
+      poll_link_{context.loop, settings_},
       heartbeat_{probe_link_, poll_link_, process_,
                  [this](const auto& sample) { on_heartbeat(sample); }, context.on_probe_end},
-      poller_{process_, target_.settings.address.endpoint.name(),
+      poller_{process_, settings_.address.endpoint.name(),
               [this](const auto& sample) { on_polled(sample); }},
-      write_prober_{context.loop, target_, heartbeat_,
+      write_prober_{context.loop, settings_, heartbeat_,
                     [this](const auto& sample) {
                       sink_(sample);
                       poller_.read_info_soon();

@@ -32,7 +32,7 @@ struct SamplingContext {
 class Sampler {
  public:
   // Ticks, INFO and write probes fall due every 100 ms from `phase`.
-  Sampler(SamplingContext& context, Login target, Instant phase, SampleSink sink);
+  Sampler(SamplingContext& context, ConnectionSettings settings, Instant phase, SampleSink sink);
   Sampler(const Sampler&) = delete;
   ~Sampler();
 
@@ -41,7 +41,7 @@ class Sampler {
   void poll(Instant now);
 
   // For connections made from now on.
-  void retarget(Login target) { target_ = std::move(target); }
+  void set_connection_settings(ConnectionSettings settings) { settings_ = std::move(settings); }
 
   void check() { heartbeat_.check(); }
   std::optional<Instant> next_check() const { return heartbeat_.next_check(); }
@@ -53,7 +53,7 @@ class Sampler {
   void read_host(Instant now);
 
   SamplingContext& context_;
-  Login target_;
+  ConnectionSettings settings_;
   SampleSink sink_;
   PersistentConnection probe_link_;
   PersistentConnection poll_link_;

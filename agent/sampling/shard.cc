@@ -7,13 +7,14 @@
 
 namespace precog::agent {
 
-Shard::Shard(SamplingContext& context, Login target, Instant phase,
+Shard::Shard(SamplingContext& context, ConnectionSettings settings, Instant phase,
              std::unique_ptr<models::Model> judge, Verdict identity, VerdictSink& sink)
     : model_{std::move(judge)},
       throttle_{std::move(identity)},
       sink_{sink},
       logged_{model_->verdict()},
-      sampler_{context, std::move(target), phase, [this](const auto& sample) { observe(sample); }} {
+      sampler_{context, std::move(settings), phase,
+               [this](const auto& sample) { observe(sample); }} {
   announce(clock_now());
 }
 

@@ -12,8 +12,8 @@ namespace precog::agent {
 // One watched server: its samples go to its judge, and the verdicts to the outlet.
 class Shard {
  public:
-  Shard(SamplingContext& context, Login target, Instant phase, std::unique_ptr<models::Model> judge,
-        Verdict identity, VerdictSink& sink);
+  Shard(SamplingContext& context, ConnectionSettings settings, Instant phase,
+        std::unique_ptr<models::Model> judge, Verdict identity, VerdictSink& sink);
 
   Sampler& sampler() { return sampler_; }
   Handover handover() const { return {model_->memory(clock_now()), in_force_.samples()}; }

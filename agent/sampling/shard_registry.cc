@@ -86,14 +86,14 @@ std::unique_ptr<models::Model> ShardRegistry::new_judge(const ShardSpec& spec,
 
 std::unique_ptr<Shard> ShardRegistry::enrol(ShardSpec spec, Instant phase) {
   auto judge = new_judge(spec, {});
-  return std::make_unique<Shard>(context_, std::move(spec.target), phase, std::move(judge),
+  return std::make_unique<Shard>(context_, std::move(spec.settings), phase, std::move(judge),
                                  identity_of(spec), sink_);
 }
 
 void ShardRegistry::update(Shard& shard, ShardSpec spec) {
   const bool judge_differs = replaced_journal_ || shard.verdict().deadline != spec.deadline;
   shard.change(identity_of(spec), judge_differs ? new_judge(spec, shard.handover()) : nullptr);
-  shard.sampler().retarget(std::move(spec.target));
+  shard.sampler().set_connection_settings(std::move(spec.settings));
 }
 
 }  // namespace precog::agent

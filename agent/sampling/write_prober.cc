@@ -21,12 +21,12 @@ constexpr Duration probe_gap_in_fault = 25ms;
 
 }  // namespace
 
-WriteProber::WriteProber(asio::io_context& loop, Login& target, const Heartbeat& heartbeat,
-                         SampleSink sink)
-    : link_{loop, target},
+WriteProber::WriteProber(asio::io_context& loop, ConnectionSettings& settings,
+                         const Heartbeat& heartbeat, SampleSink sink)
+    : link_{loop, settings},
       heartbeat_{heartbeat},
       sink_{std::move(sink)},
-      shard_{target.settings.address.endpoint.name()},
+      shard_{settings.address.endpoint.name()},
       key_number_{std::random_device{}()} {
   link_.on_failure([this](const ConnectionError&) { report(WriteProbe::unavailable); });
 }

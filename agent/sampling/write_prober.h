@@ -10,7 +10,8 @@ namespace precog::agent {
 // that may add memory, and it changes no key.
 class WriteProber {
  public:
-  WriteProber(asio::io_context& loop, Login& target, const Heartbeat& heartbeat, SampleSink sink);
+  WriteProber(asio::io_context& loop, ConnectionSettings& settings, const Heartbeat& heartbeat,
+              SampleSink sink);
 
   // `send` says that it is time for the next probe.
   void tick(Instant now, bool is_primary, bool send);

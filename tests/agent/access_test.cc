@@ -1,6 +1,9 @@
+#include <sys/stat.h>
+
 #include <catch2/catch.hpp>
 #include <csignal>
 
+#include "redis/login.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
@@ -41,6 +44,49 @@ TEST_CASE("a password file in UTF-16 is refused, with the remedy") {
              Catch::Contains("save it as UTF-8"));
 }
 
+TEST_CASE("the last good password stands while its file is missing, empty, garbled or a pipe") {
+  const lab::ScratchDirectory folder;
+  const std::string file = folder.write("password", "first\n");
+  LoginFactory logins{{.password_file = file}};
+  CHECK_FALSE(logins(parse_redis_address("redis://:own@a")).password);
+  const auto latest = logins(parse_redis_address("a")).password;
+  CHECK(latest() == "first");
+  folder.write("password", "second\n");
+  CHECK(latest() == "second");
+
+  folder.write("password", "");
+  CHECK(latest() == "second");
+  folder.write("password", {"a\0", 2});
+  CHECK(latest() == "second");
+  std::filesystem::remove(file);
+  CHECK(latest() == "second");
+  REQUIRE(mkfifo(file.c_str(), 0600) == 0);
+  CHECK(latest() == "second");
+
+  std::filesystem::remove(file);
+  folder.write("password", "\n");
+  CHECK(latest().empty());
+}
+
+TEST_CASE("a password from a pipe is read once, and neither a reload nor a rejection blocks") {
+  const lab::RedisServer redis;
+  redis.call({"ACL", "SETUSER", "watcher", "on", ">piped", "+@all", "~*"});
+  const std::string pipe = redis.directory().path() / "pipe";
+  REQUIRE(mkfifo(pipe.c_str(), 0600) == 0);
+  const lab::Process writer{{"sh", "-c", R"(echo piped > "$0")", pipe}, {}};
+  Watch watch{{"--redis", redis.address(), "--user", "watcher", "--password-file", pipe},
+              patient_deadline};
+  watch.watcher.await(State::ok);
+  watch.agent.process().signal(SIGHUP);
+  REQUIRE(eventually_logs(watch.agent, "reloaded"));
+
+  redis.call({"ACL", "SETUSER", "watcher", "off"});
+  redis.call({"CLIENT", "KILL", "USER", "watcher"});
+  watch.watcher.await(State::blind, "auth");
+  redis.call({"ACL", "SETUSER", "watcher", "on"});
+  watch.watcher.await(State::ok);
+}
+
 TEST_CASE("a password that is rotated in the file first costs no verdict") {
   const lab::RedisServer redis;
   redis.call({"ACL", "SETUSER", "watcher", "on", ">old", "+@all", "~*"});
@@ -48,10 +94,17 @@ TEST_CASE("a password that is rotated in the file first costs no verdict") {
   Watch watch{{"--redis", redis.address(), "--user", "watcher", "--password-file", file},
               patient_deadline};
   watch.watcher.await(State::ok);
-  redis.directory().write("password", "new");
+  for (const char* unaccepted : {"n", "new"}) {
+    redis.directory().write("password", unaccepted);
+    redis.call({"CLIENT", "KILL", "USER", "watcher"});
+    CHECK(probes_pass(redis, 20));
+  }
   redis.call({"ACL", "SETUSER", "watcher", "resetpass", ">new"});
   redis.call({"CLIENT", "KILL", "USER", "watcher"});
   CHECK(probes_pass(redis, 20));
+  // Verdicts are logged in order, so once this one is there, so is any earlier one.
+  redis.call({"CONFIG", "SET", "min-replicas-to-write", "1"});
+  REQUIRE(eventually_logs(watch.agent, "too_few_replicas"));
   CHECK_THAT(watch.agent.log(), !Catch::Contains("(auth)"));
 }
 

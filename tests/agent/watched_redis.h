@@ -35,6 +35,11 @@ struct Watch {
 
 inline const std::string patient_deadline = "30s";
 
+// The log is written by a thread of its own, and so may lag behind the verdicts.
+inline bool eventually_logs(const lab::AgentProcess& agent, std::string_view words) {
+  return lab::eventually([&] { return agent.log().contains(words); });
+}
+
 // How many times the server has run the command.
 inline int calls_of(const lab::RedisServer& redis, const std::string& command) {
   const std::string text = redis.call({"INFO", "commandstats"}).text;

@@ -109,13 +109,13 @@ int run(const DoctorOptions& options) {
   RedisAddress given = parse_redis_address(options.url);
   given.database = 0;  // No check looks inside one, and a user may lack SELECT.
   const std::string address = escaped(given.endpoint.name());
-  const Login target = LoginFactory{options.credentials}(std::move(given));
+  const ConnectionSettings settings = LoginFactory{options.credentials}(std::move(given));
   doctor::Facts facts;
   try {
-    facts = doctor::gather(target.settings, options.deadline);
+    facts = doctor::gather(settings, options.deadline);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error{std::format("cannot examine {}: {}", address,
-                                         explained(error, target.settings.address.tls))};
+    throw std::runtime_error{
+        std::format("cannot examine {}: {}", address, explained(error, settings.address.tls))};
   }
   const Diagnosis diagnosis = diagnose(facts);
   std::print("{}", (options.json ? as_json : as_text)(address, diagnosis));
