@@ -6,14 +6,14 @@ precog_component(agent
   log.cc
   monitoring_sinks.cc
   publish_throttle.cc
-  service_manager.cc
+  systemd_notifier.cc
   this_host.cc
   dependencies/dependency_monitor.cc
   dependencies/postgres_source.cc
   dependencies/queue_source.cc
   discovery/discovery.cc
   discovery/dns_cache.cc
-  discovery/identity.cc
+  discovery/shard_naming.cc
   discovery/seed_watcher.cc
   recording/directory.cc
   recording/latest_samples.cc
@@ -33,7 +33,7 @@ precog_component(agent
   relay/shard_reports.cc
   relay/upstream_thread.cc
   relay/verdict_merger.cc
-  sampling/heartbeat.cc
+  sampling/ping_prober.cc
   sampling/persistent_connection.cc
   sampling/poller.cc
   sampling/sampler.cc

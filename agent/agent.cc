@@ -16,9 +16,9 @@
 #include "agent/recording/directory.h"
 #include "agent/relay/relay.h"
 #include "agent/sampling/shard_registry.h"
-#include "agent/service_manager.h"
 #include "agent/serving/control.h"
 #include "agent/serving/publisher.h"
+#include "agent/systemd_notifier.h"
 
 namespace precog {
 namespace {
@@ -55,14 +55,14 @@ RelayOptions relay_options(const AgentOptions& options) {
   return {options.upstreams, options.security.tls, options.insecure};
 }
 
-// Options that can work, and what was read from their files to find that out.
-struct Setup {
+// Options that have been checked, with what was read from their files to check them.
+struct ValidatedOptions {
   AgentOptions options;
   LoginFactory logins;
   DiscoveryPlan plan;
 };
 
-Setup prepare(AgentOptions options, const LoginFactory* previous_logins = nullptr) {
+ValidatedOptions validate(AgentOptions options, const LoginFactory* previous_logins = nullptr) {
   if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
       options.upstreams.empty() && options.around.empty()) {
     throw std::invalid_argument{
@@ -87,9 +87,9 @@ Setup prepare(AgentOptions options, const LoginFactory* previous_logins = nullpt
 // The parts of a running agent, and how they are joined.
 class Agent {
  public:
-  Agent(asio::io_context& loop, Setup setup, const ModelFactory& make_model)
-      : options_{setup.options},
-        logins_{setup.logins},
+  Agent(asio::io_context& loop, ValidatedOptions validated, const ModelFactory& make_model)
+      : options_{validated.options},
+        logins_{validated.logins},
         control_{loop, sinks_, options_.security},
         publisher_{parse_agent_address(options_.listen), options_.security, control_.service()},
         monitoring_{loop},
@@ -97,28 +97,28 @@ class Agent {
         registry_{loop, options_, make_model, relay_},
         discovery_{loop, relay_, [this](auto specs) { registry_.set(std::move(specs)); },
                    [this] { part_is_ready(); }},
-        around_{loop, relay_} {
+        dependencies_{loop, relay_} {
     sinks_.add(publisher_);
     sinks_.add(monitoring_);
-    apply(std::move(setup));
+    apply(std::move(validated));
     log::info(std::format("the deadline is {} ms, and verdicts are on {}",
                           options_.deadline.count(), parse_agent_address(options_.listen).name()));
   }
 
   void reload(AgentOptions options) {
-    keep(options.listen, options_.listen, "listen");
-    keep(options.security.tls, options_.security.tls, "the TLS paths");
-    keep(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
-    apply(prepare(std::move(options), &logins_));
+    keep_until_restart(options.listen, options_.listen, "listen");
+    keep_until_restart(options.security.tls, options_.security.tls, "the TLS paths");
+    keep_until_restart(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
+    apply(validate(std::move(options), &logins_));
   }
 
  private:
-  void apply(Setup setup) {
-    auto& [options, logins, plan] = setup;
+  void apply(ValidatedOptions validated) {
+    auto& [options, logins, plan] = validated;
     monitoring_.configure(options.http, options.alerts);  // First, since its port may be taken.
     registry_.configure(options);
     relay_.configure(relay_options(options), options.shadow);
-    around_.configure(options.around, logins);
+    dependencies_.configure(options.around, logins);
     discovery_.configure(options, std::move(plan));
     control_.set_admins(options.security.admins);
     options_ = std::move(options);
@@ -129,10 +129,11 @@ class Agent {
     if (--parts_starting_ == 0) publisher_.open();
   }
 
-  // For a setting that could change only by dropping connections.
+  // Undoes, with a warning, a change to a setting that could take effect only by dropping
+  // connections.
   template <typename Setting>
-  static void keep(Setting& wanted, const Setting& in_force, std::string_view key) {
-    if (std::exchange(wanted, in_force) == in_force) return;
+  static void keep_until_restart(Setting& wanted, const Setting& current, std::string_view key) {
+    if (std::exchange(wanted, current) == current) return;
     log::warn(std::format("the change to {} takes effect only after a restart", key));
   }
 
@@ -140,25 +141,25 @@ class Agent {
   LoginFactory logins_;
   int parts_starting_ = 2;  // The relay and discovery.
   SinkGroup sinks_;
-  Control control_;  // Tells the outlets.
+  Control control_;  // Passes verdicts on to `sinks_`.
   Publisher publisher_;
   MonitoringSinks monitoring_;
-  Relay relay_;  // Every source tells this, and this tells the control.
+  Relay relay_;  // Every source publishes to this, and this to `control_`.
   ShardRegistry registry_;
   Discovery discovery_;
-  DependencyMonitor around_;
+  DependencyMonitor dependencies_;
 };
 
 }  // namespace
 
-void check(const AgentOptions& options) { prepare(options); }
+void check(const AgentOptions& options) { validate(options); }
 
 int run_agent(const std::function<AgentOptions()>& read_options, const ModelFactory& make_model) {
   // A thread that waits for a hung server is not joined, and may be inside OpenSSL at exit.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   raise_descriptor_limit();
-  Setup setup = prepare(read_options());
-  // A closed pipe, or a limit on the size of files, then fails the write and ends nothing.
+  ValidatedOptions validated = validate(read_options());
+  // So that a closed pipe, or a limit on file size, fails the write and does not kill the agent.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   ask_for_short_slices();
@@ -167,7 +168,7 @@ int run_agent(const std::function<AgentOptions()>& read_options, const ModelFact
   asio::signal_set hangups{loop, SIGHUP};
   asio::signal_set stops{loop, SIGTERM, SIGINT};
   stops.async_wait([&](asio::error_code, int) { loop.stop(); });
-  Agent agent{loop, std::move(setup), make_model};
+  Agent agent{loop, std::move(validated), make_model};
 
   std::function<void(asio::error_code, int)> reload = [&](asio::error_code, int) {
     try {
@@ -179,9 +180,9 @@ int run_agent(const std::function<AgentOptions()>& read_options, const ModelFact
     hangups.async_wait(std::ref(reload));
   };
   hangups.async_wait(std::ref(reload));
-  ServiceManager service_manager{loop};
+  SystemdNotifier notifier{loop};
   loop.run();
-  stops.clear();  // Should a hung disk hold up the rest, a second signal ends it.
+  stops.clear();  // If a hung disk delays the shutdown, a second signal kills the process.
   log::info("stopping");
   return 0;
 }

@@ -5,7 +5,7 @@
 
 namespace precog::agent {
 
-// Stands for this process among the agents of a fleet. Never 0.
+// Identifies this process among the agents of a fleet. Never 0.
 inline std::uint64_t agent_id() {
   static const std::uint64_t id = [] {
     std::random_device random;

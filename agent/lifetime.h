@@ -4,14 +4,16 @@
 
 namespace precog::agent {
 
-// A member of an object that may be destroyed while the event loop runs. Cancelling a wait is not
-// enough then, because a handler that is already queued still runs as if it had succeeded.
+// Protects the handlers of an object that may be destroyed while the event loop runs. Make it a
+// member of that object. Cancelling a wait is not enough, because a handler that is already queued
+// still runs as if it had succeeded.
 class Lifetime {
  public:
   Lifetime() = default;
   Lifetime(const Lifetime&) = delete;
 
-  // The handler does nothing once this is gone. It must run on the thread that destroys this.
+  // Wraps `handler` so that it does nothing once this is destroyed. It must run on the thread that
+  // destroys this.
   template <typename Handler>
   auto guard(Handler handler) const {
     return [alive = std::weak_ptr{token_},

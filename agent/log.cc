@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t queue_size = 1024;
 constexpr std::chrono::seconds longest_wait_at_exit{1};
 
-// Not through stdio, whose lock a write that hangs would hold against the exit.
+// Bypasses stdio, because a write that hangs would hold stdio's lock and block the exit.
 class StandardError final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   std::promise<void> flushed;  // It is flushed once, at exit.

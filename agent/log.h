@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-// To standard error, through a bounded queue that drops the oldest: logging never blocks a probe.
+// Logs to standard error through a bounded queue that drops its oldest lines, so that logging never
+// blocks a probe.
 namespace precog::log {
 
 void info(std::string_view message);

@@ -3,32 +3,32 @@
 namespace precog::agent {
 
 void MonitoringSinks::configure(const HttpOptions& http, const AlertOptions& alerts) {
-  if (http != http_) move_monitor(http);
+  if (http != http_) restart_status_server(http);
   if (alerts != alerts_) replace(alerter_, start_alerter(loop_, alerts, deliveries_));
   alerts_ = alerts;
 }
 
-void MonitoringSinks::move_monitor(const HttpOptions& http) {
+void MonitoringSinks::restart_status_server(const HttpOptions& http) {
   const auto port_of = [](const HttpOptions& of) {
     return of.address.substr(of.address.rfind(':') + 1);
   };
-  if (port_of(http) == port_of(http_)) replace(monitor_, nullptr);
+  if (port_of(http) == port_of(http_)) replace(status_server_, nullptr);
   try {
-    replace(monitor_, start_monitor(loop_, http, deliveries_));
+    replace(status_server_, start_status_server(loop_, http, deliveries_));
   } catch (const std::exception&) {
-    if (!monitor_) replace(monitor_, start_monitor(loop_, http_, deliveries_));
+    if (!status_server_) replace(status_server_, start_status_server(loop_, http_, deliveries_));
     throw;
   }
   http_ = http;
 }
 
-void MonitoringSinks::replace(std::shared_ptr<VerdictSink>& part,
+void MonitoringSinks::replace(std::shared_ptr<VerdictSink>& sink,
                               std::shared_ptr<VerdictSink> successor) {
-  if (part) running_.remove(*part);
-  part = std::move(successor);
-  if (!part) return;
-  running_.add(*part);
-  for (const auto& [shard, verdict] : latest_) part->publish(verdict);
+  if (sink) running_.remove(*sink);
+  sink = std::move(successor);
+  if (!sink) return;
+  running_.add(*sink);
+  for (const auto& [shard, verdict] : latest_) sink->publish(verdict);
 }
 
 void MonitoringSinks::publish(const Verdict& verdict) {

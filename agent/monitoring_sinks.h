@@ -3,13 +3,13 @@
 #include <unordered_map>
 
 #include "agent/alerts/alerter.h"
-#include "agent/http/monitor.h"
+#include "agent/http/status_server.h"
 #include "models/sample.h"
 
 namespace precog::agent {
 
-// The outlets that are for people: the page with its metrics, and the alerts. Each runs only while
-// its options ask for it.
+// The sinks that are meant for people: the status server (the page and the metrics) and the
+// alerter. Each runs only while its options ask for it.
 class MonitoringSinks final : public VerdictSink {
  public:
   explicit MonitoringSinks(asio::io_context& loop) : loop_{loop} {}
@@ -22,17 +22,17 @@ class MonitoringSinks final : public VerdictSink {
   void observe(const std::string& shard, Instant now, const models::Sample& sample) override;
 
  private:
-  void move_monitor(const HttpOptions& http);
-  void replace(std::shared_ptr<VerdictSink>& part, std::shared_ptr<VerdictSink> successor);
+  void restart_status_server(const HttpOptions& http);
+  void replace(std::shared_ptr<VerdictSink>& sink, std::shared_ptr<VerdictSink> successor);
 
   asio::io_context& loop_;
   HttpOptions http_;
   AlertOptions alerts_;
-  Deliveries deliveries_;
-  std::shared_ptr<VerdictSink> monitor_;
+  DeliveryStats deliveries_;
+  std::shared_ptr<VerdictSink> status_server_;
   std::shared_ptr<VerdictSink> alerter_;
   SinkGroup running_;
-  // For a part that starts late: a verdict that stands is not published again.
+  // Replayed to a sink that starts late, because an unchanged verdict is not published again.
   std::unordered_map<std::string, Verdict> latest_;
 };
 

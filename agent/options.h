@@ -14,7 +14,7 @@
 
 namespace precog {
 
-// What holds for one run of a trace. An empty directory means off.
+// Settings that are fixed for one run of a trace. An empty directory turns that output off.
 struct RecordingOptions {
   models::Parameters parameters;
   std::string record_directory;

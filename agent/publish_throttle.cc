@@ -14,8 +14,8 @@ constexpr auto lease = 1s;
 // Samples come at least every 100 ms, so a lease is renewed with two thirds of it left.
 constexpr Duration renew_after = 200ms;
 constexpr Duration refresh_after = 1s;
-// Shedding is a control loop, and settles only if it is told often.
-constexpr Duration steer_after = 20ms;
+// Shedding is a control loop, which converges only if clients get each new fraction promptly.
+constexpr Duration fraction_update_after = 20ms;
 constexpr double notable_fraction = 0.01;
 
 auto settings_of(auto& verdict) {
@@ -61,8 +61,8 @@ bool PublishThrottle::worth_sending(Duration since_last, const Verdict& verdict)
   if (verdict.state != State::cut) {
     return since_last >= refresh_after && verdict.evidence != last_.evidence;
   }
-  const bool steered = std::abs(verdict.fraction - last_.fraction) >= notable_fraction;
-  return since_last >= (steered ? steer_after : renew_after);
+  const bool fraction_changed = std::abs(verdict.fraction - last_.fraction) >= notable_fraction;
+  return since_last >= (fraction_changed ? fraction_update_after : renew_after);
 }
 
 }  // namespace precog::agent

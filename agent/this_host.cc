@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "common/printable.h"
 #include "common/text.h"
 #include "net/resolve.h"
 
@@ -33,7 +34,7 @@ std::vector<std::string> interface_addresses() {
 
 bool ThisHost::has(const Endpoint& endpoint) const {
   return endpoint.is_local() || interfaces.contains(endpoint.host) ||
-         std::ranges::count(names, endpoint.host) > 0;
+         std::ranges::contains(names, endpoint.host);
 }
 
 ThisHost describe_this_host(const AgentOptions& options) {
@@ -49,8 +50,14 @@ ThisHost describe_this_host(const AgentOptions& options) {
   } else if (!addresses.empty()) {
     host.names.push_back(addresses.front());
   }
-  if (utsname system{}; uname(&system) == 0) host.names.push_back(lower_case(system.nodename));
+  host.names.push_back(lower_case(host_name()));
   return host;
+}
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return printable(system.nodename);
 }
 
 }  // namespace precog::agent

@@ -12,11 +12,14 @@ namespace precog::agent {
 struct ThisHost {
   std::vector<std::string> names;    // Those that its clients are likely to use, the best first.
   std::set<std::string> interfaces;  // Every address that it has.
-  bool has_remote_clients = false;   // To whom a loopback address means another machine.
+  bool has_remote_clients = false;   // If so, a loopback address is no name to give them.
 
   bool has(const Endpoint& endpoint) const;
 };
 
 ThisHost describe_this_host(const AgentOptions& options);
+
+// The name by which the page and the alerts identify this agent.
+std::string host_name();
 
 }  // namespace precog::agent

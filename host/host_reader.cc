@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <format>
 #include <fstream>
-#include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "common/text.h"
@@ -51,7 +51,7 @@ HostReader::HostReader(pid_t pid, const std::string& root)
 
 models::Host HostReader::read(Instant now) {
   // Seldom, since the kernel sorts all of a cgroup's processes each time that it lists them.
-  if (cgroup_pace_.due(now)) {
+  if (cgroup_trigger_.due(now)) {
     memory_cgroups_ = find_cgroups("memory");
     cpu_cgroups_ = find_cgroups("cpu");
   }
@@ -77,7 +77,7 @@ std::vector<std::string> HostReader::find_cgroups(std::string_view controller) c
   const std::string memberships = text_of(process_ + "/cgroup");
   for (const auto line : split(memberships, '\n')) {
     const auto [controllers, place] = split_once(split_once(line, ':').second, ':');
-    const bool is_v1 = std::ranges::count(split(controllers, ','), controller) > 0;
+    const bool is_v1 = std::ranges::contains(split(controllers, ','), controller);
     if (is_v1 || controllers.empty()) path = place;
     if (!is_v1) continue;
     mount += std::format("/{}", controller);
@@ -85,13 +85,13 @@ std::vector<std::string> HostReader::find_cgroups(std::string_view controller) c
   }
   const auto lists_process = [&](const std::string& folder) {
     std::ifstream members{folder + "/cgroup.procs"};
-    return std::count(std::istream_iterator<pid_t>{members}, {}, pid_) > 0;
+    return std::ranges::contains(std::views::istream<pid_t>(members), pid_);
   };
   if (path == "/" || !lists_process(mount + path)) path.clear();
   if (path.empty() && !lists_process(mount)) return {};
 
   std::vector<std::string> folders{mount + path};
-  while (path.find('/') != std::string::npos) {
+  while (path.contains('/')) {
     path.erase(path.rfind('/'));
     folders.push_back(mount + path);
   }

@@ -4,14 +4,14 @@
 
 #include <string>
 
-#include "common/clock.h"
 #include "common/periodic_trigger.h"
+#include "common/time.h"
 #include "models/sample.h"
 
 namespace precog {
 
-// Reads what the host and the cgroups (v1 or v2) leave to one process. It may wait on a disk, so it
-// does not run on the event loop.
+// Reads the memory, CPU and disk that the host and the cgroups (v1 or v2) leave to one process. It
+// may wait on a disk, so it does not run on the event loop.
 class HostReader {
  public:
   // `root` holds proc/ and sys/.
@@ -40,7 +40,7 @@ class HostReader {
   std::string root_;
   std::string process_;
   std::optional<Counters> last_;
-  PeriodicTrigger cgroup_pace_{1min};
+  PeriodicTrigger cgroup_trigger_{1min};
   std::vector<std::string> memory_cgroups_;
   std::vector<std::string> cpu_cgroups_;
 };

@@ -20,16 +20,17 @@ constexpr std::uint64_t exiting_flag = 0x4;
 }  // namespace
 
 void LocalProcess::before_info() {
-  if (stat_ || !claimed_) return;
+  if (stat_ || !reported_pid_) return;
   const auto clock = read_cpu_clock();
   // The last INFO ran between the reading before it and this one.
-  const bool agrees = clock && clock_before_ && reported_ &&
-                      *clock_before_ <= *reported_ + rounding && *reported_ <= *clock;
+  const bool agrees = clock && clock_before_ && reported_cpu_time_ &&
+                      *clock_before_ <= *reported_cpu_time_ + rounding &&
+                      *reported_cpu_time_ <= *clock;
   agreements_ = agrees ? agreements_ + 1 : 0;
   clock_before_ = clock;
-  reported_.reset();
+  reported_cpu_time_.reset();
   if (agreements_ < agreements_needed) return;
-  const auto folder = std::format("/proc/{0}/task/{0}/", *claimed_);
+  const auto folder = std::format("/proc/{0}/task/{0}/", *reported_pid_);
   schedstat_ = open_file(folder + "schedstat");
   io_ = open_file(folder + "io");
   // Last, so that all are tried again if descriptors have run out.
@@ -37,12 +38,12 @@ void LocalProcess::before_info() {
 }
 
 void LocalProcess::after_info(std::optional<pid_t> pid, std::optional<Duration> cpu_time) {
-  if (pid != claimed_) forget();
-  claimed_ = pid;
-  reported_ = cpu_time;
+  if (pid != reported_pid_) forget();
+  reported_pid_ = pid;
+  reported_cpu_time_ = cpu_time;
 }
 
-std::optional<pid_t> LocalProcess::pid() const { return stat_ ? claimed_ : std::nullopt; }
+std::optional<pid_t> LocalProcess::pid() const { return stat_ ? reported_pid_ : std::nullopt; }
 
 std::optional<models::MainThread> LocalProcess::read_main_thread() const {
   if (!stat_) return std::nullopt;
@@ -53,7 +54,7 @@ std::optional<models::MainThread> LocalProcess::read_main_thread() const {
 std::optional<Duration> LocalProcess::read_cpu_clock() const {
   clockid_t clock{};
   timespec time{};
-  if (*claimed_ <= 0 || clock_getcpuclockid(*claimed_, &clock) != 0 ||
+  if (*reported_pid_ <= 0 || clock_getcpuclockid(*reported_pid_, &clock) != 0 ||
       clock_gettime(clock, &time) != 0) {
     return std::nullopt;
   }

@@ -2,18 +2,18 @@
 
 #include <sys/types.h>
 
-#include "common/clock.h"
 #include "common/descriptor.h"
+#include "common/time.h"
 #include "models/sample.h"
 
 namespace precog {
 
-// The server's process, when it is on this machine. The PID in INFO may belong to another
-// namespace or host, so it is believed only once that process's CPU clock has kept step with the
-// CPU time that INFO reports. That proof needs no privilege.
+// The server's process, when it is on this machine. The PID in INFO may belong to another namespace
+// or host, so it is trusted only once that process's CPU clock has kept step with the CPU time that
+// INFO reports. That check needs no privilege.
 class LocalProcess {
  public:
-  // Call just before sending INFO, and with what its reply says.
+  // Call the first just before sending INFO, and the second with the figures in its reply.
   void before_info();
   void after_info(std::optional<pid_t> pid, std::optional<Duration> cpu_time);
   void forget() { *this = {}; }
@@ -25,10 +25,10 @@ class LocalProcess {
  private:
   std::optional<Duration> read_cpu_clock() const;
 
-  std::optional<pid_t> claimed_;
+  std::optional<pid_t> reported_pid_;
   int agreements_ = 0;
   std::optional<Duration> clock_before_;
-  std::optional<Duration> reported_;
+  std::optional<Duration> reported_cpu_time_;
   // Open files stay bound to their process, even if its PID is used again.
   Descriptor stat_;
   Descriptor schedstat_;

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
 
-#include "common/clock.h"
+#include "common/time.h"
 
 namespace precog::agent {
 
-// A shard's standing, from best to worst, with one more distinction: a cut that lifts within the
-// deadline has failed no call, and should wake nobody.
+// A shard's display state, from best to worst, with one more distinction: a cut that lifts within
+// the deadline has failed no call, and should wake nobody.
 enum class Level : std::uint8_t { ok, drained, warn, blind, would_cut, brief_cut, cut };
 
-inline std::size_t index_of(Level level) { return static_cast<std::size_t>(level); }
+inline std::size_t index_of(Level level) { return std::to_underlying(level); }
 inline constexpr std::size_t level_count = 7;
 
-// The trouble of one shard, or of a crowd of shards of one level.
+// An alert about one shard, or a shared alert about several shards of the same level.
 struct Alert {
   enum class Ending : std::uint8_t {
     recovered,
@@ -22,7 +24,7 @@ struct Alert {
   };
 
   Level level = Level::ok;
-  std::string shard;  // Empty for a crowd.
+  std::string shard;  // Empty for a shared alert.
   std::string cluster;
   std::size_t shards = 1;
   Instant began;
@@ -30,10 +32,11 @@ struct Alert {
   Ending ending = Ending::recovered;
 
   std::string cause;
-  std::string description;  // The verdict that raised it, or some of a crowd's names.
-  std::string course;       // How often and how long it was cut, and how it stands now.
+  // The verdict that raised it, or a few names of the shards that share it.
+  std::string description;
+  std::string history;  // How often and how long it was cut, and its state now.
 
-  // No two alerts that fire at once have the same.
+  // Unique among the alerts that are firing.
   std::pair<Level, std::string> key() const { return {level, shard}; }
 };
 

@@ -1,26 +1,28 @@
 #include "agent/alerts/alerter.h"
 
-#include <sys/eventfd.h>
-
 #include <asio/io_context.hpp>
 #include <condition_variable>
 #include <format>
 #include <list>
 #include <mutex>
+#include <thread>
 
 #include "agent/alerts/grouper.h"
+#include "agent/alerts/http_poster.h"
 #include "agent/alerts/messages.h"
-#include "agent/alerts/post.h"
 #include "agent/log.h"
+#include "agent/sinks/async_sink.h"
+#include "agent/this_host.h"
 #include "common/clock.h"
-#include "common/descriptor.h"
 #include "common/periodic_trigger.h"
 #include "common/text.h"
+#include "net/wakeup.h"
 
 namespace precog::agent {
 namespace {
 
-// Faults of one cause, such as a dead host, then come in one message.
+// Alerts are collected for this long, so that faults with one cause, such as a dead host, come in
+// one message.
 constexpr Duration grouping_interval = 500ms;
 
 struct Destination {
@@ -45,133 +47,125 @@ std::vector<Destination> destinations(const AlertOptions& options) {
 }
 
 // Serves one destination from a thread of its own, so that one that hangs delays no other.
-class Courier {
+class AlertSender {
  public:
-  Courier(Destination destination, Delivery& delivery)
+  AlertSender(Destination destination, DeliveryCounters& counters)
       : name_{std::move(destination.name)},
         compose_{destination.is_webhook ? webhook_message : alertmanager_message},
-        delivery_{delivery},
-        outbox_{destination.is_webhook ? webhook_manner : alertmanager_manner},
-        thread_{[this, url = std::move(destination.url)] { run(url); }} {}
-
-  ~Courier() {
-    {
-      const std::lock_guard lock{mutex_};
-      stopping_ = true;
-    }
-    eventfd_write(stop_.get(), 1);
-    wake_.notify_one();
-    thread_.join();
-    if (trouble_) --delivery_.failing;
-  }
+        counters_{counters},
+        outbox_{destination.is_webhook ? webhook_schedule : alertmanager_schedule},
+        thread_{[this, url = std::move(destination.url)](const std::stop_token& stop) {
+          run(url, stop);
+          if (!last_result_) --counters_.failing;
+        }} {}
 
   void add(Instant now, const std::vector<Alert>& alerts) {
     const std::lock_guard lock{mutex_};
-    delivery_.dropped += static_cast<std::int64_t>(outbox_.add(alerts));
+    counters_.dropped += static_cast<std::int64_t>(outbox_.add(alerts));
     if (!message_.empty()) return;
     message_ = outbox_.take(now);
     if (!message_.empty()) wake_.notify_one();
   }
 
  private:
-  void run(const HttpUrl& url) {
-    give_way_to_the_loop();
-    const Poster poster{url, stop_.get()};  // Here, since reading the authorities is slow.
+  void run(const HttpUrl& url, const std::stop_token& stop) {
+    lower_thread_priority();
+    const std::stop_callback on_stop{stop, [this] { cancel_post_.raise(); }};
+    // Made on this thread, because loading the certificate authorities is slow.
+    const HttpPoster poster{url, cancel_post_.fd()};
     std::unique_lock lock{mutex_};
-    for (;;) {
-      wake_.wait(lock, [this] { return stopping_ || !message_.empty(); });
-      if (stopping_) return;
+    while (wake_.wait(lock, stop, [this] { return !message_.empty(); })) {
       lock.unlock();
       const std::string json = compose_(message_, {clock_now(), wall_offset(), host_name()});
-      const auto trouble = json.empty() ? std::nullopt : poster.post(json);
+      const auto result = json.empty() ? HttpPoster::Result{} : poster.post(json);
       lock.lock();
-      if (stopping_) return;
-      if (!json.empty()) report(trouble);
-      if (trouble) {
-        outbox_.failed(clock_now());
-      } else {
+      if (stop.stop_requested()) return;
+      if (!json.empty()) report(result);
+      if (result) {
         outbox_.delivered(clock_now(), message_);
+      } else {
+        outbox_.failed(clock_now());
       }
       message_.clear();
     }
   }
 
-  void report(const std::optional<std::string>& trouble) {
-    ++(trouble ? delivery_.failures : delivery_.sent);
-    if (trouble == trouble_) return;
-    if (trouble) {
-      log::warn(std::format("{}: alerts are not getting through, and will be retried: {}", name_,
-                            *trouble));
-      if (!trouble_) ++delivery_.failing;
-    } else {
+  void report(const HttpPoster::Result& result) {
+    ++(result ? counters_.sent : counters_.failures);
+    if (result == last_result_) return;
+    if (result) {
       log::info(std::format("{}: alerts are getting through again", name_));
-      --delivery_.failing;
+      --counters_.failing;
+    } else {
+      log::warn(std::format("{}: alerts are not getting through, and will be retried: {}", name_,
+                            result.error()));
+      if (last_result_) ++counters_.failing;
     }
-    trouble_ = trouble;
+    last_result_ = result;
   }
 
   const std::string name_;
   decltype(&webhook_message) const compose_;
-  Delivery& delivery_;
-  const Descriptor stop_{eventfd(0, EFD_CLOEXEC)};
-  std::optional<std::string> trouble_;
+  DeliveryCounters& counters_;
+  Wakeup cancel_post_;
+  HttpPoster::Result last_result_;
 
   std::mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ = false;
+  std::condition_variable_any wake_;
   Outbox outbox_;
   std::vector<Outbox::Item> message_;  // Once it is set, only the thread changes it.
-  std::thread thread_;
+  std::jthread thread_;
 };
 
-std::list<Courier> hire(const std::vector<Destination>& all, Deliveries& deliveries) {
-  std::list<Courier> couriers;
+std::list<AlertSender> start_senders(const std::vector<Destination>& all,
+                                     DeliveryStats& deliveries) {
+  std::list<AlertSender> senders;
   for (const Destination& each : all) {
-    couriers.emplace_back(each, each.is_webhook ? deliveries.webhook : deliveries.alertmanager);
+    senders.emplace_back(each, each.is_webhook ? deliveries.webhook : deliveries.alertmanager);
   }
-  return couriers;
+  return senders;
 }
 
 class Alerter {
  public:
-  Alerter(asio::io_context& loop, Duration hold, std::list<Courier> couriers)
+  Alerter(asio::io_context& loop, Duration hold, std::list<AlertSender> senders)
       : grouper_{hold},
-        couriers_{std::move(couriers)},
-        sideline_{loop, worker_, AsyncSink::Samples::ignored,
-                  std::bind_front(&Alerter::read, this)} {}
+        senders_{std::move(senders)},
+        async_sink_{loop, worker_, AsyncSink::Samples::ignored,
+                    std::bind_front(&Alerter::read, this)} {}
 
-  VerdictSink& sink() { return sideline_; }
+  VerdictSink& sink() { return async_sink_; }
 
  private:
   void read(SinkEventQueue& queue) {
-    queue.read([this](const SinkEvent& news) {
-      if (const auto* verdict = std::get_if<Verdict>(&news.content)) {
-        grouper_.observe(news.at, *verdict);
+    queue.read([this](const SinkEvent& event) {
+      if (const auto* verdict = std::get_if<Verdict>(&event.content)) {
+        grouper_.observe(event.at, *verdict);
       } else {
-        grouper_.withdraw(news.at, news.shard);
+        grouper_.withdraw(event.at, event.shard);
       }
     });
     const Instant now = clock_now();
-    if (!pace_.due(now)) return;
+    if (!grouping_trigger_.due(now)) return;
     const auto alerts = grouper_.advance(now);
-    for (Courier& courier : couriers_) courier.add(now, alerts);
+    for (AlertSender& sender : senders_) sender.add(now, alerts);
   }
 
   Grouper grouper_;
-  PeriodicTrigger pace_{grouping_interval};
-  std::list<Courier> couriers_;
+  PeriodicTrigger grouping_trigger_{grouping_interval};
+  std::list<AlertSender> senders_;
   asio::io_context worker_{1};
-  AsyncSink sideline_;  // Last, so that its thread starts after the rest and stops before.
+  AsyncSink async_sink_;  // Last, so that its thread starts after the rest and stops before.
 };
 
 }  // namespace
 
 std::shared_ptr<VerdictSink> start_alerter(asio::io_context& loop, const AlertOptions& options,
-                                           Deliveries& deliveries) {
-  auto couriers = hire(destinations(options), deliveries);
-  if (couriers.empty()) return nullptr;
-  log::info(std::format("alerts go to {} destination(s)", couriers.size()));
-  const auto alerter = std::make_shared<Alerter>(loop, options.hold, std::move(couriers));
+                                           DeliveryStats& deliveries) {
+  auto senders = start_senders(destinations(options), deliveries);
+  if (senders.empty()) return nullptr;
+  log::info(std::format("alerts go to {} destination(s)", senders.size()));
+  const auto alerter = std::make_shared<Alerter>(loop, options.hold, std::move(senders));
   return {alerter, &alerter->sink()};
 }
 

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <asio/io_context.hpp>
 #include <memory>
 
-#include "agent/alerts/deliveries.h"
+#include "agent/alerts/delivery_stats.h"
 #include "agent/alerts/options.h"
-#include "agent/sinks/async_sink.h"
+#include "agent/sinks/verdict_sink.h"
 
 namespace precog::agent {
 
-// Sends alerts for as long as the result lives. It knows only the verdicts that it is told. Returns
-// nothing when there is no destination. Throws std::invalid_argument for a malformed URL.
+// Starts sending alerts about the verdicts that are published to the result, until that is
+// destroyed. Returns null if there is no destination. Throws std::invalid_argument for a malformed
+// URL.
 std::shared_ptr<VerdictSink> start_alerter(asio::io_context& loop, const AlertOptions& options,
-                                           Deliveries& deliveries);
+                                           DeliveryStats& deliveries);
 
 }  // namespace precog::agent

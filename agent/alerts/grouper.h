@@ -9,15 +9,17 @@
 
 namespace precog::agent {
 
-// Turns verdicts into few alerts. A shard has at most one, for the worst level that it has had
-// within the hold, so that one which flaps has one alert and the briefest cut has its own.
+// Turns verdicts into few alerts. An alert stays for the hold time after its level has ended. A
+// shard has at most one, for its worst level within that time, so a flapping shard has one alert
+// and even the briefest cut has one.
 class Grouper {
  public:
-  // Of each level. The shards past these share one alert.
-  static constexpr std::size_t most_named = 20;
-  // Restarts of agents and rotations of passwords are over sooner.
-  static constexpr Duration blind_patience = 1min;
-  // Trouble that returns within this long of its alert's end doubles the hold, up to a limit.
+  // For each level. Further shards of that level share one alert.
+  static constexpr std::size_t most_individual_alerts = 20;
+  // A blind shard alerts only after this long, which outlasts an agent's restart or a password
+  // rotation.
+  static constexpr Duration blind_grace_period = 1min;
+  // A level that returns within this long of its alert's end doubles the hold, up to a limit.
   static constexpr Duration relapse_window = 15min;
   static constexpr int most_doublings = 3;
 
@@ -29,51 +31,51 @@ class Grouper {
   // The alerts that have ended since the last call, and then all that are firing.
   std::vector<Alert> advance(Instant now);
 
-  std::size_t shards_remembered() const { return troubles_.size(); }
+  std::size_t shards_remembered() const { return shards_.size(); }
 
  private:
-  // When a shard last had one level, and what was said of it then.
-  struct Spell {
+  // When a shard last had one level, and its verdict at that time.
+  struct Episode {
     Instant until;
     bool is_new = true;  // It counts until advance() has seen it, however late that is.
     std::string cause;
     std::string description;
   };
 
-  struct Trouble {
+  struct ShardHistory {
     std::string cluster;
     Level level = Level::ok;
     Instant since;
-    Duration brief_until{};  // The age at which a cut stops being brief.
+    Duration longest_brief{};  // The age at which a cut stops being brief.
     bool withdrawn = false;
-    std::map<Level, Spell> spells;
+    std::map<Level, Episode> episodes;
 
     Level alerted = Level::ok;
     Instant alerted_at;
-    bool named = false;  // Whether it has an alert of its own.
+    bool has_own_alert = false;
 
-    // While it is alerted, by level.
+    // For each level, how often and how long the shard has had it during the alert.
     std::array<int, level_count> times{};
     std::array<Duration, level_count> time_spent{};
 
-    Level eased_from = Level::ok;
-    Instant eased_at;
+    Level lowered_from = Level::ok;
+    Instant lowered_at;
     int doublings = 0;
   };
 
-  static void ripen(Instant now, Trouble& trouble);
-  static void move(Instant now, Trouble& trouble, Level level);
-  Level due_level(Instant now, Trouble& trouble) const;
-  void realert(Instant now, const std::string& shard, Trouble& trouble, Level level,
-               std::vector<Alert>& ended);
-  static Alert alert_for(Instant now, const std::string& shard, const Trouble& trouble);
-  void follow_crowd(Instant now, Level level, const std::vector<const std::string*>& members,
-                    std::vector<Alert>& alerts);
+  static void escalate_brief_cut(Instant now, ShardHistory& record);
+  static void set_level(Instant now, ShardHistory& record, Level level);
+  Level due_level(Instant now, ShardHistory& record) const;
+  void change_alert(Instant now, const std::string& shard, ShardHistory& record, Level level,
+                    std::vector<Alert>& ended);
+  static Alert alert_for(Instant now, const std::string& shard, const ShardHistory& record);
+  void update_shared_alert(Instant now, Level level, const std::vector<const std::string*>& members,
+                           std::vector<Alert>& alerts);
 
   Duration hold_;
-  std::map<std::string, Trouble> troubles_;
-  std::array<std::size_t, level_count> named_{};
-  std::array<std::optional<Alert>, level_count> crowds_;
+  std::map<std::string, ShardHistory> shards_;
+  std::array<std::size_t, level_count> own_alert_counts_{};
+  std::array<std::optional<Alert>, level_count> shared_alerts_;
 };
 
 }  // namespace precog::agent

@@ -1,6 +1,7 @@
 #include "agent/alerts/outbox.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace precog::agent {
 namespace {
@@ -10,8 +11,10 @@ constexpr Duration least_gap = 1s;
 
 }  // namespace
 
-// A crowd is news again each time that it doubles.
-bool Outbox::Entry::is_news() const { return alert.ended || alert.shards >= 2 * told_shards; }
+// A shared alert is sent again each time that the number of its shards doubles.
+bool Outbox::Entry::needs_sending() const {
+  return alert.ended || alert.shards >= 2 * delivered_shards;
+}
 
 std::size_t Outbox::add(const std::vector<Alert>& alerts) {
   for (const Alert& alert : alerts) entries_[alert.key()].alert = alert;
@@ -25,16 +28,16 @@ std::size_t Outbox::add(const std::vector<Alert>& alerts) {
 }
 
 std::vector<Outbox::Item> Outbox::take(Instant now) {
-  if (now < quiet_until_ || paid_until_ - now > (manner_.burst - 1) * manner_.pace) return {};
-  bool is_due = manner_.repeat_every && now - delivered_at_ >= *manner_.repeat_every;
-  for (const auto& [key, entry] : entries_) is_due |= entry.is_news();
+  if (now < quiet_until_ || rate_limited_until_ - now > (schedule_.burst - 1) * schedule_.interval)
+    return {};
+  bool is_due = schedule_.repeat_every && now - delivered_at_ >= *schedule_.repeat_every;
+  for (const auto& [key, entry] : entries_) is_due |= entry.needs_sending();
   if (!is_due) return {};
 
   std::vector<Item> message;
-  for (auto place = entries_.rbegin(); place != entries_.rend(); ++place) {
-    const Entry& entry = place->second;
-    if (manner_.repeat_every || entry.is_news()) {
-      message.push_back({entry.alert, entry.told_shards == 0});
+  for (const Entry& entry : entries_ | std::views::reverse | std::views::values) {
+    if (schedule_.repeat_every || entry.needs_sending()) {
+      message.push_back({entry.alert, entry.delivered_shards == 0});
     }
   }
   return message;
@@ -48,13 +51,13 @@ void Outbox::delivered(Instant now, const std::vector<Item>& message) {
     if (alert.ended && place->second.alert.ended == alert.ended) {
       entries_.erase(place);
     } else {
-      place->second.told_shards = alert.ended ? 0 : alert.shards;
+      place->second.delivered_shards = alert.ended ? 0 : alert.shards;
     }
   }
   backoff_.reset();
   delivered_at_ = now;
   quiet_until_ = now + least_gap;
-  paid_until_ = std::max(paid_until_, now) + manner_.pace;
+  rate_limited_until_ = std::max(rate_limited_until_, now) + schedule_.interval;
 }
 
 void Outbox::failed(Instant now) { quiet_until_ = now + least_gap + backoff_.next(); }

@@ -8,33 +8,35 @@
 
 namespace precog::agent {
 
-// What one destination has yet to be told, and when to tell it. It holds each alert once, however
-// long the destination is down.
+// The alerts that one destination has yet to be sent, and when to send them. It holds each alert
+// once, however long the destination is down.
 class Outbox {
  public:
   // Well above the number of alerts that can fire at once.
   static constexpr std::size_t capacity = 512;
 
-  struct Manner {
-    // Set for a destination that forgets: each message then holds every alert that is firing.
+  struct Schedule {
+    // Set for a destination that expires alerts. Each message then holds every alert that is
+    // firing.
     std::optional<Duration> repeat_every;
-    // After a burst of messages, one is sent in each of these.
+    // The rate limit: `burst` messages at once, and then one in each `interval`.
     int burst = 1;
-    Duration pace = 1s;
+    Duration interval = 1s;
   };
 
   struct Item {
     Alert alert;
-    bool is_first =
-        true;  // Whether the destination has not heard of it. It may have ended even so.
+    // Whether this is the first that the destination hears of it. It may have ended even so.
+    bool is_first = true;
   };
 
-  explicit Outbox(const Manner& manner) : manner_{manner} {}
+  explicit Outbox(const Schedule& schedule) : schedule_{schedule} {}
 
   // Takes what the Grouper returns. Returns how many ended alerts were dropped for want of room.
   std::size_t add(const std::vector<Alert>& alerts);
 
-  // The next message, worst first, if one is due. Say how it fared before asking again.
+  // The next message, worst alert first, or nothing if none is due. Call delivered() or failed()
+  // before taking another.
   std::vector<Item> take(Instant now);
   void delivered(Instant now, const std::vector<Item>& message);
   void failed(Instant now);
@@ -42,16 +44,16 @@ class Outbox {
  private:
   struct Entry {
     Alert alert;
-    std::size_t told_shards = 0;  // None until the destination has heard of it.
+    std::size_t delivered_shards = 0;  // Zero until the alert has been delivered.
 
-    bool is_news() const;
+    bool needs_sending() const;
   };
 
-  Manner manner_;
+  Schedule schedule_;
   std::map<std::pair<Level, std::string>, Entry> entries_;
   Backoff backoff_{2s, 30s, std::random_device{}()};
   Instant quiet_until_;
-  Instant paid_until_;  // Runs ahead by one pace for each message.
+  Instant rate_limited_until_;  // Each message moves this on by one interval.
   Instant delivered_at_;
 };
 

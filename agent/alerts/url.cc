@@ -3,6 +3,7 @@
 #include <uriparser/Uri.h>
 
 #include <algorithm>
+#include <format>
 #include <memory>
 #include <stdexcept>
 
@@ -41,10 +42,10 @@ HttpUrl parse_webhook_url(std::string_view text) {
   const std::string port = text_of(uri.portText);
   const std::string credentials = text_of(uri.userInfo);
   const char* default_port = url.tls ? "443" : "80";
-  // With the colon, a lone word is the user.
+  // Without the added colon, credentials of one word would be taken for a password and not a user.
   const RedisAddress address = parse_redis_address(
-      "tcp://" + credentials + (credentials.find(':') == std::string::npos ? ":@" : "@") +
-      url.authority + ":" + (port.empty() ? default_port : port));
+      std::format("tcp://{}{}@{}:{}", credentials, credentials.contains(':') ? "" : ":",
+                  url.authority, port.empty() ? default_port : port));
   url.endpoint = address.endpoint;
   url.user = address.user;
   url.password = address.password;
@@ -58,8 +59,8 @@ HttpUrl parse_webhook_url(std::string_view text) {
 }
 
 HttpUrl parse_alertmanager_url(std::string_view text) {
-  const bool has_scheme = text.find("://") != std::string_view::npos;
-  HttpUrl url = parse_webhook_url((has_scheme ? "" : "http://") + std::string{trimmed(text)});
+  HttpUrl url =
+      parse_webhook_url((text.contains("://") ? "" : "http://") + std::string{trimmed(text)});
   url.path.resize(std::min(url.path.find("/api/v"), url.path.find_last_not_of('/') + 1));
   url.path += "/api/v2/alerts";
   return url;

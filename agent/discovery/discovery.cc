@@ -11,8 +11,8 @@ namespace {
 using SourceKind = TopologySource::Kind;
 
 constexpr Duration look_for_changes_every = 250ms;
-// Subscribers wait for the first snapshot meanwhile.
-constexpr Duration patience_at_start = 500ms;
+// Short, because subscribers wait this long for their first snapshot.
+constexpr Duration longest_wait_at_start = 500ms;
 
 // Several databases of one server are one shard.
 RedisAddress whole_server(RedisAddress address) {
@@ -21,12 +21,12 @@ RedisAddress whole_server(RedisAddress address) {
 }
 
 std::vector<DiscoveredServer> given_shards(const AgentOptions& options, LoginFactory& logins) {
-  std::vector<DiscoveredServer> sightings;
+  std::vector<DiscoveredServer> servers;
   for (const auto& url : options.redis) {
     const RedisAddress address = whole_server(parse_redis_address(url));
-    sightings.push_back({.settings = logins(address), .names = {address.endpoint}});
+    servers.push_back({.settings = logins(address), .names = {address.endpoint}});
   }
-  return sightings;
+  return servers;
 }
 
 std::vector<Seed> seeds_of(const AgentOptions& options, LoginFactory& logins) {
@@ -63,54 +63,54 @@ Discovery::Discovery(asio::io_context& loop, VerdictSink& sink, Listener listene
       sink_{sink},
       listener_{std::move(listener)},
       on_ready_{std::move(on_ready)},
-      ready_by_{clock_now() + patience_at_start},
+      ready_by_{clock_now() + longest_wait_at_start},
       timer_{loop} {
-  follow_changes();
+  poll_for_changes();
 }
 
 void Discovery::configure(const AgentOptions& options, DiscoveryPlan plan) {
   options_ = options;
   plan_ = std::move(plan);
-  auto former = std::exchange(scouts_, {});
+  auto former = std::exchange(seed_watchers_, {});
   for (const Seed& seed : plan_.seeds) {
     const std::string name = SeedWatcher::name_of(seed);
-    scouts_.insert(former.extract(name));
-    if (auto& scout = scouts_[name]) {
-      scout->log_in_as(seed);
+    seed_watchers_.insert(former.extract(name));
+    if (auto& watcher = seed_watchers_[name]) {
+      watcher->set_credentials(seed);
     } else {
-      scout = std::make_unique<SeedWatcher>(loop_, seed, sink_, [this] { tell(); });
+      watcher = std::make_unique<SeedWatcher>(loop_, seed, sink_, [this] { notify(); });
     }
   }
-  tell();
+  notify();
 }
 
-void Discovery::tell() {
-  // The discovered come first, since the address that a server announces is the one in use.
-  std::vector<DiscoveredServer> sightings;
-  for (const auto& [name, scout] : scouts_) scout->add_sightings(sightings);
-  sightings.insert(sightings.end(), plan_.given.begin(), plan_.given.end());
-  for (DiscoveredServer& sighting : sightings)
-    sighting.resolved = addresses_.find(sighting.names.front());
+void Discovery::notify() {
+  // Discovered servers come first, so that a shard is named by the address that it announces.
+  std::vector<DiscoveredServer> servers;
+  for (const auto& [name, watcher] : seed_watchers_) watcher->add_servers(servers);
+  servers.append_range(plan_.given);
+  for (DiscoveredServer& server : servers) server.resolved = addresses_.find(server.names.front());
   addresses_.forget_unused();
-  listener_(identify_shards(sightings, plan_.host, options_));
-  tell_if_ready();
+  listener_(identify_shards(servers, plan_.host, options_));
+  notify_if_ready();
 }
 
-void Discovery::tell_if_ready() {
+void Discovery::notify_if_ready() {
   const auto has_reported = [](const auto& named) { return named.second->has_reported(); };
-  if (on_ready_ && (clock_now() >= ready_by_ || std::ranges::all_of(scouts_, has_reported))) {
+  if (on_ready_ &&
+      (clock_now() >= ready_by_ || std::ranges::all_of(seed_watchers_, has_reported))) {
     std::exchange(on_ready_, nullptr)();
   }
 }
 
-void Discovery::follow_changes() {
+void Discovery::poll_for_changes() {
   timer_.expires_after(look_for_changes_every);
   timer_.async_wait([this](asio::error_code error) {
     if (error) return;
-    if (addresses_.refresh(clock_now())) tell();
-    for (const auto& [name, scout] : scouts_) scout->mend();
-    tell_if_ready();
-    follow_changes();
+    if (addresses_.refresh(clock_now())) notify();
+    for (const auto& [name, watcher] : seed_watchers_) watcher->restart_if_needed();
+    notify_if_ready();
+    poll_for_changes();
   });
 }
 

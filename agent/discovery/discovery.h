@@ -18,22 +18,22 @@ struct DiscoveryPlan {
 // Throws std::invalid_argument for a bad address or file.
 DiscoveryPlan plan_discovery(const AgentOptions& options, LoginFactory& logins);
 
-// Works out which shards to watch, and says so again whenever that may have changed. It runs on
-// the event loop.
+// Works out which shards to watch, and calls the listener again whenever they may have changed. It
+// runs on the event loop.
 class Discovery {
  public:
   using Listener = std::function<void(std::vector<ShardSpec>)>;
 
-  // `on_ready` is called once, when every seed has answered or failed, or has had its time.
+  // `on_ready` is called once, when every seed has answered or failed, or after 500 ms.
   Discovery(asio::io_context& loop, VerdictSink& sink, Listener listener,
             std::function<void()> on_ready);
 
   void configure(const AgentOptions& options, DiscoveryPlan plan);
 
  private:
-  void tell();
-  void tell_if_ready();
-  void follow_changes();
+  void notify();
+  void notify_if_ready();
+  void poll_for_changes();
 
   asio::io_context& loop_;
   VerdictSink& sink_;
@@ -44,7 +44,7 @@ class Discovery {
 
   AgentOptions options_;
   DiscoveryPlan plan_;
-  std::map<std::string, std::unique_ptr<SeedWatcher>> scouts_;
+  std::map<std::string, std::unique_ptr<SeedWatcher>> seed_watchers_;
   DnsCache addresses_;
 };
 

@@ -1,6 +1,7 @@
 #include "agent/discovery/dns_cache.h"
 
 #include <asio/ip/address.hpp>
+#include <ranges>
 #include <utility>
 
 #include "net/connection_error.h"
@@ -17,10 +18,7 @@ std::vector<std::string> hosts_of_one_server(const std::vector<SocketAddress>& a
     const std::string host = numeric_host(*address.get());
     if (by_family.try_emplace(address.storage.ss_family, host).first->second != host) return {};
   }
-  std::vector<std::string> hosts;
-  hosts.reserve(by_family.size());
-  for (const auto& [family, host] : by_family) hosts.push_back(host);
-  return hosts;
+  return by_family | std::views::values | std::ranges::to<std::vector>();
 }
 
 }  // namespace

@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "common/clock.h"
+#include "common/time.h"
 #include "net/resolve.h"
 
 namespace precog::agent {
 
-// What host names stand for. It never waits for DNS, and keeps the last answer through a failure.
+// The addresses of host names. It never waits for DNS, and keeps the last answer if a lookup fails.
 class DnsCache {
  public:
   // Empty until it is known, and for a name that stands for several servers. Starts a lookup.

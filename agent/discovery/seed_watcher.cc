@@ -13,7 +13,7 @@ namespace {
 
 using Kind = TopologySource::Kind;
 
-// A change of role does not wait for this: each server is asked its own.
+// A change of role is seen sooner than this, because each server is asked for its own.
 constexpr auto ask_every = 1s;
 
 std::vector<ConnectionSettings> logins_to_try(const Seed& seed) {
@@ -31,8 +31,8 @@ std::vector<ConnectionSettings> logins_to_try(const Seed& seed) {
 }  // namespace
 
 SeedWatcher::SeedWatcher(asio::io_context& loop, Seed seed, VerdictSink& sink,
-                         std::function<void()> on_news)
-    : loop_{loop}, seed_{std::move(seed)}, sink_{sink}, on_news_{std::move(on_news)} {
+                         std::function<void()> on_change)
+    : loop_{loop}, seed_{std::move(seed)}, sink_{sink}, on_change_{std::move(on_change)} {
   watch();
 }
 
@@ -42,92 +42,93 @@ SeedWatcher::~SeedWatcher() {
 
 std::string SeedWatcher::name_of(const Seed& seed) {
   const std::string& group = seed.address.group;
-  return (seed.kind == Kind::cluster ? "cluster:" : "sentinel:") + seed.address.endpoint.name() +
-         (group.empty() ? "" : "/" + group);
+  return std::format("{}:{}{}{}", seed.kind == Kind::cluster ? "cluster" : "sentinel",
+                     seed.address.endpoint.name(), group.empty() ? "" : "/", group);
 }
 
-void SeedWatcher::log_in_as(Seed seed) {
+void SeedWatcher::set_credentials(Seed seed) {
   seed_ = std::move(seed);
   // A new watcher knows fewer servers to ask, so one that works is left alone.
   has_new_login_ = true;
-  mend();
+  restart_if_needed();
 }
 
-void SeedWatcher::mend() {
+void SeedWatcher::restart_if_needed() {
   if (!watcher_ || (failing_ && has_new_login_)) watch();
 }
 
 void SeedWatcher::watch() {
   has_new_login_ = false;
   const auto on_loop = [this](auto handler) {
-    return [&loop = loop_, guarded = lifetime_.guard(handler)](const auto& news) {
-      asio::post(loop, std::bind_front(guarded, news));
+    return [&loop = loop_, guarded = lifetime_.guard(handler)](const auto& result) {
+      asio::post(loop, std::bind_front(guarded, result));
     };
   };
   TopologySource source{.kind = seed_.kind,
                         .seeds = logins_to_try(seed_),
                         .set = seed_.address.group,
                         .period = ask_every};
-  // The seed may be long gone.
+  // Also ask the primaries already found, because the seed itself may be long gone.
   for (const Group& group : seed_.kind == Kind::cluster ? topology_.groups : std::vector<Group>{}) {
-    source.seeds.push_back(sighting_of(group.primary, group).settings);
+    source.seeds.push_back(server_of(group.primary, group).settings);
   }
-  const auto on_error = on_loop([this](const std::string& reason) { fail(reason); });
+  const auto report_error = on_loop([this](const std::string& reason) { on_error(reason); });
   try {
-    watcher_.emplace(std::move(source), on_loop([this](const Topology& news) { take(news); }),
-                     on_error);
+    watcher_.emplace(std::move(source),
+                     on_loop([this](const Topology& result) { on_topology(result); }),
+                     report_error);
   } catch (const std::system_error& error) {  // It is out of descriptors or threads.
-    if (!failing_) on_error(std::format("cannot ask {}: {}", name_of(seed_), error.what()));
+    if (!failing_) report_error(std::format("cannot ask {}: {}", name_of(seed_), error.what()));
   }
 }
 
-void SeedWatcher::take(const Topology& topology) {
+void SeedWatcher::on_topology(const Topology& topology) {
   if (std::exchange(failing_, false)) {
     log::info(name_of(seed_) + " answers again");
     sink_.withdraw(name_of(seed_));
   }
   topology_ = topology;
-  // A distant seed may be a balancer, and so names no one node.
-  const bool seed_spoke = topology.asked == seed_.address.endpoint && topology.asked.is_local();
+  // Only a local seed is known to be one node. A remote one may be a load balancer.
+  const bool seed_answered = topology.asked == seed_.address.endpoint && topology.asked.is_local();
   for (const Group& group : topology.groups) {
-    if (seed_spoke && group.primary.answered) seed_announces_ = group.primary.endpoint;
+    if (seed_answered && group.primary.answered) seed_announced_as_ = group.primary.endpoint;
     for (const Member& replica : group.replicas) {
-      if (seed_spoke && replica.answered) seed_announces_ = replica.endpoint;
+      if (seed_answered && replica.answered) seed_announced_as_ = replica.endpoint;
     }
   }
-  on_news_();
+  on_change_();
 }
 
-void SeedWatcher::fail(const std::string& reason) {
+void SeedWatcher::on_error(const std::string& reason) {
   failing_ = true;
   log::warn(reason);
   PublishThrottle throttle{{.shard = name_of(seed_)}};
   sink_.publish(*throttle.consider(clock_now(), {.cause = "discovery", .evidence = reason}));
-  on_news_();
+  on_change_();
 }
 
-void SeedWatcher::add_sightings(std::vector<DiscoveredServer>& sightings) const {
+void SeedWatcher::add_servers(std::vector<DiscoveredServer>& servers) const {
   for (const Group& group : topology_.groups) {
-    sightings.push_back(sighting_of(group.primary, group));
-    for (const Member& replica : group.replicas) sightings.push_back(sighting_of(replica, group));
+    servers.push_back(server_of(group.primary, group));
+    for (const Member& replica : group.replicas) servers.push_back(server_of(replica, group));
   }
 }
 
-DiscoveredServer SeedWatcher::sighting_of(const Member& member, const Group& group) const {
+DiscoveredServer SeedWatcher::server_of(const Member& member, const Group& group) const {
   const std::string& label = seed_.kind == Kind::cluster ? seed_.address.group : group.name;
-  DiscoveredServer sighting{.settings = seed_.servers,
-                            .names = {member.endpoint},
-                            .cluster = label.empty() ? name_of(seed_) : label};
+  DiscoveredServer server{.settings = seed_.servers,
+                          .names = {member.endpoint},
+                          .cluster = label.empty() ? name_of(seed_) : label};
   for (const auto& name : member.other_names) {
-    sighting.names.push_back(parse_redis_address(name).endpoint);
+    server.names.push_back(parse_redis_address(name).endpoint);
   }
   // Behind NAT, the address that a node announces may not work from beside it.
-  if (member.endpoint == seed_announces_) {
-    sighting.names.push_back(seed_.address.endpoint);
+  if (member.endpoint == seed_announced_as_) {
+    server.names.push_back(seed_.address.endpoint);
   } else {
-    sighting.settings.address.endpoint = member.endpoint;
+    server.settings.address.endpoint = member.endpoint;
   }
-  return sighting;
+  return server;
 }
 
 }  // namespace precog::agent

@@ -20,11 +20,11 @@ precog_sources(precog_agent
   shard_stats.cc
   cut_log.cc
   metrics.cc
-  monitor.cc
+  status_server.cc
   page_data.cc
   server.cc
   shard_time_series.cc)
-set_source_files_properties(monitor.cc TARGET_DIRECTORY precog_agent
+set_source_files_properties(status_server.cc TARGET_DIRECTORY precog_agent
   PROPERTIES COMPILE_DEFINITIONS PRECOG_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(server.cc TARGET_DIRECTORY precog_agent
   PROPERTIES COMPILE_OPTIONS "${httplib_CFLAGS}")

@@ -17,83 +17,84 @@ Scope widest(Scopes scopes) {
   return scope == all_scopes.end() ? Scope::reads : *scope;
 }
 
-// Clients that obey stop a fill or an overload. They do not stop a fork, or a script that is
-// running.
+// Clients that obey a cut stop memory or connections from filling, and end an overload. They do not
+// stop a fork or a running script.
 bool may_prevent_its_fault(const Verdict& verdict) {
   return !verdict.shadow && (!verdict.scopes.has(Scope::reads) || verdict.cause == "overload" ||
                              verdict.cause == "reconnect_storm");
 }
 
-void doubt(CutLog::Cut& cut) {
-  if (cut.without_fault == Outcome::needless) cut.without_fault = Outcome::unseen;
+void mark_unjudgeable(CutLog::Cut& cut) {
+  if (cut.outcome_without_fault == Outcome::needless) cut.outcome_without_fault = Outcome::unseen;
 }
 
 }  // namespace
 
 void CutLog::observe(Instant now, const models::Sample& sample, Duration deadline) {
   using namespace models;
-  if (ground_truth_ && ground_truth_->readings().deadline != deadline) lose_sight();
+  if (ground_truth_ && ground_truth_->readings().deadline != deadline) forget_samples();
   if (!ground_truth_) {
-    // A contact is sampled only when it changes, which may have been before this log was made.
+    // The connection's status is sampled only when it changes, which may have been before this log
+    // was made. An answered probe then shows that the server is serving.
     const auto* tick = std::get_if<Tick>(&sample);
-    const bool answers = tick != nullptr && tick->answered && leading_ == nullptr;
+    const bool answers = tick != nullptr && tick->answered && current_ == nullptr;
     if (!answers && !std::holds_alternative<ConnectionStatus>(sample)) return;
     ground_truth_ = std::make_unique<GroundTruth>(deadline);
     if (answers) ground_truth_->observe(now, ConnectionStatus{ConnectionStatus::Kind::serving});
   }
   ground_truth_->observe(now, sample);
-  if (leading_ == nullptr) return;
+  if (current_ == nullptr) return;
   look_for_faults();
   const auto& ending = ground_truth_->ending();
-  if (ending && ending->confirmed && !ending->outlasted && leading_->scope == Scope::reads) {
-    doubt(*leading_);
+  if (ending && ending->confirmed && !ending->outlasted && current_->scope == Scope::reads) {
+    mark_unjudgeable(*current_);
   }
 }
 
-void CutLog::judge(Instant now, const Verdict& verdict) {
-  if (leading_ != nullptr) totals_of(*leading_).seconds += to_seconds(now - judged_at_);
-  judged_at_ = now;
-  follow_standing_cuts(now, verdict);
+void CutLog::observe(Instant now, const Verdict& verdict) {
+  if (current_ != nullptr) totals_of(*current_).seconds += to_seconds(now - last_verdict_at_);
+  last_verdict_at_ = now;
+  update_open_cuts(now, verdict);
   if (verdict.state == State::cut) {
-    if (leading_ == nullptr) open(now, verdict);
-    if (verdict.cause != leading_->cause) leading_->sequel = "then " + summary(verdict);
-    if (may_prevent_its_fault(verdict)) leading_->without_fault = Outcome::prevented;
-    if (!ground_truth_) leading_->without_fault = Outcome::unseen;
+    if (current_ == nullptr) open(now, verdict);
+    if (verdict.cause != current_->cause) current_->follow_up = "then " + summary(verdict);
+    if (may_prevent_its_fault(verdict)) current_->outcome_without_fault = Outcome::prevented;
+    if (!ground_truth_) current_->outcome_without_fault = Outcome::unseen;
     look_for_faults();
   } else if (verdict.state == State::ok && !verdict.cause.empty() && !cuts_.empty()) {
     Cut& last = cuts_.front();
-    if (now - *last.ended <= explained_within) last.sequel = verdict.evidence;
+    if (now - *last.ended <= explained_within) last.follow_up = verdict.evidence;
   }
 }
 
-void CutLog::follow_standing_cuts(Instant now, const Verdict& verdict) {
-  leading_ = nullptr;
+void CutLog::update_open_cuts(Instant now, const Verdict& verdict) {
+  current_ = nullptr;
   const bool is_cut = verdict.state == State::cut;
   for (Cut& cut : cuts_) {
     if (cut.ended) continue;
-    if (verdict.state == State::blind || verdict.shadow != cut.shadow) doubt(cut);
-    const bool same_sort =
+    if (verdict.state == State::blind || verdict.shadow != cut.shadow) mark_unjudgeable(cut);
+    const bool same_kind =
         verdict.shadow == cut.shadow && is_drain(verdict) == (cut.outcome == Outcome::ordered);
     // A narrow cut that a wider one hides for a while is still the same cut.
-    if (is_cut && same_sort && cut.scope == widest(verdict.scopes)) {
-      leading_ = &cut;
-    } else if (!is_cut || !same_sort || !models::covers(verdict.scopes, cut.scope)) {
-      if (is_drain(verdict)) doubt(cut);
+    if (is_cut && same_kind && cut.scope == widest(verdict.scopes)) {
+      current_ = &cut;
+    } else if (!is_cut || !same_kind || !models::covers(verdict.scopes, cut.scope)) {
+      if (is_drain(verdict)) mark_unjudgeable(cut);
       close(now, cut);
     }
   }
 }
 
-void CutLog::lose_sight() {
+void CutLog::forget_samples() {
   ground_truth_.reset();
-  for (Cut& cut : cuts_) doubt(cut);
+  for (Cut& cut : cuts_) mark_unjudgeable(cut);
 }
 
 void CutLog::open(Instant now, const Verdict& verdict) {
   if (cuts_.size() == most_cuts) {
-    const auto oldest = std::find_if(cuts_.rbegin(), cuts_.rend(),
-                                     [](const Cut& cut) { return cut.ended.has_value(); });
-    cuts_.erase(std::next(oldest).base());
+    cuts_.erase(std::ranges::find_last_if(cuts_, [](const Cut& cut) {
+                  return cut.ended.has_value();
+                }).begin());
   }
   cuts_.push_front({.began = now,
                     .scope = widest(verdict.scopes),
@@ -103,13 +104,13 @@ void CutLog::open(Instant now, const Verdict& verdict) {
                     .cause = verdict.cause,
                     .evidence = verdict.evidence,
                     .outcome = is_drain(verdict) ? Outcome::ordered : Outcome::open});
-  leading_ = &cuts_.front();
-  ++totals_of(*leading_).cuts;
+  current_ = &cuts_.front();
+  ++totals_of(*current_).cuts;
 }
 
 void CutLog::close(Instant now, Cut& cut) {
   cut.ended = now;
-  if (cut.outcome == Outcome::open) cut.outcome = cut.without_fault;
+  if (cut.outcome == Outcome::open) cut.outcome = cut.outcome_without_fault;
   if (cut.outcome == Outcome::needless) ++totals_of(cut).needless;
 }
 

@@ -4,13 +4,13 @@
 #include <map>
 #include <memory>
 
-#include "common/clock.h"
+#include "common/time.h"
 #include "models/ground_truth.h"
 
 namespace precog::agent {
 
-// One shard's cuts, each held against what then happened, by the same hindsight as in replay: a cut
-// is right if a fault that it covers comes while it stands, and otherwise needless.
+// One shard's recent cuts, each judged against the same ground truth as in replay. A cut is right
+// if a fault that it covers occurs while it is in force, and otherwise needless.
 class CutLog {
  public:
   static constexpr std::size_t most_cuts = 16;
@@ -22,7 +22,7 @@ class CutLog {
     needless,
     ordered,    // By an operator.
     prevented,  // No fault came, but obeying the cut may be why.
-    unseen,     // The agent lacks the samples to tell.
+    unseen,     // The agent lacks the samples to judge it.
   };
 
   struct Cut {
@@ -34,9 +34,9 @@ class CutLog {
     std::string headline;
     std::string cause;
     std::string evidence;
-    std::string sequel;  // The cause that it turned into, or what was learned afterwards.
+    std::string follow_up;  // The cause that it turned into, or what was learned afterwards.
     Outcome outcome = Outcome::open;
-    Outcome without_fault = Outcome::needless;
+    Outcome outcome_without_fault = Outcome::needless;
   };
 
   struct Kind {
@@ -52,26 +52,27 @@ class CutLog {
   };
 
   void observe(Instant now, const models::Sample& sample, Duration deadline);
-  void judge(Instant now, const Verdict& verdict);
-  // Samples were lost, or the deadline has changed.
-  void lose_sight();
+  void observe(Instant now, const Verdict& verdict);
+  // Call when samples were lost or the deadline has changed. No open cut can then be called
+  // needless.
+  void forget_samples();
 
   const std::list<Cut>& cuts() const { return cuts_; }  // Newest first.
-  // The seconds are counted up to the last verdict, which for a standing cut is a recent renewal.
+  // The seconds are counted up to the last verdict, which for an open cut is a recent renewal.
   const std::map<Kind, Totals>& totals() const { return totals_; }
 
  private:
-  void follow_standing_cuts(Instant now, const Verdict& verdict);
+  void update_open_cuts(Instant now, const Verdict& verdict);
   void open(Instant now, const Verdict& verdict);
   void close(Instant now, Cut& cut);
   void look_for_faults();
   Totals& totals_of(const Cut& cut);
 
-  std::unique_ptr<models::GroundTruth>
-      ground_truth_;  // From the first sample that shows a contact.
+  // Null until a sample shows the state of the connection.
+  std::unique_ptr<models::GroundTruth> ground_truth_;
   std::list<Cut> cuts_;
-  Cut* leading_ = nullptr;  // Of the standing cuts, the one that the last verdict speaks of.
-  Instant judged_at_;
+  Cut* current_ = nullptr;  // The open cut that the last verdict describes.
+  Instant last_verdict_at_;
   std::map<Kind, Totals> totals_;
 };
 

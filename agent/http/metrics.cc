@@ -16,7 +16,7 @@ using enum prometheus::MetricType;
 // Long enough that no stall falls between two scrapes.
 constexpr int peak_seconds = 60;
 
-// Holds one family at a time, which for a large fleet is much less than all of them.
+// Writes metric families one at a time, so that a large fleet's are never all in memory.
 class Writer {
  public:
   explicit Writer(const ShardStats& stats) : stats_{stats} {}
@@ -45,7 +45,7 @@ class Writer {
       metric.label.push_back({"shard", shard_->shard});
       if (!shard_->cluster.empty()) metric.label.push_back({"redis_cluster", shard_->cluster});
     }
-    metric.label.insert(metric.label.end(), labels.begin(), labels.end());
+    metric.label.append_range(labels);
     return metric;
   }
 
@@ -63,7 +63,7 @@ class Writer {
   std::ostringstream text_;
 };
 
-void write_agent(Writer& out, const ShardStats& stats, const AgentFacts& agent) {
+void write_agent(Writer& out, const ShardStats& stats, const AgentStatus& agent) {
   out.begin("build_info", Gauge, "Always 1; the label gives the version.");
   out.add(1, {{"version", agent.version}});
   out.begin("loop_silence_seconds", Gauge, "Since the event loop last reported; 0.1 is normal.");
@@ -72,31 +72,32 @@ void write_agent(Writer& out, const ShardStats& stats, const AgentFacts& agent) 
   out.add(static_cast<double>(stats.skipped()));
 
   std::array<double, display_state_count> counts{};
-  for (const auto& [shard, record] : stats.shards()) ++counts[index_of(record.standing)];
+  for (const auto& [shard, record] : stats.shards()) ++counts[index_of(record.state)];
   out.begin("shards", Gauge, "Shards in each state.");
   for (std::size_t i = 0; i < display_state_count; ++i)
     out.add(counts[i], {{"state", display_state_names[i]}});
 }
 
-void write_deliveries(Writer& out, const Deliveries& deliveries) {
+void write_deliveries(Writer& out, const DeliveryStats& deliveries) {
   const auto family = [&](const char* name, MetricType type, const char* help, auto member) {
     out.begin(name, type, help);
-    for (const Delivery* delivery : {&deliveries.alertmanager, &deliveries.webhook}) {
+    for (const DeliveryCounters* delivery : {&deliveries.alertmanager, &deliveries.webhook}) {
       out.add(static_cast<double>(delivery->*member), {{"destination", delivery->name}});
     }
   };
-  family("alert_messages_total", Counter, "Messages that were accepted.", &Delivery::sent);
-  family("alert_failures_total", Counter, "Attempts that failed.", &Delivery::failures);
-  family("alerts_dropped_total", Counter, "Alerts given up for want of room.", &Delivery::dropped);
+  family("alert_messages_total", Counter, "Messages that were accepted.", &DeliveryCounters::sent);
+  family("alert_failures_total", Counter, "Attempts that failed.", &DeliveryCounters::failures);
+  family("alerts_dropped_total", Counter, "Alerts given up for want of room.",
+         &DeliveryCounters::dropped);
   family("alert_destinations_failing", Gauge, "Destinations whose last attempt failed.",
-         &Delivery::failing);
+         &DeliveryCounters::failing);
 }
 
 void write_verdicts(Writer& out, Instant now) {
   out.for_shards("shard_state", Gauge, "Always 1; the labels give the shard's present state.",
                  [&](const ShardRecord& shard) {
-                   const auto cause = shard.standing == DisplayState::ok ? "" : shard.verdict.cause;
-                   out.add(1, {{"state", name(shard.standing)}, {"cause", cause}});
+                   const auto cause = shard.state == DisplayState::ok ? "" : shard.verdict.cause;
+                   out.add(1, {{"state", name(shard.state)}, {"cause", cause}});
                  });
   out.for_shards("cut_ratio", Gauge, "The share of calls that an enforced cut turns away.",
                  [&](const ShardRecord& shard) {
@@ -107,7 +108,7 @@ void write_verdicts(Writer& out, Instant now) {
                  });
   out.for_shards("risk_ratio", Gauge, "The chance that a call fails or misses the deadline.",
                  [&](const ShardRecord& shard) {
-                   if (shard.standing != DisplayState::blind) out.add(shard.verdict.risk);
+                   if (shard.state != DisplayState::blind) out.add(shard.verdict.risk);
                  });
   out.for_shards("fault_in_seconds", Gauge, "Time until a forecast fault.",
                  [&](const ShardRecord& shard) {
@@ -125,7 +126,7 @@ void write_cuts(Writer& out) {
   const auto family = [&](const char* name, const char* help, double Totals::* member) {
     const bool needs_samples = member == &Totals::right || member == &Totals::needless;
     out.for_shards(name, Counter, help, [&](const ShardRecord& shard) {
-      if (needs_samples && !shard.vitals) return;
+      if (needs_samples && !shard.time_series) return;
       for (const auto& [kind, totals] : shard.log.totals()) {
         out.add(totals.*member,
                 {{"cause", kind.cause}, {"enforced", kind.shadow ? "false" : "true"}});
@@ -152,19 +153,20 @@ void fill(prometheus::ClientMetric::Histogram& histogram,
 void write_latency(Writer& out, Instant now) {
   out.for_shards("probe_duration_seconds", Histogram, "How long answered probes took.",
                  [&](const ShardRecord& shard) {
-                   if (shard.vitals) fill(out.add(0).histogram, shard.vitals->probes());
+                   if (shard.time_series) fill(out.add(0).histogram, shard.time_series->probes());
                  });
   out.for_shards("longest_wait_seconds", Gauge, "The last minute's slowest probe, answered or not.",
                  [&](const ShardRecord& shard) {
                    double longest = std::nan("");
-                   for (int ago = 0; shard.vitals && ago <= peak_seconds; ++ago) {
-                     longest = std::fmax(longest, shard.vitals->at(Series::longest_wait, now, ago));
+                   for (int ago = 0; shard.time_series && ago <= peak_seconds; ++ago) {
+                     longest =
+                         std::fmax(longest, shard.time_series->at(Series::longest_wait, now, ago));
                    }
                    if (!std::isnan(longest)) out.add(longest);
                  });
   out.for_shards("deadline_seconds", Gauge, "How long callers wait for the shard.",
                  [&](const ShardRecord& shard) {
-                   if (shard.vitals) out.add(to_seconds(shard.verdict.deadline));
+                   if (shard.time_series) out.add(to_seconds(shard.verdict.deadline));
                  });
 }
 
@@ -172,7 +174,7 @@ void write_usage(Writer& out, Instant now) {
   using models::Usage;
   const auto family = [&](const char* name, const char* help, Series series, double Usage::* part) {
     out.for_shards(name, Gauge, help, [&](const ShardRecord& shard) {
-      const auto usage = shard.vitals ? shard.vitals->usage(series, now) : std::nullopt;
+      const auto usage = shard.time_series ? shard.time_series->usage(series, now) : std::nullopt;
       if (usage && (part == &Usage::level || usage->limit > 0)) out.add((*usage).*part);
     });
   };
@@ -184,7 +186,7 @@ void write_usage(Writer& out, Instant now) {
 
 }  // namespace
 
-std::string metrics_text(const ShardStats& stats, const AgentFacts& agent) {
+std::string metrics_text(const ShardStats& stats, const AgentStatus& agent) {
   Writer out{stats};
   write_agent(out, stats, agent);
   write_deliveries(out, agent.deliveries);

@@ -5,6 +5,6 @@
 namespace precog::agent {
 
 // In Prometheus's text format.
-std::string metrics_text(const ShardStats& stats, const AgentFacts& agent);
+std::string metrics_text(const ShardStats& stats, const AgentStatus& agent);
 
 }  // namespace precog::agent

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "agent/json.h"
 
@@ -13,10 +14,10 @@ using Series = ShardTimeSeries::Series;
 
 constexpr std::size_t rows_per_page = 100;
 constexpr std::size_t most_clusters = 60;
-// Most cuts are over long before anybody looks, so such a shard stays above the untroubled ones.
+// Most cuts are over long before anybody looks, so a shard is listed as "recovered" for this long.
 constexpr Duration recent = 10min;
 
-// The standings from worst to best, with "recovered" put in before "ok".
+// A rank is a display state, from worst to best, with "recovered" put in before "ok".
 constexpr std::size_t rank_count = display_state_count + 1;
 using Counts = std::array<std::size_t, rank_count>;
 
@@ -29,23 +30,23 @@ const char* rank_name(std::size_t rank) {
 std::size_t rank_of(const ShardRecord& shard, Instant now) {
   const auto& cuts = shard.log.cuts();
   const bool was_cut = !cuts.empty() && now - cuts.front().ended.value_or(now) < recent;
-  if (shard.standing == DisplayState::ok && !was_cut) return display_state_count;
-  return display_state_count - 1 - index_of(shard.standing);
+  if (shard.state == DisplayState::ok && !was_cut) return display_state_count;
+  return display_state_count - 1 - index_of(shard.state);
 }
 
 struct Row {
   std::size_t rank;
-  double pressing;    // Less is worse.
+  double urgency;     // Lower is more urgent.
   std::size_t place;  // In order of name.
   const ShardRecord* shard;
 
   bool operator<(const Row& other) const {
-    return std::tie(rank, pressing, place) < std::tie(other.rank, other.pressing, other.place);
+    return std::tie(rank, urgency, place) < std::tie(other.rank, other.urgency, other.place);
   }
 };
 
 // The nearest forecast fault comes first, and among recoveries the latest.
-double pressing(const ShardRecord& shard, std::size_t rank, Instant now) {
+double urgency(const ShardRecord& shard, std::size_t rank, Instant now) {
   if (rank == display_state_count - 1) return to_seconds(now - *shard.log.cuts().front().ended);
   return shard.seconds_to_fault(now).value_or(0);
 }
@@ -67,9 +68,10 @@ Json json_of(const Counts& counts) {
   return object;
 }
 
-Json json_of(const AgentFacts& agent) {
+Json json_of(const AgentStatus& agent) {
   Json failing = Json::array();
-  for (const Delivery* delivery : {&agent.deliveries.alertmanager, &agent.deliveries.webhook}) {
+  for (const DeliveryCounters* delivery :
+       {&agent.deliveries.alertmanager, &agent.deliveries.webhook}) {
     if (delivery->failing > 0) failing.emplace_back(delivery->name);
   }
   return {{"host", agent.host},
@@ -103,7 +105,7 @@ Json describe(const ShardRecord& shard, Instant now) {
 
 Json worst_clusters(const std::map<std::string_view, Counts>& clusters) {
   std::vector<std::pair<std::string_view, Counts>> sorted{clusters.begin(), clusters.end()};
-  // Only present trouble orders them, so that the rest keep their places.
+  // Sort without the counts of recovered and ok shards, so that healthy clusters keep their places.
   for (auto& [cluster, counts] : sorted)
     counts[display_state_count - 1] = counts[display_state_count] = 0;
   std::ranges::sort(sorted, [](const auto& a, const auto& b) {
@@ -118,28 +120,28 @@ Json worst_clusters(const std::map<std::string_view, Counts>& clusters) {
 }
 
 // Oldest first, a second apart, and ending now.
-Json points(const ShardTimeSeries& vitals, Series series, Instant now) {
+Json points(const ShardTimeSeries& time_series, Series series, Instant now) {
   Json array = Json::array();
   for (auto ago = ShardTimeSeries::seconds_kept - 1; ago >= 0; --ago) {
-    const double value = vitals.at(series, now, ago);
+    const double value = time_series.at(series, now, ago);
     if (!array.empty() || !std::isnan(value)) array.emplace_back(std::round(value * 1e6) / 1e6);
   }
   return array;
 }
 
-Json json_of(const ShardTimeSeries& vitals, Instant now) {
+Json json_of(const ShardTimeSeries& time_series, Instant now) {
   const auto resource = [&](Series series) {
-    const auto usage = vitals.usage(series, now);
-    return Json{{"points", points(vitals, series, now)},
+    const auto usage = time_series.usage(series, now);
+    return Json{{"points", points(time_series, series, now)},
                 {"level", usage ? Json(usage->level) : Json()},
                 {"limit", usage && usage->limit > 0 ? Json(usage->limit) : Json()}};
   };
-  return {{"round_trip", points(vitals, Series::round_trip, now)},
-          {"longest_wait", points(vitals, Series::longest_wait, now)},
+  return {{"round_trip", points(time_series, Series::round_trip, now)},
+          {"longest_wait", points(time_series, Series::longest_wait, now)},
           {"connections", resource(Series::connections)},
           {"memory", resource(Series::memory)},
           {"host_memory", resource(Series::host_memory)},
-          {"evicts", vitals.evicts()}};
+          {"evicts", time_series.evicts()}};
 }
 
 Json json_of(const CutLog::Cut& cut, Instant now) {
@@ -152,8 +154,8 @@ Json json_of(const CutLog::Cut& cut, Instant now) {
           {"headline", cut.headline},
           {"cause", cut.cause},
           {"evidence", cut.evidence},
-          {"sequel", cut.sequel},
-          {"outcome", outcomes.at(static_cast<std::size_t>(cut.outcome))}};
+          {"sequel", cut.follow_up},
+          {"outcome", outcomes.at(std::to_underlying(cut.outcome))}};
 }
 
 Json in_full(const ShardRecord& shard, Instant now) {
@@ -168,13 +170,13 @@ Json in_full(const ShardRecord& shard, Instant now) {
   object["fault_spread"] = to_seconds(verdict.fault_in_spread.value_or(0ms));
   object["cuts"] = std::move(cuts);
   object["cut_count"] = std::llround(cut_count);
-  object["vitals"] = shard.vitals ? json_of(*shard.vitals, now) : Json();
+  object["vitals"] = shard.time_series ? json_of(*shard.time_series, now) : Json();
   return object;
 }
 
 }  // namespace
 
-std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const FleetQuery& query) {
+std::string fleet_json(const ShardStats& stats, const AgentStatus& agent, const FleetQuery& query) {
   Counts counts{};
   std::size_t shadowed = 0;
   std::map<std::string_view, Counts> clusters;
@@ -185,7 +187,7 @@ std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const F
     ++clusters[shard.verdict.cluster][rank];
     if (shard.verdict.shadow) ++shadowed;
     if (!matches(query, shard.verdict, rank)) continue;
-    rows.push_back({rank, pressing(shard, rank, agent.now), rows.size(), &shard});
+    rows.push_back({rank, urgency(shard, rank, agent.now), rows.size(), &shard});
   }
 
   const std::size_t first = query.offset < rows.size() ? query.offset : 0;
@@ -206,7 +208,8 @@ std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const F
                   {"shards", std::move(listed)}});
 }
 
-std::string shard_json(const ShardStats& stats, const AgentFacts& agent, const std::string& shard) {
+std::string shard_json(const ShardStats& stats, const AgentStatus& agent,
+                       const std::string& shard) {
   const auto place = stats.shards().find(shard);
   const bool known = place != stats.shards().end();
   return to_text(

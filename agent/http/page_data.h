@@ -5,7 +5,7 @@
 // The JSON that the page asks for. Its size does not grow with the fleet.
 namespace precog::agent {
 
-// Which shards to list. An empty member lets all pass.
+// Which shards to list. An empty member matches every shard.
 struct FleetQuery {
   std::string text;  // Part of a name, cluster or cause.
   std::string state;
@@ -13,7 +13,7 @@ struct FleetQuery {
   std::size_t offset = 0;
 };
 
-std::string fleet_json(const ShardStats& stats, const AgentFacts& agent, const FleetQuery& query);
-std::string shard_json(const ShardStats& stats, const AgentFacts& agent, const std::string& shard);
+std::string fleet_json(const ShardStats& stats, const AgentStatus& agent, const FleetQuery& query);
+std::string shard_json(const ShardStats& stats, const AgentStatus& agent, const std::string& shard);
 
 }  // namespace precog::agent

@@ -20,8 +20,8 @@ using asio::ip::tcp;
 
 constexpr std::size_t longest_request = 16 << 10;
 constexpr std::size_t most_connections = 64;
-constexpr auto time_to_ask = 5s;
-constexpr auto time_to_listen = 20s;
+constexpr auto request_timeout = 5s;
+constexpr auto response_timeout = 20s;
 // Accepting fails for as long as the process has no descriptor to spare.
 constexpr auto accept_retry = 100ms;
 
@@ -34,16 +34,16 @@ const char* const content_policy =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
 
-struct Reply {
+struct ResponseBytes {
   std::string head;
   std::shared_ptr<const std::string> body;
 };
 
 // cpp-httplib reads the request and writes the head of the reply, in memory. Its own sockets would
 // give each slow client a thread, bound no header's size, and fail on descriptors past 1,023.
-class Protocol : httplib::Server {
+class HttpCodec : httplib::Server {
  public:
-  explicit Protocol(HttpServer::Handler handler) : handler_{std::move(handler)} {
+  explicit HttpCodec(HttpServer::Handler handler) : handler_{std::move(handler)} {
     set_default_headers({{"Content-Security-Policy", content_policy},
                          {"X-Content-Type-Options", "nosniff"},
                          {"Referrer-Policy", "no-referrer"},
@@ -54,7 +54,7 @@ class Protocol : httplib::Server {
     });
   }
 
-  Reply reply_to(std::string_view request) {
+  ResponseBytes reply_to(std::string_view request) {
     httplib::detail::BufferStream stream;
     stream.write(request.data(), request.size());
     bool closed = false;
@@ -85,17 +85,18 @@ class Protocol : httplib::Server {
   std::shared_ptr<const std::string> body_;
 };
 
-class Visit : public std::enable_shared_from_this<Visit> {
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  explicit Visit(tcp::socket socket) : socket_{std::move(socket)}, timer_{socket_.get_executor()} {}
+  explicit HttpConnection(tcp::socket socket)
+      : socket_{std::move(socket)}, timer_{socket_.get_executor()} {}
 
-  void start(Protocol& protocol) {
-    allow(time_to_ask);
+  void start(HttpCodec& codec) {
+    set_timeout(request_timeout);
     asio::async_read_until(
         socket_, asio::dynamic_buffer(request_, longest_request), "\r\n\r\n",
-        [self = shared_from_this(), &protocol](asio::error_code error, std::size_t size) {
+        [self = shared_from_this(), &codec](asio::error_code error, std::size_t size) {
           if (error == asio::error::not_found) self->send({std::string{too_large}});
-          if (!error) self->send(protocol.reply_to({self->request_.data(), size}));
+          if (!error) self->send(codec.reply_to({self->request_.data(), size}));
         });
   }
 
@@ -105,16 +106,16 @@ class Visit : public std::enable_shared_from_this<Visit> {
   }
 
  private:
-  void allow(std::chrono::seconds time) {
+  void set_timeout(std::chrono::seconds time) {
     timer_.expires_after(time);
     timer_.async_wait([weak = weak_from_this()](asio::error_code error) {
       if (const auto self = weak.lock(); self && !error) self->close();
     });
   }
 
-  void send(Reply reply) {
+  void send(ResponseBytes reply) {
     reply_ = std::move(reply);
-    allow(time_to_listen);
+    set_timeout(response_timeout);
     const std::array parts{asio::buffer(std::as_const(reply_.head)),
                            reply_.body ? asio::buffer(*reply_.body) : asio::const_buffer{}};
     asio::async_write(socket_, parts, [self = shared_from_this()](asio::error_code error, auto) {
@@ -134,7 +135,7 @@ class Visit : public std::enable_shared_from_this<Visit> {
   tcp::socket socket_;
   asio::steady_timer timer_;
   std::string request_;
-  Reply reply_;
+  ResponseBytes reply_;
 };
 
 tcp::acceptor listen_on(asio::io_context& context, const Endpoint& address) {
@@ -158,7 +159,7 @@ tcp::acceptor listen_on(asio::io_context& context, const Endpoint& address) {
 class HttpServer::Impl {
  public:
   Impl(asio::io_context& context, const Endpoint& address, Handler handler)
-      : protocol_{std::move(handler)}, acceptor_{listen_on(context, address)}, retry_{context} {
+      : codec_{std::move(handler)}, acceptor_{listen_on(context, address)}, retry_{context} {
     accept();
   }
 
@@ -174,22 +175,23 @@ class HttpServer::Impl {
     });
   }
 
-  // The oldest makes way, so that idle connections cannot lock a liveness probe out.
+  // At the limit the oldest connection is closed, so that idle ones cannot lock a liveness probe
+  // out.
   void admit(tcp::socket socket) {
-    visits_.remove_if([](const auto& visit) { return visit.expired(); });
-    if (visits_.size() == most_connections) {
-      visits_.front().lock()->close();
-      visits_.pop_front();
+    connections_.remove_if([](const auto& connection) { return connection.expired(); });
+    if (connections_.size() == most_connections) {
+      connections_.front().lock()->close();
+      connections_.pop_front();
     }
-    const auto visit = std::make_shared<Visit>(std::move(socket));
-    visits_.push_back(visit);
-    visit->start(protocol_);
+    const auto connection = std::make_shared<HttpConnection>(std::move(socket));
+    connections_.push_back(connection);
+    connection->start(codec_);
   }
 
-  Protocol protocol_;
+  HttpCodec codec_;
   tcp::acceptor acceptor_;
   asio::steady_timer retry_;
-  std::list<std::weak_ptr<Visit>> visits_;
+  std::list<std::weak_ptr<HttpConnection>> connections_;
 };
 
 HttpServer::HttpServer(asio::io_context& context, const Endpoint& address, Handler handler)

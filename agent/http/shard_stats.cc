@@ -6,37 +6,37 @@ namespace precog::agent {
 
 std::optional<double> ShardRecord::seconds_to_fault(Instant now) const {
   if (!verdict.fault_in) return std::nullopt;
-  return std::max(to_seconds(heard_at + *verdict.fault_in - now), 0.0);
+  return std::max(to_seconds(received_at + *verdict.fault_in - now), 0.0);
 }
 
 void ShardStats::read(SinkEventQueue& queue) {
   // With samples missing, a cut that was right could seem needless.
-  const bool is_whole = queue.skipped() == 0;
+  const bool is_complete = queue.skipped() == 0;
   skipped_ += queue.skipped();
-  if (!is_whole) {
-    for (auto& [shard, record] : shards_) record.log.lose_sight();
+  if (!is_complete) {
+    for (auto& [shard, record] : shards_) record.log.forget_samples();
   }
-  queue.read([&](const SinkEvent& news) { take(news, is_whole); });
+  queue.read([&](const SinkEvent& event) { take(event, is_complete); });
 }
 
-void ShardStats::take(const SinkEvent& news, bool is_whole) {
-  if (const auto* verdict = std::get_if<Verdict>(&news.content)) {
-    const auto [place, is_new] = shards_.try_emplace(news.shard);
+void ShardStats::take(const SinkEvent& event, bool is_complete) {
+  if (const auto* verdict = std::get_if<Verdict>(&event.content)) {
+    const auto [place, is_new] = shards_.try_emplace(event.shard);
     ShardRecord& record = place->second;
-    if (is_new || record.standing != display_state_of(*verdict)) record.since = news.at;
+    if (is_new || record.state != display_state_of(*verdict)) record.since = event.at;
     record.verdict = *verdict;
-    record.standing = display_state_of(*verdict);
-    record.heard_at = news.at;
-    record.log.judge(news.at, *verdict);
-  } else if (const auto* sample = std::get_if<models::Sample>(&news.content)) {
-    const auto place = shards_.find(news.shard);
+    record.state = display_state_of(*verdict);
+    record.received_at = event.at;
+    record.log.observe(event.at, *verdict);
+  } else if (const auto* sample = std::get_if<models::Sample>(&event.content)) {
+    const auto place = shards_.find(event.shard);
     if (place == shards_.end()) return;
     ShardRecord& record = place->second;
-    if (!record.vitals) record.vitals = std::make_unique<ShardTimeSeries>();
-    record.vitals->observe(news.at, *sample);
-    if (is_whole) record.log.observe(news.at, *sample, record.verdict.deadline);
+    if (!record.time_series) record.time_series = std::make_unique<ShardTimeSeries>();
+    record.time_series->observe(event.at, *sample);
+    if (is_complete) record.log.observe(event.at, *sample, record.verdict.deadline);
   } else {
-    shards_.erase(news.shard);
+    shards_.erase(event.shard);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "agent/alerts/deliveries.h"
+#include "agent/alerts/delivery_stats.h"
 #include "agent/http/cut_log.h"
 #include "agent/http/shard_time_series.h"
 #include "agent/sinks/sink_event.h"
@@ -13,11 +13,11 @@ namespace precog::agent {
 
 struct ShardRecord {
   Verdict verdict;
-  DisplayState standing = DisplayState::blind;
-  Instant heard_at;
-  Instant since;  // When it took this standing.
+  DisplayState state = DisplayState::blind;
+  Instant received_at;
+  Instant since;  // When it entered this state.
   CutLog log;
-  std::unique_ptr<ShardTimeSeries> vitals;  // Only for a shard that this agent samples.
+  std::unique_ptr<ShardTimeSeries> time_series;  // Only for a shard that this agent samples.
 
   std::optional<double> seconds_to_fault(Instant now) const;
 };
@@ -31,21 +31,21 @@ class ShardStats {
   std::size_t skipped() const { return skipped_; }
 
  private:
-  void take(const SinkEvent& news, bool is_whole);
+  void take(const SinkEvent& event, bool is_complete);
 
   std::map<std::string, ShardRecord> shards_;
   std::size_t skipped_ = 0;
 };
 
 // What the page and the metrics say of the agent itself.
-struct AgentFacts {
+struct AgentStatus {
   Instant now;
   Duration wall_offset{};
   std::string host;
   std::string version;
   Instant counting_since;
   Duration loop_silence{};
-  const Deliveries& deliveries;
+  const DeliveryStats& deliveries;
 
   bool is_live() const { return loop_silence < 5s; }
 };

@@ -3,7 +3,7 @@
 #include <array>
 #include <limits>
 
-#include "common/clock.h"
+#include "common/time.h"
 #include "models/horizon.h"
 #include "models/readings.h"
 
@@ -38,14 +38,14 @@ class ShardTimeSeries {
 
   void advance(Instant now);
   void take(const models::Tick& tick);
-  void note(Series series, double value);
-  void count(double seconds, int probes);
+  void record_max(Series series, double value);
+  void count_probes(double seconds, int probes);
   float& current(Series series);
 
   std::array<Second, seconds_kept> ring_;
   std::int64_t second_ = 0;
   models::Tick this_second_;  // The sum of its ticks.
-  double round_trip_ = 0;     // The latest; a late probe's age leaves it out.
+  double round_trip_ = 0;     // The latest round trip, which a late probe's age does not include.
   Histogram probes_;
   models::Readings readings_;
   Instant read_at_;

@@ -8,7 +8,7 @@ namespace precog::agent {
 // full disk is no error here: it may pass, and must not keep the agent from starting.
 void prepare_directory(const std::string& flag, const std::string& path);
 
-// Throws as that would, but makes nothing. An empty path is fine.
+// Throws as prepare_directory() would, but makes nothing. An empty path is fine.
 void check_directory(const std::string& flag, const std::string& path);
 
 }  // namespace precog::agent

@@ -16,11 +16,11 @@ bool is_one_of(const Sample& sample) {
 
 void LatestSamples::note(const Sample& sample) {
   if (is_one_of<WriteProbe, Info, Settings, Host>(sample)) readings_[sample.index()] = sample;
-  if (is_one_of<ProbeReply, ConnectionStatus>(sample)) silence_.reset();
-  if (const auto* silence = std::get_if<ProbePending>(&sample)) silence_ = *silence;
-  if (const auto* contact = std::get_if<ConnectionStatus>(&sample)) {
-    contact_ = *contact;
-    reached_ |= is_reply(contact->kind);
+  if (is_one_of<ProbeReply, ConnectionStatus>(sample)) pending_.reset();
+  if (const auto* pending = std::get_if<ProbePending>(&sample)) pending_ = *pending;
+  if (const auto* connection = std::get_if<ConnectionStatus>(&sample)) {
+    connection_ = *connection;
+    reached_ |= is_reply(connection->kind);
   }
 }
 
@@ -28,9 +28,9 @@ std::vector<Sample> LatestSamples::samples() const {
   std::vector<Sample> samples;
   if (reached_) samples.emplace_back(ConnectionStatus{ConnectionStatus::Kind::serving});
   for (const auto& [kind, reading] : readings_) samples.push_back(reading);
-  // After the readings, since a lost contact voids them.
-  if (contact_) samples.emplace_back(*contact_);
-  if (silence_) samples.emplace_back(*silence_);
+  // After the readings, because a lost connection invalidates them.
+  if (connection_) samples.emplace_back(*connection_);
+  if (pending_) samples.emplace_back(*pending_);
   return samples;
 }
 

@@ -8,24 +8,24 @@
 
 namespace precog::agent {
 
-// What a judge leaves to the one that replaces it.
+// What a shard's model passes to the one that replaces it.
 struct Handover {
   models::LearnedState memory;
-  std::vector<models::Sample> standing;
+  std::vector<models::Sample> samples;
 };
 
-// Those of a shard's samples that are still in force, so that a new judge can carry on from here.
+// Those of a shard's samples that still apply, so that a new model can carry on from them.
 class LatestSamples {
  public:
   void note(const models::Sample& sample);
-  // In the order in which to tell them.
+  // In the order in which a model must observe them.
   std::vector<models::Sample> samples() const;
 
  private:
   bool reached_ = false;
   std::map<std::size_t, models::Sample> readings_;  // The latest of each kind.
-  std::optional<models::ConnectionStatus> contact_;
-  std::optional<models::ProbePending> silence_;
+  std::optional<models::ConnectionStatus> connection_;
+  std::optional<models::ProbePending> pending_;
 };
 
 }  // namespace precog::agent

@@ -9,7 +9,7 @@ namespace {
 
 using models::Sample;
 
-// This is what a kill -9 can lose, with room for the writer within one second.
+// Leaves the writer time to finish, so that a kill -9 loses at most one second of the trace.
 constexpr Duration batch_interval = 750ms;
 constexpr Duration save_interval = 30s;
 // Past this many unwritten batches the disk has hung, and further ones are dropped.
@@ -17,25 +17,25 @@ constexpr int longest_backlog = 16;
 
 }  // namespace
 
-// Stands in for a judge, and notes all that it is told.
-class Persistence::Tap final : public models::Model {
+// Wraps a model, and records each sample that it observes.
+class Persistence::RecordingModel final : public models::Model {
  public:
-  Tap(Persistence& journal, std::uint32_t shard, std::string name, Duration deadline,
-      std::unique_ptr<Model> judge)
-      : journal_{journal},
+  RecordingModel(Persistence& persistence, std::uint32_t shard, std::string name, Duration deadline,
+                 std::unique_ptr<Model> model)
+      : persistence_{persistence},
         shard_{shard},
         name_{std::move(name)},
         deadline_{deadline},
-        model_{std::move(judge)} {
-    journal_.taps_[shard_] = this;
+        model_{std::move(model)} {
+    persistence_.models_[shard_] = this;
   }
-  ~Tap() override { journal_.taps_.erase(shard_); }
+  ~RecordingModel() override { persistence_.models_.erase(shard_); }
 
   void observe(Instant now, const Sample& sample) override {
     model_->observe(now, sample);
-    if (!journal_.recorder_) return;
-    journal_.batch_.events.push_back({shard_, now, sample});
-    in_force_.note(sample);
+    if (!persistence_.recorder_) return;
+    persistence_.batch_.events.push_back({shard_, now, sample});
+    latest_samples_.note(sample);
   }
   const Verdict& verdict() const override { return model_->verdict(); }
   std::optional<Instant> wake_at() const override { return model_->wake_at(); }
@@ -44,19 +44,20 @@ class Persistence::Tap final : public models::Model {
 
   trace::ShardState state(Instant now) const { return {name_, deadline_, memory(now)}; }
 
-  // Adds what a new judge needs to carry on from `now`.
-  void restate(Instant now, trace::Batch& opening) const {
+  // Adds to the first batch of a new file what a replay needs to start from `now`.
+  void add_to_opening(Instant now, trace::Batch& opening) const {
     opening.starts.push_back({shard_, name_, now, memory(now), deadline_});
-    for (const auto& sample : in_force_.samples()) opening.events.push_back({shard_, now, sample});
+    for (const auto& sample : latest_samples_.samples())
+      opening.events.push_back({shard_, now, sample});
   }
 
  private:
-  Persistence& journal_;
+  Persistence& persistence_;
   std::uint32_t shard_;
   std::string name_;
   Duration deadline_;
   std::unique_ptr<Model> model_;
-  LatestSamples in_force_;
+  LatestSamples latest_samples_;
 };
 
 template <typename Job>
@@ -71,7 +72,7 @@ void Persistence::Worker::post(Job job) {
 Persistence::Persistence(asio::io_context& loop, const AgentOptions& options)
     : options_{options.journal},
       timer_{loop},
-      save_pace_{save_interval, clock_now() + save_interval} {
+      save_trigger_{save_interval, clock_now() + save_interval} {
   if (!options_.state_directory.empty()) {
     store_.emplace(options_.state_directory);
     state_worker_.emplace();
@@ -92,7 +93,7 @@ Persistence::Persistence(asio::io_context& loop, const AgentOptions& options)
 Persistence::~Persistence() = default;
 
 std::unique_ptr<models::Model> Persistence::attach(const std::string& shard, Duration deadline,
-                                                   std::unique_ptr<models::Model> judge,
+                                                   std::unique_ptr<models::Model> model,
                                                    const std::optional<Handover>& handover) {
   trace::ShardStart start{
       .shard = next_shard_++, .name = shard, .at = clock_now(), .deadline = deadline};
@@ -101,14 +102,14 @@ std::unique_ptr<models::Model> Persistence::attach(const std::string& shard, Dur
   } else if (store_) {
     start.memory = store_->load(shard, deadline);
   }
-  judge->remember(start.at, start.memory);
+  model->remember(start.at, start.memory);
   if (recorder_) batch_.starts.push_back(start);
   if (store_ || recorder_) {
-    judge = std::make_unique<Tap>(*this, start.shard, shard, deadline, std::move(judge));
+    model = std::make_unique<RecordingModel>(*this, start.shard, shard, deadline, std::move(model));
   }
-  if (!handover) return judge;
-  for (const Sample& sample : handover->standing) judge->observe(start.at, sample);
-  return judge;
+  if (!handover) return model;
+  for (const Sample& sample : handover->samples) model->observe(start.at, sample);
+  return model;
 }
 
 void Persistence::close() {
@@ -124,7 +125,7 @@ void Persistence::arm() {
   timer_.async_wait(lifetime_.guard([this](asio::error_code error) {
     if (error) return;
     if (recorder_) send_batch();
-    if (store_ && state_worker_->backlog == 0 && save_pace_.due(clock_now())) save_states();
+    if (store_ && state_worker_->backlog == 0 && save_trigger_.due(clock_now())) save_states();
     arm();
   }));
 }
@@ -139,7 +140,7 @@ void Persistence::send_batch() {
   if (recorder_->wants_opening()) {
     opening.emplace();
     const Instant now = clock_now();
-    for (const auto& [shard, tap] : taps_) tap->restate(now, *opening);
+    for (const auto& [shard, model] : models_) model->add_to_opening(now, *opening);
   }
   trace_worker_->post([this, number, batch = std::move(batch), opening = std::move(opening)] {
     recorder_->write(number, batch);
@@ -150,9 +151,9 @@ void Persistence::send_batch() {
 void Persistence::save_states() {
   if (!store_) return;
   std::vector<trace::ShardState> states;
-  states.reserve(taps_.size());
-  for (const auto& [shard, tap] : taps_) {
-    states.push_back(tap->state(clock_now()));
+  states.reserve(models_.size());
+  for (const auto& [shard, model] : models_) {
+    states.push_back(model->state(clock_now()));
   }
   state_worker_->post([this, states = std::move(states)] { store_->save(states); });
 }

@@ -10,14 +10,14 @@
 #include "agent/recording/latest_samples.h"
 #include "agent/recording/recorder.h"
 #include "agent/recording/state_store.h"
-#include "common/clock.h"
 #include "common/periodic_trigger.h"
+#include "common/time.h"
 #include "models/model.h"
 
 namespace precog::agent {
 
-// Connects the judges to the recorder and the state store, where those are asked for. It runs on
-// the event loop and, but for reading a new shard's state, leaves the disk to other threads.
+// Connects the shards' models to the recorder and the state store, where those are turned on. It
+// runs on the event loop, and leaves the disk to other threads, except to read a new shard's state.
 class Persistence {
  public:
   Persistence(asio::io_context& loop, const AgentOptions& options);
@@ -26,19 +26,19 @@ class Persistence {
 
   const RecordingOptions& options() const { return options_; }
 
-  // Gives the judge what was handed over or, failing that, what was saved. The result
-  // stands in for it, and must not outlive the journal.
+  // Starts the model from `handover` or, without one, from its saved state. Use the result in place
+  // of the model; it must not outlive this object.
   std::unique_ptr<models::Model> attach(const std::string& shard, Duration deadline,
-                                        std::unique_ptr<models::Model> judge,
+                                        std::unique_ptr<models::Model> model,
                                         const std::optional<Handover>& handover);
 
-  // Done twice a minute anyway.
+  // Also called every 30 s by a timer.
   void save_states();
   // Writes what is left of the trace, and waits for all writing to end.
   void close();
 
  private:
-  class Tap;
+  class RecordingModel;
 
   // A thread for one kind of file, so that neither waits for the other's disk.
   struct Worker {
@@ -55,7 +55,7 @@ class Persistence {
   void send_batch();
 
   RecordingOptions options_;
-  std::map<std::uint32_t, const Tap*> taps_;
+  std::map<std::uint32_t, const RecordingModel*> models_;
   std::uint32_t next_shard_ = 0;
   asio::steady_timer timer_;
 
@@ -65,7 +65,7 @@ class Persistence {
   std::optional<Worker> trace_worker_;
 
   std::optional<StateStore> store_;
-  PeriodicTrigger save_pace_;
+  PeriodicTrigger save_trigger_;
   std::optional<Worker> state_worker_;
   Lifetime lifetime_;
 };

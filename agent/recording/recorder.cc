@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-
 #include <utility>
 
 #include "agent/log.h"
@@ -15,17 +14,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view prefix = "precog-";
-// The oldest file goes as a whole, so a full folder holds all but two of these shares.
+// Files are deleted whole, so a full folder uses all but two sixteenths of its limit.
 constexpr std::uint64_t files_in_limit = 16;
 constexpr auto retry_after = 1min;
 
 // "precog-20270102T061757Z-123456-0000000000.trace": the run, and the place in it.
 std::string file_name(const trace::TraceHeader& header) {
-  const auto seconds = static_cast<std::time_t>(header.run / 1'000'000);
-  std::tm utc{};
-  std::array<char, 32> date{};
-  std::strftime(date.data(), date.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &utc));
-  return std::format("{}{}-{:06}-{:010}{}", prefix, date.data(), header.run % 1'000'000,
+  const std::chrono::sys_seconds started{std::chrono::seconds{header.run / 1'000'000}};
+  return std::format("{}{:%Y%m%dT%H%M%SZ}-{:06}-{:010}{}", prefix, started, header.run % 1'000'000,
                      header.batches_before, trace::trace_extension);
 }
 
@@ -59,7 +55,7 @@ void Recorder::write(std::uint64_t number, const trace::Batch& batch) {
 }
 
 void Recorder::open(std::uint64_t next_number, const trace::Batch& opening) {
-  // Several openings may have been sent while one was wanted.
+  // Several calls may have been queued while one new file was due.
   if (!wants_opening()) return;
   open_at_ = Instant::max();
   header_.batches_before = next_number_ = next_number;

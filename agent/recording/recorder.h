@@ -8,8 +8,9 @@
 
 namespace precog::agent {
 
-// Keeps one run's batches in a folder of trace files, within a limit. It blocks on the disk, so it
-// is for a thread of its own. Trouble there is logged and costs only a gap in the trace.
+// Writes one run's batches to a folder of trace files, within a limit on their size. It blocks on
+// the disk, so call it from a thread of its own. A disk error is logged, and only leaves a gap in
+// the trace.
 class Recorder {
  public:
   // Throws std::runtime_error if the folder cannot be written to.

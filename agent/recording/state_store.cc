@@ -28,7 +28,7 @@ models::LearnedState StateStore::load(const std::string& shard, Duration deadlin
     }
     log::info(std::format("{} learns afresh, because the deadline has changed", shard));
   } catch (const std::system_error& error) {
-    // Such as a want of descriptors, which is not the file's fault.
+    // Such as running out of descriptors, which does not mean that the file is damaged.
     log::warn(
         std::format("{} learns afresh: cannot read {}: {}", shard, path.string(), error.what()));
   } catch (const std::runtime_error& error) {
@@ -51,7 +51,7 @@ void StateStore::save(const std::vector<trace::ShardState>& states) {
   }
 }
 
-// A shard's name may be a socket's path.
+// Percent-encodes the name, which may be a socket's path.
 fs::path StateStore::path_of(const std::string& shard) const {
   std::string name;
   for (const unsigned char c : shard) {

@@ -7,8 +7,8 @@
 
 namespace precog::agent {
 
-// What each shard has learned, in a file of its own. It blocks on the disk. Trouble there is
-// logged, and costs only some learning.
+// Keeps what each shard's model has learned, in a file for each shard. It blocks on the disk. A
+// disk error is logged, and only loses some of that learning.
 class StateStore {
  public:
   // Throws std::runtime_error if the folder cannot be written to.

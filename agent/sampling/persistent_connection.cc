@@ -11,24 +11,25 @@ using ErrorKind = ConnectionError::Kind;
 
 constexpr Duration connect_timeout = 2s;
 constexpr Duration resolution_lifetime = 1s;
-// A refused attempt costs the server nothing, and a cut stands until one succeeds.
+// Short, because a refused attempt costs the server nothing and the shard stays cut until one
+// succeeds.
 constexpr Duration longest_wait_when_refused = 50ms;
 // A dying server closes a fresh connection or two; a proxy with no backend closes them all.
-constexpr int bare_closes_to_report = 3;
+constexpr int unanswered_closes_to_report = 3;
 
 // These keep one server from taking the loop's time. A real one sends some 50 KB a second.
 constexpr std::size_t most_bytes_per_second = 4 << 20;
 constexpr Duration longest_reply_time = 2s;
-constexpr Duration wait_after_nonsense = 1s;
+constexpr Duration wait_after_protocol_error = 1s;
 
 }  // namespace
 
 void PersistentConnection::maintain(Instant now) {
-  const bool was_held_up = now - std::exchange(maintained_at_, now) > connect_timeout / 4;
+  const bool was_paused = now - std::exchange(maintained_at_, now) > connect_timeout / 4;
   if (!connection_) {
     if (now >= retry_at_) connect(now);
   } else if (!ready()) {
-    if (was_held_up) progress_at_ = now;
+    if (was_paused) progress_at_ = now;
     if (now - progress_at_ > connect_timeout) fail({ErrorKind::unreachable, "no answer in time"});
   }
 }
@@ -38,7 +39,7 @@ void PersistentConnection::close() {
   connection_.reset();
   handlers_.clear();
   ++generation_;
-  awaits_input_ = awaits_room_ = proven_ = false;
+  awaits_input_ = awaits_room_ = has_replied_ = false;
   reply_time_.reset();
 }
 
@@ -98,27 +99,27 @@ void PersistentConnection::wait(asio::posix::descriptor_base::wait_type type, bo
       type, lifetime_.guard([this, &waiting, generation = generation_](asio::error_code error) {
         if (error == asio::error::operation_aborted || generation != generation_) return;
         waiting = false;
-        pump();
+        on_ready();
       }));
 }
 
-void PersistentConnection::pump() {
+void PersistentConnection::on_ready() {
   const auto generation = generation_;
   try {
     const std::size_t before = connection_->bytes_received();
     connection_->advance();
     if (const auto bytes = connection_->bytes_received() - before;
         bytes > 0 && !handlers_.empty()) {
-      meter(bytes, clock_now());
+      enforce_limits(bytes, clock_now());
     }
     while (const auto reply = connection_->take_reply()) {
       reply_time_.reset();
       if (handlers_.empty()) throw ConnectionError{ErrorKind::protocol, "the server spoke unasked"};
       const ReplyHandler handler = std::move(handlers_.front());
       handlers_.pop_front();
-      if (!std::exchange(proven_, true)) {
+      if (!std::exchange(has_replied_, true)) {
         backoff_.reset();
-        peers_failed_ = bare_closes_ = 0;
+        peers_failed_ = unanswered_closes_ = 0;
         round_error_.reset();
       }
       handler(*reply);
@@ -130,7 +131,7 @@ void PersistentConnection::pump() {
   }
 }
 
-void PersistentConnection::meter(std::size_t bytes, Instant now) {
+void PersistentConnection::enforce_limits(std::size_t bytes, Instant now) {
   if (second_.due(now)) bytes_this_second_ = 0;
   bytes_this_second_ += bytes;
   if (bytes_this_second_ > most_bytes_per_second) {
@@ -146,7 +147,7 @@ void PersistentConnection::meter(std::size_t bytes, Instant now) {
 
 void PersistentConnection::fail(const ConnectionError& error) {
   const ErrorKind kind = error.kind();
-  const bool was_working = proven_;
+  const bool was_working = has_replied_;
   const Instant now = clock_now();
   close();
   if (kind == ErrorKind::auth && settings_.password)
@@ -176,8 +177,9 @@ void PersistentConnection::give_up_round(const ConnectionError& error, Instant n
   const Duration pause = backoff_.next();
   retry_at_ =
       now + (kind == ErrorKind::refused ? std::min(pause, longest_wait_when_refused) : pause);
-  if (kind == ErrorKind::protocol) retry_at_ = now + wait_after_nonsense;
-  if (kind != ErrorKind::closed || ++bare_closes_ >= bare_closes_to_report) on_failure_(error);
+  if (kind == ErrorKind::protocol) retry_at_ = now + wait_after_protocol_error;
+  if (kind != ErrorKind::closed || ++unanswered_closes_ >= unanswered_closes_to_report)
+    on_failure_(error);
 }
 
 }  // namespace precog::agent

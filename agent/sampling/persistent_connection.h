@@ -9,21 +9,22 @@
 
 #include "agent/lifetime.h"
 #include "common/backoff.h"
-#include "common/clock.h"
 #include "common/periodic_trigger.h"
+#include "common/time.h"
 #include "redis/connection.h"
 
 namespace precog::agent {
 
-// For an optional command. Each refusal shows in the server's error counts and ACL log.
-inline constexpr Duration retry_when_refused = 10min;
+// How long to wait before sending again an optional command that was refused. Each refusal shows in
+// the server's error counts and ACL log.
+inline constexpr Duration retry_refused_command_after = 10min;
 
 // A connection on the event loop that keeps itself open. When it fails, the handlers of unanswered
 // commands are dropped. A server that sends too much, too slowly or unasked fails it too.
 class PersistentConnection {
  public:
   using ReplyHandler = std::function<void(const Reply&)>;
-  // Not told of a server that merely closes a connection which had been working.
+  // Not called when the server merely closes a connection that had been working.
   using FailureHandler = std::function<void(const ConnectionError&)>;
 
   PersistentConnection(asio::io_context& loop, ConnectionSettings& settings)
@@ -43,9 +44,9 @@ class PersistentConnection {
 
   bool ready() const { return connection_ && connection_->ready(); }
   bool idle() const { return ready() && handlers_.empty(); }
-  bool proven() const { return proven_; }  // Whether this connection has had a reply.
+  bool has_replied() const { return has_replied_; }  // Since it last connected.
   bool has_input() const { return connection_ && connection_->has_input(); }
-  // Since when it has been owed a reply and heard nothing.
+  // If a reply is pending, when it was asked for or its last bytes came.
   std::optional<Instant> waiting_since() const;
   // Changes whenever the connection does.
   std::uint64_t generation() const { return generation_; }
@@ -54,8 +55,8 @@ class PersistentConnection {
   void connect(Instant now);
   void watch();
   void wait(asio::posix::descriptor_base::wait_type type, bool& waiting);
-  void pump();
-  void meter(std::size_t bytes, Instant now);
+  void on_ready();
+  void enforce_limits(std::size_t bytes, Instant now);
   void fail(const ConnectionError& error);
   void give_up_round(const ConnectionError& error, Instant now);
 
@@ -67,10 +68,10 @@ class PersistentConnection {
   std::uint64_t generation_ = 0;
   bool awaits_input_ = false;
   bool awaits_room_ = false;
-  bool proven_ = false;
+  bool has_replied_ = false;
   Instant progress_at_{};
   Instant maintained_at_{};
-  std::string password_;  // That this connection logged in with.
+  std::string password_;  // The one that this connection logged in with.
 
   std::optional<Duration> reply_time_;  // Since the first bytes of a reply that is unfinished.
   std::size_t bytes_this_second_ = 0;
@@ -81,7 +82,7 @@ class PersistentConnection {
   std::optional<ConnectionError> round_error_;
   std::size_t peer_ = 0;          // Which of the host's addresses to try.
   std::size_t peers_failed_ = 0;  // In this round.
-  int bare_closes_ = 0;
+  int unanswered_closes_ = 0;
   Backoff backoff_{20ms, 3s, std::random_device{}()};
   Instant retry_at_{};
   Lifetime lifetime_;

@@ -12,7 +12,7 @@ namespace {
 
 using models::Field;
 
-// An ordinary INFO earns a pause of 5 ms, and the largest is parsed once a second.
+// Limits INFO to 1 MB a second: the pause is 5 ms after an ordinary one, and 1 s after the largest.
 constexpr Duration pause_per_byte = 1us;
 
 }  // namespace
@@ -20,34 +20,35 @@ constexpr Duration pause_per_byte = 1us;
 Poller::Poller(LocalProcess& process, std::string shard, SampleSink sink)
     : process_{process}, shard_{std::move(shard)}, sink_{std::move(sink)} {}
 
-void Poller::tick(Instant now, PersistentConnection& link, bool info_due) {
+void Poller::tick(Instant now, PersistentConnection& connection, bool info_due) {
   info_wanted_ |= info_due;
-  if (!link.ready() || pending_.use_count() > 1) return;
-  link_ = &link;
-  if (info_wanted_ && info_.pace.due(now)) {
+  if (!connection.ready() || pending_.use_count() > 1) return;
+  connection_ = &connection;
+  if (info_wanted_ && info_.trigger.due(now)) {
     info_wanted_ = false;
     ask_info();
-  } else if (is_replica_ && role_pace_.due(now)) {
+  } else if (is_replica_ && role_trigger_.due(now)) {
     ask_role();
   }
-  // The first INFO dates the reports that were there before.
-  if (link.proven()) {
+  // Wait for the first INFO, whose server time is needed to date the reports that were already
+  // there.
+  if (connection.has_replied()) {
     ask_reports(now);
-    if (config_.pace.due(now)) ask_settings();
+    if (config_.trigger.due(now)) ask_settings();
   }
-  if (pending_.use_count() > 1) link.flush();
+  if (pending_.use_count() > 1) connection.flush();
 }
 
 void Poller::ask(std::initializer_list<std::string_view> command,
                  PersistentConnection::ReplyHandler handler) {
-  link_->queue(command, [pending = pending_, take = std::move(handler)](const Reply& reply) {
+  connection_->queue(command, [pending = pending_, take = std::move(handler)](const Reply& reply) {
     take(reply);
   });
 }
 
 void Poller::read_reports_soon() {
-  for (Question* question : {&slow_log_, &latency_}) {
-    if (!question->refused) question->pace.make_due();
+  for (PolledCommand* polled : {&slow_log_, &latency_}) {
+    if (!polled->refused) polled->trigger.make_due();
   }
 }
 
@@ -56,7 +57,7 @@ void Poller::ask_info() {
   ask({"INFO"}, [this](const Reply& reply) {
     is_replica_ = false;
     if (!answered(info_, reply)) return;
-    info_.pace.postpone(clock_now() + pause_per_byte * std::ssize(reply.text));
+    info_.trigger.postpone(clock_now() + pause_per_byte * std::ssize(reply.text));
     const auto [info, pid, cpu_time] = parse_info(reply.text);
     if (std::exchange(run_id_, info[Field::run_id]) != info[Field::run_id]) {
       reports_ = {};
@@ -69,7 +70,8 @@ void Poller::ask_info() {
   });
 }
 
-// Writers are waiting for the news of a promotion, and the next INFO would be late for them.
+// Asks a replica for its role more often than for the whole of INFO, because writers are waiting to
+// learn of a promotion.
 void Poller::ask_role() {
   ask({"INFO", "replication"}, [this](const Reply& reply) {
     info_wanted_ |= parse_info(reply.text).info[Field::is_replica] == 0;
@@ -77,13 +79,13 @@ void Poller::ask_role() {
 }
 
 void Poller::ask_reports(Instant now) {
-  if (slow_log_.pace.due(now)) {
+  if (slow_log_.trigger.due(now)) {
     // Entries carry their arguments, so only the first reading takes many.
     ask({"SLOWLOG", "GET", reports_.has_read_slow_log() ? "4" : "64"}, [this](const Reply& reply) {
       if (answered(slow_log_, reply)) emit(reports_.from_slow_log(reply, server_seconds_));
     });
   }
-  if (latency_.pace.due(now)) {
+  if (latency_.trigger.due(now)) {
     ask({"LATENCY", "LATEST"}, [this](const Reply& reply) {
       if (answered(latency_, reply)) emit(reports_.from_latency(reply, server_seconds_));
     });
@@ -103,17 +105,17 @@ void Poller::ask_settings() {
   }
 }
 
-bool Poller::answered(Question& question, const Reply& reply) {
+bool Poller::answered(PolledCommand& polled, const Reply& reply) {
   const auto code = reply.error_code();
   if (code == "LOADING" || code == "BUSY" || code == "MASTERDOWN") return false;
   if (reply.is_error()) {
-    question.pace.postpone(clock_now() + retry_when_refused);
-    if (!question.refused) {
-      log::info(std::format("{} refuses {}, so {}", shard_, question.name, question.loss));
+    polled.trigger.postpone(clock_now() + retry_refused_command_after);
+    if (!polled.refused) {
+      log::info(std::format("{} refuses {}, so {}", shard_, polled.name, polled.loss));
     }
   }
-  question.refused = reply.is_error();
-  return !question.refused;
+  polled.refused = reply.is_error();
+  return !polled.refused;
 }
 
 void Poller::emit(const std::vector<models::Report>& reports) const {

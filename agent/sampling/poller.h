@@ -16,17 +16,17 @@ class Poller {
   Poller(LocalProcess& process, std::string shard, SampleSink sink);
 
   // `info_due` says that it is time for the next INFO.
-  void tick(Instant now, PersistentConnection& link, bool info_due);
-  // After a stall, to learn its cause.
+  void tick(Instant now, PersistentConnection& connection, bool info_due);
+  // Call after a stall, to learn its cause.
   void read_reports_soon();
-  // After a change in how writes fare, so that no older INFO contradicts it.
+  // Call when the write probe's result changes, so that no older INFO contradicts it.
   void read_info_soon() { info_wanted_ = true; }
 
  private:
-  struct Question {
+  struct PolledCommand {
     const char* name;
     const char* loss;  // What is missed without it.
-    PeriodicTrigger pace;
+    PeriodicTrigger trigger;
     bool refused = false;
   };
 
@@ -36,23 +36,25 @@ class Poller {
   void ask_role();
   void ask_reports(Instant now);
   void ask_settings();
-  bool answered(Question& question, const Reply& reply);
+  bool answered(PolledCommand& polled, const Reply& reply);
   void emit(const std::vector<models::Report>& reports) const;
 
-  PersistentConnection* link_ = nullptr;
-  // Each handler holds a copy until it is answered or dropped.
+  PersistentConnection* connection_ = nullptr;
+  // Each reply handler holds a copy, so the use count shows whether any reply is pending.
   std::shared_ptr<void> pending_ = std::make_shared<char>();
   LocalProcess& process_;
   std::string shard_;
   SampleSink sink_;
 
-  Question info_{"INFO", "nothing can be forecast", PeriodicTrigger{0s}};
-  Question slow_log_{"SLOWLOG GET", "slow commands go unnamed", PeriodicTrigger{1s}};
-  Question latency_{"LATENCY LATEST", "forks and other events go unnamed", PeriodicTrigger{1s}};
-  Question config_{"CONFIG GET", "forks and buffer limits cannot be forecast", PeriodicTrigger{2s}};
+  PolledCommand info_{"INFO", "nothing can be forecast", PeriodicTrigger{0s}};
+  PolledCommand slow_log_{"SLOWLOG GET", "slow commands go unnamed", PeriodicTrigger{1s}};
+  PolledCommand latency_{"LATENCY LATEST", "forks and other events go unnamed",
+                         PeriodicTrigger{1s}};
+  PolledCommand config_{"CONFIG GET", "forks and buffer limits cannot be forecast",
+                        PeriodicTrigger{2s}};
   bool info_wanted_ = true;
   bool is_replica_ = false;
-  PeriodicTrigger role_pace_{20ms};
+  PeriodicTrigger role_trigger_{20ms};
 
   std::optional<std::int64_t> run_id_;
   LatencyReports::Seconds server_seconds_;

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <optional>
 
-#include "common/clock.h"
+#include "common/time.h"
 #include "models/sample.h"
 
 namespace precog::agent {
 
-// Tells a probe's age, less any time for which the agent itself was held up: that is no evidence.
+// Measures a probe's age, less any time for which the agent itself was paused, which says nothing
+// about the server.
 class ProbeTimer {
  public:
   ProbeTimer() = default;
@@ -17,7 +18,7 @@ class ProbeTimer {
 
   Instant next_check() const { return origin_ + next_age_; }
 
-  // Its age, if it has reached the next at which a silence is reported.
+  // The probe's age, if it has reached the next age at which ProbePending is reported.
   std::optional<Duration> check(Instant now) {
     const Duration overdue = now - next_check();
     if (overdue < 0us) return std::nullopt;
@@ -26,7 +27,8 @@ class ProbeTimer {
     return now - origin_;
   }
 
-  // Of an answer that is read now. Had the agent been awake, it would have made its next check.
+  // The delay of a reply that is read now. It is capped at the next check, which the agent would
+  // have made had it been running.
   Duration delay(Instant now) const { return std::min(now - origin_, next_age_ + slack); }
 
  private:

@@ -20,36 +20,37 @@ Sampler::Sampler(SamplingContext& context, ConnectionSettings settings, Instant 
     : context_{context},
       settings_{std::move(settings)},
       sink_{std::move(sink)},
-      probe_link_{context.loop, settings_},
-      poll_link_{context.loop, settings_},
-      heartbeat_{probe_link_, poll_link_, process_,
-                 [this](const auto& sample) { on_heartbeat(sample); }, context.on_probe_end},
+      probe_connection_{context.loop, settings_},
+      poll_connection_{context.loop, settings_},
+      ping_prober_{probe_connection_, poll_connection_, process_,
+                   [this](const auto& sample) { on_ping_sample(sample); }, context.on_probe_end},
       poller_{process_, settings_.address.endpoint.name(),
               [this](const auto& sample) { on_polled(sample); }},
-      write_prober_{context.loop, settings_, heartbeat_,
+      write_prober_{context.loop, settings_, ping_prober_,
                     [this](const auto& sample) {
                       sink_(sample);
                       poller_.read_info_soon();
                     }},
-      tick_pace_{models::tick_interval, phase},
-      host_pace_{1s, phase} {}
+      tick_trigger_{models::tick_interval, phase},
+      host_trigger_{1s, phase} {}
 
 Sampler::~Sampler() {
   if (listed_as_) context_.primaries.erase(*listed_as_);
 }
 
 void Sampler::poll(Instant now) {
-  const bool due = tick_pace_.due(now);
-  // At maxclients, or after a password was rotated, a lost link may stay lost.
-  const bool must_share = !poll_link_.ready() && probe_link_.proven();
-  poller_.tick(now, must_share ? probe_link_ : poll_link_, due);
+  const bool due = tick_trigger_.due(now);
+  // At maxclients, or after a password was rotated, a lost connection may stay lost, so polls then
+  // share the probe's.
+  const bool must_share = !poll_connection_.ready() && probe_connection_.has_replied();
+  poller_.tick(now, must_share ? probe_connection_ : poll_connection_, due);
   write_prober_.tick(now, is_primary_ && context_.write_probe, due);
   if (!due) return;
-  sink_(heartbeat_.take_tick());
-  if (host_pace_.due(now)) read_host(now);
+  sink_(ping_prober_.take_tick());
+  if (host_trigger_.due(now)) read_host(now);
 }
 
-void Sampler::on_heartbeat(const models::Sample& sample) {
+void Sampler::on_ping_sample(const models::Sample& sample) {
   sink_(sample);
   const auto* answer = std::get_if<models::ProbeReply>(&sample);
   if (answer != nullptr && answer->delay >= worth_explaining) poller_.read_reports_soon();

@@ -3,7 +3,7 @@
 #include <asio/thread_pool.hpp>
 #include <unordered_map>
 
-#include "agent/sampling/heartbeat.h"
+#include "agent/sampling/ping_prober.h"
 #include "agent/sampling/poller.h"
 #include "agent/sampling/sample_sink.h"
 #include "agent/sampling/write_prober.h"
@@ -37,17 +37,17 @@ class Sampler {
   ~Sampler();
 
   // In two parts, so that no shard's probe waits for another's slower work.
-  void probe(Instant now) { heartbeat_.tick(now); }
+  void probe(Instant now) { ping_prober_.tick(now); }
   void poll(Instant now);
 
   // For connections made from now on.
   void set_connection_settings(ConnectionSettings settings) { settings_ = std::move(settings); }
 
-  void check() { heartbeat_.check(); }
-  std::optional<Instant> next_check() const { return heartbeat_.next_check(); }
+  void check() { ping_prober_.check(); }
+  std::optional<Instant> next_check() const { return ping_prober_.next_check(); }
 
  private:
-  void on_heartbeat(const models::Sample& sample);
+  void on_ping_sample(const models::Sample& sample);
   void on_polled(const models::Sample& sample);
   void compare_offsets(const models::Info& info);
   void read_host(Instant now);
@@ -55,19 +55,19 @@ class Sampler {
   SamplingContext& context_;
   ConnectionSettings settings_;
   SampleSink sink_;
-  PersistentConnection probe_link_;
-  PersistentConnection poll_link_;
+  PersistentConnection probe_connection_;
+  PersistentConnection poll_connection_;
   LocalProcess process_;
-  Heartbeat heartbeat_;
+  PingProber ping_prober_;
   Poller poller_;
   WriteProber write_prober_;
 
-  PeriodicTrigger tick_pace_;
+  PeriodicTrigger tick_trigger_;
   bool is_primary_ = false;
   std::optional<std::int64_t> listed_as_;  // In the context's primaries.
   Instant primary_seen_at_{};
 
-  PeriodicTrigger host_pace_;
+  PeriodicTrigger host_trigger_;
   std::shared_ptr<HostReader> host_reader_;  // Shared with the read in flight, if there is one.
   Lifetime lifetime_;
 };

@@ -8,36 +8,36 @@
 namespace precog::agent {
 
 Shard::Shard(SamplingContext& context, ConnectionSettings settings, Instant phase,
-             std::unique_ptr<models::Model> judge, Verdict identity, VerdictSink& sink)
-    : model_{std::move(judge)},
+             std::unique_ptr<models::Model> model, Verdict identity, VerdictSink& sink)
+    : model_{std::move(model)},
       throttle_{std::move(identity)},
       sink_{sink},
       logged_{model_->verdict()},
       sampler_{context, std::move(settings), phase,
                [this](const auto& sample) { observe(sample); }} {
-  announce(clock_now());
+  publish_verdict(clock_now());
 }
 
 void Shard::advance(Instant now) {
-  models::wake_until(*model_, now, [this](Instant at) { announce(at); });
+  models::wake_until(*model_, now, [this](Instant at) { publish_verdict(at); });
 }
 
-void Shard::change(const Verdict& identity, std::unique_ptr<models::Model> judge) {
-  if (judge) model_ = std::move(judge);
+void Shard::change(const Verdict& identity, std::unique_ptr<models::Model> model) {
+  if (model) model_ = std::move(model);
   throttle_.identify(identity);
-  announce(clock_now());
+  publish_verdict(clock_now());
 }
 
 void Shard::observe(const models::Sample& sample) {
   const Instant now = clock_now();
   advance(now);
   model_->observe(now, sample);
-  in_force_.note(sample);
+  latest_samples_.note(sample);
   sink_.observe(throttle_.last().shard, now, sample);
-  announce(now);
+  publish_verdict(now);
 }
 
-void Shard::announce(Instant now) {
+void Shard::publish_verdict(Instant now) {
   const Verdict* verdict = throttle_.consider(now, model_->verdict());
   if (verdict == nullptr) return;
   sink_.publish(*verdict);

@@ -9,27 +9,27 @@
 
 namespace precog::agent {
 
-// One watched server: its samples go to its judge, and the verdicts to the outlet.
+// One watched server: its samples go to its model, and the model's verdicts to the sink.
 class Shard {
  public:
   Shard(SamplingContext& context, ConnectionSettings settings, Instant phase,
-        std::unique_ptr<models::Model> judge, Verdict identity, VerdictSink& sink);
+        std::unique_ptr<models::Model> model, Verdict identity, VerdictSink& sink);
 
   Sampler& sampler() { return sampler_; }
-  Handover handover() const { return {model_->memory(clock_now()), in_force_.samples()}; }
+  Handover handover() const { return {model_->memory(clock_now()), latest_samples_.samples()}; }
   const Verdict& verdict() const { return throttle_.last(); }
-  // Lets the judge act on any time that it was waiting for.
+  // Runs the model's timers that are due by `now`.
   void advance(Instant now);
 
-  // Takes on new aliases and settings, and another judge if one is given.
-  void change(const Verdict& identity, std::unique_ptr<models::Model> judge);
+  // Takes new aliases and settings, and another model if one is given.
+  void change(const Verdict& identity, std::unique_ptr<models::Model> model);
 
  private:
   void observe(const models::Sample& sample);
-  void announce(Instant now);
+  void publish_verdict(Instant now);
 
   std::unique_ptr<models::Model> model_;
-  LatestSamples in_force_;
+  LatestSamples latest_samples_;
   PublishThrottle throttle_;
   VerdictSink& sink_;
   Verdict logged_;

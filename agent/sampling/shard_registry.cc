@@ -19,18 +19,18 @@ ShardRegistry::ShardRegistry(asio::io_context& loop, const AgentOptions& options
 }
 
 ShardRegistry::~ShardRegistry() {
-  journal_->save_states();
-  journal_->close();
+  persistence_->save_states();
+  persistence_->close();
 }
 
 void ShardRegistry::configure(const AgentOptions& options) {
-  // A trace says once, at its head, whether its cuts were enforced.
+  // A trace's header says whether its cuts were enforced, so a change of that starts a new run.
   const bool trace_misleads =
       options.shadow != shadow_ && !options.journal.record_directory.empty();
-  if (!journal_ || journal_->options() != options.journal || trace_misleads) {
-    auto journal = std::make_unique<Persistence>(context_.loop, options);
-    if (journal_) journal_->close();
-    replaced_journal_ = std::exchange(journal_, std::move(journal));
+  if (!persistence_ || persistence_->options() != options.journal || trace_misleads) {
+    auto persistence = std::make_unique<Persistence>(context_.loop, options);
+    if (persistence_) persistence_->close();
+    replaced_persistence_ = std::exchange(persistence_, std::move(persistence));
   }
   shadow_ = options.shadow;
   context_.write_probe = options.write_probe;
@@ -63,10 +63,10 @@ void ShardRegistry::set(std::vector<ShardSpec> specs) {
     if (shards_[i]) {
       update(*shards_[i], std::move(specs[i]));
     } else {
-      shards_[i] = enrol(std::move(specs[i]), phase);
+      shards_[i] = make_shard(std::move(specs[i]), phase);
     }
   }
-  replaced_journal_.reset();
+  replaced_persistence_.reset();
   ticker_.start();
 }
 
@@ -78,21 +78,22 @@ Verdict ShardRegistry::identity_of(const ShardSpec& spec) const {
           .shadow = shadow_};
 }
 
-std::unique_ptr<models::Model> ShardRegistry::new_judge(const ShardSpec& spec,
+std::unique_ptr<models::Model> ShardRegistry::new_model(const ShardSpec& spec,
                                                         const std::optional<Handover>& handover) {
-  return journal_->attach(spec.name, spec.deadline,
-                          make_model_(spec.deadline, journal_->options().parameters), handover);
+  return persistence_->attach(spec.name, spec.deadline,
+                              make_model_(spec.deadline, persistence_->options().parameters),
+                              handover);
 }
 
-std::unique_ptr<Shard> ShardRegistry::enrol(ShardSpec spec, Instant phase) {
-  auto judge = new_judge(spec, {});
-  return std::make_unique<Shard>(context_, std::move(spec.settings), phase, std::move(judge),
+std::unique_ptr<Shard> ShardRegistry::make_shard(ShardSpec spec, Instant phase) {
+  auto model = new_model(spec, {});
+  return std::make_unique<Shard>(context_, std::move(spec.settings), phase, std::move(model),
                                  identity_of(spec), sink_);
 }
 
 void ShardRegistry::update(Shard& shard, ShardSpec spec) {
-  const bool judge_differs = replaced_journal_ || shard.verdict().deadline != spec.deadline;
-  shard.change(identity_of(spec), judge_differs ? new_judge(spec, shard.handover()) : nullptr);
+  const bool needs_new_model = replaced_persistence_ || shard.verdict().deadline != spec.deadline;
+  shard.change(identity_of(spec), needs_new_model ? new_model(spec, shard.handover()) : nullptr);
   shard.sampler().set_connection_settings(std::move(spec.settings));
 }
 

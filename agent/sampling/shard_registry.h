@@ -22,9 +22,9 @@ class ShardRegistry {
 
  private:
   Verdict identity_of(const ShardSpec& spec) const;
-  std::unique_ptr<models::Model> new_judge(const ShardSpec& spec,
+  std::unique_ptr<models::Model> new_model(const ShardSpec& spec,
                                            const std::optional<Handover>& handover);
-  std::unique_ptr<Shard> enrol(ShardSpec spec, Instant phase);
+  std::unique_ptr<Shard> make_shard(ShardSpec spec, Instant phase);
   void update(Shard& shard, ShardSpec spec);
 
   ModelFactory make_model_;
@@ -32,8 +32,9 @@ class ShardRegistry {
   bool shadow_ = false;
   asio::thread_pool file_reader_{1};
   SamplingContext context_;
-  std::unique_ptr<Persistence> journal_;
-  std::unique_ptr<Persistence> replaced_journal_;  // Until its judges have been replaced too.
+  std::unique_ptr<Persistence> persistence_;
+  // Kept until the models that use it have been replaced too.
+  std::unique_ptr<Persistence> replaced_persistence_;
   std::vector<std::unique_ptr<Shard>> shards_;
   std::map<std::string, std::string> resolved_;  // By shard.
   Ticker ticker_;

@@ -18,7 +18,7 @@ class Ticker {
 
   // Call whenever the shards have changed. It sleeps while there are none.
   void start() { arm(clock_now()); }
-  // Spares the wake-up for a check once every probe has been answered.
+  // Cancels the wake-up for a check once every probe has been answered.
   void on_probe_end();
 
  private:

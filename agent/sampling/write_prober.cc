@@ -12,9 +12,10 @@ namespace {
 
 using models::WriteProbe;
 
-// A write counts as held back once this many heartbeats have been answered behind it.
+// A write counts as paused once this many later PINGs have been answered.
 constexpr std::uint64_t answers_to_confirm_pause = 4;
-// A pause must not outlive the socket that saw it.
+// Reconnect after this long, so that a socket which dies during a pause cannot make the pause seem
+// to go on.
 constexpr Duration reconnect_after = 2s;
 // Callers are turned away until a probe finds that the fault is over.
 constexpr Duration probe_gap_in_fault = 25ms;
@@ -22,50 +23,51 @@ constexpr Duration probe_gap_in_fault = 25ms;
 }  // namespace
 
 WriteProber::WriteProber(asio::io_context& loop, ConnectionSettings& settings,
-                         const Heartbeat& heartbeat, SampleSink sink)
-    : link_{loop, settings},
-      heartbeat_{heartbeat},
+                         const PingProber& ping_prober, SampleSink sink)
+    : connection_{loop, settings},
+      ping_prober_{ping_prober},
       sink_{std::move(sink)},
       shard_{settings.address.endpoint.name()},
       key_number_{std::random_device{}()} {
-  link_.on_failure([this](const ConnectionError&) { report(WriteProbe::unavailable); });
+  connection_.on_failure([this](const ConnectionError&) { report(WriteProbe::unavailable); });
 }
 
 void WriteProber::tick(Instant now, bool is_primary, bool send) {
-  const bool forbidden = forbidden_at_ && now - *forbidden_at_ < retry_when_refused;
-  if (forbidden || !is_primary || !heartbeat_.serving()) {
-    link_.close();
+  const bool forbidden = forbidden_at_ && now - *forbidden_at_ < retry_refused_command_after;
+  if (forbidden || !is_primary || !ping_prober_.serving()) {
+    connection_.close();
     report(WriteProbe::unavailable);
     return;
   }
-  link_.maintain(now);
+  connection_.maintain(now);
   const bool refused = outcome_ != WriteProbe::accepted && outcome_ != WriteProbe::unavailable;
   send |= refused && now - probed_at_ >= probe_gap_in_fault;
-  if (link_.idle() && (send || !link_.proven())) {
+  if (connection_.idle() && (send || !connection_.has_replied())) {
     probed_at_ = now;
     probe();
   }
 
-  const auto since = link_.waiting_since();
+  const auto since = connection_.waiting_since();
   if (!since) return;
   const bool held =
-      answers_at_pong_ && heartbeat_.answers() >= *answers_at_pong_ + answers_to_confirm_pause;
-  if (held && outcome_ != WriteProbe::paused && !link_.has_input()) report(WriteProbe::paused);
-  const bool overtaken = heartbeat_.answers() >= answers_at_send_ + answers_to_confirm_pause;
+      answers_at_pong_ && ping_prober_.answers() >= *answers_at_pong_ + answers_to_confirm_pause;
+  if (held && outcome_ != WriteProbe::paused && !connection_.has_input())
+    report(WriteProbe::paused);
+  const bool overtaken = ping_prober_.answers() >= answers_at_send_ + answers_to_confirm_pause;
   if (overtaken && now - *since > reconnect_after) {
     if (!held) report(WriteProbe::unavailable);
-    link_.close();
+    connection_.close();
   }
 }
 
 // Both commands travel together, so a PONG alone shows that the socket works and the write is held.
 void WriteProber::probe() {
-  answers_at_send_ = heartbeat_.answers();
+  answers_at_send_ = ping_prober_.answers();
   answers_at_pong_.reset();
-  link_.queue({"PING"}, [this](const Reply&) { answers_at_pong_ = heartbeat_.answers(); });
-  link_.queue({"SETRANGE", std::format("precog:probe:{:x}", key_number_), "0", ""},
-              [this](const Reply& reply) { on_reply(reply); });
-  link_.flush();
+  connection_.queue({"PING"}, [this](const Reply&) { answers_at_pong_ = ping_prober_.answers(); });
+  connection_.queue({"SETRANGE", std::format("precog:probe:{:x}", key_number_), "0", ""},
+                    [this](const Reply& reply) { on_reply(reply); });
+  connection_.flush();
 }
 
 void WriteProber::on_reply(const Reply& reply) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <cstring>
+#include <format>
 #include <set>
 
 #include "agent/log.h"
@@ -19,17 +20,17 @@ constexpr Duration accept_retry_after = 100ms;
 constexpr int unacknowledged_ms = 20'000;  // As gRPC has it on sockets of its own.
 
 [[noreturn]] void cannot_listen(const Endpoint& endpoint, const std::string& reason) {
-  throw std::runtime_error{"cannot listen on " + endpoint.name() + ": " + reason};
+  throw std::runtime_error{std::format("cannot listen on {}: {}", endpoint.name(), reason)};
 }
 
-// Either wildcard stands for both.
+// Either wildcard, 0.0.0.0 or ::, means both IPv4 and IPv6.
 std::vector<SocketAddress> addresses_of(const Endpoint& endpoint) {
   if (endpoint.host != "0.0.0.0" && endpoint.host != "::") return resolve(endpoint).get();
   return {resolve({"0.0.0.0", endpoint.port}).get().front(),
           resolve({"::", endpoint.port}).get().front()};
 }
 
-// One that another agent still listens on stays, and binding then fails.
+// Removes a socket file that nobody listens on. One that is in use stays, and binding then fails.
 void remove_stale_socket(const Endpoint& endpoint) {
   struct stat file{};
   if (stat(endpoint.socket_path.c_str(), &file) != 0) return;
@@ -107,7 +108,7 @@ void Acceptor::admit(int listening, const Handler& handler) {
   const int accepted = accept4(listening, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (accepted < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return;
   if (accepted >= 0 && !is_reserved(accepted)) return handler(listening, accepted);
-  if (warning_pace_.due(clock_now())) {
+  if (warning_trigger_.due(clock_now())) {
     log::warn("subscribers are being turned away; raise the limit on open files");
   }
   if (accepted >= 0) {

@@ -4,8 +4,8 @@
 #include <thread>
 #include <vector>
 
-#include "common/clock.h"
 #include "common/periodic_trigger.h"
+#include "common/time.h"
 #include "net/address.h"
 #include "net/wakeup.h"
 
@@ -15,7 +15,7 @@ namespace precog::agent {
 // out. It also turns callers away before they take the descriptors that probing needs.
 class Acceptor {
  public:
-  // Takes over a socket. It is called on the doorway's thread.
+  // Takes ownership of the accepted socket. It is called on the acceptor's thread.
   using Handler = std::function<void(int listening, int accepted)>;
 
   // Listens on each address of the endpoint, or throws std::runtime_error with the reason.
@@ -31,7 +31,7 @@ class Acceptor {
   std::vector<Descriptor> sockets_;
   Wakeup stop_;
   std::thread thread_;
-  PeriodicTrigger warning_pace_{1min};
+  PeriodicTrigger warning_trigger_{1min};
 };
 
 }  // namespace precog::agent

@@ -10,7 +10,7 @@
 namespace precog::agent {
 namespace {
 
-std::string place_of(const Caller& caller) {
+std::string address_of(const Caller& caller) {
   const auto [family, address] = split_once(caller.peer, ':');
   if (family.starts_with("unix")) return "the unix socket";
   return absl::StrReplaceAll(std::string{address}, {{"%5B", "["}, {"%5D", "]"}});
@@ -18,7 +18,7 @@ std::string place_of(const Caller& caller) {
 
 bool is_local(const Caller& caller) {
   return caller.peer.starts_with("unix") || caller.peer.starts_with("ipv4:127.") ||
-         place_of(caller).starts_with("[::1]:");
+         address_of(caller).starts_with("[::1]:");
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ std::optional<std::string> refusal_of(const Caller& caller, const SecurityOption
 std::string describe(const Caller& caller) {
   const std::string name =
       caller.names.empty() ? "someone" : absl::Utf8SafeCEscape(caller.names.front());
-  return name + " at " + place_of(caller);
+  return name + " at " + address_of(caller);
 }
 
 }  // namespace precog::agent

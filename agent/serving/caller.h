@@ -12,7 +12,7 @@ struct Caller {
   std::vector<std::string> names;  // Of a verified certificate: its common name, then the others.
 };
 
-// Why they may not, unless they may.
+// Why the caller may not drain or suspend, or nothing if they may.
 std::optional<std::string> refusal_of(const Caller& caller, const SecurityOptions& security);
 
 // "ops at 10.0.0.5:40000", fit for a log.

@@ -40,7 +40,7 @@ class Control::Impl final : public v1::Control::Service {
   Impl(asio::io_context& loop, VerdictSink& next, SecurityOptions security)
       : loop_{loop}, next_{next}, security_{std::move(security)}, timer_{loop} {}
 
-  // Comes after the last call on gRPC's threads.
+  // Takes the lock so as to be ordered after the last call on gRPC's threads.
   ~Impl() override { const std::lock_guard lock{mutex_}; }
 
   template <typename Use>
@@ -106,26 +106,26 @@ class Control::Impl final : public v1::Control::Service {
     if (length_ms > static_cast<std::uint64_t>(longest.count())) {
       return {grpc::INVALID_ARGUMENT, "the longest time is " + format_duration(longest)};
     }
-    asio::post(loop_, [this] { publish_news(); });
+    asio::post(loop_, [this] { publish_changes(); });
     return make(milliseconds{length_ms}, describe(caller));
   }
 
-  void publish_news() {
+  void publish_changes() {
     std::unique_lock lock{mutex_};
-    const auto news = overrides_.take_news(clock_now());
+    const auto changes = overrides_.take_news(clock_now());
     const auto due = overrides_.next_due();
     lock.unlock();
 
-    for (const Verdict& verdict : news.verdicts) next_.publish(verdict);
-    for (const auto& shard : news.withdrawn) next_.withdraw(shard);
-    for (const auto& shard : news.expired_drains) {
+    for (const Verdict& verdict : changes.verdicts) next_.publish(verdict);
+    for (const auto& shard : changes.withdrawn) next_.withdraw(shard);
+    for (const auto& shard : changes.expired_drains) {
       log::info(std::format("the drain of {} has expired", shard));
     }
-    if (news.suspension_expired) log::info("the suspension has expired");
+    if (changes.suspension_expired) log::info("the suspension has expired");
     if (!due) return;
     timer_.expires_at(*due);
     timer_.async_wait([this](asio::error_code cancelled) {
-      if (!cancelled) publish_news();
+      if (!cancelled) publish_changes();
     });
   }
 

@@ -15,8 +15,8 @@ class Service;
 
 namespace precog::agent {
 
-// Serves precog.v1.Control. It stands between the sources of verdicts and every other outlet, so
-// that subscribers, health checks and alerts all see a drain or a suspension.
+// Serves precog.v1.Control. It stands between the sources of verdicts and all other sinks, so that
+// subscribers, health checks and alerts all see a drain or a suspension.
 class Control final : public VerdictSink {
  public:
   // The loop must not run once this is destroyed.

@@ -32,15 +32,15 @@ class CallLimit final : public grpc::experimental::ServerInterceptorFactoryInter
 
   Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo* call) override {
     if (!std::string_view{call->method()}.starts_with(prefix_)) return nullptr;
-    return new Place{*this, *call->server_context()};
+    return new OpenCall{*this, *call->server_context()};
   }
 
  private:
-  class Place final : public Interceptor {
+  class OpenCall final : public Interceptor {
    public:
-    Place(const CallLimit& limit, grpc::ServerContextBase& context)
+    OpenCall(const CallLimit& limit, grpc::ServerContextBase& context)
         : open_{limit.open_}, context_{context}, refused_{++*open_ > limit.most_} {}
-    ~Place() override { --*open_; }
+    ~OpenCall() override { --*open_; }
 
     void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
       using enum grpc::experimental::InterceptionHookPoints;
@@ -69,8 +69,9 @@ void limit_own_services(grpc::ServerBuilder& builder) {
   builder.experimental().SetInterceptorCreators(std::move(limits));
 }
 
-// gRPC would write a line for each failed handshake, on the thread that delivers verdicts.
-void log_seldom(gpr_log_func_args* entry) {
+// Logs one of gRPC's messages in 10 s at most. It would otherwise write a line for each failed
+// handshake, on the thread that delivers verdicts.
+void log_rate_limited(gpr_log_func_args* entry) {
   static std::atomic<Instant> next{};
   Instant due = next;
   const Instant now = clock_now();
@@ -84,7 +85,7 @@ void log_seldom(gpr_log_func_args* entry) {
 GrpcServer::GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen,
                        const SecurityOptions& security)
     : credentials_{server_credentials(security)}, acceptor_{std::make_unique<Acceptor>(listen)} {
-  gpr_set_log_function(log_seldom);
+  gpr_set_log_function(log_rate_limited);
   grpc_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);

@@ -57,9 +57,9 @@ void Health::advance(Call& call) {
     return;
   }
   const auto status = status_of(call.request.service());
-  const bool is_owed =
+  const bool must_send =
       call.method == watch ? status != call.sent.status() : call.sent.status() == Response::UNKNOWN;
-  if (!is_owed || queue_ == nullptr) return;
+  if (!must_send || queue_ == nullptr) return;
   call.busy = true;
   call.sent.set_status(status);
   if (call.method == watch) {

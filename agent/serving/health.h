@@ -9,21 +9,21 @@
 #include <list>
 #include <map>
 
-#include "agent/serving/step.h"
+#include "agent/serving/completion_handler.h"
 #include "agent/serving/verdict_cache.h"
 
 namespace precog::agent {
 
-// grpc.health.v1.Health, on the publisher's thread. The one that comes with gRPC can never forget a
-// name, and its threads would compete with that one while a cut goes out.
+// Serves grpc.health.v1.Health on the publisher's thread. gRPC's own implementation can never
+// forget a name, and its threads would compete with the publisher's while a cut goes out.
 class Health final : public grpc::Service {
  public:
   explicit Health(const VerdictCache& cache);
 
-  // It starts operations on the queue only between these two.
+  // Operations are started on the queue only between open() and close().
   void open(grpc::ServerCompletionQueue& queue);
   void close() { queue_ = nullptr; }
-  // After the board has changed what the name means.
+  // Call after the cache has changed the verdict that `name` refers to.
   void refresh(const std::string& name);
 
  private:
@@ -37,9 +37,9 @@ class Health final : public grpc::Service {
     grpc::health::v1::HealthCheckRequest request;
     grpc::ServerAsyncWriter<Response> writer{&context};
     Response sent;
-    Step on_accepted;
-    Step on_written;
-    Step on_over;
+    CompletionHandler on_accepted;
+    CompletionHandler on_written;
+    CompletionHandler on_over;
     bool busy = true;
     bool over = false;
     std::list<Call>::iterator place;

@@ -1,6 +1,7 @@
 #include "agent/serving/overrides.h"
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "proto/control.h"
@@ -10,7 +11,8 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A drain is no guess, so it takes the longest lease, and survives a long pause of the agent.
+// A drain is an order and not a prediction, so it takes the longest lease, and survives a long
+// pause of the agent.
 constexpr Duration renew_after = max_lease / 8;
 
 milliseconds left(Duration span) { return std::max(std::chrono::floor<milliseconds>(span), 0ms); }
@@ -18,30 +20,30 @@ milliseconds left(Duration span) { return std::max(std::chrono::floor<millisecon
 }  // namespace
 
 Verdict Overrides::accept(const Verdict& verdict, Instant now) {
-  return overridden(truths_[verdict.shard] = {verdict, now}, now);
+  return overridden(originals_[verdict.shard] = {verdict, now}, now);
 }
 
 bool Overrides::withdraw(const std::string& shard) {
   if (drains_.contains(shard)) {
-    truths_.at(shard).withdrawn = true;
+    originals_.at(shard).withdrawn = true;
     return false;
   }
-  truths_.erase(shard);
+  originals_.erase(shard);
   changed_.erase(shard);
   return true;
 }
 
 std::vector<std::string> Overrides::shards_called(const std::string& name) const {
-  if (truths_.contains(name)) return {name};
+  if (originals_.contains(name)) return {name};
   std::vector<std::string> shards;
-  for (const auto& [shard, truth] : truths_) {
-    if (std::ranges::count(truth.verdict.aliases, name) > 0) shards.push_back(shard);
+  for (const auto& [shard, original] : originals_) {
+    if (std::ranges::contains(original.verdict.aliases, name)) shards.push_back(shard);
   }
   return shards;
 }
 
 bool Overrides::is_shadow(const std::string& shard) const {
-  return suspended_until_ || truths_.at(shard).verdict.shadow;
+  return suspended_until_ || originals_.at(shard).verdict.shadow;
 }
 
 bool Overrides::drain(const std::string& shard, Duration length, const std::string& who,
@@ -55,29 +57,29 @@ bool Overrides::drain(const std::string& shard, Duration length, const std::stri
 bool Overrides::suspend(Duration length, Instant now) {
   const bool was_suspended = suspended_until_.has_value();
   suspended_until_ = length > 0s ? std::optional{now + length} : std::nullopt;
-  for (const auto& [shard, truth] : truths_) changed_.insert(shard);
+  for (const auto& [shard, original] : originals_) changed_.insert(shard);
   return was_suspended;
 }
 
-Overrides::SinkEvent Overrides::take_news(Instant now) {
-  SinkEvent news{.suspension_expired = suspended_until_ && now >= *suspended_until_};
-  if (news.suspension_expired) suspend(0s, now);
+Overrides::Changes Overrides::take_news(Instant now) {
+  Changes changes{.suspension_expired = suspended_until_ && now >= *suspended_until_};
+  if (changes.suspension_expired) suspend(0s, now);
   for (auto& [shard, drain] : drains_) {
     if (now < std::min(drain.renew_at, drain.ends_at)) continue;
-    if (now >= drain.ends_at) news.expired_drains.push_back(shard);
+    if (now >= drain.ends_at) changes.expired_drains.push_back(shard);
     drain.renew_at = now + renew_after;
     changed_.insert(shard);
   }
-  for (const auto& shard : news.expired_drains) drains_.erase(shard);
+  for (const auto& shard : changes.expired_drains) drains_.erase(shard);
   for (const auto& shard : std::exchange(changed_, {})) {
-    const Truth& truth = truths_.at(shard);
-    if (truth.withdrawn && withdraw(shard)) {
-      news.withdrawn.push_back(shard);
+    const Original& original = originals_.at(shard);
+    if (original.withdrawn && withdraw(shard)) {
+      changes.withdrawn.push_back(shard);
     } else {
-      news.verdicts.push_back(overridden(truth, now));
+      changes.verdicts.push_back(overridden(original, now));
     }
   }
-  return news;
+  return changes;
 }
 
 std::optional<Instant> Overrides::next_due() const {
@@ -88,11 +90,11 @@ std::optional<Instant> Overrides::next_due() const {
   return due;
 }
 
-Verdict Overrides::overridden(const Truth& truth, Instant now) const {
-  Verdict verdict = truth.verdict;
+Verdict Overrides::overridden(const Original& original, Instant now) const {
+  Verdict verdict = original.verdict;
   verdict.shadow = is_shadow(verdict.shard);
-  // Repeating a true cut must not lengthen it.
-  verdict.lease = left(verdict.lease - (now - truth.heard_at));
+  // Publishing a source's cut again must not lengthen its lease.
+  verdict.lease = left(verdict.lease - (now - original.received_at));
   const auto drain = drains_.find(verdict.shard);
   if (drain == drains_.end()) return verdict;
 
@@ -101,7 +103,8 @@ Verdict Overrides::overridden(const Truth& truth, Instant now) const {
   verdict.fraction = 1;
   verdict.cause = drain_cause;
   verdict.forecast = false;
-  verdict.evidence = "drained by " + drain->second.who + "; otherwise " + headline(truth.verdict);
+  verdict.evidence =
+      std::format("drained by {}; otherwise {}", drain->second.who, headline(original.verdict));
   verdict.fault_in = verdict.fault_in_spread = std::nullopt;
   verdict.ends_in = left(drain->second.ends_at - now);
   verdict.lease = max_lease;

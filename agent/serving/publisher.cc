@@ -10,7 +10,6 @@
 #include <mutex>
 #include <thread>
 #include <utility>
-#include <variant>
 
 #include "agent/serving/grpc_server.h"
 #include "agent/serving/health.h"
@@ -31,8 +30,8 @@ struct Stream {
   grpc::ServerContext context;
   v1::SubscribeRequest request;
   grpc::ServerAsyncWriter<v1::Update> writer{&context};
-  std::optional<PendingUpdates> backlog;  // From when it is accepted.
-  Step on_step;
+  std::optional<PendingUpdates> pending;  // From when it is accepted.
+  CompletionHandler on_completion;
   bool refused = false;
   bool busy = true;
   Instant heartbeat_at;
@@ -70,13 +69,10 @@ class Publisher::Impl {
 
   void open() { enter(Phase::open); }
 
-  // A verdict, or the name of a shard to withdraw.
-  using SinkEvent = std::variant<Verdict, std::string>;
-
-  void post(SinkEvent news) {
+  void post(VerdictOrWithdrawal change) {
     const std::lock_guard lock{mutex_};
-    inbox_.push_back({std::move(news), clock_now()});
-    ring();
+    inbox_.push_back({std::move(change), clock_now()});
+    wake_thread();
   }
 
  private:
@@ -85,12 +81,12 @@ class Publisher::Impl {
   void enter(Phase phase) {
     const std::lock_guard lock{mutex_};
     wanted_phase_ = phase;
-    ring();
+    wake_thread();
   }
 
-  void ring() {
-    if (!std::exchange(ringing_, true))
-      bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &on_bell_);
+  void wake_thread() {
+    if (!std::exchange(alarm_set_, true))
+      alarm_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &on_alarm_);
   }
 
   void run() {
@@ -100,8 +96,9 @@ class Publisher::Impl {
       bool ok = false;
       const auto status = queue_->AsyncNext(&tag, &ok, grpc_deadline(wake));
       if (status == grpc::CompletionQueue::SHUTDOWN) return;
-      // A copy, since a step may destroy its owner.
-      if (status == grpc::CompletionQueue::GOT_EVENT) Step{*static_cast<Step*>(tag)}(ok);
+      // Call a copy, because a handler may destroy its owner.
+      if (status == grpc::CompletionQueue::GOT_EVENT)
+        CompletionHandler{*static_cast<CompletionHandler*>(tag)}(ok);
       const auto now = clock_now();
       while (!idle_.empty() && idle_.begin()->first <= now) write(*idle_.begin()->second);
     }
@@ -111,7 +108,7 @@ class Publisher::Impl {
     std::unique_lock lock{mutex_};
     const auto inbox = std::exchange(inbox_, {});
     const Phase before = std::exchange(phase_, wanted_phase_);
-    ringing_ = false;
+    alarm_set_ = false;
     lock.unlock();
 
     if (phase_ >= Phase::closing) {
@@ -121,17 +118,17 @@ class Publisher::Impl {
       return;
     }
     std::vector<std::string> touched;
-    for (const auto& [news, at] : inbox) {
-      const auto* verdict = std::get_if<Verdict>(&news);
+    for (const auto& [change, at] : inbox) {
+      const auto* verdict = std::get_if<Verdict>(&change);
       const auto names =
-          verdict != nullptr ? cache_.post(*verdict, at) : cache_.remove(std::get<1>(news));
+          verdict != nullptr ? cache_.post(*verdict, at) : cache_.remove(std::get<1>(change));
       for (Stream& stream : streams_) {
-        if (stream.backlog) stream.backlog->note(names);
+        if (stream.pending) stream.pending->note(names);
       }
-      touched.insert(touched.end(), names.begin(), names.end());
+      touched.append_range(names);
     }
     for (Stream& stream : streams_) {
-      if (!stream.busy && !stream.backlog->empty()) write(stream);
+      if (!stream.busy && !stream.pending->empty()) write(stream);
     }
     for (const auto& name : touched) health_.refresh(name);
     if (phase_ != before) await_subscriber();
@@ -140,18 +137,18 @@ class Publisher::Impl {
   void await_subscriber() {
     Stream& stream = streams_.emplace_back();
     stream.place = std::prev(streams_.end());
-    stream.on_step = [this, &stream](bool ok) { resume(stream, ok); };
+    stream.on_completion = [this, &stream](bool ok) { resume(stream, ok); };
     service_.RequestSubscribe(&stream.context, &stream.request, &stream.writer, queue_.get(),
-                              queue_.get(), &stream.on_step);
+                              queue_.get(), &stream.on_completion);
   }
 
   // A subscriber that has gone is found by the next write, a heartbeat at the latest.
   void resume(Stream& stream, bool ok) {
     if (!ok || stream.refused || phase_ >= Phase::closing) {
       streams_.erase(stream.place);
-    } else if (!stream.backlog) {
+    } else if (!stream.pending) {
       accept(stream);
-    } else if (!stream.backlog->empty()) {
+    } else if (!stream.pending->empty()) {
       write(stream);
     } else {
       stream.busy = false;
@@ -167,7 +164,7 @@ class Publisher::Impl {
     } else if (std::ranges::any_of(stream.request.shards(), is_too_long)) {
       refuse(stream, {grpc::INVALID_ARGUMENT, "a shard's name may have at most 300 bytes"});
     } else {
-      stream.backlog.emplace(stream.request, cache_);
+      stream.pending.emplace(stream.request, cache_);
       write(stream);
     }
     await_subscriber();
@@ -175,15 +172,15 @@ class Publisher::Impl {
 
   static void refuse(Stream& stream, const grpc::Status& status) {
     stream.refused = true;
-    stream.writer.Finish(status, &stream.on_step);
+    stream.writer.Finish(status, &stream.on_completion);
   }
 
   void write(Stream& stream) {
     idle_.erase({stream.heartbeat_at, &stream});
     const auto now = clock_now();
     stream.busy = true;
-    stream.heartbeat_at = now + stream.backlog->heartbeat();
-    stream.writer.Write(stream.backlog->take(now), &stream.on_step);
+    stream.heartbeat_at = now + stream.pending->heartbeat();
+    stream.writer.Write(stream.pending->take(now), &stream.on_completion);
   }
 
   v1::Verdicts::AsyncService service_;
@@ -193,14 +190,14 @@ class Publisher::Impl {
   std::optional<GrpcServer> server_;
 
   std::mutex mutex_;  // Guards the next four.
-  std::vector<std::pair<SinkEvent, Instant>> inbox_;
+  std::vector<std::pair<VerdictOrWithdrawal, Instant>> inbox_;
   Phase wanted_phase_ = Phase::starting;
-  grpc::Alarm bell_;
-  bool ringing_ = false;
+  grpc::Alarm alarm_;
+  bool alarm_set_ = false;
 
   // The rest belongs to the thread.
   Phase phase_ = Phase::starting;
-  Step on_bell_ = [this](bool) { read_inbox(); };
+  CompletionHandler on_alarm_ = [this](bool) { read_inbox(); };
   std::list<Stream> streams_;
   std::set<std::pair<Instant, Stream*>> idle_;  // By the time of their next heartbeat.
   std::thread thread_;

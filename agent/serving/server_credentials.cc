@@ -12,7 +12,8 @@
 namespace precog::agent {
 namespace {
 
-grpc_ssl_client_certificate_request_type demand_of_clients(const SecurityOptions& security) {
+grpc_ssl_client_certificate_request_type client_certificate_policy(
+    const SecurityOptions& security) {
   if (security.tls.ca.empty()) return GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
   return security.anonymous ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
                             : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
@@ -26,10 +27,10 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
       : certificates_{security.tls},
         credentials_{grpc_ssl_server_credentials_create_with_options(
                          grpc_ssl_server_credentials_create_options_using_config_fetcher(
-                             demand_of_clients(security), fetch, this)),
+                             client_certificate_policy(security), fetch, this)),
                      grpc_server_credentials_release} {}
 
-  // Comes after the last fetch on gRPC's threads.
+  // Takes the lock so as to be ordered after the last fetch on gRPC's threads.
   ~ReloadingCredentials() override { const std::lock_guard lock{mutex_}; }
 
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) override {

@@ -24,13 +24,13 @@ std::vector<std::string> VerdictCache::post(const Verdict& verdict, Instant now)
   Entry& entry = entries_[verdict.shard];
   auto names = all_names(verdict);
   for (const auto& former : entry.verdict.aliases()) {
-    if (std::ranges::count(verdict.aliases, former) > 0) continue;
+    if (std::ranges::contains(verdict.aliases, former)) continue;
     drop_alias(former, entry);
     names.push_back(former);
   }
   for (const auto& alias : verdict.aliases) {
     auto& holders = holders_by_alias_[alias];
-    if (std::ranges::count(holders, &entry) == 0) holders.push_back(&entry);
+    if (!std::ranges::contains(holders, &entry)) holders.push_back(&entry);
   }
   entry = {to_wire(verdict), now, !verdict.cuts(Scope::reads) || verdict.fraction < 1};
   return names;
@@ -61,13 +61,13 @@ PendingUpdates::PendingUpdates(const v1::SubscribeRequest& request, const Verdic
       heartbeat_{heartbeat_for(request)} {}
 
 void PendingUpdates::note(const std::vector<std::string>& names) {
-  if (owes_snapshot_ || names.empty()) return;
+  if (needs_snapshot_ || names.empty()) return;
   if (wanted_.empty()) {
     unsent_.insert(names.front());
-    // Mostly shards that have come and gone, and a snapshot says that more briefly.
+    // Most of these are shards that have come and gone, so a snapshot is smaller.
     if (unsent_.size() > 2 * cache_.entries().size() + few_names) {
       unsent_.clear();
-      owes_snapshot_ = true;
+      needs_snapshot_ = true;
     }
   }
   for (const auto& name : names) {
@@ -77,7 +77,7 @@ void PendingUpdates::note(const std::vector<std::string>& names) {
 
 v1::Update PendingUpdates::take(Instant now) {
   v1::Update update;
-  if (std::exchange(owes_snapshot_, false)) {
+  if (std::exchange(needs_snapshot_, false)) {
     update.set_snapshot(true);
     update.set_agent_id(agent_id());
     update.set_heartbeat_ms(heartbeat_.count());
@@ -92,7 +92,8 @@ v1::Update PendingUpdates::take(Instant now) {
     if (entry == nullptr || (wanted_.empty() && entry->verdict.shard() != name)) {
       update.add_unknown_shards(name);
     }
-    // Also when the name is now but an alias, so that the subscriber is never without it.
+    // Send the verdict even if the name has become an alias, so that the subscriber is never
+    // without one.
     if (entry == nullptr || !taken.insert(entry).second) continue;
     v1::Verdict& verdict = *update.add_verdicts() = entry->verdict;
     // Waiting here must not lengthen a lease.

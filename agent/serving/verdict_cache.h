@@ -21,7 +21,9 @@ class VerdictCache {
   struct Entry {
     v1::Verdict verdict;
     Instant posted_at;
-    bool serving = true;  // To a balancer, which can only take a whole server out.
+    // For health checks. False only if all reads are cut, because a load balancer can only take a
+    // whole server out.
+    bool serving = true;
   };
 
   // Each returns the names that may now mean something else: the shard's own, then its aliases,
@@ -40,15 +42,15 @@ class VerdictCache {
   std::unordered_map<std::string, std::vector<const Entry*>> holders_by_alias_;
 };
 
-// What one subscriber has yet to hear. However slowly they read, it holds no more names than they
-// asked for, or than twice the board's.
+// The updates that one subscriber has yet to be sent. However slowly it reads, this holds no more
+// names than it asked for, or than about twice the number in the cache.
 class PendingUpdates {
  public:
   PendingUpdates(const v1::SubscribeRequest& request, const VerdictCache& cache);
 
   // Takes what VerdictCache::post or VerdictCache::remove returned.
   void note(const std::vector<std::string>& names);
-  bool empty() const { return unsent_.empty() && !owes_snapshot_; }
+  bool empty() const { return unsent_.empty() && !needs_snapshot_; }
   v1::Update take(Instant now);
 
   std::chrono::milliseconds heartbeat() const { return heartbeat_; }
@@ -58,7 +60,7 @@ class PendingUpdates {
   std::unordered_set<std::string> wanted_;  // Empty means all.
   std::chrono::milliseconds heartbeat_;
   std::set<std::string> unsent_;
-  bool owes_snapshot_ = true;
+  bool needs_snapshot_ = true;
 };
 
 }  // namespace precog::agent

@@ -4,13 +4,9 @@
 #include <sys/resource.h>
 
 #include <asio/executor_work_guard.hpp>
-#include <asio/io_context.hpp>
-#include <asio/ip/host_name.hpp>
 #include <asio/post.hpp>
-#include <asio/steady_timer.hpp>
 
 #include "common/clock.h"
-#include "common/printable.h"
 
 namespace precog::agent {
 namespace {
@@ -21,33 +17,25 @@ constexpr int worker_niceness = 10;
 }  // namespace
 
 // A batch thread never preempts another on waking. On Linux both calls affect this thread alone.
-void give_way_to_the_loop() {
+void lower_thread_priority() {
   const sched_param none{};
   sched_setscheduler(0, SCHED_BATCH, &none);
   setpriority(PRIO_PROCESS, 0, worker_niceness);
 }
-
-struct AsyncSink::Timer : asio::steady_timer {
-  using asio::steady_timer::steady_timer;
-};
 
 AsyncSink::AsyncSink(asio::io_context& loop, asio::io_context& worker, Samples samples,
                      Reader reader)
     : worker_{worker},
       samples_{samples},
       reader_{std::move(reader)},
-      timer_{std::make_shared<Timer>(loop)},
-      thread_{[&worker] {
-        give_way_to_the_loop();
+      timer_{loop},
+      thread_{[&worker](const std::stop_token& stop) {
+        const std::stop_callback on_stop{stop, [&] { worker.stop(); }};
+        lower_thread_priority();
         const auto work = asio::make_work_guard(worker);
         worker.run();
       }} {
   arm();
-}
-
-AsyncSink::~AsyncSink() {
-  worker_.stop();
-  thread_.join();
 }
 
 void AsyncSink::publish(const Verdict& verdict) {
@@ -60,19 +48,18 @@ void AsyncSink::observe(const std::string& shard, Instant now, const models::Sam
   if (samples_ == Samples::wanted) filling_.add({now, shard, sample});
 }
 
-std::optional<Instant> AsyncSink::last_turn() const {
-  const Instant turn = last_turn_;
-  return turn == Instant::min() ? std::nullopt : std::optional{turn};
+std::optional<Instant> AsyncSink::last_loop_tick() const {
+  const Instant tick = last_loop_tick_;
+  return tick == Instant::min() ? std::nullopt : std::optional{tick};
 }
 
 void AsyncSink::arm() {
-  timer_->expires_after(hand_over_interval);
-  timer_->async_wait([this, alive = std::weak_ptr{timer_}](asio::error_code) {
-    if (alive.expired()) return;
-    last_turn_ = clock_now();
+  timer_.expires_after(hand_over_interval);
+  timer_.async_wait(lifetime_.guard([this](asio::error_code) {
+    last_loop_tick_ = clock_now();
     if (!reading_.exchange(true)) hand_over();
     arm();
-  });
+  }));
 }
 
 void AsyncSink::hand_over() {
@@ -82,7 +69,5 @@ void AsyncSink::hand_over() {
     reading_ = false;
   });
 }
-
-std::string host_name() { return printable(asio::ip::host_name()); }
 
 }  // namespace precog::agent

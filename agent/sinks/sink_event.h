@@ -5,12 +5,12 @@
 #include <deque>
 #include <unordered_map>
 
-#include "common/clock.h"
+#include "common/time.h"
 #include "models/sample.h"
 
 namespace precog::agent {
 
-// One call of an VerdictSink, kept for later.
+// One call of a VerdictSink, kept for later.
 struct SinkEvent {
   struct Withdrawal {};
 
@@ -19,13 +19,13 @@ struct SinkEvent {
   std::variant<Withdrawal, Verdict, models::Sample> content;
 };
 
-// News that waits for its reader. When there is too much, samples are skipped and only the last
-// word on each shard is kept, so that the reader still ends up with the true state.
+// Events that wait for their reader. Past the capacity, samples are skipped and only each shard's
+// last verdict or withdrawal is kept, so that the reader still ends up with the true state.
 class SinkEventQueue {
  public:
   static constexpr std::size_t capacity = 16'384;
 
-  void add(SinkEvent news);
+  void add(SinkEvent event);
   std::size_t skipped() const { return skipped_; }
 
   // Empties the queue, oldest first. The reader is given printable text only.
@@ -33,7 +33,7 @@ class SinkEventQueue {
 
  private:
   std::deque<SinkEvent> in_order_;
-  std::unordered_map<std::string, SinkEvent> last_words_;
+  std::unordered_map<std::string, SinkEvent> overflow_;
   std::size_t skipped_ = 0;
 };
 

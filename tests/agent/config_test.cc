@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 #include <format>
+#include <ranges>
 
 #include "common/text.h"
 #include "tests/agent/run_precog.h"
@@ -15,8 +16,8 @@ Ran check_config(std::string_view text) {
 }
 
 // An agent that runs from a file, and one subscriber that stays with it.
-struct Configured {
-  explicit Configured(const std::string& text, std::vector<std::string> flags = {})
+struct ConfiguredAgent {
+  explicit ConfiguredAgent(const std::string& text, std::vector<std::string> flags = {})
       : agent{(flags.insert(flags.end(), {"--config", folder.write("precog.toml", text)}), flags)} {
   }
 
@@ -100,8 +101,8 @@ TEST_CASE("a bad configuration file is refused with its line and cause, and no p
 
 TEST_CASE("flags outrank the file, whose paths start from its own folder") {
   const lab::RedisServer redis{{"--requirepass", "hunter2"}};
-  Configured run{std::format("redis = '{}'\ndeadline = '1s'", redis.address()),
-                 {"--deadline", "20s"}};
+  ConfiguredAgent run{std::format("redis = '{}'\ndeadline = '1s'", redis.address()),
+                      {"--deadline", "20s"}};
   run.await(redis, [](const Verdict& verdict) { return verdict.cause == "auth"; });
   run.folder.write("secret", "hunter2\r\n");
   run.reload(
@@ -117,7 +118,7 @@ TEST_CASE("a reload adds and removes shards, and a bad file changes nothing") {
     return std::format("redis = ['{}', '{}']\ndeadline = '30s'\n{}", stays.address(),
                        other.address(), rest);
   };
-  Configured run{listing(leaves, "shadow = true")};
+  ConfiguredAgent run{listing(leaves, "shadow = true")};
   const Verdict before = run.await(stays, is_ok);
   CHECK(before.shadow);
 
@@ -143,7 +144,7 @@ TEST_CASE("a cut stands through a reload that changes the deadline, and the trac
         "redis = '{0}'\ndeadline = '1m'\nrecord = 'traces'\nshard-deadline = {{'{0}' = '{1}'}}",
         redis.address(), deadline);
   };
-  Configured run{with_deadline("30s")};
+  ConfiguredAgent run{with_deadline("30s")};
   run.await(redis, is_ok);
   run.reload(with_deadline("100ms"));
   redis.process().signal(SIGSTOP);
@@ -153,9 +154,8 @@ TEST_CASE("a cut stands through a reload that changes the deadline, and the trac
   const std::size_t changes = run.watcher.changes().size();
   run.reload(with_deadline("90ms"));
   run.await(redis, [](const Verdict& verdict) { return verdict.deadline == 90ms; });
-  const auto since = run.watcher.changes();
-  CHECK(std::none_of(since.begin() + static_cast<std::ptrdiff_t>(changes), since.end(),
-                     [](const auto& change) { return is_ok(change.verdict); }));
+  CHECK(std::ranges::none_of(run.watcher.changes() | std::views::drop(changes), is_ok,
+                             &lab::Watcher::Change::verdict));
 
   run.agent.process().signal(SIGTERM);
   REQUIRE(run.agent.process().wait(30s) == 0);
@@ -164,7 +164,7 @@ TEST_CASE("a cut stands through a reload that changes the deadline, and the trac
     std::vector<std::string> ages;
     for (const auto line : split(lines, '\n')) {
       const auto age = line.find("no answer for ");
-      if (line.find(mark) == std::string::npos || age == std::string::npos) continue;
+      if (!line.contains(mark) || age == std::string::npos) continue;
       ages.emplace_back(line.substr(age, line.find(" ms", age) - age));
     }
     return ages;

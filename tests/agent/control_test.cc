@@ -31,46 +31,46 @@ Verdict stalled(const std::string& shard) {
           .lease = 1s};
 }
 
-// Overrides, driven as the agent drives them, and what a subscriber has heard last.
-struct Simulation {
-  void hear(const Verdict& verdict) { heard[verdict.shard] = {verdict, now}; }
-  void accept(const Verdict& verdict) { hear(overrides.accept(verdict, now)); }
+// Overrides, driven as the agent drives them, and the last verdicts that a subscriber received.
+struct OverridesFixture {
+  void receive(const Verdict& verdict) { received[verdict.shard] = {verdict, now}; }
+  void accept(const Verdict& verdict) { receive(overrides.accept(verdict, now)); }
 
-  void take_news() {
-    const auto news = overrides.take_news(now);
-    for (const Verdict& verdict : news.verdicts) hear(verdict);
-    for (const auto& shard : news.withdrawn) heard.erase(shard);
+  void publish_changes() {
+    const auto changes = overrides.take_news(now);
+    for (const Verdict& verdict : changes.verdicts) receive(verdict);
+    for (const auto& shard : changes.withdrawn) received.erase(shard);
   }
   void drain(const std::string& shard, Duration length) {
     overrides.drain(shard, length, "ops", now);
-    take_news();
+    publish_changes();
   }
   void suspend(Duration length) {
     overrides.suspend(length, now);
-    take_news();
+    publish_changes();
   }
   void pass(Duration span) {
     const Instant end = now + span;
     for (auto due = overrides.next_due(); due && *due <= end; due = overrides.next_due()) {
       now = *due;
-      take_news();
+      publish_changes();
     }
     now = end;
   }
 
-  const Verdict& of(const std::string& shard) const { return heard.at(shard).first; }
+  const Verdict& of(const std::string& shard) const { return received.at(shard).first; }
   bool is_cut(const std::string& shard) const {
-    const auto& [verdict, heard_at] = heard.at(shard);
-    return verdict.cuts(Scope::reads) && now < heard_at + verdict.lease;
+    const auto& [verdict, received_at] = received.at(shard);
+    return verdict.cuts(Scope::reads) && now < received_at + verdict.lease;
   }
 
   agent::Overrides overrides;
   Instant now = at(0s);
-  std::map<std::string, std::pair<Verdict, Instant>> heard;
+  std::map<std::string, std::pair<Verdict, Instant>> received;
 };
 
 // Runs drain or suspend, and returns all that it printed.
-std::string order(const lab::AgentProcess& agent, Words words, int status = 0) {
+std::string run_order(const lab::AgentProcess& agent, Words words, int status = 0) {
   words.insert(words.end(), {"--agent", agent.address()});
   const auto ran = run_precog(words);
   INFO(ran.errors);
@@ -78,13 +78,10 @@ std::string order(const lab::AgentProcess& agent, Words words, int status = 0) {
   return ran.output + ran.errors;
 }
 
-bool logs(const lab::AgentProcess& agent, const std::string& words) {
-  return lab::eventually([&] { return agent.log().find(words) != std::string::npos; });
-}
-
 }  // namespace
 
-TEST_CASE_METHOD(Simulation, "a drain holds until it expires, and the latest truth then returns") {
+TEST_CASE_METHOD(OverridesFixture,
+                 "a drain holds until it expires, and the latest real verdict then returns") {
   accept(healthy("a:1"));
   accept(healthy("b:1"));
   drain("a:1", 30s);
@@ -104,7 +101,7 @@ TEST_CASE_METHOD(Simulation, "a drain holds until it expires, and the latest tru
   CHECK_FALSE(overrides.next_due());
 }
 
-TEST_CASE_METHOD(Simulation, "a drain outlasts the withdrawal of its shard") {
+TEST_CASE_METHOD(OverridesFixture, "a drain outlasts the withdrawal of its shard") {
   accept(healthy("a:1"));
   drain("a:1", 5s);
   CHECK_FALSE(overrides.withdraw("a:1"));
@@ -113,11 +110,12 @@ TEST_CASE_METHOD(Simulation, "a drain outlasts the withdrawal of its shard") {
   const bool returns = GENERATE(false, true);
   if (returns) accept(healthy("a:1"));
   pass(1s);
-  CHECK(heard.contains("a:1") == returns);
+  CHECK(received.contains("a:1") == returns);
   CHECK(overrides.shards_called("a:1").empty() != returns);
 }
 
-TEST_CASE_METHOD(Simulation, "an alias may stand for several shards, and a name for only one") {
+TEST_CASE_METHOD(OverridesFixture,
+                 "an alias may stand for several shards, and a name for only one") {
   accept(healthy("a:1"));
   CHECK(overrides.shards_called("local:1") == Words{"a:1"});
   accept(healthy("b:1"));
@@ -128,7 +126,7 @@ TEST_CASE_METHOD(Simulation, "an alias may stand for several shards, and a name 
 
 TEST_CASE("a shard is cut exactly while drained or truly cut, and not suspended") {
   const auto property = [] {
-    Simulation run;
+    OverridesFixture run;
     run.accept(healthy("a:1"));
     Instant stalled_until{};
     Instant drained_until{};
@@ -182,7 +180,7 @@ TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
   REQUIRE(lab::eventually(is_sent));
 
   const std::string alias = "redis://localhost:" + std::to_string(shard.redis.port());
-  CHECK_THAT(order(agent, {"drain", alias, "--for", "10m"}),
+  CHECK_THAT(run_order(agent, {"drain", alias, "--for", "10m"}),
              Contains(shard.redis.address() + " is drained for 10m"));
   // For longer than a lease, and than the wait for a trial read. A pause of the agent rightly lets
   // calls through, and the count then starts again.
@@ -191,11 +189,11 @@ TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
            store.set("key", "value", {.sheddable = true}).status == Result::Status::not_sent;
   }));
 
-  CHECK_THAT(order(agent, {"drain", alias, "--end"}), Contains("no longer drained"));
+  CHECK_THAT(run_order(agent, {"drain", alias, "--end"}), Contains("no longer drained"));
   CHECK(lab::eventually(is_sent));
-  CHECK(logs(agent, "drained " + shard.redis.address() + " for 10m"));
-  CHECK(logs(agent, "someone at 127.0.0.1:"));
-  CHECK(logs(agent, "ended the drain"));
+  CHECK(eventually_logs(agent, "drained " + shard.redis.address() + " for 10m"));
+  CHECK(eventually_logs(agent, "someone at 127.0.0.1:"));
+  CHECK(eventually_logs(agent, "ended the drain"));
 }
 
 TEST_CASE("an order at a sidecar or at a relay reaches the relay's subscribers, over mutual TLS") {
@@ -214,15 +212,15 @@ TEST_CASE("an order at a sidecar or at a relay reaches the relay's subscribers, 
   REQUIRE(becomes("ok"));
 
   for (const lab::AgentProcess* agent : {&sidecar, &relay}) {
-    order(*agent, with_tls({"drain", redis.address(), "--for", "1h"}, ops));
+    run_order(*agent, with_tls({"drain", redis.address(), "--for", "1h"}, ops));
     REQUIRE(becomes("cut reads,writes"));
     const auto first = now().ends_in;
     CHECK(lab::eventually([&] { return now().cause == "drain" && now().ends_in < first; }));
-    order(relay, with_tls({"suspend", "--for", "1h"}, ops));
+    run_order(relay, with_tls({"suspend", "--for", "1h"}, ops));
     CHECK(becomes("would cut reads,writes"));
-    order(relay, with_tls({"suspend", "--end"}, ops));
+    run_order(relay, with_tls({"suspend", "--end"}, ops));
     CHECK(becomes("cut reads,writes"));
-    order(*agent, with_tls({"drain", redis.address(), "--end"}, ops));
+    run_order(*agent, with_tls({"drain", redis.address(), "--end"}, ops));
     CHECK(becomes("ok"));
   }
 }
@@ -234,7 +232,7 @@ TEST_CASE("a relay in shadow enforces no drain, even of a shard whose sidecar is
   relay.watcher.await(State::blind, "unreached");
   sidecar.process().signal(SIGKILL);
   relay.watcher.await([](const Verdict& verdict) { return verdict.cause != "unreached"; });
-  order(relay.agent, {"drain", redis.address(), "--for", "1m"});
+  run_order(relay.agent, {"drain", redis.address(), "--for", "1m"});
   CHECK(relay.watcher.await(State::cut, "drain").verdict.shadow);
 }
 
@@ -246,18 +244,18 @@ TEST_CASE("a suspension lifts a true cut, and each override expires") {
       return headline(*shard.watch.watcher.subscription().verdict(shard.redis.address())) == wanted;
     });
   };
-  order(agent, {"drain", shard.redis.address(), "--for", "100ms"});
-  CHECK(logs(agent, "the drain of " + shard.redis.address() + " has expired"));
+  run_order(agent, {"drain", shard.redis.address(), "--for", "100ms"});
+  CHECK(eventually_logs(agent, "the drain of " + shard.redis.address() + " has expired"));
   CHECK(becomes("ok"));
 
   shard.redis.process().signal(SIGSTOP);
   CHECK(becomes("cut reads,writes"));
-  order(agent, {"suspend", "--for", "1h"});
+  run_order(agent, {"suspend", "--for", "1h"});
   CHECK(becomes("would cut reads,writes"));
-  CHECK_THAT(order(agent, {"drain", shard.redis.address(), "--for", "1h"}),
+  CHECK_THAT(run_order(agent, {"drain", shard.redis.address(), "--for", "1h"}),
              Contains("traffic is unchanged"));
-  order(agent, {"suspend", "--for", "100ms"});
-  CHECK(logs(agent, "the suspension has expired"));
+  run_order(agent, {"suspend", "--for", "100ms"});
+  CHECK(eventually_logs(agent, "the suspension has expired"));
   CHECK(becomes("cut reads,writes"));
 }
 
@@ -267,12 +265,14 @@ TEST_CASE("a wrong order is refused with its reason, and a drain in shadow says 
   Watch watch{{"--redis", redis.address(), "--shadow"}};
   watch.watcher.await(State::blind);
   const auto& agent = watch.agent;
-  CHECK_THAT(order(agent, {"drain", no_agent.address(), "--for", "1s"}, 1), Contains("no shard"));
-  CHECK_THAT(order(agent, {"drain", redis.address()}, 1), Contains("--for or --end"));
-  CHECK_THAT(order(agent, {"drain", redis.address(), "--for", "2h"}, 2), Contains("to 1h"));
-  CHECK_THAT(order(agent, {"suspend", "--end", "--agent", no_agent.address()}, 1),
+  CHECK_THAT(run_order(agent, {"drain", no_agent.address(), "--for", "1s"}, 1),
+             Contains("no shard"));
+  CHECK_THAT(run_order(agent, {"drain", redis.address()}, 1), Contains("--for or --end"));
+  CHECK_THAT(run_order(agent, {"drain", redis.address(), "--for", "2h"}, 2), Contains("to 1h"));
+  CHECK_THAT(run_order(agent, {"suspend", "--end", "--agent", no_agent.address()}, 1),
              Contains("were not suspended") && Contains("refused"));
-  CHECK_THAT(order(agent, {"drain", redis.address(), "--for", "1m"}), Contains("would be drained"));
+  CHECK_THAT(run_order(agent, {"drain", redis.address(), "--for", "1m"}),
+             Contains("would be drained"));
   CHECK(watch.watcher.await(State::cut, "drain").verdict.shadow);
 }
 
@@ -289,20 +289,20 @@ TEST_CASE("with TLS, an order needs a certificate that names an admin") {
   const Words suspend{"suspend", "--for", "1m"};
 
   for (const TlsFiles& files : {authority.issue("app"), anonymous}) {
-    CHECK_THAT(order(agent, with_tls(drain, files), 1), Contains("--admin"));
-    CHECK_THAT(order(agent, with_tls(suspend, files), 1), Contains("--admin"));
+    CHECK_THAT(run_order(agent, with_tls(drain, files), 1), Contains("--admin"));
+    CHECK_THAT(run_order(agent, with_tls(suspend, files), 1), Contains("--admin"));
   }
   const Authority other;
   TlsFiles impostor = other.issue("ops");
   impostor.ca = anonymous.ca;
-  order(agent, with_tls(drain, impostor), 1);
-  CHECK(logs(agent, "refused app at 127.0.0.1:"));
+  run_order(agent, with_tls(drain, impostor), 1);
+  CHECK(eventually_logs(agent, "refused app at 127.0.0.1:"));
   CHECK(watcher.changes().back().verdict.state == State::blind);
 
-  order(agent, with_tls(drain, authority.issue("ops")));
+  run_order(agent, with_tls(drain, authority.issue("ops")));
   CHECK_THAT(watcher.await(State::cut, "drain").verdict.evidence, Contains("ops"));
-  order(agent, with_tls(suspend, authority.issue("job", "URI:spiffe://example/deploy")));
-  CHECK(logs(agent, "job at 127.0.0.1:"));
+  run_order(agent, with_tls(suspend, authority.issue("job", "URI:spiffe://example/deploy")));
+  CHECK(eventually_logs(agent, "job at 127.0.0.1:"));
 }
 
 TEST_CASE("a reload changes who is an admin") {
@@ -314,13 +314,13 @@ TEST_CASE("a reload changes who is an admin") {
       with_tls({"--redis", redis.address(), "--config", config}, authority.issue("agent"))};
   const TlsFiles leaver = authority.issue("leaver");
   lab::Watcher{{.agents = {agent.address()}, .tls = leaver}}.await(State::blind);
-  order(agent, with_tls({"suspend", "--end"}, leaver));
+  run_order(agent, with_tls({"suspend", "--end"}, leaver));
 
   folder.write("precog.toml", R"(admin = ["joiner"])");
   agent.process().signal(SIGHUP);
-  REQUIRE(logs(agent, "reloaded"));
-  order(agent, with_tls({"suspend", "--end"}, leaver), 1);
-  order(agent, with_tls({"suspend", "--end"}, authority.issue("joiner")));
+  REQUIRE(eventually_logs(agent, "reloaded"));
+  run_order(agent, with_tls({"suspend", "--end"}, leaver), 1);
+  run_order(agent, with_tls({"suspend", "--end"}, authority.issue("joiner")));
 }
 
 }  // namespace precog

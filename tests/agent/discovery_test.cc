@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "agent/discovery/identity.h"
+#include "agent/discovery/shard_naming.h"
 #include "tests/agent/watched_redis.h"
 #include "tools/lab/cluster.h"
 #include "tools/lab/sentinel_set.h"
@@ -12,20 +12,20 @@ namespace {
 using agent::DiscoveredServer;
 using Names = std::vector<std::string>;
 
-DiscoveredServer seen(const Names& names, const std::string& cluster = "",
-                      const Names& resolved = {}) {
-  DiscoveredServer sighting{.cluster = cluster};
-  for (const auto& name : names) sighting.names.push_back(parse_redis_address(name).endpoint);
-  for (const auto& name : resolved) sighting.resolved.push_back(parse_redis_address(name).endpoint);
-  return sighting;
+DiscoveredServer server_named(const Names& names, const std::string& cluster = "",
+                              const Names& resolved = {}) {
+  DiscoveredServer server{.cluster = cluster};
+  for (const auto& name : names) server.names.push_back(parse_redis_address(name).endpoint);
+  for (const auto& name : resolved) server.resolved.push_back(parse_redis_address(name).endpoint);
+  return server;
 }
 
 // Each shard's name, and then its aliases.
-std::vector<Names> shards_of(const std::vector<DiscoveredServer>& sightings,
+std::vector<Names> shards_of(const std::vector<DiscoveredServer>& servers,
                              bool remote_clients = false, const AgentOptions& options = {}) {
   const agent::ThisHost host{{"192.0.2.1", "box"}, {"192.0.2.1", "192.0.2.2"}, remote_clients};
   std::vector<Names> shards;
-  for (const auto& spec : agent::identify_shards(sightings, host, options)) {
+  for (const auto& spec : agent::identify_shards(servers, host, options)) {
     Names& names = shards.emplace_back(spec.aliases);
     names.insert(names.begin(), spec.name);
   }
@@ -42,29 +42,37 @@ bool has_role(const Watch& watch, const lab::RedisServer& redis, Role role) {
 }  // namespace
 
 TEST_CASE("a sidecar names its server as its clients do") {
-  CHECK(shards_of({seen({"localhost:1"})}) ==
+  CHECK(shards_of({server_named({"localhost:1"})}) ==
         std::vector<Names>{{"localhost:1", "127.0.0.1:1", "192.0.2.1:1", "box:1"}});
-  CHECK(shards_of({seen({"localhost:1"})}, true) ==
+  CHECK(shards_of({server_named({"localhost:1"})}, true) ==
         std::vector<Names>{{"192.0.2.1:1", "box:1", "127.0.0.1:1", "localhost:1"}});
-  CHECK(shards_of({seen({"far:1"}), seen({"/run/a.sock"})}, true) ==
+  CHECK(shards_of({server_named({"far:1"}), server_named({"/run/a.sock"})}, true) ==
         std::vector<Names>{{"far:1"}, {"unix:/run/a.sock"}});
 }
 
 TEST_CASE("all the names of one server are one shard, and no others are") {
-  CHECK(shards_of({seen({"192.0.2.9:1"}, "c"), seen({"far:1"}, "", {"192.0.2.9:1"})}) ==
+  CHECK(shards_of(
+            {server_named({"192.0.2.9:1"}, "c"), server_named({"far:1"}, "", {"192.0.2.9:1"})}) ==
         std::vector<Names>{{"192.0.2.9:1", "far:1"}});
-  CHECK(shards_of({seen({"192.0.2.2:1"}, "c"), seen({"localhost:1"})}).size() == 1);
-  CHECK(shards_of({seen({"192.0.2.1:1"}, "c"), seen({"192.0.2.2:1"}, "c")}).size() == 2);
-  CHECK(shards_of({seen({"192.0.2.2:1"}, "c"), seen({"192.0.2.1:1"}, "c")}).size() == 2);
-  CHECK(shards_of({seen({"127.0.0.1:1"}), seen({"127.0.0.2:1"}), seen({"127.0.0.1:2"})}, true)
+  CHECK(shards_of({server_named({"192.0.2.2:1"}, "c"), server_named({"localhost:1"})}).size() == 1);
+  CHECK(
+      shards_of({server_named({"192.0.2.1:1"}, "c"), server_named({"192.0.2.2:1"}, "c")}).size() ==
+      2);
+  CHECK(
+      shards_of({server_named({"192.0.2.2:1"}, "c"), server_named({"192.0.2.1:1"}, "c")}).size() ==
+      2);
+  CHECK(shards_of({server_named({"127.0.0.1:1"}), server_named({"127.0.0.2:1"}),
+                   server_named({"127.0.0.1:2"})},
+                  true)
             .size() == 3);
 }
 
 TEST_CASE("a sidecar can keep to the discovered shards of its own machine") {
-  const auto shards = shards_of({seen({"192.0.2.9:1"}, "c"), seen({"192.0.2.1:2"}, "c"),
-                                 seen({"node:3"}, "c", {"192.0.2.2:3"}), seen({"node:4"}, "c"),
-                                 seen({"198.51.100.1:35", "127.0.0.1:5"}, "c"), seen({"far:6"})},
-                                true, {.local = true});
+  const auto shards =
+      shards_of({server_named({"192.0.2.9:1"}, "c"), server_named({"192.0.2.1:2"}, "c"),
+                 server_named({"node:3"}, "c", {"192.0.2.2:3"}), server_named({"node:4"}, "c"),
+                 server_named({"198.51.100.1:35", "127.0.0.1:5"}, "c"), server_named({"far:6"})},
+                true, {.local = true});
   Names names;
   for (const Names& shard : shards) names.push_back(shard.front());
   CHECK(names == Names{"192.0.2.1:2", "node:3", "198.51.100.1:35", "far:6"});
@@ -73,7 +81,8 @@ TEST_CASE("a sidecar can keep to the discovered shards of its own machine") {
 TEST_CASE("a shard's own deadline outranks its cluster's, which outranks the default") {
   const AgentOptions options{.shard_deadlines = {{"B:1", 20ms}, {"my set", 10ms}}};
   const auto specs = agent::identify_shards(
-      {seen({"a:1"}, "my set"), seen({"b:1"}, "my set"), seen({"c:1"})}, {}, options);
+      {server_named({"a:1"}, "my set"), server_named({"b:1"}, "my set"), server_named({"c:1"})}, {},
+      options);
   CHECK(specs.at(0).deadline == 10ms);
   CHECK(specs.at(1).deadline == 20ms);
   CHECK(specs.at(2).deadline == 250ms);

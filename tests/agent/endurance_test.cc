@@ -18,8 +18,8 @@ std::string repeated(std::string_view piece, int times) {
   return text;
 }
 
-FakeRedis::ProbeReply endless(const std::string& head, const std::string& piece,
-                              std::chrono::milliseconds gap = 0ms) {
+FakeRedis::Handler endless(const std::string& head, const std::string& piece,
+                           std::chrono::milliseconds gap = 0ms) {
   return [=](const FakeRedis::Send& send) {
     for (send(head); send(piece);) std::this_thread::sleep_for(gap);
   };
@@ -34,15 +34,15 @@ rlim_t set_limit(pid_t pid, decltype(RLIMIT_NOFILE) resource, rlim_t soft) {
   return before;
 }
 
-void crowd_in(const std::string& address, int count, std::vector<Descriptor>& crowd) {
+void open_connections(const std::string& address, int count, std::vector<Descriptor>& connections) {
   const SocketAddress peer = resolve(parse_agent_address(address)).get().front();
   for (int i = 0; i < count; ++i) {
-    const int fd = crowd.emplace_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
+    const int fd = connections.emplace_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
     REQUIRE(connect(fd, peer.get(), peer.size) == 0);
   }
 }
 
-bool serves_newcomer(const std::string& agent) {
+bool serves_new_subscriber(const std::string& agent) {
   return lab::Watcher{{.agents = {agent}}}.await(State::ok).verdict.state == State::ok;
 }
 
@@ -55,10 +55,10 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   const auto deep = endless("", repeated("*1\r\n", 1000));
   const auto drip = endless("$900000\r\n", "x", 50ms);
   const auto flood = endless("", repeated(":1\r\n", 10'000));
-  const auto nodes = FakeRedis::says(FakeRedis::bulk(repeated("node\n", 5000)));
+  const auto nodes = FakeRedis::replies(FakeRedis::bulk(repeated("node\n", 5000)));
   struct Case {
     std::string flag, command;
-    FakeRedis::ProbeReply answer;
+    FakeRedis::Handler handler;
     std::string words;
   };
   const std::vector<Case> cases{
@@ -79,7 +79,7 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   std::list<FakeRedis> servers;
   std::vector<std::string> arguments{"--redis", neighbour.address()};
   for (const Case& each : cases) {
-    servers.emplace_back(std::map<std::string, FakeRedis::ProbeReply>{{each.command, each.answer}});
+    servers.emplace_back(std::map<std::string, FakeRedis::Handler>{{each.command, each.handler}});
     const std::string key = each.flag == "--list" ? "jobs=redis://" : "";
     arguments.insert(arguments.end(), {each.flag, key + servers.back().address()});
   }
@@ -94,11 +94,12 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
     Verdict verdict;
     const bool is_blind = lab::eventually([&] {
       verdict = watch.verdict_of(name);
-      return verdict.state == State::blind && Catch::Contains(each.words).match(verdict.evidence);
+      return verdict.state == State::blind && verdict.evidence.contains(each.words);
     });
     INFO(each.flag << " " << each.command << " " << each.words << ": " << summary(verdict));
     CHECK(is_blind);
   }
+  REQUIRE(watch.comes_to(neighbour.address(), State::ok));
   for (const auto& [at, verdict] : watch.watcher.changes()) {
     if (verdict.shard == neighbour.address()) CHECK(verdict.state != State::cut);
   }
@@ -108,13 +109,13 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
 
 // By itself, so that a slow machine can still read at this rate.
 TEST_CASE("a server whose every reply is large is blind") {
-  const FakeRedis server{{{"PING", FakeRedis::says(FakeRedis::bulk(repeated("x", 900'000)))}}};
+  const FakeRedis server{{{"PING", FakeRedis::replies(FakeRedis::bulk(repeated("x", 900'000)))}}};
   Watch watch{{"--redis", server.address()}, patient_deadline};
   CHECK_THAT(watch.watcher.await(State::blind, "protocol").verdict.evidence,
              Catch::Contains("4 MB a second"));
 }
 
-TEST_CASE("a Sentinel that floods its subscribers is still asked, and holds up no exit") {
+TEST_CASE("a Sentinel that floods its subscribers is still asked, and does not delay the exit") {
   const lab::RedisServer redis;
   std::string sets = "*1\r\n";
   const std::string port = std::to_string(redis.port());
@@ -122,10 +123,10 @@ TEST_CASE("a Sentinel that floods its subscribers is still asked, and holds up n
                  std::array<std::string_view, 6>{"name", "a", "ip", "127.0.0.1", "port", port});
   std::atomic<bool> hung_up = false;
   const FakeRedis sentinel{
-      {{"SENTINEL", FakeRedis::says(sets)}, {"SUBSCRIBE", [&](const FakeRedis::Send& send) {
-                                               endless("", repeated(":1\r\n", 10'000))(send);
-                                               hung_up = true;
-                                             }}}};
+      {{"SENTINEL", FakeRedis::replies(sets)}, {"SUBSCRIBE", [&](const FakeRedis::Send& send) {
+                                                  endless("", repeated(":1\r\n", 10'000))(send);
+                                                  hung_up = true;
+                                                }}}};
   Watch watch{{"--sentinel", sentinel.address()}, patient_deadline};
   CHECK(watch.comes_to(redis.address(), State::ok));
   CHECK(lab::eventually([&] { return hung_up.load(); }));
@@ -136,10 +137,10 @@ TEST_CASE("a Sentinel that floods its subscribers is still asked, and holds up n
 TEST_CASE("a managed service that hides nearly everything is ok, and cut when it goes") {
   const auto info = FakeRedis::bulk("# Server\r\nredis_version:7.1.0\r\nprocess_id:1\r\n");
   std::optional<FakeRedis> service;
-  service.emplace(std::map<std::string, FakeRedis::ProbeReply>{{"INFO", FakeRedis::says(info)}});
+  service.emplace(std::map<std::string, FakeRedis::Handler>{{"INFO", FakeRedis::replies(info)}});
   const std::string address = service->address();
   Watch watch{{"--redis", "VALKEY://" + address + "/0\n"}, patient_deadline};
-  CHECK(lab::eventually([&] { return Catch::Contains("CONFIG GET").match(watch.agent.log()); }));
+  CHECK(eventually_logs(watch.agent, "CONFIG GET"));
   CHECK(watch.comes_to(address, State::ok));
   CHECK_FALSE(watch.was_ever_cut());
   service.reset();
@@ -156,17 +157,17 @@ TEST_CASE("callers cannot take the descriptors that probing needs, and are serve
   const pid_t agent = watch.agent.process().pid();
   CHECK(set_limit(agent, RLIMIT_NOFILE, 400) >= usual);
 
-  std::vector<Descriptor> crowd;
-  crowd_in(watch.agent.address(), 420, crowd);
-  REQUIRE(lab::eventually([&] { return Catch::Contains("turned away").match(watch.agent.log()); }));
-  crowd_in(http.address(), 80, crowd);
+  std::vector<Descriptor> connections;
+  open_connections(watch.agent.address(), 420, connections);
+  REQUIRE(eventually_logs(watch.agent, "turned away"));
+  open_connections(http.address(), 80, connections);
   redis.process().signal(SIGKILL);
   watch.watcher.await(State::cut, "down");
   redis.restart();
   watch.watcher.await(State::ok);
   CHECK_THAT(watch.agent.log(), !Catch::Contains("agent_trouble"));
-  crowd.clear();
-  CHECK(serves_newcomer(watch.agent.address()));
+  connections.clear();
+  CHECK(serves_new_subscriber(watch.agent.address()));
 }
 
 // The sanitizers need descriptors themselves.
@@ -176,13 +177,13 @@ TEST_CASE("with no descriptor left the agent is blind and cuts nothing, and then
   const lab::AgentProcess& agent = shard.watch.agent;
   const pid_t pid = shard.watch.agent.process().pid();
   const rlim_t usual = set_limit(pid, RLIMIT_NOFILE, 3);
-  std::vector<Descriptor> crowd;
-  crowd_in(agent.address(), 5, crowd);
+  std::vector<Descriptor> connections;
+  open_connections(agent.address(), 5, connections);
   shard.redis.call({"CLIENT", "KILL", "TYPE", "normal"});
   shard.await(State::blind, "agent_trouble");
-  REQUIRE(lab::eventually([&] { return Catch::Contains("turned away").match(agent.log()); }));
+  REQUIRE(eventually_logs(agent, "turned away"));
   set_limit(pid, RLIMIT_NOFILE, usual);
-  CHECK(serves_newcomer(agent.address()));
+  CHECK(serves_new_subscriber(agent.address()));
   CHECK_FALSE(shard.watch.was_ever_cut());
 }
 #endif
@@ -199,7 +200,7 @@ TEST_CASE("a log that cannot be written holds up neither the verdicts nor the ex
     lab::Process agent{{lab::sibling_program("precog"), "agent", "--redis", redis.address(),
                         "--listen", port.address()},
                        {.output = log}};
-    CHECK(serves_newcomer(port.address()));
+    CHECK(serves_new_subscriber(port.address()));
     agent.signal(SIGTERM);
     CHECK(agent.wait(30s) == 0);
   }
@@ -210,7 +211,7 @@ TEST_CASE("a full disk leaves the saved state as it was") {
   const lab::ScratchDirectory states;
   lab::AgentProcess agent{{"--redis", redis.address(), "--state-dir", states.path()}};
   for (const bool is_full : {false, true}) {
-    REQUIRE(serves_newcomer(agent.address()));
+    REQUIRE(serves_new_subscriber(agent.address()));
     if (is_full) set_limit(agent.process().pid(), RLIMIT_FSIZE, 10);
     agent.process().signal(SIGTERM);
     REQUIRE(agent.process().wait(30s) == 0);

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <format>
 #include <functional>
 #include <list>
 #include <map>
@@ -12,31 +13,28 @@
 
 namespace precog {
 
-// A server on loopback that says what no real one would.
+// A server on loopback that sends replies which no real one would.
 class FakeRedis {
  public:
   using Send = std::function<bool(std::string_view)>;  // False once the peer has gone.
-  using ProbeReply = std::function<void(const Send&)>;
+  using Handler = std::function<void(const Send&)>;
 
-  // By a command's name. But for PING, the others are unknown.
-  explicit FakeRedis(std::map<std::string, ProbeReply> answers) : answers_{std::move(answers)} {
-    answers_.try_emplace("PING", says("+PONG\r\n"));
+  // Takes a handler for each command's name. PING has a default, and other commands get an error.
+  explicit FakeRedis(std::map<std::string, Handler> handlers) : handlers_{std::move(handlers)} {
+    handlers_.try_emplace("PING", replies("+PONG\r\n"));
     listen(port_.fd(), SOMAXCONN);
-    thread_ = std::thread{[this] { run(); }};
+    thread_ = std::jthread{[this] { run(); }};
   }
 
-  ~FakeRedis() {
-    shutdown(port_.fd(), SHUT_RDWR);
-    thread_.join();
-  }
+  ~FakeRedis() { shutdown(port_.fd(), SHUT_RDWR); }
 
   std::string address() const { return port_.address(); }
 
-  static ProbeReply says(std::string bytes) {
+  static Handler replies(std::string bytes) {
     return [bytes = std::move(bytes)](const Send& send) { send(bytes); };
   }
   static std::string bulk(const std::string& text) {
-    return "$" + std::to_string(text.size()) + "\r\n" + text + "\r\n";
+    return std::format("${}\r\n{}\r\n", text.size(), text);
   }
 
  private:
@@ -58,15 +56,15 @@ class FakeRedis {
     for (ssize_t size = 0; (size = recv(fd, buffer.data(), buffer.size(), 0)) > 0;) {
       commands.feed({buffer.data(), static_cast<std::size_t>(size)});
       while (const auto command = commands.next()) {
-        const auto known = answers_.find(command->elements.at(0).text);
-        (known == answers_.end() ? says("-ERR unknown command\r\n") : known->second)(send);
+        const auto known = handlers_.find(command->elements.at(0).text);
+        (known == handlers_.end() ? replies("-ERR unknown command\r\n") : known->second)(send);
       }
     }
   }
 
-  std::map<std::string, ProbeReply> answers_;
+  std::map<std::string, Handler> handlers_;
   lab::ReservedPort port_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace precog

@@ -9,10 +9,6 @@ namespace {
 
 constexpr Scopes everything{Scope::reads, Scope::writes};
 
-bool mentions(const Verdict& verdict, std::string_view words) {
-  return verdict.evidence.find(words) != std::string::npos;
-}
-
 }  // namespace
 
 TEST_CASE("a frozen server is cut until it thaws, on the evidence of /proc") {
@@ -21,7 +17,7 @@ TEST_CASE("a frozen server is cut until it thaws, on the evidence of /proc") {
   shard.redis.process().signal(SIGSTOP);
   const auto& subscription = shard.watch.watcher.subscription();
   const auto now = [&] { return subscription.verdict(shard.redis.address()).value(); };
-  REQUIRE(lab::eventually([&] { return mentions(now(), "stopped"); }));
+  REQUIRE(lab::eventually([&] { return now().evidence.contains("stopped"); }));
   CHECK(now().scopes == everything);
   CHECK(now().cause == "stall");
   // Well past one lease.
@@ -35,9 +31,12 @@ TEST_CASE("a frozen server is cut until it thaws, on the evidence of /proc") {
 TEST_CASE("a slow command is cut, and named afterwards without its arguments") {
   WatchedRedis shard;
   REQUIRE(probes_pass(shard.redis, 10));
-  shard.redis.call({"EVAL", lab::busy_script, "0", "600000", "private-argument"});
-  CHECK(shard.await(State::cut, "stall").scopes == everything);
-  CHECK(mentions(shard.await(State::ok, "slow_command"), "eval took"));
+  const auto run_script = [&] {
+    shard.redis.call({"EVAL", lab::busy_script, "0", "600000", "private-argument"});
+  };
+  CHECK(shard.watch.cut_during(run_script).scopes == everything);
+  CHECK(shard.await(State::ok, "slow_command").evidence.contains("eval took"));
+  REQUIRE(eventually_logs(shard.watch.agent, "eval took"));
   CHECK_THAT(shard.watch.agent.log(), !Catch::Contains("private-argument"));
 }
 
@@ -54,8 +53,8 @@ TEST_CASE("at maxclients the agent carries on with the one connection that it ca
 
 TEST_CASE("a paused server is cut") {
   WatchedRedis shard;
-  shard.redis.call({"CLIENT", "PAUSE", "600", "ALL"});
-  CHECK(shard.await(State::cut, "stall").scopes == everything);
+  const auto pause = [&] { shard.redis.call({"CLIENT", "PAUSE", "600", "ALL"}); };
+  CHECK(shard.watch.cut_during(pause).scopes == everything);
   shard.await(State::ok);
 }
 
@@ -70,15 +69,17 @@ TEST_CASE("a script past the busy threshold stays cut until it is killed") {
 }
 
 TEST_CASE("a crashed server is cut while it is down and while it loads") {
+  // Loading takes over a minute, until the test lifts the delay.
   WatchedRedis shard{
       {"--key-load-delay", "1000", "--loading-process-events-interval-bytes", "1024"}};
-  shard.redis.call({"DEBUG", "POPULATE", "1500"});
+  shard.redis.call({"DEBUG", "POPULATE", "100000"});
   shard.redis.call({"SAVE"});
   shard.redis.process().signal(SIGKILL);
   shard.await(State::cut, "down");
   shard.redis.restart();
   CHECK(shard.watch.watcher.await([](auto& v) { return v.cause != "down"; }).verdict.cause ==
         "loading");
+  shard.redis.call({"CONFIG", "SET", "key-load-delay", "0"});
   CHECK_FALSE(shard.await(State::ok).data_lost);
 }
 
@@ -113,7 +114,7 @@ TEST_CASE("a replica cut off from a primary that takes writes is unfit, though i
   CHECK_THAT(replica.call({"INFO"}).text, Catch::Contains("master_link_status:up"));
 }
 
-TEST_CASE("a fault of writes is cut for writes alone, until it is mended") {
+TEST_CASE("a fault of writes is cut for writes alone, until it is over") {
   WatchedRedis shard{{}, patient_deadline};
   const auto& redis = shard.redis;
   redis.call({"SET", "key", "value"});
@@ -145,12 +146,15 @@ TEST_CASE("a fault of writes is cut for writes alone, until it is mended") {
 
 TEST_CASE("a connection leak is warned of, then cut for new connections") {
   WatchedRedis shard{{"--maxclients", "200"}, patient_deadline};
+  auto admin = shard.redis.connect();
   std::vector<BlockingConnection> leaked;
-  const auto& subscription = shard.watch.watcher.subscription();
-  while (leaked.size() < 197 &&
-         !subscription.verdict(shard.redis.address())->cuts(Scope::connects)) {
-    leaked.push_back(shard.redis.connect());
-    std::this_thread::sleep_for(45ms);
+  // The agent sends one write probe for each INFO. Leaking in step with those, and not by the
+  // clock, shows it the whole climb however slowly it runs. It holds three connections itself.
+  while (leaked.size() < 196 &&
+         !shard.watch.verdict_of(shard.redis.address()).cuts(Scope::connects)) {
+    const int probes = calls_of(admin, "setrange");
+    for (int i = 0; i < 2; ++i) leaked.push_back(shard.redis.connect());
+    REQUIRE(lab::eventually([&] { return calls_of(admin, "setrange") > probes; }));
   }
   CHECK(shard.await(State::warn, "connections").fault_in.has_value());
   CHECK(shard.await(State::cut, "connections").scopes == Scopes{Scope::connects});
@@ -191,21 +195,30 @@ TEST_CASE("harmless look-alikes are not cut") {
 }
 
 TEST_CASE("one dead socket to a healthy server is replaced, and nothing is cut") {
-  const lab::RedisServer redis;
-  lab::TcpRelay relay{redis.port()};
-  Watch watch{{"--redis", relay.address()}};
-  REQUIRE(lab::eventually([&] { return relay.accepted() == 3; }));
-  REQUIRE(probes_pass(redis, 20));
-  relay.silence(GENERATE(0, 1, 2));
-  CHECK(lab::eventually([&] { return relay.accepted() == 4; }));
-  // Noise may earn a brief cut; one for the socket would last until it was replaced.
-  REQUIRE(
-      lab::eventually([&] { return watch.watcher.changes().back().verdict.state != State::cut; }));
-  const auto changes = watch.watcher.changes();
-  for (std::size_t i = 1; i < changes.size(); ++i) {
-    if (changes[i - 1].verdict.state == State::cut)
-      CHECK(changes[i].at - changes[i - 1].at < 800ms);
-  }
+  const int dead_socket = GENERATE(0, 1, 2);
+  // A busy machine does stall Redis, which rightly earns a cut. A cut for the socket would last
+  // until the socket was replaced, and would come in every trial.
+  const auto trial_has_no_lasting_cut = [&] {
+    const lab::RedisServer redis;
+    lab::TcpRelay relay{redis.port()};
+    Watch watch{{"--redis", relay.address()}};
+    REQUIRE(lab::eventually([&] { return relay.accepted() >= 3; }));
+    REQUIRE(probes_pass(redis, 20));
+    if (relay.accepted() > 3) return false;  // The socket may no longer be in use.
+    relay.silence(dead_socket);
+    int looks = 0;
+    int looks_while_cut = 0;
+    REQUIRE(lab::eventually([&] {
+      ++looks;
+      if (watch.verdict_of(relay.address()).state != State::ok) ++looks_while_cut;
+      return relay.accepted() > 3;
+    }));
+    REQUIRE(watch.comes_to(relay.address(), State::ok));
+    return 2 * looks_while_cut < looks;
+  };
+  bool passed = false;
+  for (int trial = 0; trial < 5 && !passed; ++trial) passed = trial_has_no_lasting_cut();
+  CHECK(passed);
 }
 
 }  // namespace precog

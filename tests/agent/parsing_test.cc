@@ -69,7 +69,7 @@ TEST_CASE("reports may gain columns") {
   CHECK(LatencyReports{}.from_slow_log(reader.next().value(), 100).at(0).name == "keys");
 }
 
-TEST_CASE("a PID is believed only if it is that server's") {
+TEST_CASE("a PID is trusted only if it is that server's") {
   lab::RedisServer redis;
   lab::RedisServer twin;
   const auto believes = [&](pid_t claimed) {
@@ -100,7 +100,7 @@ TEST_CASE("a thread's state is read past any name") {
   CHECK(parse_main_thread("7 (a) R 1 7 7 0 -1 0", "1 1 1", "syscr: 3\nsyscw: 40\n")->io_calls == 3);
 }
 
-TEST_CASE("the host's limits and strain are read under either cgroup version") {
+TEST_CASE("the host's limits and pressure are read under either cgroup version") {
   const bool v2 = GENERATE(false, true);
   const lab::ScratchDirectory root;
   const std::string memory = v2 ? "sys/fs/cgroup/pod" : "sys/fs/cgroup/memory/pod";

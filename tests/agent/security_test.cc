@@ -179,6 +179,7 @@ TEST_CASE("a gate takes up new TLS files without a restart") {
   MountedSecret secret{first.issue("client")};
   const Server server{{.tls = second.issue("agent")}};
   const Gate gate{{"a:1"}, {.agents = {server.port.address()}, .agent_tls = secret.files()}};
+  REQUIRE(server.answer(secret.files()) != "served");
   CHECK_FALSE(gate.wait_for_agent(100ms));
   secret.replace(second.issue("client"));
   CHECK(gate.wait_for_agent(30s));

@@ -71,28 +71,28 @@ TEST_CASE("a stream starts with a filtered snapshot, and goes on with heartbeats
 
 TEST_CASE("a slow subscriber is given the latest verdict, with what is left of its lease") {
   agent::VerdictCache cache;
-  agent::PendingUpdates backlog{{}, cache};
+  agent::PendingUpdates pending{{}, cache};
   const Instant start{};
-  CHECK(backlog.take(start).snapshot());
+  CHECK(pending.take(start).snapshot());
   for (std::uint64_t i = 1; i <= 1000; ++i) {
-    backlog.note(
+    pending.note(
         cache.post({.state = State::cut, .shard = "a:1", .lease = 1s, .sequence = i}, start));
   }
-  const auto update = backlog.take(start + 300ms);
+  const auto update = pending.take(start + 300ms);
   REQUIRE(update.verdicts_size() == 1);
   CHECK(update.verdicts(0).sequence() == 1000);
   CHECK(update.verdicts(0).lease_ms() == 700);
-  CHECK(backlog.empty());
+  CHECK(pending.empty());
 }
 
-TEST_CASE("a subscriber hears of a name as it appears, passes between shards and goes") {
+TEST_CASE("a subscriber is told of a name as it appears, passes between shards and goes") {
   agent::VerdictCache cache;
   v1::SubscribeRequest request;
   request.add_shards("n:1");
-  agent::PendingUpdates backlog{request, cache};
+  agent::PendingUpdates pending{request, cache};
   const auto hear = [&](const std::vector<std::string>& names) {
-    backlog.note(names);
-    const auto update = backlog.take({});
+    pending.note(names);
+    const auto update = pending.take({});
     std::string heard;
     for (const auto& verdict : update.verdicts()) heard += verdict.shard();
     for (const auto& name : update.unknown_shards()) heard += "no " + name;
@@ -108,17 +108,17 @@ TEST_CASE("a subscriber hears of a name as it appears, passes between shards and
   CHECK(cache.entries().empty());
 }
 
-TEST_CASE("a stuck subscriber is owed a snapshot, not a list of all that came and went") {
+TEST_CASE("a stuck subscriber is sent a snapshot, not a list of all that came and went") {
   agent::VerdictCache cache;
-  agent::PendingUpdates backlog{{}, cache};
-  backlog.take({});
-  backlog.note(cache.post({.shard = "stays:1"}, {}));
+  agent::PendingUpdates pending{{}, cache};
+  pending.take({});
+  pending.note(cache.post({.shard = "stays:1"}, {}));
   for (int port = 1; port <= 1000; ++port) {
     const std::string shard = "goes:" + std::to_string(port);
-    backlog.note(cache.post({.shard = shard}, {}));
-    backlog.note(cache.remove(shard));
+    pending.note(cache.post({.shard = shard}, {}));
+    pending.note(cache.remove(shard));
   }
-  const auto update = backlog.take({});
+  const auto update = pending.take({});
   CHECK(update.snapshot());
   CHECK(update.verdicts_size() == 1);
   CHECK(update.unknown_shards().empty());
@@ -140,7 +140,7 @@ TEST_CASE("health follows cuts of reads only, and none that is suspended") {
   CHECK(lab::eventually(serving));
 }
 
-TEST_CASE("a watch of health hears each change, outlives others, and lets the agent stop") {
+TEST_CASE("a health Watch reports each change, outlives others, and lets the agent stop") {
   WatchedRedis shard{{}, patient_deadline};
   const auto channel = open_channel(parse_agent_address(shard.watch.agent.address()));
   using Reader = grpc::ClientReader<HealthCheckResponse>;
@@ -196,7 +196,7 @@ TEST_CASE("watch prints a line for each change, and status a table") {
       {.output = folder.path() / "out"}};
   const auto prints = [&](const std::string& rest) {
     const std::string line = R"({"shard":")" + shard.redis.address() + R"(","state":)" + rest;
-    return lab::eventually([&] { return folder.read("out").find(line) != std::string::npos; });
+    return lab::eventually([&] { return folder.read("out").contains(line); });
   };
   CHECK(prints(R"("ok","scopes":[],"cause":"")"));
   shard.redis.process().signal(SIGSTOP);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <ranges>
 
 #include "tools/lab/agent_process.h"
 #include "tools/lab/eventually.h"
@@ -22,6 +24,22 @@ struct Watch {
         watcher.changes(), [](const auto& change) { return change.verdict.state == State::cut; });
   }
 
+  // For a fault that ends by itself, and that an agent which is not scheduled meanwhile would miss.
+  // Causes it again until it has been cut as a stall, and returns that cut.
+  Verdict cut_during(const std::function<void()>& cause_stall) {
+    const auto was_cut = [&, seen = watcher.changes().size()] {
+      return std::ranges::any_of(
+          watcher.changes() | std::views::drop(seen), [](const auto& change) {
+            return change.verdict.state == State::cut && change.verdict.cause == "stall";
+          });
+    };
+    for (int attempt = 0; attempt < 10 && !was_cut(); ++attempt) {
+      cause_stall();
+      lab::eventually(was_cut, 2s);
+    }
+    return watcher.await(State::cut, "stall").verdict;
+  }
+
   Verdict verdict_of(const std::string& name) const {
     return watcher.subscription().verdict(name).value_or(Verdict{});
   }
@@ -41,11 +59,16 @@ inline bool eventually_logs(const lab::AgentProcess& agent, std::string_view wor
 }
 
 // How many times the server has run the command.
-inline int calls_of(const lab::RedisServer& redis, const std::string& command) {
+inline int calls_of(BlockingConnection& redis, const std::string& command) {
   const std::string text = redis.call({"INFO", "commandstats"}).text;
   const std::string label = "cmdstat_" + command + ":calls=";
   const auto at = text.find(label);
   return at == std::string::npos ? 0 : std::stoi(text.substr(at + label.size()));
+}
+
+inline int calls_of(const lab::RedisServer& redis, const std::string& command) {
+  auto connection = redis.connect();
+  return calls_of(connection, command);
 }
 
 // Whether the agent goes on to send this many more probes.

@@ -20,19 +20,19 @@ const Verdict filling = models::warning("memory", "9 MB of 10 MB");
 const Verdict locked_out = models::blind("auth", "wrong password");
 
 // A grouper and one destination, in simulated time.
-struct Rig {
-  explicit Rig(const Outbox::Manner& manner = webhook_manner) : outbox{manner} {}
+struct AlertsFixture {
+  explicit AlertsFixture(const Outbox::Schedule& schedule = webhook_schedule) : outbox{schedule} {}
 
-  void say(Verdict verdict, const std::string& shard = "a:1") {
+  void publish(Verdict verdict, const std::string& shard = "a:1") {
     verdict.shard = shard;
     verdict.deadline = 250ms;
     grouper.observe(now, verdict);
   }
 
   void cut_briefly(const std::string& shard = "a:1") {
-    say(stall, shard);
+    publish(stall, shard);
     now += 10ms;
-    say(ok, shard);
+    publish(ok, shard);
   }
 
   void run(Duration length) {
@@ -68,8 +68,8 @@ struct Rig {
 
 }  // namespace
 
-TEST_CASE("a cut of 10 ms is told of, and its end only after the hold") {
-  Rig rig;
+TEST_CASE("a cut of 10 ms alerts, and resolves only after the hold") {
+  AlertsFixture rig;
   rig.cut_briefly();
   rig.run(59s);
   REQUIRE(rig.texts.size() == 1);
@@ -82,8 +82,8 @@ TEST_CASE("a cut of 10 ms is told of, and its end only after the hold") {
   CHECK(rig.grouper.shards_remembered() == 0);
 }
 
-TEST_CASE("a cut is told of though the grouper is held up for longer than the hold") {
-  Rig rig;
+TEST_CASE("a cut alerts though the grouper is paused for longer than the hold") {
+  AlertsFixture rig;
   rig.cut_briefly();
   rig.now += 5min;
   rig.run(500ms);
@@ -92,11 +92,11 @@ TEST_CASE("a cut is told of though the grouper is held up for longer than the ho
 
 TEST_CASE("a cut is critical only if it lasts to the deadline, and is never first called brief") {
   const auto length = GENERATE(249ms, 250ms);
-  Rig rig;
-  rig.say(stall);
+  AlertsFixture rig;
+  rig.publish(stall);
   CHECK(rig.grouper.advance(rig.now + 100ms).empty());
   rig.now += length;
-  rig.say(ok);
+  rig.publish(ok);
   rig.run(500ms);
   REQUIRE(rig.last.size() == 1);
   CHECK_THAT(alertmanager_message(rig.last, {}), Contains(length < 250ms ? "warning" : "critical"));
@@ -104,11 +104,11 @@ TEST_CASE("a cut is critical only if it lasts to the deadline, and is never firs
 
 TEST_CASE("a flapping shard is one alert") {
   const auto length = GENERATE(10ms, 2000ms);
-  Rig rig;
+  AlertsFixture rig;
   for (int i = 0; i < 100; ++i) {
-    rig.say(stall);
+    rig.publish(stall);
     rig.now += length;
-    rig.say(i % 2 == 0 ? filling : ok);
+    rig.publish(i % 2 == 0 ? filling : ok);
     rig.run(7s);
     REQUIRE(rig.firing.size() == 1);
   }
@@ -119,7 +119,7 @@ TEST_CASE("a flapping shard is one alert") {
 }
 
 TEST_CASE("a shard that flaps more slowly than the hold becomes one alert") {
-  Rig rig;
+  AlertsFixture rig;
   for (int i = 0; i < 20; ++i) {
     rig.cut_briefly();
     rig.run(3min);
@@ -129,34 +129,35 @@ TEST_CASE("a shard that flaps more slowly than the hold becomes one alert") {
 }
 
 TEST_CASE("an alert follows its shard up at once, and down after the hold") {
-  Rig rig;
-  rig.say(filling);
+  AlertsFixture rig;
+  rig.publish(filling);
   rig.run(5s);
-  rig.say(stall);
+  rig.publish(stall);
   rig.now += 1s;
-  rig.say(filling);
+  rig.publish(filling);
   rig.run(1s);
   REQUIRE(rig.firing.size() == 1);
   CHECK(rig.firing[0].level == Level::cut);
   rig.run(1min);
   REQUIRE(rig.firing.size() == 1);
   CHECK(rig.firing[0].level == Level::warn);
+  REQUIRE_FALSE(rig.texts.empty());
   for (const auto& text : rig.texts) CHECK_THAT(text, !Contains("RECOVERED"));
 }
 
-TEST_CASE("only a long blindness alerts, and a short one is no recovery") {
-  Rig rig;
-  rig.say(locked_out);
+TEST_CASE("a shard alerts only once it has long been blind, and going blind is no recovery") {
+  AlertsFixture rig;
+  rig.publish(locked_out);
   rig.run(50s);
-  rig.say(ok);
+  rig.publish(ok);
   rig.run(5min);
   CHECK(rig.texts.empty());
 
-  rig.say(filling);
+  rig.publish(filling);
   rig.run(1s);
-  rig.say(ok);
+  rig.publish(ok);
   rig.run(30s);
-  rig.say(locked_out);
+  rig.publish(locked_out);
   rig.run(59s);
   CHECK(rig.texts.size() == 1);
   rig.run(2s);
@@ -164,11 +165,11 @@ TEST_CASE("only a long blindness alerts, and a short one is no recovery") {
 }
 
 TEST_CASE("a shadow cut, a drain and a withdrawal are each called what they are") {
-  Rig rig;
+  AlertsFixture rig;
   Verdict shadow = stall;
   shadow.shadow = true;
-  rig.say(shadow, "shadow:1");
-  rig.say(models::cut(models::all_calls, "drain", "by an operator"), "planned:1");
+  rig.publish(shadow, "shadow:1");
+  rig.publish(models::cut(models::all_calls, "drain", "by an operator"), "planned:1");
   rig.run(1s);
   CHECK_THAT(rig.texts.back(), Contains("WOULD CUT (not enforced): shadow:1") &&
                                    Contains("DRAINED: planned:1") && !Contains("\\nCUT"));
@@ -180,16 +181,16 @@ TEST_CASE("a shadow cut, a drain and a withdrawal are each called what they are"
 }
 
 TEST_CASE("a fleet that fails over a minute makes a handful of short messages") {
-  Rig rig;
+  AlertsFixture rig;
   constexpr int shards = 1300;
   for (int i = 0; i < shards; ++i) {
-    rig.say(stall, std::to_string(i) + ":1");
+    rig.publish(stall, std::to_string(i) + ":1");
     if (i % 100 == 0) rig.run(4s);
   }
   rig.run(1s);
-  REQUIRE(rig.firing.size() == Grouper::most_named + 1);
-  CHECK(rig.firing.back().shards == shards - Grouper::most_named);
-  for (int i = 0; i < shards; ++i) rig.say(ok, std::to_string(i) + ":1");
+  REQUIRE(rig.firing.size() == Grouper::most_individual_alerts + 1);
+  CHECK(rig.firing.back().shards == shards - Grouper::most_individual_alerts);
+  for (int i = 0; i < shards; ++i) rig.publish(ok, std::to_string(i) + ":1");
   rig.now += 1min;
   rig.run(2s);
   CHECK(rig.firing.empty());
@@ -198,23 +199,24 @@ TEST_CASE("a fleet that fails over a minute makes a handful of short messages") 
   for (const auto& text : rig.texts) CHECK(text.size() < 2000);
 }
 
-TEST_CASE("Alertmanager hears of a firing alert long before it would expire it") {
-  Rig rig{alertmanager_manner};
-  rig.say(stall);
+TEST_CASE("Alertmanager is sent a firing alert again long before it would expire it") {
+  AlertsFixture rig{alertmanager_schedule};
+  rig.publish(stall);
   rig.run(20min);
+  REQUIRE_FALSE(rig.attempts.empty());
   rig.attempts.push_back(rig.now);
   for (std::size_t i = 1; i < rig.attempts.size(); ++i) {
     CHECK(rig.attempts[i] - rig.attempts[i - 1] <= alert_lifetime / 4);
   }
-  rig.say(ok);
+  rig.publish(ok);
   rig.run(2min);
   const auto attempts = rig.attempts.size();
   rig.run(5min);
   CHECK(rig.attempts.size() == attempts);
 }
 
-TEST_CASE("a destination that is down is tried less and less, and later told what it missed") {
-  Rig rig;
+TEST_CASE("a destination that is down is tried less and less, and later sent what it missed") {
+  AlertsFixture rig;
   rig.is_down = true;
   rig.cut_briefly();
   rig.run(30min);
@@ -225,14 +227,14 @@ TEST_CASE("a destination that is down is tried less and less, and later told wha
   REQUIRE(rig.texts.size() == 1);
   CHECK_THAT(rig.texts[0], Contains("CUT: a:1") && Contains("now ok"));
   // Alertmanager would tell nobody of an alert that arrived resolved.
-  const Sending sending{.now = rig.now, .wall_offset = -rig.now.time_since_epoch()};
-  CHECK_THAT(alertmanager_message(rig.last, sending), Contains(R"("endsAt":"1970-01-01T00:01:00)"));
+  const MessageContext context{.now = rig.now, .wall_offset = -rig.now.time_since_epoch()};
+  CHECK_THAT(alertmanager_message(rig.last, context), Contains(R"("endsAt":"1970-01-01T00:01:00)"));
 }
 
 TEST_CASE("an outbox that overflows drops alerts that are over, and counts them") {
-  Rig rig;
+  AlertsFixture rig;
   rig.is_down = true;
-  rig.say(stall, "lasting:1");
+  rig.publish(stall, "lasting:1");
   for (int i = 0; i < 600; ++i) {
     rig.cut_briefly(std::to_string(i) + ":1");
     if (i % 15 != 14) continue;
@@ -248,11 +250,11 @@ TEST_CASE("an outbox that overflows drops alerts that are over, and counts them"
 TEST_CASE("whatever shards do, each cut fires, no shard has two alerts, and all end") {
   const bool holds = rc::check([] {
     const std::array verdicts{ok, stall, filling, locked_out};
-    Rig rig{alertmanager_manner};
+    AlertsFixture rig{alertmanager_schedule};
     for (int step = 0; step < 30; ++step) {
       const std::string shard = std::to_string(*rc::gen::inRange(0, 3)) + ":1";
       const Verdict& verdict = verdicts.at(*rc::gen::resize(100, rc::gen::inRange(0, 4)));
-      rig.say(verdict, shard);
+      rig.publish(verdict, shard);
       rig.now += *rc::gen::element(0ms, 100ms, 300ms);
       if (*rc::gen::arbitrary<bool>()) rig.grouper.withdraw(rig.now, shard);
       rig.now += *rc::gen::resize(100, rc::gen::inRange(0, 90)) * 1s;
@@ -263,7 +265,7 @@ TEST_CASE("whatever shards do, each cut fires, no shard has two alerts, and all 
       }
       RC_ASSERT(verdict.state != State::cut || alerted[shard] >= Level::brief_cut);
     }
-    for (const char* shard : {"0:1", "1:1", "2:1"}) rig.say(ok, shard);
+    for (const char* shard : {"0:1", "1:1", "2:1"}) rig.publish(ok, shard);
     for (int i = 0; i < 2; ++i) {
       rig.now += Grouper::relapse_window;
       rig.run(1s);

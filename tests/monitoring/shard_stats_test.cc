@@ -29,7 +29,7 @@ Info memory_in_use(std::int64_t bytes) {
 }
 
 struct StatsFixture {
-  void say(Verdict verdict, const std::string& shard = "a:1") {
+  void publish(Verdict verdict, const std::string& shard = "a:1") {
     verdict.shard = shard;
     verdict.deadline = 100ms;
     verdict.shadow = shadow;
@@ -37,19 +37,19 @@ struct StatsFixture {
   }
   void sample(const Sample& sample) { queue.add({now, "a:1", sample}); }
   void start_sampling() {
-    say(healthy);
+    publish(healthy);
     sample(ConnectionStatus{ConnectionStatus::Kind::serving});
   }
 
   // Through the real engine.
   void play(const lab::SampleScript& script) {
     Engine engine{100ms, {}};
-    say(engine.verdict());
+    publish(engine.verdict());
     for (const auto& [at, each] : script.samples) {
       now = at;
       engine.observe(now, each);
       sample(each);
-      say(engine.verdict());
+      publish(engine.verdict());
     }
   }
 
@@ -58,17 +58,17 @@ struct StatsFixture {
     return stats.shards().at("a:1");
   }
   Outcome last_outcome() { return record().log.cuts().front().outcome; }
-  AgentFacts facts() {
+  AgentStatus agent_status() {
     stats.read(queue);
     return {.now = now, .deliveries = deliveries};
   }
-  std::string metrics() { return metrics_text(stats, facts()); }
+  std::string metrics() { return metrics_text(stats, agent_status()); }
 
   Instant now{24h};
   bool shadow = false;
   SinkEventQueue queue;
   ShardStats stats;
-  Deliveries deliveries;
+  DeliveryStats deliveries;
 };
 
 }  // namespace
@@ -94,12 +94,12 @@ TEST_CASE("a cut that may have prevented its fault is not called needless, unles
   StatsFixture rig;
   rig.shadow = GENERATE(false, true);
   rig.start_sampling();
-  rig.say(memory_warning);
+  rig.publish(memory_warning);
   rig.sample(memory_in_use(990));
   CHECK(rig.last_outcome() == Outcome::open);
-  rig.say(healthy);
+  rig.publish(healthy);
   CHECK(rig.last_outcome() == (rig.shadow ? Outcome::needless : Outcome::prevented));
-  rig.say(memory_warning);
+  rig.publish(memory_warning);
   rig.sample(memory_in_use(1000));
   CHECK(rig.last_outcome() == Outcome::right);
   CHECK_THAT(rig.metrics(), !Contains(rig.shadow ? "enforced=\"true\"" : "enforced=\"false\""));
@@ -108,42 +108,42 @@ TEST_CASE("a cut that may have prevented its fault is not called needless, unles
 TEST_CASE("a cut is judged whole, through a change of cause and under a wider cut") {
   StatsFixture rig;
   rig.start_sampling();
-  rig.say(memory_warning);
-  rig.say(ahead(cut(all_calls, "fork", "a save is due"), 10ms, 1ms));
-  rig.say(stalled);
+  rig.publish(memory_warning);
+  rig.publish(ahead(cut(all_calls, "fork", "a save is due"), 10ms, 1ms));
+  rig.publish(stalled);
   rig.sample(ConnectionStatus{ConnectionStatus::Kind::refused});
-  rig.say(memory_warning);
+  rig.publish(memory_warning);
   const auto& cuts = rig.record().log.cuts();
   REQUIRE(cuts.size() == 2);
   CHECK((cuts.front().cause == "fork" && cuts.front().outcome == Outcome::right));
   CHECK((cuts.back().cause == "memory" && !cuts.back().ended));
 }
 
-TEST_CASE("a cut is not judged without the samples that would tell") {
+TEST_CASE("a cut is not judged without the samples to judge it by") {
   StatsFixture rig;
-  SECTION("at a relay") { rig.say(stalled); }
+  SECTION("at a relay") { rig.publish(stalled); }
   SECTION("when the agent was held up") {
     rig.start_sampling();
     rig.sample(ProbePending{.age = 20ms, .witnessed = true});
-    rig.say(stalled);
+    rig.publish(stalled);
     rig.now += 1s;
     rig.sample(ProbeReply{22ms});
   }
   SECTION("when samples were skipped") {
     rig.start_sampling();
-    rig.say(stalled);
+    rig.publish(stalled);
     for (std::size_t i = 0; i < SinkEventQueue::capacity; ++i) rig.sample(Tick{});
   }
-  rig.say(healthy);
+  rig.publish(healthy);
   CHECK(rig.last_outcome() == Outcome::unseen);
-  CHECK(rig.record().standing == DisplayState::ok);
+  CHECK(rig.record().state == DisplayState::ok);
 }
 
 TEST_CASE("a shard's cuts and causes are bounded, and its series go with it") {
   StatsFixture rig;
   for (int i = 0; i < 100; ++i) {
-    rig.say(cut(all_calls, "cause" + std::to_string(i), ""));
-    rig.say(healthy);
+    rig.publish(cut(all_calls, "cause" + std::to_string(i), ""));
+    rig.publish(healthy);
   }
   CHECK(rig.record().log.cuts().size() == CutLog::most_cuts);
   CHECK(rig.record().log.totals().size() == CutLog::most_causes + 1);
@@ -163,28 +163,28 @@ TEST_CASE("what was not read is unknown, and neither zero nor the last reading")
   rig.now += 10s;
   rig.sample(Tick{});
   CHECK_THAT(rig.metrics(), !Contains("precog_memory_bytes{"));
-  const ShardTimeSeries& vitals = *rig.record().vitals;
-  CHECK(vitals.at(ShardTimeSeries::Series::memory, rig.now, 10) == 500);
-  CHECK(std::isnan(vitals.at(ShardTimeSeries::Series::memory, rig.now, 9)));
-  CHECK(std::isnan(vitals.at(ShardTimeSeries::Series::memory, rig.now + 10min, 10)));
+  const ShardTimeSeries& time_series = *rig.record().time_series;
+  CHECK(time_series.at(ShardTimeSeries::Series::memory, rig.now, 10) == 500);
+  CHECK(std::isnan(time_series.at(ShardTimeSeries::Series::memory, rig.now, 9)));
+  CHECK(std::isnan(time_series.at(ShardTimeSeries::Series::memory, rig.now + 10min, 10)));
 }
 
 TEST_CASE("the list puts cuts first, then the nearest fault, then recoveries") {
   StatsFixture rig;
-  for (int i = 0; i < 300; ++i) rig.say(healthy, "a" + std::to_string(i) + ":1");
-  rig.say(stalled, "was-cut:1");
-  rig.say(healthy, "was-cut:1");
-  rig.say(ahead(warning("memory", ""), 1h, 1s), "x-far:1");
-  rig.say(ahead(warning("memory", ""), 1min, 1s), "y-near:1");
-  rig.say(stalled, "z-cut:1");
-  const std::string json = fleet_json(rig.stats, rig.facts(), {});
+  for (int i = 0; i < 300; ++i) rig.publish(healthy, "a" + std::to_string(i) + ":1");
+  rig.publish(stalled, "was-cut:1");
+  rig.publish(healthy, "was-cut:1");
+  rig.publish(ahead(warning("memory", ""), 1h, 1s), "x-far:1");
+  rig.publish(ahead(warning("memory", ""), 1min, 1s), "y-near:1");
+  rig.publish(stalled, "z-cut:1");
+  const std::string json = fleet_json(rig.stats, rig.agent_status(), {});
   std::vector<std::size_t> places;
   for (const char* shard : {"z-cut", "y-near", "x-far", "was-cut", "a0:1", "a99:1"}) {
     places.push_back(json.find(shard));
   }
   CHECK(std::ranges::is_sorted(places));
   CHECK(std::ranges::count(places, std::string::npos) == 1);
-  CHECK_THAT(fleet_json(rig.stats, rig.facts(), {.offset = 300}), Contains("a99:1"));
+  CHECK_THAT(fleet_json(rig.stats, rig.agent_status(), {.offset = 300}), Contains("a99:1"));
 }
 
 TEST_CASE("the page's JSON has null for what is unknown, whole counts, and only valid UTF-8") {
@@ -192,15 +192,15 @@ TEST_CASE("the page's JSON has null for what is unknown, whole counts, and only 
   rig.start_sampling();
   rig.sample(memory_in_use(500));
   rig.now += 1s;
-  rig.say(stalled);
-  AgentFacts facts = rig.facts();
-  facts.host = "a\xff";
-  CHECK_THAT(shard_json(rig.stats, facts, "a:1"),
+  rig.publish(stalled);
+  AgentStatus status = rig.agent_status();
+  status.host = "a\xff";
+  CHECK_THAT(shard_json(rig.stats, status, "a:1"),
              Contains(R"("points":[500.0,null])") && Contains(R"("round_trip":[])") &&
                  Contains(R"("fault_in":null)") && Contains(R"("cut_count":1,)") &&
                  Contains(R"("failing_alerts":[])") && Contains("\"a\uFFFD\""));
-  CHECK_THAT(shard_json(rig.stats, facts, "other:1"), Contains(R"("shard":null)"));
-  CHECK_THAT(fleet_json(rig.stats, facts, {.text = "other"}), Contains(R"("shards":[])"));
+  CHECK_THAT(shard_json(rig.stats, status, "other:1"), Contains(R"("shard":null)"));
+  CHECK_THAT(fleet_json(rig.stats, status, {.text = "other"}), Contains(R"("shards":[])"));
 }
 
 TEST_CASE("text is made printable, and otherwise kept") {

@@ -12,15 +12,15 @@
 
 namespace precog::agent {
 
-// Keeps one PING outstanding, and reports how it fares as Contact, Silence and Answer samples. A
-// late probe is repeated on the second link, and an answer on either ends it.
-class Heartbeat {
+// Keeps one PING outstanding, and reports on it with ConnectionStatus, ProbePending and ProbeReply
+// samples. A late probe is repeated on the other connection, and a reply on either ends it.
+class PingProber {
  public:
-  Heartbeat(PersistentConnection& first, PersistentConnection& second, const LocalProcess& process,
-            SampleSink sink, std::function<void()> on_probe_end);
+  PingProber(PersistentConnection& first, PersistentConnection& second, const LocalProcess& process,
+             SampleSink sink, std::function<void()> on_probe_end);
 
   void tick(Instant now);
-  // Reports the probe's silence if it has reached its next age.
+  // Emits a ProbePending sample if the unanswered probe is old enough for the next one.
   void check();
   std::optional<Instant> next_check() const;
 
@@ -32,29 +32,29 @@ class Heartbeat {
 
  private:
   struct Probe {
-    Instant asked_at;
+    Instant sent_at;
     ProbeTimer timer;
     Duration age{};  // At the last check.
     Duration reconnect_at_age;
     bool witnessed = false;
-    // For each link: the connection that it was sent on, and the probe's age then.
+    // For each connection: its generation when the probe was sent on it, and the probe's age then.
     std::array<std::optional<std::uint64_t>, 2> sent_on;
     std::array<Duration, 2> sent_at_age{};
     std::optional<models::MainThread> first_reading;
   };
 
   void begin();
-  void ask(std::size_t link);
-  bool is_asked(std::size_t link) const;
+  void send_on(std::size_t index);
+  bool is_sent_on(std::size_t index) const;
   bool witnessed() const;
   std::optional<models::MainThread> read_main_thread();
   void on_reply(std::uint64_t number, const Reply& reply);
   void note_round_trip(Instant now, Duration round_trip);
-  void on_failure(std::size_t link, const ConnectionError& error);
-  void replace_dead_link(Instant now);
-  void report(models::ConnectionStatus contact);
+  void on_failure(std::size_t index, const ConnectionError& error);
+  void replace_dead_connection(Instant now);
+  void report(models::ConnectionStatus status);
 
-  std::array<PersistentConnection*, 2> links_;
+  std::array<PersistentConnection*, 2> connections_;
   const LocalProcess& process_;
   SampleSink sink_;
   std::function<void()> on_probe_end_;
@@ -65,11 +65,12 @@ class Heartbeat {
   models::Tick tick_;
   bool last_was_late_ = false;
   Instant quiet_until_{};
-  Instant distrusted_until_{};
+  Instant protocol_error_until_{};
   Instant answering_since_{};
-  models::ConnectionStatus contact_;
+  models::ConnectionStatus status_;
 
-  // The least of this period's round trips and of the last's: the network's share of each probe.
+  // The fastest round trip of this period and the last, which is taken as the network's share of
+  // each probe.
   std::optional<Duration> fastest_;
   Duration fastest_lately_ = Duration::max();
   PeriodicTrigger fastest_period_{30s};

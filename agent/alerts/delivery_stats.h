@@ -5,8 +5,8 @@
 
 namespace precog::agent {
 
-// How alerts to one kind of destination have fared.
-struct Delivery {
+// Counts the messages to one kind of destination.
+struct DeliveryCounters {
   const char* name;
   std::atomic<std::int64_t> sent = 0;
   std::atomic<std::int64_t> failures = 0;
@@ -14,10 +14,10 @@ struct Delivery {
   std::atomic<std::int64_t> failing = 0;  // Destinations whose last attempt failed.
 };
 
-// Written by the alerts and read by the monitor. It outlives both.
-struct Deliveries {
-  Delivery alertmanager{"alertmanager"};
-  Delivery webhook{"webhook"};
+// Written by the alerter and read by the status server. It outlives both.
+struct DeliveryStats {
+  DeliveryCounters alertmanager{"alertmanager"};
+  DeliveryCounters webhook{"webhook"};
 };
 
 }  // namespace precog::agent

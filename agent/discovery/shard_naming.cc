@@ -1,4 +1,4 @@
-#include "agent/discovery/identity.h"
+#include "agent/discovery/shard_naming.h"
 
 #include <algorithm>
 #include <map>
@@ -10,23 +10,23 @@ bool is_plain_loopback(const Endpoint& endpoint) {
   return endpoint.host == "127.0.0.1" || endpoint.host == "localhost" || endpoint.host == "::1";
 }
 
-// A server on this machine nearly always answers at all of the machine's addresses, but two servers
-// can share a port, each at an address of its own.
-struct Names {
-  std::vector<std::string> sure;
-  std::vector<std::string> likely;  // Ends with loopback's.
-  bool is_here = false;
+// A server on this machine nearly always answers at all of the machine's addresses. Those are only
+// likely names, because two servers can share a port, each at an address of its own.
+struct ServerNames {
+  std::vector<std::string> certain;
+  std::vector<std::string> likely;  // The last is "localhost:PORT".
+  bool is_on_this_host = false;
 };
 
-Names names_of(const DiscoveredServer& sighting, const ThisHost& host) {
-  std::vector endpoints = sighting.names;
-  endpoints.insert(endpoints.end(), sighting.resolved.begin(), sighting.resolved.end());
-  Names names;
+ServerNames names_of(const DiscoveredServer& server, const ThisHost& host) {
+  std::vector endpoints = server.names;
+  endpoints.append_range(server.resolved);
+  ServerNames names;
   bool answers_for_host = false;
   for (const Endpoint& endpoint : endpoints) {
-    names.sure.push_back(endpoint.name());
-    std::ranges::copy(endpoint.aliases(), std::back_inserter(names.sure));
-    names.is_here |= host.has(endpoint);
+    names.certain.push_back(endpoint.name());
+    names.certain.append_range(endpoint.aliases());
+    names.is_on_this_host |= host.has(endpoint);
     const bool is_host = endpoint.is_local() ? is_plain_loopback(endpoint) : host.has(endpoint);
     answers_for_host |= is_host && endpoint.port == endpoints.front().port;
   }
@@ -50,7 +50,7 @@ std::string as_shard_name(const std::string& key) {
 }
 
 bool is_named(const ShardSpec& spec, const std::string& name) {
-  return name == spec.name || std::ranges::count(spec.aliases, name) > 0;
+  return name == spec.name || std::ranges::contains(spec.aliases, name);
 }
 
 std::chrono::milliseconds deadline_of(const ShardSpec& spec, const AgentOptions& options) {
@@ -63,26 +63,26 @@ std::chrono::milliseconds deadline_of(const ShardSpec& spec, const AgentOptions&
   return deadline;
 }
 
-class Merger {
+class ShardMerger {
  public:
-  void count(const DiscoveredServer& sighting, const Names& names, bool prefer_likely) {
+  void add(const DiscoveredServer& server, const ServerNames& names, bool prefer_likely) {
     const std::size_t index = find(names).value_or(specs_.size());
     if (index == specs_.size()) {
-      specs_.push_back({.settings = sighting.settings, .cluster = sighting.cluster});
-      for (const Endpoint& address : sighting.resolved) specs_.back().resolved += address.name();
+      specs_.push_back({.settings = server.settings, .cluster = server.cluster});
+      for (const Endpoint& address : server.resolved) specs_.back().resolved += address.name();
     }
-    for (const auto& name : names.sure) surely_.try_emplace(name, index);
-    for (const auto& name : names.likely) probably_.try_emplace(name, index);
+    for (const auto& name : names.certain) certain_owners_.try_emplace(name, index);
+    for (const auto& name : names.likely) likely_owners_.try_emplace(name, index);
     const auto mention = [&](const std::string& name) { mentions_.emplace_back(name, index); };
-    std::ranges::for_each(prefer_likely ? names.likely : names.sure, mention);
-    std::ranges::for_each(prefer_likely ? names.sure : names.likely, mention);
+    std::ranges::for_each(prefer_likely ? names.likely : names.certain, mention);
+    std::ranges::for_each(prefer_likely ? names.certain : names.likely, mention);
   }
 
   std::vector<ShardSpec> specs() && {
-    surely_.merge(probably_);
+    certain_owners_.merge(likely_owners_);
     for (const auto& [name, index] : mentions_) {
       ShardSpec& spec = specs_[index];
-      if (surely_.at(name) != index || is_named(spec, name)) continue;
+      if (certain_owners_.at(name) != index || is_named(spec, name)) continue;
       (spec.name.empty() ? spec.name : spec.aliases.emplace_back()) = name;
     }
     return std::move(specs_);
@@ -91,34 +91,36 @@ class Merger {
  private:
   using Owners = std::map<std::string, std::size_t>;
 
-  // A likely name joins two sightings only if one of them is of plain loopback.
-  std::optional<std::size_t> find(const Names& names) const {
-    for (const auto& name : names.sure) {
-      if (surely_.contains(name)) return surely_.at(name);
+  // The shard that these names belong to, if it is known. A likely name merges two mentions only if
+  // one of them is of 127.0.0.1, ::1 or localhost.
+  std::optional<std::size_t> find(const ServerNames& names) const {
+    for (const auto& name : names.certain) {
+      if (certain_owners_.contains(name)) return certain_owners_.at(name);
     }
     if (names.likely.empty()) return std::nullopt;
     const std::string& loopback = names.likely.back();
-    const Owners& owners = std::ranges::count(names.sure, loopback) > 0 ? probably_ : surely_;
+    const Owners& owners =
+        std::ranges::contains(names.certain, loopback) ? likely_owners_ : certain_owners_;
     return owners.contains(loopback) ? std::optional{owners.at(loopback)} : std::nullopt;
   }
 
   std::vector<ShardSpec> specs_;
-  Owners surely_;
-  Owners probably_;
+  Owners certain_owners_;
+  Owners likely_owners_;
   std::vector<std::pair<std::string, std::size_t>> mentions_;  // Each shard's best name first.
 };
 
 }  // namespace
 
-std::vector<ShardSpec> identify_shards(const std::vector<DiscoveredServer>& sightings,
+std::vector<ShardSpec> identify_shards(const std::vector<DiscoveredServer>& servers,
                                        const ThisHost& host, const AgentOptions& options) {
-  Merger merger;
-  for (const DiscoveredServer& sighting : sightings) {
-    const Names names = names_of(sighting, host);
-    const bool discovered = !sighting.cluster.empty();
-    if (discovered && options.local && !names.is_here) continue;
-    const bool is_private = is_plain_loopback(sighting.names.front());
-    merger.count(sighting, names, is_private && !discovered && host.has_remote_clients);
+  ShardMerger merger;
+  for (const DiscoveredServer& server : servers) {
+    const ServerNames names = names_of(server, host);
+    const bool discovered = !server.cluster.empty();
+    if (discovered && options.local && !names.is_on_this_host) continue;
+    const bool is_private = is_plain_loopback(server.names.front());
+    merger.add(server, names, is_private && !discovered && host.has_remote_clients);
   }
   auto specs = std::move(merger).specs();
   for (ShardSpec& spec : specs) spec.deadline = deadline_of(spec, options);
@@ -131,7 +133,7 @@ void check_deadlines(const std::vector<ShardSpec>& specs, const AgentOptions& op
     if (std::ranges::any_of(specs, [&](const ShardSpec& each) { return is_named(each, name); }))
       continue;
     // What did not parse may be a URL with a password.
-    const bool quotable = name.find('@') == std::string::npos;
+    const bool quotable = !name.contains('@');
     throw std::invalid_argument{"--shard-deadline: no shard is named " + (quotable ? name : "so")};
   }
 }

@@ -5,6 +5,6 @@
 namespace precog::agent {
 
 // What to do when an operation on the publisher's completion queue ends. Its address is the tag.
-using Step = std::function<void(bool ok)>;
+using CompletionHandler = std::function<void(bool ok)>;
 
 }  // namespace precog::agent

@@ -6,7 +6,7 @@
 
 namespace precog {
 
-TEST_CASE("the agent tells its service manager that it is ready, alive and stopping") {
+TEST_CASE("the agent notifies systemd that it is ready, alive and stopping") {
   const lab::ScratchDirectory folder;
   const std::string path = folder.path() / "notify";
   const SocketAddress address = resolve({.socket_path = path}).get().front();

@@ -1,7 +1,9 @@
-#include "agent/alerts/post.h"
+#include "agent/alerts/http_poster.h"
 
 #include <httplib.h>
 #include <poll.h>
+
+#include <format>
 
 #include "common/clock.h"
 #include "common/descriptor.h"
@@ -12,17 +14,18 @@ namespace precog::agent {
 namespace {
 
 constexpr std::size_t longest_reply_head = 32 << 10;
-// A name often has an address of a family that leads nowhere from here.
-constexpr auto patience_per_address = 3s;
+// Short, because a name often has an IPv6 or IPv4 address that cannot be reached from here.
+constexpr auto timeout_per_address = 3s;
 
 [[noreturn]] void fail(const std::string& reason) { throw std::runtime_error{reason}; }
 
 // One connection, with one deadline for all that it does. cpp-httplib's own sockets cannot be
 // stopped while they resolve or connect, wait afresh for each byte, and fail on descriptors past
 // 1,023.
-class Wire final : public httplib::Stream {
+class SocketStream final : public httplib::Stream {
  public:
-  Wire(const Endpoint& endpoint, const std::optional<TlsContext>& tls, int stop) : stop_{stop} {
+  SocketStream(const Endpoint& endpoint, const std::optional<TlsContext>& tls, int stop)
+      : stop_{stop} {
     connect(look_up(endpoint));
     if (!tls) return;
     tls_.emplace(*tls, socket_.get(), endpoint.host);
@@ -63,7 +66,7 @@ class Wire final : public httplib::Stream {
 
  private:
   // Whether the socket became ready within `most`.
-  bool await(short events, Duration most = Poster::patience) const {
+  bool await(short events, Duration most = HttpPoster::timeout) const {
     const auto left = deadline_ - clock_now();
     if (left <= 0s) fail("no answer in time");
     std::array watched{pollfd{stop_, POLLIN}, pollfd{socket_.get(), events}};
@@ -93,7 +96,7 @@ class Wire final : public httplib::Stream {
         error = ETIMEDOUT;
         socklen_t size = sizeof error;
         if (await(POLLOUT,
-                  &address == &addresses.back() ? Poster::patience : patience_per_address)) {
+                  &address == &addresses.back() ? HttpPoster::timeout : timeout_per_address)) {
           getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
         }
       }
@@ -113,29 +116,29 @@ class Wire final : public httplib::Stream {
   }
 
   const int stop_;
-  const Instant deadline_ = clock_now() + Poster::patience;
+  const Instant deadline_ = clock_now() + HttpPoster::timeout;
   Descriptor socket_;
   std::optional<TlsSession> tls_;
   std::string unsent_;
   std::size_t received_ = 0;
 };
 
-struct Protocol : httplib::ClientImpl {
+struct HttpClient : httplib::ClientImpl {
   using ClientImpl::ClientImpl;
   using ClientImpl::process_request;
 };
 
 }  // namespace
 
-Poster::Poster(HttpUrl url, int stop) : url_{std::move(url)}, stop_{stop} {
+HttpPoster::HttpPoster(HttpUrl url, int stop) : url_{std::move(url)}, stop_{stop} {
   if (url_.tls) tls_.emplace(TlsFiles{});
 }
 
-std::optional<std::string> Poster::post(const std::string& json) const {
-  Protocol protocol{url_.endpoint.host, url_.endpoint.port};
-  protocol.set_url_encode(false);
+HttpPoster::Result HttpPoster::post(const std::string& json) const {
+  HttpClient client{url_.endpoint.host, url_.endpoint.port};
+  client.set_url_encode(false);
   if (!url_.user.empty() || !url_.password.empty()) {
-    protocol.set_basic_auth(url_.user, url_.password);
+    client.set_basic_auth(url_.user, url_.password);
   }
   httplib::Request request;
   request.method = "POST";
@@ -143,20 +146,22 @@ std::optional<std::string> Poster::post(const std::string& json) const {
   request.headers = {
       {"Host", url_.authority}, {"Content-Type", "application/json"}, {"User-Agent", "precog"}};
   request.body = json;
-  // The status says all. The body may be endless, or quote the URL.
+  // Read only the status, because the body may be endless or may quote the URL.
   request.response_handler = [](const httplib::Response&) { return false; };
 
   httplib::Response response;
   try {
-    Wire wire{url_.endpoint, tls_, stop_};
+    SocketStream stream{url_.endpoint, tls_, stop_};
     auto error = httplib::Error::Success;
-    protocol.process_request(wire, request, response, true, error);
+    client.process_request(stream, request, response, true, error);
   } catch (const std::exception& error) {
-    if (response.status < 200) return error.what();
+    if (response.status < 200) return std::unexpected{error.what()};
   }
-  if (response.status < 200) return "the reply is not HTTP";
-  if (response.status >= 300) return "the reply's status is " + std::to_string(response.status);
-  return std::nullopt;
+  if (response.status < 200) return std::unexpected{"the reply is not HTTP"};
+  if (response.status >= 300) {
+    return std::unexpected{std::format("the reply's status is {}", response.status)};
+  }
+  return {};
 }
 
 }  // namespace precog::agent

@@ -1,6 +1,4 @@
-#include "agent/http/monitor.h"
-
-#include <asio/io_context.hpp>
+#include "agent/http/status_server.h"
 
 #include <format>
 
@@ -9,6 +7,8 @@
 #include "agent/http/page_data.h"
 #include "agent/http/server.h"
 #include "agent/log.h"
+#include "agent/sinks/async_sink.h"
+#include "agent/this_host.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -16,7 +16,7 @@ namespace precog {
 
 Endpoint parse_http_address(std::string_view text) {
   Endpoint address = parse_agent_address(text);
-  // Without a port, it would be that of the verdicts.
+  // Without a port of its own, the address would get the default gRPC port.
   if (!address.is_unix() && trimmed(text).ends_with(std::to_string(address.port))) return address;
   throw std::invalid_argument{"give a port or host:port, such as 127.0.0.1:9479"};
 }
@@ -24,11 +24,12 @@ Endpoint parse_http_address(std::string_view text) {
 namespace agent {
 namespace {
 
-using ProbeReply = HttpServer::ProbeReply;
+using Response = HttpServer::Response;
 
-// The metrics are kept for this many times as long as they took to write. However often a large
-// fleet is scraped, that takes a fifth of the thread, and health checks are answered in between.
-constexpr int metrics_rest = 4;
+// The metrics are cached for this many times as long as they took to write. However often a large
+// fleet is scraped, that takes at most a fifth of the thread, and health checks are answered in
+// between.
+constexpr int metrics_cache_factor = 4;
 
 std::shared_ptr<const std::string> shared(std::string text) {
   return std::make_shared<const std::string>(std::move(text));
@@ -47,7 +48,7 @@ FleetQuery fleet_query(const HttpServer::Query& query) {
           .offset = parse_number<std::size_t>(text("offset")).value_or(0)};
 }
 
-ProbeReply asset(std::string_view path) {
+Response asset(std::string_view path) {
   for (const auto& [name, content] : page_assets()) {
     if (path != std::format("/{}", name)) continue;
     const char* type = name.ends_with(".js")    ? "text/javascript; charset=utf-8"
@@ -59,43 +60,44 @@ ProbeReply asset(std::string_view path) {
   return {.status = 404, .body = shared("not found; try /, /metrics, /healthz or /readyz\n")};
 }
 
-// Apart from the sideline's own calls, all of this runs on the worker's thread.
-class Monitor {
+// Only the AsyncSink is called on the event loop. The rest runs on the worker's thread.
+class StatusServer {
  public:
-  Monitor(asio::io_context& loop, const Endpoint& address, const Deliveries& deliveries)
+  StatusServer(asio::io_context& loop, const Endpoint& address, const DeliveryStats& deliveries)
       : deliveries_{deliveries},
-        server_{worker_, address, std::bind_front(&Monitor::answer, this)},
-        sideline_{loop, worker_, AsyncSink::Samples::wanted,
-                  [this](SinkEventQueue& queue) { stats_.read(queue); }} {}
+        server_{worker_, address, std::bind_front(&StatusServer::respond, this)},
+        async_sink_{loop, worker_, AsyncSink::Samples::wanted,
+                    [this](SinkEventQueue& queue) { stats_.read(queue); }} {}
 
-  VerdictSink& sink() { return sideline_; }
+  VerdictSink& sink() { return async_sink_; }
 
  private:
-  ProbeReply answer(const std::string& path, const HttpServer::Query& query) {
+  Response respond(const std::string& path, const HttpServer::Query& query) {
     const char* json = "application/json";
     if (path == "/metrics") return metrics();
     if (path == "/healthz" || path == "/readyz") return health(path == "/readyz");
     if (path == "/data/fleet") {
-      return {.type = json, .body = shared(fleet_json(stats_, facts(), fleet_query(query)))};
+      return {.type = json, .body = shared(fleet_json(stats_, status(), fleet_query(query)))};
     }
     if (path == "/data/shard") {
       const auto shard = parameter(query, "shard").value_or("");
-      return {.type = json, .body = shared(shard_json(stats_, facts(), shard))};
+      return {.type = json, .body = shared(shard_json(stats_, status(), shard))};
     }
     return asset(path == "/" ? "/index.html" : path);
   }
 
-  ProbeReply metrics() {
+  Response metrics() {
     if (const Instant start = clock_now(); start >= metrics_until_) {
-      metrics_ = shared(metrics_text(stats_, facts()));
-      metrics_until_ = clock_now() + std::min<Duration>(metrics_rest * (clock_now() - start), 2s);
+      metrics_ = shared(metrics_text(stats_, status()));
+      metrics_until_ =
+          clock_now() + std::min<Duration>(metrics_cache_factor * (clock_now() - start), 2s);
     }
     return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_};
   }
 
   // Neither depends on the shards' health: an agent is most needed while they fail.
-  ProbeReply health(bool must_be_ready) const {
-    if (const AgentFacts agent = facts(); !agent.is_live()) {
+  Response health(bool must_be_ready) const {
+    if (const AgentStatus agent = status(); !agent.is_live()) {
       return {.status = 503,
               .body = shared(std::format("the event loop has not turned for {}\n",
                                          models::describe(agent.loop_silence)))};
@@ -106,13 +108,13 @@ class Monitor {
     return {.body = shared("ok\n")};
   }
 
-  AgentFacts facts() const {
-    const Instant turned = sideline_.last_turn().value_or(started_);
+  AgentStatus status() const {
+    const Instant last_tick = async_sink_.last_loop_tick().value_or(started_);
     const Instant now = clock_now();
-    return {now, wall_offset(), host_, PRECOG_VERSION, started_, now - turned, deliveries_};
+    return {now, wall_offset(), host_, PRECOG_VERSION, started_, now - last_tick, deliveries_};
   }
 
-  const Deliveries& deliveries_;
+  const DeliveryStats& deliveries_;
   const std::string host_ = host_name();
   const Instant started_ = clock_now();
   ShardStats stats_;
@@ -120,18 +122,18 @@ class Monitor {
   Instant metrics_until_;
   asio::io_context worker_{1};
   HttpServer server_;
-  AsyncSink sideline_;  // Last, so that its thread starts after the rest and stops before.
+  AsyncSink async_sink_;  // Last, so that its thread starts after the rest and stops before.
 };
 
 }  // namespace
 
-std::shared_ptr<VerdictSink> start_monitor(asio::io_context& loop, const HttpOptions& options,
-                                           const Deliveries& deliveries) {
+std::shared_ptr<VerdictSink> start_status_server(asio::io_context& loop, const HttpOptions& options,
+                                                 const DeliveryStats& deliveries) {
   if (trimmed(options.address).empty()) return nullptr;
   const Endpoint address = parse_http_address(options.address);
-  const auto monitor = std::make_shared<Monitor>(loop, address, deliveries);
+  const auto server = std::make_shared<StatusServer>(loop, address, deliveries);
   log::info(std::format("the page and /metrics are on http://{}/", address.name()));
-  return {monitor, &monitor->sink()};
+  return {server, &server->sink()};
 }
 
 }  // namespace agent

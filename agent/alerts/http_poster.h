@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <expected>
 #include <optional>
 
 #include "agent/alerts/url.h"
@@ -10,15 +11,16 @@ namespace precog::agent {
 
 // Posts JSON to one URL. Redirections are not followed, and certificates are verified against the
 // system's authorities.
-class Poster {
+class HttpPoster {
  public:
-  static constexpr std::chrono::seconds patience{10};
+  using Result = std::expected<void, std::string>;
+  static constexpr std::chrono::seconds timeout{10};
 
   // A post gives up at once when `stop`, a descriptor, becomes readable.
-  Poster(HttpUrl url, int stop);
+  HttpPoster(HttpUrl url, int stop);
 
-  // Blocks for `patience` at most. Returns what went wrong, in words that hold no part of the URL.
-  std::optional<std::string> post(const std::string& json) const;
+  // Blocks for `timeout` at most. An error's text holds no part of the URL, which is a secret.
+  Result post(const std::string& json) const;
 
  private:
   HttpUrl url_;

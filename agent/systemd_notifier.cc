@@ -1,4 +1,4 @@
-#include "agent/service_manager.h"
+#include "agent/systemd_notifier.h"
 
 #include <systemd/sd-daemon.h>
 
@@ -6,16 +6,16 @@
 
 namespace precog::agent {
 
-ServiceManager::ServiceManager(asio::io_context& loop) : timer_{loop} {
+SystemdNotifier::SystemdNotifier(asio::io_context& loop) : timer_{loop} {
   sd_notify(0, "READY=1");
   if (std::uint64_t limit_us = 0; sd_watchdog_enabled(0, &limit_us) > 0) {
-    feed_watchdog(std::chrono::microseconds{limit_us / 3});
+    feed_watchdog(Duration{limit_us / 3});
   }
 }
 
-ServiceManager::~ServiceManager() { sd_notify(0, "STOPPING=1"); }
+SystemdNotifier::~SystemdNotifier() { sd_notify(0, "STOPPING=1"); }
 
-void ServiceManager::feed_watchdog(std::chrono::microseconds period) {
+void SystemdNotifier::feed_watchdog(Duration period) {
   timer_.expires_after(period);
   timer_.async_wait([this, period](asio::error_code cancelled) {
     if (cancelled) return;

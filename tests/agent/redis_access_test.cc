@@ -23,6 +23,7 @@ TEST_CASE("the password may come from the URL, a file or the environment, and is
   for (const auto& [arguments, environment] : ways) {
     Watch watch{arguments, "100ms", environment};
     CHECK(watch.watcher.await(State::ok).verdict.shard == redis.address());
+    REQUIRE(eventually_logs(watch.agent, redis.address() + " ok"));
     CHECK_THAT(watch.agent.log(), !Catch::Contains("a+b"));
   }
 }
@@ -125,7 +126,7 @@ TEST_CASE("with the least ACL, the agent works and says what it lacks") {
   Watch watch{
       {"--redis", redis.address(), "--user", "watcher"}, "100ms", {"PRECOG_PASSWORD=secret"}};
   for (const auto* lack : {"SLOWLOG GET", "LATENCY LATEST", "CONFIG GET", "the write probe"}) {
-    CHECK(lab::eventually([&] { return watch.agent.log().find(lack) != std::string::npos; }));
+    CHECK(eventually_logs(watch.agent, lack));
   }
   const auto denials = [&] { return redis.call({"INFO", "errorstats"}).text; };
   const std::string before = denials();
@@ -134,8 +135,7 @@ TEST_CASE("with the least ACL, the agent works and says what it lacks") {
 
   redis.call({"CONFIG", "SET", "min-replicas-to-write", "1"});
   watch.watcher.await(State::cut, "too_few_replicas");
-  redis.call({"DEBUG", "SLEEP", "0.5"});
-  watch.watcher.await(State::cut, "stall");
+  watch.cut_during([&] { redis.call({"DEBUG", "SLEEP", "0.5"}); });
   redis.call({"ACL", "SETUSER", "watcher", "-ping"});
   watch.watcher.await(State::blind, "denied");
 }
@@ -207,19 +207,19 @@ TEST_CASE("the agent takes up a new authority and certificate toward Redis, with
   CHECK_FALSE(watch.was_ever_cut());
 }
 
-TEST_CASE("a dead, frozen or foreign shard does not hold up the others") {
+TEST_CASE("a shard that is dead, frozen or not Redis does not delay the others") {
   const lab::ReservedPort dead;
   lab::RedisServer frozen;
   frozen.process().signal(SIGSTOP);
   const lab::AgentProcess not_redis{{"--redis", dead.address()}};
-  const lab::RedisServer healthy;
+  lab::RedisServer healthy;
   Watch watch{
       {"--redis", dead.address(), frozen.address(), not_redis.address(), healthy.address()}};
   const auto of = [&](const std::string& address) { return watch.verdict_of(address); };
   REQUIRE(lab::eventually([&] {
     return of(not_redis.address()).cause == "protocol" && of(healthy.address()).state == State::ok;
   }));
-  healthy.call({"DEBUG", "SLEEP", "0.5"});
+  healthy.process().signal(SIGSTOP);
   CHECK(watch.watcher.await(State::cut).verdict.shard == healthy.address());
   for (const auto& address : {dead.address(), frozen.address()}) {
     CHECK(of(address).cause == "unreached");
