@@ -3,6 +3,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <cmath>
+#include <functional>
 #include <sstream>
 
 namespace precog::agent {

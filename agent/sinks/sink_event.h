@@ -3,7 +3,9 @@
 #include <precog/verdict.h>
 
 #include <deque>
+#include <functional>
 #include <unordered_map>
+#include <variant>
 
 #include "common/time.h"
 #include "models/sample.h"

@@ -51,7 +51,7 @@ struct Watch {
   lab::Watcher watcher{{.agents = {agent.address()}}};
 };
 
-inline const std::string patient_deadline = "30s";
+inline constexpr const char* patient_deadline = "30s";
 
 // The log is written by a thread of its own, and so may lag behind the verdicts.
 inline bool eventually_logs(const lab::AgentProcess& agent, std::string_view words) {

@@ -18,7 +18,8 @@ using Outcome = CutLog::Outcome;
 
 const Verdict healthy{.state = State::ok};
 const Verdict stalled = cut(all_calls, "stall", "no answer");
-const Verdict memory_warning = ahead(cut({Scope::growth}, "memory", "9 MB of 10 MB"), 1s, 1s);
+
+Verdict memory_warning() { return ahead(cut({Scope::growth}, "memory", "9 MB of 10 MB"), 1s, 1s); }
 
 Info memory_in_use(std::int64_t bytes) {
   Info info;
@@ -94,12 +95,12 @@ TEST_CASE("a cut that may have prevented its fault is not called needless, unles
   StatsFixture rig;
   rig.shadow = GENERATE(false, true);
   rig.start_sampling();
-  rig.publish(memory_warning);
+  rig.publish(memory_warning());
   rig.sample(memory_in_use(990));
   CHECK(rig.last_outcome() == Outcome::open);
   rig.publish(healthy);
   CHECK(rig.last_outcome() == (rig.shadow ? Outcome::needless : Outcome::prevented));
-  rig.publish(memory_warning);
+  rig.publish(memory_warning());
   rig.sample(memory_in_use(1000));
   CHECK(rig.last_outcome() == Outcome::right);
   CHECK_THAT(rig.metrics(), !Contains(rig.shadow ? "enforced=\"true\"" : "enforced=\"false\""));
@@ -108,11 +109,11 @@ TEST_CASE("a cut that may have prevented its fault is not called needless, unles
 TEST_CASE("a cut is judged whole, through a change of cause and under a wider cut") {
   StatsFixture rig;
   rig.start_sampling();
-  rig.publish(memory_warning);
+  rig.publish(memory_warning());
   rig.publish(ahead(cut(all_calls, "fork", "a save is due"), 10ms, 1ms));
   rig.publish(stalled);
   rig.sample(ConnectionStatus{ConnectionStatus::Kind::refused});
-  rig.publish(memory_warning);
+  rig.publish(memory_warning());
   const auto& cuts = rig.record().log.cuts();
   REQUIRE(cuts.size() == 2);
   CHECK((cuts.front().cause == "fork" && cuts.front().outcome == Outcome::right));
