@@ -64,7 +64,7 @@ struct ValidatedOptions {
 
 ValidatedOptions validate(AgentOptions options, const LoginFactory* previous_logins = nullptr) {
   if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
-      options.upstreams.empty() && options.around.empty()) {
+      options.upstreams.empty() && options.dependencies.empty()) {
     throw std::invalid_argument{
         "there is nothing to watch: give --redis, --cluster, --sentinel or --upstream"};
   }
@@ -78,9 +78,9 @@ ValidatedOptions validate(AgentOptions options, const LoginFactory* previous_log
   LoginFactory logins{options.credentials, previous_logins};
   DiscoveryPlan plan = plan_discovery(options, logins);
   check(relay_options(options));
-  check(options.around, logins);
-  check_directory("--record", options.journal.record_directory);
-  check_directory("--state-dir", options.journal.state_directory);
+  check(options.dependencies, logins);
+  check_directory("--record", options.recording.record_directory);
+  check_directory("--state-dir", options.recording.state_directory);
   return {std::move(options), std::move(logins), std::move(plan)};
 }
 
@@ -118,7 +118,7 @@ class Agent {
     monitoring_.configure(options.http, options.alerts);  // First, since its port may be taken.
     registry_.configure(options);
     relay_.configure(relay_options(options), options.shadow);
-    dependencies_.configure(options.around, logins);
+    dependencies_.configure(options.dependencies, logins);
     discovery_.configure(options, std::move(plan));
     control_.set_admins(options.security.admins);
     options_ = std::move(options);

@@ -40,8 +40,8 @@ struct AgentOptions {
   bool write_probe = true;
   bool shadow = false;  // Whether cuts are marked as not to be enforced.
   std::string model_file;
-  RecordingOptions journal;
-  DependencyOptions around;
+  RecordingOptions recording;
+  DependencyOptions dependencies;
   HttpOptions http;
   AlertOptions alerts;
 

@@ -1,5 +1,5 @@
 precog_component(common
   printable.cc
   text.cc
-  whole_file.cc)
+  file_io.cc)
 target_link_libraries(precog_common PRIVATE OpenSSL::Crypto PkgConfig::grpc)

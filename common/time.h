@@ -21,6 +21,10 @@ inline double to_seconds(Duration duration) {
   return std::chrono::duration<double>{duration}.count();
 }
 
+constexpr double to_milliseconds(Duration duration) {
+  return std::chrono::duration<double, std::milli>{duration}.count();
+}
+
 inline Duration from_seconds(double seconds) { return Duration{std::llround(seconds * 1e6)}; }
 
 inline Duration scaled(Duration duration, double factor) {

@@ -49,13 +49,13 @@ Value rate(Value now, Value before, std::int64_t factor, std::int64_t divisor) {
 HostReader::HostReader(pid_t pid, const std::string& root)
     : pid_{pid}, root_{root}, process_{std::format("{}/proc/{}", root, pid)} {}
 
-models::Host HostReader::read(Instant now) {
+models::HostStats HostReader::read(Instant now) {
   // Seldom, since the kernel sorts all of a cgroup's processes each time that it lists them.
   if (cgroup_trigger_.due(now)) {
     memory_cgroups_ = find_cgroups("memory");
     cpu_cgroups_ = find_cgroups("cpu");
   }
-  models::Host host{.memory_free = memory_free()};
+  models::HostStats host{.memory_free = memory_free()};
   read_disk(host);
   const Counters counters = read_counters(now);
   if (const auto last = std::exchange(last_, counters)) {
@@ -134,7 +134,7 @@ HostReader::Counters HostReader::read_counters(Instant now) const {
 }
 
 // Redis keeps its files in its working directory.
-void HostReader::read_disk(models::Host& host) const {
+void HostReader::read_disk(models::HostStats& host) const {
   struct statvfs disk{};
   if (statvfs((process_ + "/cwd/").c_str(), &disk) != 0) return;
   host.disk_size = disk.f_blocks * disk.f_frsize;

@@ -19,7 +19,7 @@ class HostReader {
 
   pid_t pid() const { return pid_; }
   // Rates are since the last call.
-  models::Host read(Instant now);
+  models::HostStats read(Instant now);
 
  private:
   struct Counters {
@@ -34,7 +34,7 @@ class HostReader {
   std::optional<std::int64_t> memory_free() const;
   std::optional<std::int64_t> throttled_us() const;
   Counters read_counters(Instant now) const;
-  void read_disk(models::Host& host) const;
+  void read_disk(models::HostStats& host) const;
 
   pid_t pid_;
   std::string root_;

@@ -7,7 +7,7 @@ precog_component(models
   exhaustion_forecaster.cc
   fork_forecaster.cc
   ground_truth.cc
-  horizon.cc
+  growth_tracker.cc
   host_pressure.cc
   late_probe.cc
   overload_controller.cc

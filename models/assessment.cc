@@ -42,7 +42,7 @@ Verdict blind(std::string cause, std::string evidence) {
   return {.state = State::blind, .cause = std::move(cause), .evidence = std::move(evidence)};
 }
 
-Verdict ahead(Verdict verdict, Duration fault_in, Duration spread) {
+Verdict as_forecast(Verdict verdict, Duration fault_in, Duration spread) {
   verdict.forecast = true;
   verdict.risk = 0;  // A call sent now is still served.
   verdict.fault_in = std::chrono::round<milliseconds>(std::max(fault_in, Duration{}));

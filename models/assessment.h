@@ -23,7 +23,7 @@ Verdict blind(std::string cause, std::string evidence);
 
 // Turns a cut or a warning into a forecast of a fault that is `fault_in` away. `spread` is one
 // standard deviation of that time.
-Verdict ahead(Verdict verdict, Duration fault_in, Duration spread);
+Verdict as_forecast(Verdict verdict, Duration fault_in, Duration spread);
 
 // Merges the assessments into one verdict. Faults that can leave calls hanging have priority, in
 // this order: stalls, faults of all writes, overload, forecast stalls. Cuts for faults that fail

@@ -13,16 +13,16 @@ constexpr Duration loss_reported_for = 5min;
 }  // namespace
 
 void DataLossDetector::observe(Instant now, const Info& info) {
-  if (info.is(Field::loading) || info.is(Field::syncing) || !info[Field::keys]) return;
-  const double keys = info.or_zero(Field::keys);
+  if (info.is(InfoField::loading) || info.is(InfoField::syncing) || !info[InfoField::keys]) return;
+  const double keys = info.or_zero(InfoField::keys);
   const bool replaced =
-      info.changed(Field::run_id, last_stable_) ||
-      (info.is(Field::is_replica) && info.changed(Field::replication_id, last_stable_));
-  if (replaced && keys < lost_below * last_stable_.or_zero(Field::keys)) {
-    keys_before_ = last_stable_.or_zero(Field::keys);
+      info.changed(InfoField::run_id, last_stable_) ||
+      (info.is(InfoField::is_replica) && info.changed(InfoField::replication_id, last_stable_));
+  if (replaced && keys < lost_below * last_stable_.or_zero(InfoField::keys)) {
+    keys_before_ = last_stable_.or_zero(InfoField::keys);
     lost_at_ = now;
     // A server with no replication that restarts empty is taken for a cache, so it gets no warning.
-    const bool replicated = info.is(Field::is_replica) || last_stable_.is(Field::replicas);
+    const bool replicated = info.is(InfoField::is_replica) || last_stable_.is(InfoField::replicas);
     assessment_ =
         Verdict{.state = replicated ? State::warn : State::ok,
                 .cause = "restarted_empty",

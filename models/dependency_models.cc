@@ -15,7 +15,7 @@ constexpr Resource dependency_resource(const char* cause, const char* subject,
 }
 
 constexpr Resource queue_age =
-    dependency_resource("queue_age", "the oldest job's wait", print_time);
+    dependency_resource("queue_age", "the oldest job's wait", describe_seconds);
 constexpr Resource queue_length =
     dependency_resource("queue_length", "jobs waiting", describe_count);
 constexpr Resource postgres_connections = dependency_resource(
@@ -59,8 +59,8 @@ Verdict QueueModel::observe(Instant now, const QueueReading& reading) {
   Verdict verdict = merged_or_ok({&age_.assessment(), &length_.assessment()}, figures(reading));
   if (verdict.state == State::warn) {
     if (verdict.cause == queue_age.cause) verdict.evidence += "; " + waiting(reading);
-  } else if (!reading.age_hidden_by.empty()) {
-    verdict = blind("job_unreadable", reading.age_hidden_by + "; " + figures(reading));
+  } else if (!reading.age_error.empty()) {
+    verdict = blind("job_unreadable", reading.age_error + "; " + figures(reading));
   }
   // Draining prevents a new warning but does not clear one. Otherwise the warning would flap for a
   // queue that falls behind in a sawtooth.

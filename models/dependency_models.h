@@ -17,7 +17,7 @@ struct QueueReading {
   double length = 0;
   std::optional<Duration> age;  // Of the oldest job; a plain list has none.
   // Why the age could not be read, for a queue that should have one.
-  std::string age_hidden_by;
+  std::string age_error;
 };
 
 class QueueModel {

@@ -11,8 +11,8 @@ namespace {
 constexpr int ticks_until_info_is_stale = 20;
 
 Role role_of(const Info& info) {
-  if (!info[Field::is_replica]) return Role::unknown;
-  return info.is(Field::is_replica) ? Role::replica : Role::primary;
+  if (!info[InfoField::is_replica]) return Role::unknown;
+  return info.is(InfoField::is_replica) ? Role::replica : Role::primary;
 }
 
 }  // namespace
@@ -47,13 +47,13 @@ void Engine::wake() {
   if (const auto due = wake_at()) update_verdict(*due);
 }
 
-LearnedState Engine::memory(Instant now) const {
+LearnedState Engine::learned_state(Instant now) const {
   LearnedState state{.taken_at = now, .periodic = schedule_.periodic().saved_state()};
   std::ranges::transform(stalls_.histories(), state.stalls.begin(), &StallHistory::table);
   return state;
 }
 
-void Engine::remember(Instant now, const LearnedState& state) {
+void Engine::restore(Instant now, const LearnedState& state) {
   restored_state_at_ = state.taken_at;
   schedule_.periodic().restore(now, state.periodic);
   for (auto&& [history, table] : std::views::zip(stalls_.histories(), state.stalls)) {
@@ -105,35 +105,37 @@ void Engine::handle(Instant /*now*/, const ConnectionStatus& status) {
   probe_.reset();
   overload_.release();
   // An unreachable server may have restarted by the time it is reached again.
-  if (!is_reply(status.kind) || status.kind == ConnectionStatus::Kind::full) forget_process();
+  if (!server_replied(status.kind) || status.kind == ConnectionStatus::Kind::full) forget_process();
 }
 
-void Engine::handle(Instant /*now*/, WriteProbe probe) { reported_.observe(probe); }
+void Engine::handle(Instant /*now*/, WriteProbeResult probe) { reported_.observe(probe); }
 
 void Engine::handle(Instant now, const Info& info) {
-  if (info.changed(Field::run_id, readings_.info)) forget_process();
+  if (info.changed(InfoField::run_id, readings_.info)) forget_process();
   ticks_without_info_ = 0;
   const Info earlier = std::exchange(readings_.info, info);
   readings_.wait_share = to_seconds(waits_.at(now)) / to_seconds(readings_.deadline);
-  if (info.changed(Field::forks, earlier)) {  // INFO gives this without the latency monitor.
+  if (info.changed(InfoField::forks, earlier)) {  // INFO gives this without the latency monitor.
     attribution_.observe_report(
-        now, {.name = "fork", .length = Duration{info[Field::last_fork_us].value_or(0)}});
+        now, {.name = "fork", .length = Duration{info[InfoField::last_fork_us].value_or(0)}});
   }
   replication_.observe(now, info, earlier);
   data_loss_.observe(now, info);
   // Memory grows during loading but stops by itself, so it must not be forecast as exhaustion.
-  if (info.is(Field::loading)) return;
+  if (info.is(InfoField::loading)) return;
   for (ExhaustionForecaster& forecaster : forecasters_) forecaster.observe(now, readings_);
   overload_.observe_connections(now, info, earlier);
   schedule_.observe_info(now, readings_, earlier);
   host_pressure_.observe(now, readings_, earlier);
 }
 
-void Engine::handle(Instant /*now*/, const Settings& settings) { readings_.settings = settings; }
+void Engine::handle(Instant /*now*/, const ServerConfig& settings) {
+  readings_.settings = settings;
+}
 
-void Engine::handle(Instant /*now*/, const Host& host) { readings_.update(host); }
+void Engine::handle(Instant /*now*/, const HostStats& host) { readings_.update(host); }
 
-void Engine::handle(Instant now, const Report& report) {
+void Engine::handle(Instant now, const LatencyReport& report) {
   if (!report.ago) {
     attribution_.observe_report(now, report);
     note_wait(now, report.length);

@@ -27,19 +27,19 @@ class Engine final : public Model {
   const Verdict& verdict() const override { return verdict_; }
   std::optional<Instant> wake_at() const override { return schedule_.wake_at(); }
   void wake() override;
-  LearnedState memory(Instant now) const override;
-  void remember(Instant now, const LearnedState& state) override;
+  LearnedState learned_state(Instant now) const override;
+  void restore(Instant now, const LearnedState& state) override;
 
  private:
   void handle(Instant now, const Tick& tick);
   void handle(Instant now, const ProbePending& pending);
   void handle(Instant now, const ProbeReply& reply);
   void handle(Instant now, const ConnectionStatus& status);
-  void handle(Instant now, WriteProbe probe);
+  void handle(Instant now, WriteProbeResult probe);
   void handle(Instant now, const Info& info);
-  void handle(Instant now, const Settings& settings);
-  void handle(Instant now, const Host& host);
-  void handle(Instant now, const Report& report);
+  void handle(Instant now, const ServerConfig& settings);
+  void handle(Instant now, const HostStats& host);
+  void handle(Instant now, const LatencyReport& report);
   void handle(Instant now, const PrimaryOffset& primary);
 
   void forget_process();
@@ -47,7 +47,7 @@ class Engine final : public Model {
   void assess_reported_faults();
   void update_verdict(Instant now);
 
-  Readings readings_;
+  ServerReadings readings_;
   ReportedFaults reported_;
   std::optional<LateProbe> probe_;
   bool last_probe_was_late_ = false;

@@ -54,15 +54,16 @@ void ExhaustionForecaster::observe(Instant now, std::optional<Usage> usage) {
   } else if (latch_ && now < latch_->cuts_until) {
     const Forecast held =
         imminent_fault.value_or(Forecast{.time_left = cut_lead, .spread = cut_lead});
-    assessment_ = ahead(cut(resource_->scopes, resource_->cause, evidence(*usage, imminent_fault)),
-                        held.time_left, held.spread);
+    assessment_ =
+        as_forecast(cut(resource_->scopes, resource_->cause, evidence(*usage, imminent_fault)),
+                    held.time_left, held.spread);
     warns_until_ = {};
   } else if (full && resource_->at_limit == Resource::AtLimit::warns) {
     assessment_ = warning(resource_->cause, evidence(*usage, {}));
     warns_until_ = now + warning_hold;
   } else if (const auto forecast = nearest_forecast(now, *usage)) {
-    assessment_ = ahead(warning(resource_->cause, evidence(*usage, forecast)), forecast->time_left,
-                        forecast->spread);
+    assessment_ = as_forecast(warning(resource_->cause, evidence(*usage, forecast)),
+                              forecast->time_left, forecast->spread);
     warns_until_ = now + warning_hold;
   } else if (now >= warns_until_ || (assessment_ && assessment_->state == State::cut)) {
     assessment_.reset();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/burst_tracker.h"
-#include "models/horizon.h"
+#include "models/growth_tracker.h"
 #include "models/resources.h"
 
 namespace precog::models {
@@ -11,7 +11,7 @@ class ExhaustionForecaster {
  public:
   explicit ExhaustionForecaster(const Resource& resource) : resource_{&resource} {}
 
-  void observe(Instant now, const Readings& readings) {
+  void observe(Instant now, const ServerReadings& readings) {
     observe(now, resource_->measure(readings));
   }
   // For a resource that does not belong to a shard, and that the caller measures.

@@ -22,19 +22,20 @@ double seconds_to_reach(double target, double level, double rate) {
 
 }  // namespace
 
-void ForkForecaster::observe(Instant now, const Readings& readings, const Info& earlier) {
+void ForkForecaster::observe(Instant now, const ServerReadings& readings, const Info& earlier) {
   const Info& info = readings.info;
   const Duration elapsed = std::max<Duration>(now - std::exchange(observed_at_, now), 1ms);
   const double weight = 1 - decay(elapsed, 500ms);
-  const auto follow = [&](double& rate, Field counter) {
+  const auto follow = [&](double& rate, InfoField counter) {
     rate += weight * (info.rise(counter, earlier) / to_seconds(elapsed) - rate);
   };
-  follow(changes_per_second_, Field::unsaved_changes);
-  follow(aof_bytes_per_second_, Field::aof_size);
+  follow(changes_per_second_, InfoField::unsaved_changes);
+  follow(aof_bytes_per_second_, InfoField::aof_size);
 
-  const double rss = std::clamp(info.or_zero(Field::rss), 0.0, 1e15);
-  if (info.is(Field::last_fork_us) && (!seconds_per_byte_ || info.changed(Field::forks, earlier))) {
-    const double seconds = std::min(info.or_zero(Field::last_fork_us) / 1e6, 600.0);
+  const double rss = std::clamp(info.or_zero(InfoField::rss), 0.0, 1e15);
+  if (info.is(InfoField::last_fork_us) &&
+      (!seconds_per_byte_ || info.changed(InfoField::forks, earlier))) {
+    const double seconds = std::min(info.or_zero(InfoField::last_fork_us) / 1e6, 600.0);
     seconds_per_byte_ = (seconds + usual_seconds_per_byte * prior_bytes) / (rss + prior_bytes);
   }
 
@@ -55,31 +56,31 @@ void ForkForecaster::dismiss() {
   dismissed_ = true;
 }
 
-std::optional<Duration> ForkForecaster::time_to_fork(const Readings& readings) const {
+std::optional<Duration> ForkForecaster::time_to_fork(const ServerReadings& readings) const {
   const Info& info = readings.info;
-  const Settings& settings = readings.settings;
+  const ServerConfig& settings = readings.settings;
   if (readings.forked()) return std::nullopt;
-  double soonest = info.is(Field::aof_rewrite_scheduled) ? 0 : look_ahead_seconds;
+  double soonest = info.is(InfoField::aof_rewrite_scheduled) ? 0 : look_ahead_seconds;
 
-  if (info[Field::server_time_ms] && info[Field::last_save_seconds] &&
-      !info.is(Field::save_failed)) {
+  if (info[InfoField::server_time_ms] && info[InfoField::last_save_seconds] &&
+      !info.is(InfoField::save_failed)) {
     const double since_save =
-        info.or_zero(Field::server_time_ms) / 1000 - info.or_zero(Field::last_save_seconds);
+        info.or_zero(InfoField::server_time_ms) / 1000 - info.or_zero(InfoField::last_save_seconds);
     for (const auto& rule : settings.save_rules) {
       // Redis saves only after strictly more whole seconds than the rule names.
       const double by_time = static_cast<double>(rule.seconds) + 1 - since_save;
       const double by_changes =
-          seconds_to_reach(static_cast<double>(rule.changes), info.or_zero(Field::unsaved_changes),
-                           changes_per_second_);
+          seconds_to_reach(static_cast<double>(rule.changes),
+                           info.or_zero(InfoField::unsaved_changes), changes_per_second_);
       soonest = std::min(soonest, std::max(by_time, by_changes));
     }
   }
-  if (info.is(Field::aof_enabled) && settings.rewrite_percentage > 0) {
+  if (info.is(InfoField::aof_enabled) && settings.rewrite_percentage > 0) {
     const double growth = 1 + static_cast<double>(settings.rewrite_percentage) / 100;
     const double target = std::max(static_cast<double>(settings.rewrite_min_size),
-                                   growth * info.or_zero(Field::aof_base_size));
-    soonest = std::min(
-        soonest, seconds_to_reach(target, info.or_zero(Field::aof_size), aof_bytes_per_second_));
+                                   growth * info.or_zero(InfoField::aof_base_size));
+    soonest = std::min(soonest, seconds_to_reach(target, info.or_zero(InfoField::aof_size),
+                                                 aof_bytes_per_second_));
   }
   if (soonest >= look_ahead_seconds) return std::nullopt;
   return from_seconds(soonest);

@@ -16,9 +16,9 @@ void GroundTruth::observe(Instant now, const Sample& sample) {
     readings_.info = *info;
   } else if (const auto* status = std::get_if<ConnectionStatus>(&sample)) {
     handle(*status);
-  } else if (const auto* probe = std::get_if<WriteProbe>(&sample)) {
+  } else if (const auto* probe = std::get_if<WriteProbeResult>(&sample)) {
     reported_.observe(*probe);
-  } else if (const auto* settings = std::get_if<Settings>(&sample)) {
+  } else if (const auto* settings = std::get_if<ServerConfig>(&sample)) {
     readings_.settings = *settings;
   } else {
     return;

@@ -2,8 +2,8 @@
 
 #include "models/assessment.h"
 #include "models/late_probe.h"
-#include "models/readings.h"
 #include "models/reported_faults.h"
+#include "models/server_readings.h"
 
 namespace precog::models {
 
@@ -37,8 +37,8 @@ class GroundTruth {
   bool any_fault() const { return timeout_ || !reported_scopes_.empty(); }
   const std::optional<LateProbe>& probe() const { return probe_; }
   // Set if the last sample ended a late probe.
-  const std::optional<ProbeOutcome>& ending() const { return probe_outcome_; }
-  const Readings& readings() const { return readings_; }
+  const std::optional<ProbeOutcome>& probe_outcome() const { return probe_outcome_; }
+  const ServerReadings& readings() const { return readings_; }
 
  private:
   void handle(Instant now, const ProbePending& pending);
@@ -47,7 +47,7 @@ class GroundTruth {
   void check_timeout(Instant now);
   void check_reported_faults(Instant now);
 
-  Readings readings_;
+  ServerReadings readings_;
   ReportedFaults reported_;
 
   std::optional<LateProbe> probe_;

@@ -20,8 +20,8 @@ double or_zero(std::optional<std::int64_t> value) { return static_cast<double>(v
 
 }  // namespace
 
-void HostPressure::observe(Instant now, const Readings& readings, const Info& earlier) {
-  const Host& host = readings.host;
+void HostPressure::observe(Instant now, const ServerReadings& readings, const Info& earlier) {
+  const HostStats& host = readings.host;
   const std::array indicators{
       Indicator{"swap", "the server waits for {:.0f} pages a second from disk",
                 or_zero(host.major_faults_per_second), 20, 2500ms},
@@ -31,9 +31,9 @@ void HostPressure::observe(Instant now, const Readings& readings, const Info& ea
                 or_zero(host.steal_percent), 25, 4500ms},
       // Redis holds writes back for two seconds behind a slow fsync, and then blocks.
       Indicator{"slow_disk", "an AOF fsync has run for over a second, with {:.0f} pending",
-                readings.info.or_zero(Field::pending_fsyncs), 1, 1s},
+                readings.info.or_zero(InfoField::pending_fsyncs), 1, 1s},
       Indicator{"slow_disk", "{:.0f} AOF write(s) had to go ahead behind an unfinished fsync",
-                readings.info.rise(Field::delayed_fsyncs, earlier), 1, 0s},
+                readings.info.rise(InfoField::delayed_fsyncs, earlier), 1, 0s},
   };
   static_assert(indicators.size() == std::tuple_size_v<decltype(since_)>);
 

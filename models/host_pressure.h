@@ -3,7 +3,7 @@
 #include <array>
 
 #include "models/assessment.h"
-#include "models/readings.h"
+#include "models/server_readings.h"
 
 namespace precog::models {
 
@@ -11,7 +11,7 @@ namespace precog::models {
 // stalls that result are cut by the stall model.
 class HostPressure {
  public:
-  void observe(Instant now, const Readings& readings, const Info& earlier);
+  void observe(Instant now, const ServerReadings& readings, const Info& earlier);
   const Assessment& assessment() const { return assessment_; }
 
  private:

@@ -9,7 +9,7 @@
 namespace precog::models {
 
 // The fields of INFO that the models use. Sizes are in bytes, and flags are 0 or 1.
-enum class Field : std::uint8_t {
+enum class InfoField : std::uint8_t {
   run_id,  // A hash.
   server_time_ms,
   is_replica,
@@ -61,28 +61,30 @@ enum class Field : std::uint8_t {
   link_idle_seconds,
   syncing,
 };
-inline constexpr std::size_t field_count = std::to_underlying(Field::syncing) + 1;
+inline constexpr std::size_t info_field_count = std::to_underlying(InfoField::syncing) + 1;
 
 enum class Eviction : std::uint8_t { none, expiring_keys, all_keys };
 
 // One INFO reply. A field that the server left out is unknown, never zero.
 struct Info {
-  std::array<std::optional<std::int64_t>, field_count> values;
+  std::array<std::optional<std::int64_t>, info_field_count> values;
 
-  std::optional<std::int64_t>& operator[](Field field) { return values[std::to_underlying(field)]; }
-  std::optional<std::int64_t> operator[](Field field) const {
+  std::optional<std::int64_t>& operator[](InfoField field) {
+    return values[std::to_underlying(field)];
+  }
+  std::optional<std::int64_t> operator[](InfoField field) const {
     return values[std::to_underlying(field)];
   }
   // Treats a missing field as zero. Use it only where a zero cannot cause a warning or a cut.
-  double or_zero(Field field) const { return static_cast<double>((*this)[field].value_or(0)); }
-  bool is(Field flag) const { return or_zero(flag) > 0; }
+  double or_zero(InfoField field) const { return static_cast<double>((*this)[field].value_or(0)); }
+  bool is(InfoField flag) const { return or_zero(flag) > 0; }
 
   // How far a counter has risen since `earlier`. Zero if it was reset or either reading is missing.
-  double rise(Field counter, const Info& earlier) const {
+  double rise(InfoField counter, const Info& earlier) const {
     if (!earlier[counter] || or_zero(counter) < earlier.or_zero(counter)) return 0;
     return or_zero(counter) - earlier.or_zero(counter);
   }
-  bool changed(Field field, const Info& earlier) const {
+  bool changed(InfoField field, const Info& earlier) const {
     return (*this)[field] && earlier[field] && (*this)[field] != earlier[field];
   }
 

@@ -22,7 +22,7 @@ bool kept_serving(const MainThread& before, const MainThread& after) {
 }  // namespace
 
 void LateProbe::observe(const ProbePending& pending) {
-  second_connection_silent_ |= pending.witnessed;
+  second_connection_silent_ |= pending.second_connection_silent;
   if (const auto& thread = pending.thread) {
     const bool progress = last_ && kept_serving(*last_, *thread);
     if (progress) {

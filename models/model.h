@@ -22,8 +22,8 @@ class Model {
 
   // What the model has learned so far. It can be restored into another model before that one's
   // first sample.
-  virtual LearnedState memory(Instant /*now*/) const { return {}; }
-  virtual void remember(Instant /*now*/, const LearnedState& /*state*/) {}
+  virtual LearnedState learned_state(Instant /*now*/) const { return {}; }
+  virtual void restore(Instant /*now*/, const LearnedState& /*state*/) {}
 };
 
 // Wakes the model at each time up to `now` that it asks for, and calls `after` with that time.

@@ -54,8 +54,8 @@ void OverloadController::observe_on_time(Instant now) {
 
 void OverloadController::observe_connections(Instant now, const Info& info, const Info& earlier) {
   const Duration elapsed = std::max<Duration>(now - std::exchange(churn_at_, now), 1ms);
-  const double opened = info.rise(Field::connections_received, earlier);
-  const double closed = std::max(opened - info.rise(Field::clients, earlier), 0.0);
+  const double opened = info.rise(InfoField::connections_received, earlier);
+  const double closed = std::max(opened - info.rise(InfoField::clients, earlier), 0.0);
   const double churn = closed / to_seconds(elapsed);
   recent_churn_ = blend(recent_churn_, churn, decay(elapsed, 500ms));
   if (!assessment_) usual_churn_ = blend(usual_churn_, churn, decay(elapsed, 30s));

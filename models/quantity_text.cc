@@ -20,6 +20,6 @@ std::string describe_bytes(double bytes) {
 }
 
 std::string describe_count(double amount) { return std::format("{:.0f}", amount); }
-std::string print_time(double seconds) { return describe(from_seconds(seconds)); }
+std::string describe_seconds(double seconds) { return describe(from_seconds(seconds)); }
 
 }  // namespace precog::models

@@ -8,7 +8,7 @@
 namespace precog::models {
 
 std::string describe(Duration duration);  // "40 ms", "2.5 s", "3 min"
-std::string print_time(double seconds);
+std::string describe_seconds(double seconds);
 std::string describe_bytes(double bytes);  // "512.0 MB", "1.50 GB"
 std::string describe_count(double amount);
 

@@ -23,7 +23,7 @@ std::chrono::milliseconds rounded_up(Duration staleness) {
 
 void ReplicationMonitor::observe(Instant now, const Info& info, const Info& earlier) {
   assessment_.reset();
-  if (info.is(Field::is_replica)) {
+  if (info.is(InfoField::is_replica)) {
     observe_as_replica(now, info, earlier);
   } else {
     observe_as_primary(now, info, earlier);
@@ -41,26 +41,26 @@ void ReplicationMonitor::observe_as_primary(Instant now, const Info& info, const
   caught_up_at_.reset();
   pending_offsets_.clear();
   recent_full_syncs_ *= decay(now - std::exchange(observed_at_, now), full_sync_half_life);
-  recent_full_syncs_ += info.rise(Field::full_syncs, earlier);
+  recent_full_syncs_ += info.rise(InfoField::full_syncs, earlier);
   // Allow one full sync for each replica, and one more that may be a coincidence.
-  if (recent_full_syncs_ > std::max(info.or_zero(Field::replicas), 1.0) + 1) {
+  if (recent_full_syncs_ > std::max(info.or_zero(InfoField::replicas), 1.0) + 1) {
     assessment_ = warning("resync_loop", std::format("replicas needed {:.0f} full syncs in minutes",
                                                      recent_full_syncs_));
   }
 }
 
 void ReplicationMonitor::observe_as_replica(Instant now, const Info& info, const Info& earlier) {
-  const auto offset = info[Field::replication_offset];
-  if (info.changed(Field::replication_id, earlier)) pending_offsets_.clear();
-  if (info.is(Field::syncing) || info.is(Field::loading)) {
+  const auto offset = info[InfoField::replication_offset];
+  if (info.changed(InfoField::replication_id, earlier)) pending_offsets_.clear();
+  if (info.is(InfoField::syncing) || info.is(InfoField::loading)) {
     caught_up_at_.reset();
-  } else if (info.is(Field::link_up)) {
+  } else if (info.is(InfoField::link_up)) {
     const bool primary_is_watched =
         primary_seen_at_ && now - *primary_seen_at_ < max_replica_staleness;
     if (!caught_up_at_) {
       caught_up_at_ =
-          now - from_seconds(std::clamp(info.or_zero(Field::link_idle_seconds), 0.0, 1e6));
-    } else if (!primary_is_watched && info.changed(Field::replication_offset, earlier)) {
+          now - from_seconds(std::clamp(info.or_zero(InfoField::link_idle_seconds), 0.0, 1e6));
+    } else if (!primary_is_watched && info.changed(InfoField::replication_offset, earlier)) {
       caught_up_at_ = now;
     }
     for (; !pending_offsets_.empty() && pending_offsets_.front().offset <= offset;

@@ -14,26 +14,26 @@ Verdict failed_save() {
 
 Verdict loading(const Info& info) {
   Verdict verdict = cut(all_calls, "loading", "the server is loading its data (LOADING)");
-  if (info.is(Field::loading_eta_seconds)) {
-    verdict.ends_in = 1s * std::min<std::int64_t>(*info[Field::loading_eta_seconds], 86'400);
+  if (info.is(InfoField::loading_eta_seconds)) {
+    verdict.ends_in = 1s * std::min<std::int64_t>(*info[InfoField::loading_eta_seconds], 86'400);
   }
   return verdict;
 }
 
 // Infers from INFO what a write probe would find. It need not cover memory, which the exhaustion
 // forecaster does, or a failed save, which shows in the reply to PING.
-WriteProbe infer_writes(const Readings& readings) {
+WriteProbeResult infer_writes(const ServerReadings& readings) {
   const Info& info = readings.info;
-  if (info.is(Field::is_replica)) return WriteProbe::unavailable;
-  if (info.is(Field::writes_paused)) return WriteProbe::paused;
-  const auto good = info[Field::good_replicas];
+  if (info.is(InfoField::is_replica)) return WriteProbeResult::unavailable;
+  if (info.is(InfoField::writes_paused)) return WriteProbeResult::paused;
+  const auto good = info[InfoField::good_replicas];
   const bool too_few = good && *good < std::max<std::int64_t>(readings.settings.min_replicas, 1);
-  return too_few ? WriteProbe::too_few_replicas : WriteProbe::unavailable;
+  return too_few ? WriteProbeResult::too_few_replicas : WriteProbeResult::unavailable;
 }
 
 }  // namespace
 
-bool is_reply(Kind kind) { return kind >= Kind::serving && kind <= Kind::full; }
+bool server_replied(Kind kind) { return kind >= Kind::serving && kind <= Kind::full; }
 bool is_serving(Kind kind) { return kind == Kind::serving || kind == Kind::save_failed; }
 
 Assessment ReportedFaults::assess_connection(const Info& info) const {
@@ -62,18 +62,18 @@ Assessment ReportedFaults::assess_connection(const Info& info) const {
   return blind("agent_trouble", "the agent cannot connect: " + status_.detail);
 }
 
-Assessment ReportedFaults::assess_writes(const Readings& readings) const {
-  switch (write_probe_ == WriteProbe::unavailable ? infer_writes(readings) : write_probe_) {
-    case WriteProbe::paused:
+Assessment ReportedFaults::assess_writes(const ServerReadings& readings) const {
+  switch (write_probe_ == WriteProbeResult::unavailable ? infer_writes(readings) : write_probe_) {
+    case WriteProbeResult::paused:
       return cut({Scope::writes}, "write_pause", "the server answers reads and holds writes back");
-    case WriteProbe::out_of_memory:
+    case WriteProbeResult::out_of_memory:
       return cut({Scope::growth}, "memory", "the server refuses writes that add memory (OOM)");
-    case WriteProbe::save_failed: return failed_save();
-    case WriteProbe::too_few_replicas:
+    case WriteProbeResult::save_failed: return failed_save();
+    case WriteProbeResult::too_few_replicas:
       return cut({Scope::writes}, "too_few_replicas",
                  "the server refuses writes for want of good replicas (NOREPLICAS)");
-    case WriteProbe::unavailable:
-    case WriteProbe::accepted: break;
+    case WriteProbeResult::unavailable:
+    case WriteProbeResult::accepted: break;
   }
   return std::nullopt;
 }

@@ -40,14 +40,14 @@ struct MainThread {
 // round trip and any time for which the agent itself was paused.
 struct ProbePending {
   Duration age{};
-  bool witnessed = false;  // Whether a second connection is silent too.
+  bool second_connection_silent = false;  // Whether a second connection is silent too.
   std::optional<MainThread> thread;
   bool operator==(const ProbePending&) const = default;
 };
 
 // The age at which the next ProbePending is due. The steps are short at the ages where cuts are
 // made, and longer later so that a long stall costs few samples.
-inline Duration silence_age_after(Duration age) {
+inline Duration next_pending_age(Duration age) {
   const Duration step = age < 4ms ? 1ms : age < 40ms ? 2ms : age < 250ms ? 5ms : 50ms;
   return (age / step + 1) * step;
 }
@@ -84,7 +84,7 @@ struct ConnectionStatus {
 };
 
 // The outcome of a test write that changes no data. Sent when it changes.
-enum class WriteProbe : std::uint8_t {
+enum class WriteProbeResult : std::uint8_t {
   unavailable,  // Not a primary, not permitted, or not yet tried.
   accepted,
   paused,
@@ -94,7 +94,7 @@ enum class WriteProbe : std::uint8_t {
 };
 
 // From CONFIG GET. Zero means off, unlimited or unknown.
-struct Settings {
+struct ServerConfig {
   struct SaveRule {
     std::int64_t seconds = 0;
     std::int64_t changes = 0;
@@ -107,11 +107,11 @@ struct Settings {
   std::int64_t normal_buffer_limit = 0;
   std::int64_t replica_buffer_limit = 0;
   std::int64_t pubsub_buffer_limit = 0;
-  bool operator==(const Settings&) const = default;
+  bool operator==(const ServerConfig&) const = default;
 };
 
 // From /proc and the cgroup, once a second, when the server is on this machine. Sizes are in bytes.
-struct Host {
+struct HostStats {
   // What is left before the host or a cgroup runs out.
   std::optional<std::int64_t> memory_free;
   std::optional<std::int64_t> disk_size;
@@ -120,17 +120,17 @@ struct Host {
   std::optional<std::int64_t> major_faults_per_second;
   std::optional<std::int64_t> throttled_percent;
   std::optional<std::int64_t> steal_percent;
-  bool operator==(const Host&) const = default;
+  bool operator==(const HostStats&) const = default;
 };
 
 // A new entry in the slow log or in LATENCY LATEST.
-struct Report {
+struct LatencyReport {
   bool is_command = false;
   std::string name;  // The command's name without its arguments, or the latency event's name.
   Duration length{};
   // The entry's age, if it dates from before the agent was watching.
   std::optional<Duration> ago;
-  bool operator==(const Report&) const = default;
+  bool operator==(const LatencyReport&) const = default;
 };
 
 // The replication offset of a replica's primary. Sent only when the agent watches both.
@@ -139,7 +139,7 @@ struct PrimaryOffset {
   bool operator==(const PrimaryOffset&) const = default;
 };
 
-using Sample = std::variant<Tick, ProbePending, ProbeReply, ConnectionStatus, WriteProbe, Info,
-                            Settings, Host, Report, PrimaryOffset>;
+using Sample = std::variant<Tick, ProbePending, ProbeReply, ConnectionStatus, WriteProbeResult,
+                            Info, ServerConfig, HostStats, LatencyReport, PrimaryOffset>;
 
 }  // namespace precog::models

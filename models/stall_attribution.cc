@@ -7,7 +7,7 @@ namespace {
 
 constexpr Duration shown_for = 5s;
 
-const char* cause_of(const Report& report) {
+const char* cause_of(const LatencyReport& report) {
   const std::string_view event = report.name;
   if (report.is_command || event.ends_with("command")) return "slow_command";
   if (event == "fork") return "fork";
@@ -25,7 +25,7 @@ void StallAttribution::observe_stall(Instant now, Duration length) {
   assessment_.reset();
 }
 
-void StallAttribution::observe_report(Instant now, const Report& report) {
+void StallAttribution::observe_report(Instant now, const LatencyReport& report) {
   advance(now);
   // Keep the first report that matches, because the slow log is read first and is the more exact.
   if (!ended_at_ || assessment_ || report.length < length_ / 2) return;

@@ -10,7 +10,7 @@ namespace precog::models {
 class StallAttribution {
  public:
   void observe_stall(Instant now, Duration length);
-  void observe_report(Instant now, const Report& report);
+  void observe_report(Instant now, const LatencyReport& report);
   void advance(Instant now);
 
   const Assessment& assessment() const { return assessment_; }

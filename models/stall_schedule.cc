@@ -13,7 +13,7 @@ constexpr double tracked_share = 0.7;
 Verdict cut_ahead(Instant now, const ExpectedStall& stall, const char* cause,
                   std::string evidence) {
   Verdict verdict =
-      ahead(cut(all_calls, cause, std::move(evidence)), stall.due - now, stall.slack / 2);
+      as_forecast(cut(all_calls, cause, std::move(evidence)), stall.due - now, stall.slack / 2);
   verdict.ends_in = std::chrono::ceil<std::chrono::milliseconds>(
       std::max(stall.due + stall.length - now, Duration{}));
   // The stall is taken to be equally likely to begin at any moment of its window.

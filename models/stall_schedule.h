@@ -10,7 +10,7 @@ class StallSchedule {
  public:
   explicit StallSchedule(Duration deadline) : deadline_{deadline} {}
 
-  void observe_info(Instant now, const Readings& readings, const Info& earlier) {
+  void observe_info(Instant now, const ServerReadings& readings, const Info& earlier) {
     forks_.observe(now, readings, earlier);
   }
   void observe_stall(Instant ended, Duration length);

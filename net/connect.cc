@@ -1,8 +1,8 @@
 #include "net/connect.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 namespace precog {
 namespace {
@@ -44,15 +44,33 @@ ConnectionError socket_error(int error) {
   return {kind_of_errno(error), std::generic_category().message(error)};
 }
 
+std::optional<ConnectionError> AddressRotation::fail(const ConnectionError& error,
+                                                     std::size_t count) {
+  using enum ConnectionError::Kind;
+  const auto kind = error.kind();
+  // An address that is of no use here, such as IPv6 in a container, must not hide what others said.
+  if (!error_ || kind != local) error_ = error;
+  if (kind == refused || kind == unreachable || kind == local) {
+    ++index_;
+    if (++failures_ < count) return std::nullopt;
+  }
+  failures_ = 0;
+  return std::exchange(error_, std::nullopt);
+}
+
+void AddressRotation::succeed() {
+  failures_ = 0;
+  error_.reset();
+}
+
 void try_each_address(std::span<const SocketAddress> peers,
-                      std::initializer_list<ConnectionError::Kind> try_next_after,
                       const std::function<void(const SocketAddress& peer, bool is_last)>& attempt) {
-  for (const SocketAddress& peer : peers) {
-    const bool is_last = &peer == &peers.back();
+  for (AddressRotation rotation;;) {
     try {
-      return attempt(peer, is_last);
+      const SocketAddress& peer = rotation.current(peers);
+      return attempt(peer, &peer == &peers.back());
     } catch (const ConnectionError& error) {
-      if (is_last || !std::ranges::contains(try_next_after, error.kind())) throw;
+      if (auto reported = rotation.fail(error, peers.size())) throw *std::move(reported);
     }
   }
 }

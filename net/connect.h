@@ -2,7 +2,7 @@
 
 #include <expected>
 #include <functional>
-#include <initializer_list>
+#include <optional>
 #include <span>
 
 #include "common/descriptor.h"
@@ -21,11 +21,28 @@ int connect_result(int socket);
 // The exception for an errno from a socket.
 ConnectionError socket_error(int error);
 
-// Calls `attempt(peer, is_last)` for each of `peers`, which must not be empty, until one returns.
-// A ConnectionError of a kind in `try_next_after` moves on to the next address. Any other
-// exception, and whatever the last address throws, reaches the caller.
+// Chooses which of a name's addresses to try. It stays with one that works, and moves on from one
+// that refuses, cannot be reached, or is of no use on this machine.
+class AddressRotation {
+ public:
+  // `peers` must not be empty.
+  const SocketAddress& current(std::span<const SocketAddress> peers) const {
+    return peers[index_ % peers.size()];
+  }
+
+  // Returns the error to report, or nothing if another of the `count` addresses is to be tried now.
+  std::optional<ConnectionError> fail(const ConnectionError& error, std::size_t count);
+  void succeed();
+
+ private:
+  std::size_t index_ = 0;
+  std::size_t failures_ = 0;  // Since the last success or reported error.
+  std::optional<ConnectionError> error_;
+};
+
+// For a caller that blocks: calls `attempt(peer, is_last)` as an AddressRotation says, until it
+// returns without a ConnectionError.
 void try_each_address(std::span<const SocketAddress> peers,
-                      std::initializer_list<ConnectionError::Kind> try_next_after,
                       const std::function<void(const SocketAddress& peer, bool is_last)>& attempt);
 
 }  // namespace precog

@@ -29,12 +29,14 @@ BlockingConnection::BlockingConnection(const ConnectionSettings& settings, Insta
     }
   }
   const auto connect = [&](const SocketAddress& peer, bool /*is_last*/) {
+    // When the last address used up the time, or was interrupted, open no other.
+    if (connection_ && (clock_now() >= deadline || await_readable(interrupt, {}))) time_out();
     connection_ = std::make_unique<Connection>(settings, peer);
     while (!connection_->ready()) {
       if (!wait(deadline, interrupt) && !connection_->ready()) time_out();
     }
   };
-  try_each_address(resolution.get(), {Kind::refused, Kind::local}, connect);
+  try_each_address(resolution.get(), connect);
 }
 
 void BlockingConnection::expect_prompt_reply(Instant deadline) {
@@ -57,7 +59,7 @@ Reply BlockingConnection::require_reply(Instant deadline, int interrupt) {
   return *std::move(reply);
 }
 
-void BlockingConnection::require_silence() {
+void BlockingConnection::require_no_reply() {
   if (connection_->take_reply()) throw ConnectionError{Kind::protocol, "the server spoke unasked"};
 }
 

@@ -33,7 +33,7 @@ class BlockingConnection {
   // As receive(), but giving up is an error, and the connection is then unusable.
   Reply require_reply(Instant deadline, int interrupt = -1);
   // Call when no reply is pending. Throws if the server has sent one even so.
-  void require_silence();
+  void require_no_reply();
 
   // One round trip, with require_reply().
   Reply call(std::initializer_list<std::string_view> command, Duration timeout = 30s);

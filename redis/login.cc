@@ -8,8 +8,8 @@
 #include <mutex>
 #include <utility>
 
+#include "common/file_io.h"
 #include "common/require.h"
-#include "common/whole_file.h"
 
 namespace precog {
 namespace {
@@ -33,7 +33,7 @@ bool is_stream(const std::string& path) {
 std::string read_password_file(const std::string& path) {
   std::string text;
   try {
-    text = read_whole(path);
+    text = read_small_file(path);
   } catch (const std::runtime_error& error) {
     throw std::invalid_argument{std::format("cannot read the password file: {}", error.what())};
   }

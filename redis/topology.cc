@@ -211,7 +211,7 @@ std::optional<Redirection> parse_redirection(const Reply& reply, const Endpoint&
   const auto [host, port] = host_and_port(words[2]);
   const auto target = endpoint_at(host.empty() ? host_of(asked) : host, port);
   if (!slot || *slot >= slot_count || !target) return std::nullopt;
-  return Redirection{.lasting = code == "MOVED", .slot = *slot, .target = *target};
+  return Redirection{.is_moved = code == "MOVED", .slot = *slot, .target = *target};
 }
 
 }  // namespace precog

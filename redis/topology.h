@@ -70,7 +70,7 @@ std::string_view sentinel_field(const Reply& entry, std::string_view name);
 
 // MOVED or ASK: the command did not run, and should go elsewhere.
 struct Redirection {
-  bool lasting = false;  // MOVED. ASK holds for one command, which must follow ASKING.
+  bool is_moved = false;  // MOVED. ASK holds for one command, which must follow ASKING.
   std::uint16_t slot = 0;
   Endpoint target;
 };

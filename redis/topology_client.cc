@@ -59,7 +59,7 @@ TopologyClient::TopologyClient(const TopologySource& source, const ConnectionSet
 
 TopologyClient::View TopologyClient::fetch() {
   View view = source_.kind == TopologySource::Kind::cluster ? fetch_cluster() : fetch_sentinel();
-  connection_.require_silence();
+  connection_.require_no_reply();
   return view;
 }
 

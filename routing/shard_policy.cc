@@ -155,7 +155,7 @@ std::optional<Duration> ShardPolicy::retry_after(const Intent& intent, Attempt l
   return wait;
 }
 
-bool ShardPolicy::clear() const {
+bool ShardPolicy::admits_all() const {
   return !obeys_cut() && ramp_.scopes.empty() && std::ranges::none_of(breakers_, &Breaker::tripped);
 }
 

@@ -39,7 +39,7 @@ class ShardPolicy {
                                       Instant deadline, Instant now);
 
   // Whether every call would be sent.
-  bool clear() const;
+  bool admits_all() const;
   // Whether recording an answer would change nothing.
   bool ignores_answers() const;
   // The scopes in which every call is cut, for a fault that is present and not only forecast.

@@ -1,7 +1,7 @@
 precog_component(subscription
   agent_selector.cc
   dialer.cc
-  streams.cc
+  grpc_streams.cc
   subscriber.cc
   subscription.cc
   upstream_supervisor.cc

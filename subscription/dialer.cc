@@ -48,7 +48,7 @@ void Dialer::refresh(Name& name, Instant now) {
   name.pending = {};
 }
 
-Streams::Channel Dialer::dial(const AgentAddress& address) const {
+GrpcStreams::Channel Dialer::dial(const AgentAddress& address) const {
   return {open_channel(address.endpoint, certificates_.get(), address.server_name), certificates_};
 }
 

@@ -10,7 +10,7 @@
 
 #include "common/time.h"
 #include "net/resolve.h"
-#include "subscription/streams.h"
+#include "subscription/grpc_streams.h"
 
 namespace precog {
 
@@ -27,7 +27,7 @@ class Dialer {
   // Collects the look-ups that have finished, and starts new ones for names whose answer is old.
   ResolvedAgents look_up(Instant now);
 
-  Streams::Channel dial(const AgentAddress& address) const;
+  GrpcStreams::Channel dial(const AgentAddress& address) const;
 
  private:
   struct Name {

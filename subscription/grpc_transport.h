@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "subscription/dialer.h"
-#include "subscription/streams.h"
+#include "subscription/grpc_streams.h"
 #include "subscription/transport.h"
 
 namespace precog {
 
-// The Transport of the product: DNS and TLS from a Dialer, and Subscribe calls from Streams.
+// The Transport of the product: DNS and TLS from a Dialer, and Subscribe calls from GrpcStreams.
 class GrpcTransport final : public Transport {
  public:
   explicit GrpcTransport(Dialer dialer) : dialer_{std::move(dialer)} {}
@@ -19,15 +19,15 @@ class GrpcTransport final : public Transport {
   }
   void close(StreamId stream) override { streams_.close(stream); }
 
-  // Streams that are open stay open.
+  // GrpcStreams that are open stay open.
   void set_dialer(Dialer dialer) { dialer_ = std::move(dialer); }
-  // These two are as in Streams.
+  // These two are as in GrpcStreams.
   std::optional<StreamEvent> next(Instant until) { return streams_.next(until); }
   void wake() { streams_.wake(); }
 
  private:
   Dialer dialer_;
-  Streams streams_;
+  GrpcStreams streams_;
 };
 
 }  // namespace precog

@@ -33,7 +33,7 @@ class BatchDecoder {
 
  private:
   // Unset for fields added by a later release.
-  std::vector<std::optional<models::Field>> fields_;
+  std::vector<std::optional<models::InfoField>> fields_;
   Baseline baseline_;
 };
 

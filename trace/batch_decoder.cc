@@ -41,20 +41,20 @@ ConnectionStatus status_from(const stored::Contact& in) {
           in.detail()};
 }
 
-Settings settings_from(const stored::Settings& in) {
-  Settings settings{.rewrite_percentage = in.rewrite_percentage(),
-                    .rewrite_min_size = in.rewrite_min_size(),
-                    .min_replicas = in.min_replicas(),
-                    .normal_buffer_limit = in.normal_buffer_limit(),
-                    .replica_buffer_limit = in.replica_buffer_limit(),
-                    .pubsub_buffer_limit = in.pubsub_buffer_limit()};
+ServerConfig settings_from(const stored::Settings& in) {
+  ServerConfig settings{.rewrite_percentage = in.rewrite_percentage(),
+                        .rewrite_min_size = in.rewrite_min_size(),
+                        .min_replicas = in.min_replicas(),
+                        .normal_buffer_limit = in.normal_buffer_limit(),
+                        .replica_buffer_limit = in.replica_buffer_limit(),
+                        .pubsub_buffer_limit = in.pubsub_buffer_limit()};
   for (const auto& rule : in.save_rules()) {
     settings.save_rules.push_back({.seconds = rule.seconds(), .changes = rule.changes()});
   }
   return settings;
 }
 
-Host host_from(const stored::Host& in) {
+HostStats host_from(const stored::Host& in) {
   return {.memory_free = optional_if(in.has_memory_free(), in.memory_free()),
           .disk_size = optional_if(in.has_disk_size(), in.disk_size()),
           .disk_free = optional_if(in.has_disk_free(), in.disk_free()),
@@ -65,7 +65,7 @@ Host host_from(const stored::Host& in) {
           .steal_percent = optional_if(in.has_steal_percent(), in.steal_percent())};
 }
 
-Report report_from(const stored::Report& in) {
+LatencyReport report_from(const stored::Report& in) {
   return {.is_command = in.is_command(),
           .name = in.name(),
           .length = duration_from(in.length_us()),
@@ -75,7 +75,7 @@ Report report_from(const stored::Report& in) {
 // Reads successive samples, each from the columns of its kind.
 struct ColumnReader {
   const Wire& wire;
-  const std::vector<std::optional<Field>>& fields;
+  const std::vector<std::optional<InfoField>>& fields;
 
   Numbers<std::int64_t> silence_age{wire.silence_age_us()};
   Numbers<int> thread{wire.thread()};
@@ -102,7 +102,8 @@ struct ColumnReader {
       case Wire::ANSWER: sample = ProbeReply{duration_from(answer_delay.next())}; break;
       case Wire::CONTACT: sample = status_from(contact.next()); break;
       case Wire::WRITE_PROBE:
-        sample = value_stored_as<WriteProbe>(write_probe.next()).value_or(WriteProbe::unavailable);
+        sample = value_stored_as<WriteProbeResult>(write_probe.next())
+                     .value_or(WriteProbeResult::unavailable);
         break;
       case Wire::INFO: sample = apply_info_changes(last.info); break;
       case Wire::SETTINGS: sample = settings_from(settings.next()); break;
@@ -148,7 +149,7 @@ struct ColumnReader {
 BatchDecoder::BatchDecoder(const stored::TraceHeader& header) {
   for (const std::string& name : header.info_fields()) {
     check_intact(!name.empty());
-    fields_.push_back(value_stored_as<Field>(name));
+    fields_.push_back(value_stored_as<InfoField>(name));
   }
 }
 

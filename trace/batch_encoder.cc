@@ -46,7 +46,7 @@ struct ColumnWriter {
     return Wire::CONTACT;
   }
 
-  Wire::Kind operator()(WriteProbe probe) const {
+  Wire::Kind operator()(WriteProbeResult probe) const {
     wire.add_write_probe(stored_as(probe));
     return Wire::WRITE_PROBE;
   }
@@ -64,7 +64,7 @@ struct ColumnWriter {
     return Wire::INFO;
   }
 
-  Wire::Kind operator()(const Settings& settings) const {
+  Wire::Kind operator()(const ServerConfig& settings) const {
     const auto& [rules, percentage, min_size, min_replicas, normal, replica, pubsub] = settings;
     auto& out = *wire.add_settings();
     for (const auto& [seconds, changes] : rules) {
@@ -81,7 +81,7 @@ struct ColumnWriter {
     return Wire::SETTINGS;
   }
 
-  Wire::Kind operator()(const Host& host) const {
+  Wire::Kind operator()(const HostStats& host) const {
     const auto& [memory_free, disk_size, disk_free, dump_size, faults, throttled, steal] = host;
     auto& out = *wire.add_host();
     if (memory_free) out.set_memory_free(*memory_free);
@@ -94,7 +94,7 @@ struct ColumnWriter {
     return Wire::HOST;
   }
 
-  Wire::Kind operator()(const Report& report) const {
+  Wire::Kind operator()(const LatencyReport& report) const {
     const auto& [is_command, name, length, ago] = report;
     auto& out = *wire.add_report();
     out.set_is_command(is_command);
@@ -114,8 +114,8 @@ struct ColumnWriter {
 }  // namespace
 
 void BatchEncoder::add_field_names(stored::TraceHeader& header) {
-  for (std::size_t field = 0; field < field_count; ++field) {
-    header.add_info_fields(std::string{stored_as(static_cast<Field>(field))});
+  for (std::size_t field = 0; field < info_field_count; ++field) {
+    header.add_info_fields(std::string{stored_as(static_cast<InfoField>(field))});
   }
 }
 

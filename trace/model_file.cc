@@ -4,8 +4,8 @@
 #include <format>
 #include <utility>
 
-#include "common/toml_text.h"
-#include "common/whole_file.h"
+#include "common/file_io.h"
+#include "common/toml_parse.h"
 
 namespace precog::trace {
 namespace {
@@ -55,8 +55,8 @@ static_assert(sizeof(Parameters) == sizeof(Parameters::tail) + table.size() * si
 double number_in(const toml::key& key, const toml::node& node, ParameterSpec::Range allowed) {
   const auto value = node.is_number() ? node.value<double>() : std::nullopt;
   if (value && *value >= allowed.least && *value <= allowed.most) return *value;
-  refuse(key.source(),
-         std::format("{} must be a number from {} to {}", key.str(), allowed.least, allowed.most));
+  throw_toml_error(key.source(), std::format("{} must be a number from {} to {}", key.str(),
+                                             allowed.least, allowed.most));
 }
 
 // The row of `rows` that `key` names.
@@ -67,7 +67,7 @@ const auto& find_by_name(const Rows& rows, const toml::key& key) {
     if (key.str() == row.name) return row;
     names += std::format("{}{}", names.empty() ? "" : ", ", row.name);
   }
-  refuse(key.source(), std::format("the name is not one of {}", names));
+  throw_toml_error(key.source(), std::format("the name is not one of {}", names));
 }
 
 void check_version(const toml::node* version) {
@@ -75,14 +75,14 @@ void check_version(const toml::node* version) {
     throw std::runtime_error{std::format("line 1: \"version = {}\" is missing", model_version)};
   }
   if (version->value<int>() == model_version) return;
-  refuse(version->source(),
-         std::format("version must be the number {}, the only one that this precog reads",
-                     model_version));
+  throw_toml_error(version->source(),
+                   std::format("version must be the number {}, the only one that this precog reads",
+                               model_version));
 }
 
 }  // namespace
 
-std::span<const ParameterSpec> settings() { return table; }
+std::span<const ParameterSpec> parameter_specs() { return table; }
 
 std::string model_text(const Parameters& parameters) {
   std::string text = std::format("# A precog model, for --model.\nversion = {}\n\n", model_version);
@@ -110,7 +110,7 @@ Parameters parse_model(std::string_view text) {
       spec.set(parameters, number_in(key, node, spec.allowed));
       continue;
     }
-    if (!node.is_table()) refuse(key.source(), "tail must be a table, as in [tail]");
+    if (!node.is_table()) throw_toml_error(key.source(), "tail must be a table, as in [tail]");
     for (const auto& [kind, tail] : *node.as_table()) {
       parameters.tail[std::to_underlying(find_by_name(stall_kinds, kind).kind)] =
           number_in(kind, tail, allowed_tail);
@@ -121,7 +121,7 @@ Parameters parse_model(std::string_view text) {
 
 Parameters load_model(const std::string& path) {
   try {
-    return parse_model(read_whole(path));
+    return parse_model(read_small_file(path));
   } catch (const std::runtime_error& error) {
     throw std::runtime_error{std::format("{}: {}", path, error.what())};
   }

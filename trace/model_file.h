@@ -35,7 +35,7 @@ struct ParameterSpec {
   double (*get)(const models::Parameters&);
   void (*set)(models::Parameters&, double);
 };
-std::span<const ParameterSpec> settings();
+std::span<const ParameterSpec> parameter_specs();
 
 inline constexpr ParameterSpec::Range allowed_tail{0.001, 20};
 

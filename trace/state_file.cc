@@ -10,7 +10,7 @@ constexpr std::string_view magic = "precog state\n";
 
 }  // namespace
 
-std::string state_bytes(const ShardState& state, Duration wall_offset) {
+std::string serialize_state(const ShardState& state, Duration wall_offset) {
   const auto& [shard, deadline, learned] = state;
   stored::ShardState wire;
   wire.set_version(format_version);

@@ -10,8 +10,8 @@ namespace precog::trace {
 
 namespace stored = v1::stored;
 
-constexpr std::string_view stored_as(models::Field field) {
-  using enum models::Field;
+constexpr std::string_view stored_as(models::InfoField field) {
+  using enum models::InfoField;
   switch (field) {
     case run_id: return "run_id";
     case server_time_ms: return "server_time_ms";
@@ -87,8 +87,8 @@ constexpr stored::Contact::Kind stored_as(models::ConnectionStatus::Kind kind) {
   return Wire::NONE;
 }
 
-constexpr stored::WriteProbe stored_as(models::WriteProbe probe) {
-  using enum models::WriteProbe;
+constexpr stored::WriteProbe stored_as(models::WriteProbeResult probe) {
+  using enum models::WriteProbeResult;
   switch (probe) {
     case accepted: return stored::ACCEPTED;
     case paused: return stored::PAUSED;
@@ -113,7 +113,7 @@ constexpr stored::Batch::Thread stored_as(models::ThreadState state) {
   return Wire::THREAD_UNREAD;
 }
 
-// These are the values of Field::eviction in a trace.
+// These are the values of InfoField::eviction in a trace.
 static_assert(static_cast<int>(models::Eviction::none) == 0 &&
               static_cast<int>(models::Eviction::expiring_keys) == 1 &&
               static_cast<int>(models::Eviction::all_keys) == 2);

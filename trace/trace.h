@@ -28,7 +28,7 @@ struct ShardStart {
   std::uint32_t shard = 0;
   std::string name;
   Instant at;
-  models::LearnedState memory;
+  models::LearnedState learned_state;
   Duration deadline{};  // Zero means the deadline in the TraceHeader.
 };
 

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/descriptor.h"
+#include "net/connect.h"
 #include "net/connection_error.h"
 #include "net/resolve.h"
 
@@ -86,23 +87,17 @@ class SocketStream final : public httplib::Stream {
     }
   }
 
-  void connect(const std::vector<SocketAddress>& addresses) {
-    int error = 0;
-    for (const SocketAddress& address : addresses) {
-      socket_ = Descriptor{
-          ::socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-      error = socket_ && ::connect(socket_.get(), address.get(), address.size) == 0 ? 0 : errno;
-      if (error == EINPROGRESS) {
-        error = ETIMEDOUT;
-        socklen_t size = sizeof error;
-        if (await(POLLOUT,
-                  &address == &addresses.back() ? HttpPoster::timeout : timeout_per_address)) {
-          getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
-        }
-      }
-      if (error == 0) return;
-    }
-    fail("cannot connect: " + std::system_category().message(error));
+  void connect(const std::vector<SocketAddress>& addresses) try {
+    try_each_address(addresses, [&](const SocketAddress& peer, bool is_last) {
+      auto started = start_connect(peer);
+      if (!started) throw socket_error(started.error());
+      socket_ = *std::move(started);
+      const bool ended = await(POLLOUT, is_last ? HttpPoster::timeout : timeout_per_address);
+      if (const int error = ended ? connect_result(socket_.get()) : ETIMEDOUT; error != 0)
+        throw socket_error(error);
+    });
+  } catch (const ConnectionError& error) {
+    fail(std::format("cannot connect: {}", error.what()));
   }
 
   void flush() {

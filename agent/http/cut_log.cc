@@ -45,7 +45,7 @@ void CutLog::observe(Instant now, const models::Sample& sample, Duration deadlin
   ground_truth_->observe(now, sample);
   if (current_ == nullptr) return;
   look_for_faults();
-  const auto& ending = ground_truth_->ending();
+  const auto& ending = ground_truth_->probe_outcome();
   if (ending && ending->confirmed && !ending->outlasted && current_->scope == Scope::reads) {
     mark_unjudgeable(*current_);
   }

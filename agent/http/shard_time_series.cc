@@ -33,12 +33,13 @@ void ShardTimeSeries::observe(Instant now, const Sample& sample) {
     if (reply->delay == 0us) return;  // It is in the next tick.
     record_max(Series::longest_wait, round_trip_ + to_seconds(reply->delay));
     count_probes(round_trip_ + to_seconds(reply->delay), 1);
-  } else if (const auto* settings = std::get_if<Settings>(&sample)) {
+  } else if (const auto* settings = std::get_if<ServerConfig>(&sample)) {
     readings_.settings = *settings;
-  } else if (const auto* host = std::get_if<Host>(&sample)) {
+  } else if (const auto* host = std::get_if<HostStats>(&sample)) {
     readings_.update(*host);
   } else if (const auto* info = std::get_if<Info>(&sample)) {
-    if (info->changed(Field::run_id, readings_.info)) readings_ = {.settings = readings_.settings};
+    if (info->changed(InfoField::run_id, readings_.info))
+      readings_ = {.settings = readings_.settings};
     readings_.info = *info;
     read_at_ = now;
     for (const Series series : {Series::connections, Series::memory, Series::host_memory}) {
@@ -57,12 +58,12 @@ std::optional<Usage> ShardTimeSeries::usage(Series series, Instant now) const {
   const Info& info = readings_.info;
   if (now - read_at_ > readings_lifetime) return std::nullopt;
   if (series == Series::host_memory) return measure("host_memory", readings_);
-  if (series == Series::connections && info[Field::clients]) {
-    return measure("connections", readings_).value_or(Usage{info.or_zero(Field::clients), 0});
+  if (series == Series::connections && info[InfoField::clients]) {
+    return measure("connections", readings_).value_or(Usage{info.or_zero(InfoField::clients), 0});
   }
-  if (series == Series::memory && info[Field::used_memory]) {
-    return Usage{info.or_zero(Field::used_memory) - info.or_zero(Field::memory_not_counted),
-                 info.or_zero(Field::max_memory)};
+  if (series == Series::memory && info[InfoField::used_memory]) {
+    return Usage{info.or_zero(InfoField::used_memory) - info.or_zero(InfoField::memory_not_counted),
+                 info.or_zero(InfoField::max_memory)};
   }
   return std::nullopt;
 }

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "common/time.h"
-#include "models/horizon.h"
-#include "models/readings.h"
+#include "models/server_readings.h"
+#include "models/usage.h"
 
 namespace precog::agent {
 
@@ -30,7 +30,7 @@ class ShardTimeSeries {
   double at(Series series, Instant now, std::int64_t seconds_ago) const;
   // Of connections or memory, while it is being read. A limit of zero means none or unknown.
   std::optional<models::Usage> usage(Series series, Instant now) const;
-  bool evicts() const { return readings_.info.is(models::Field::eviction); }
+  bool evicts() const { return readings_.info.is(models::InfoField::eviction); }
   const Histogram& probes() const { return probes_; }
 
  private:
@@ -47,7 +47,7 @@ class ShardTimeSeries {
   models::Tick this_second_;  // The sum of its ticks.
   double round_trip_ = 0;     // The latest round trip, which a late probe's age does not include.
   Histogram probes_;
-  models::Readings readings_;
+  models::ServerReadings readings_;
   Instant read_at_;
 };
 

@@ -15,12 +15,13 @@ bool is_one_of(const Sample& sample) {
 }  // namespace
 
 void LatestSamples::note(const Sample& sample) {
-  if (is_one_of<WriteProbe, Info, Settings, Host>(sample)) readings_[sample.index()] = sample;
+  if (is_one_of<WriteProbeResult, Info, ServerConfig, HostStats>(sample))
+    readings_[sample.index()] = sample;
   if (is_one_of<ProbeReply, ConnectionStatus>(sample)) pending_.reset();
   if (const auto* pending = std::get_if<ProbePending>(&sample)) pending_ = *pending;
   if (const auto* connection = std::get_if<ConnectionStatus>(&sample)) {
     connection_ = *connection;
-    reached_ |= is_reply(connection->kind);
+    reached_ |= server_replied(connection->kind);
   }
 }
 

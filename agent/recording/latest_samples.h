@@ -10,7 +10,7 @@ namespace precog::agent {
 
 // What a shard's model passes to the one that replaces it.
 struct Handover {
-  models::LearnedState memory;
+  models::LearnedState learned_state;
   std::vector<models::Sample> samples;
 };
 

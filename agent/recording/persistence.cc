@@ -40,13 +40,15 @@ class Persistence::RecordingModel final : public models::Model {
   const Verdict& verdict() const override { return model_->verdict(); }
   std::optional<Instant> wake_at() const override { return model_->wake_at(); }
   void wake() override { model_->wake(); }
-  models::LearnedState memory(Instant now) const override { return model_->memory(now); }
+  models::LearnedState learned_state(Instant now) const override {
+    return model_->learned_state(now);
+  }
 
-  trace::ShardState state(Instant now) const { return {name_, deadline_, memory(now)}; }
+  trace::ShardState state(Instant now) const { return {name_, deadline_, learned_state(now)}; }
 
   // Adds to the first batch of a new file what a replay needs to start from `now`.
   void add_to_opening(Instant now, trace::Batch& opening) const {
-    opening.starts.push_back({shard_, name_, now, memory(now), deadline_});
+    opening.starts.push_back({shard_, name_, now, learned_state(now), deadline_});
     for (const auto& sample : latest_samples_.samples())
       opening.events.push_back({shard_, now, sample});
   }
@@ -70,7 +72,7 @@ void Persistence::Worker::post(Job job) {
 }
 
 Persistence::Persistence(asio::io_context& loop, const AgentOptions& options)
-    : options_{options.journal},
+    : options_{options.recording},
       timer_{loop},
       save_trigger_{save_interval, clock_now() + save_interval} {
   if (!options_.state_directory.empty()) {
@@ -98,11 +100,11 @@ std::unique_ptr<models::Model> Persistence::attach(const std::string& shard, Dur
   trace::ShardStart start{
       .shard = next_shard_++, .name = shard, .at = clock_now(), .deadline = deadline};
   if (handover) {
-    start.memory = handover->memory;
+    start.learned_state = handover->learned_state;
   } else if (store_) {
-    start.memory = store_->load(shard, deadline);
+    start.learned_state = store_->load(shard, deadline);
   }
-  model->remember(start.at, start.memory);
+  model->restore(start.at, start.learned_state);
   if (recorder_) batch_.starts.push_back(start);
   if (store_ || recorder_) {
     model = std::make_unique<RecordingModel>(*this, start.shard, shard, deadline, std::move(model));

@@ -6,7 +6,7 @@
 #include "agent/log.h"
 #include "agent/recording/directory.h"
 #include "common/clock.h"
-#include "common/whole_file.h"
+#include "common/file_io.h"
 
 namespace precog::agent {
 
@@ -21,10 +21,10 @@ models::LearnedState StateStore::load(const std::string& shard, Duration deadlin
   std::error_code ignored;
   if (!fs::exists(path, ignored)) return {};
   try {
-    auto state = trace::parse_state(read_whole(path), wall_offset());
+    auto state = trace::parse_state(read_small_file(path), wall_offset());
     if (state.deadline == deadline) {
       log::info(std::format("{} resumes from {}", shard, path.string()));
-      return std::move(state.memory);
+      return std::move(state.learned_state);
     }
     log::info(std::format("{} learns afresh, because the deadline has changed", shard));
   } catch (const std::system_error& error) {
@@ -43,7 +43,7 @@ void StateStore::save(const std::vector<trace::ShardState>& states) {
   try {
     fs::create_directories(directory_);  // The disk may have been full at the start.
     for (const auto& state : states) {
-      write_whole(path_of(state.shard), trace::state_bytes(state, wall_offset()));
+      write_file_atomically(path_of(state.shard), trace::serialize_state(state, wall_offset()));
     }
     failing_ = false;
   } catch (const std::runtime_error& error) {

@@ -76,7 +76,7 @@ void PersistentConnection::connect(Instant now) {
     // the password file may be half-written, or have been rotated ahead of the server.
     ConnectionSettings attempt = settings_;
     attempt.password = nullptr;
-    connection_ = std::make_unique<Connection>(attempt, peers[peer_ % peers.size()]);
+    connection_ = std::make_unique<Connection>(attempt, addresses_.current(peers));
     password_ = settings_.address.password;
     asio::error_code error;
     socket_.assign(connection_->fd(), error);
@@ -119,8 +119,8 @@ void PersistentConnection::on_ready() {
       handlers_.pop_front();
       if (!std::exchange(has_replied_, true)) {
         backoff_.reset();
-        peers_failed_ = unanswered_closes_ = 0;
-        round_error_.reset();
+        unanswered_closes_ = 0;
+        addresses_.succeed();
       }
       handler(*reply);
       if (generation != generation_) return;
@@ -157,18 +157,13 @@ void PersistentConnection::fail(const ConnectionError& error) {
     connect(now);
     return;
   }
-  // One address of a name may be of no use here, such as IPv6 in a container, and that must not
-  // hide what the others said.
-  if (!round_error_ || kind != ErrorKind::local) round_error_ = error;
-  if (kind == ErrorKind::refused || kind == ErrorKind::unreachable || kind == ErrorKind::local) {
-    ++peer_;
-    if (resolution_.valid() && ++peers_failed_ < resolution_.get().size()) {
-      connect(now);
-      return;
-    }
+  // After a failed look-up there are no addresses to count.
+  const bool resolved = kind != ErrorKind::dns && resolution_.valid();
+  if (const auto reported = addresses_.fail(error, resolved ? resolution_.get().size() : 0)) {
+    give_up_round(*reported, now);
+  } else {
+    connect(now);
   }
-  peers_failed_ = 0;
-  give_up_round(*std::exchange(round_error_, std::nullopt), now);
 }
 
 void PersistentConnection::give_up_round(const ConnectionError& error, Instant now) {

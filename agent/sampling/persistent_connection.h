@@ -11,6 +11,7 @@
 #include "common/backoff.h"
 #include "common/periodic_trigger.h"
 #include "common/time.h"
+#include "net/connect.h"
 #include "redis/connection.h"
 
 namespace precog::agent {
@@ -79,9 +80,7 @@ class PersistentConnection {
 
   Resolution resolution_;
   Instant resolved_at_{};
-  std::optional<ConnectionError> round_error_;
-  std::size_t peer_ = 0;          // Which of the host's addresses to try.
-  std::size_t peers_failed_ = 0;  // In this round.
+  AddressRotation addresses_;
   int unanswered_closes_ = 0;
   Backoff backoff_{20ms, 3s, std::random_device{}()};
   Instant retry_at_{};

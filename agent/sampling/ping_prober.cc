@@ -79,8 +79,9 @@ void PingProber::check() {
   const auto thread = read_main_thread();
   if (std::ranges::any_of(connections_, &PersistentConnection::has_input)) return;
   probe_->age = age;
-  probe_->witnessed |= witnessed();
-  sink_(models::ProbePending{.age = age, .witnessed = probe_->witnessed, .thread = thread});
+  probe_->second_connection_silent |= second_connection_silent();
+  sink_(models::ProbePending{
+      .age = age, .second_connection_silent = probe_->second_connection_silent, .thread = thread});
 
   // Reconnect now and then, because the network may have dropped both connections to a healthy
   // server.
@@ -122,7 +123,7 @@ bool PingProber::is_sent_on(std::size_t index) const {
   return probe_->sent_on[index] == connections_[index]->generation();
 }
 
-bool PingProber::witnessed() const {
+bool PingProber::second_connection_silent() const {
   const Duration last_sent = std::ranges::max(probe_->sent_at_age);
   return is_sent_on(0) && is_sent_on(1) &&
          probe_->age - last_sent >= fastest_.value_or(0us) + repeat_timeout;
@@ -174,8 +175,8 @@ void PingProber::on_failure(std::size_t index, const ConnectionError& error) {
   const bool other_is_silent = probe_ && probe_->age >= dead_after;
   // A frozen server cannot finish a login either, so a timeout is worth reporting only if the probe
   // has not already gone unanswered on both connections.
-  const bool is_worth_reporting =
-      error.kind() != ConnectionError::Kind::unreachable || (probe_ && !probe_->witnessed);
+  const bool is_worth_reporting = error.kind() != ConnectionError::Kind::unreachable ||
+                                  (probe_ && !probe_->second_connection_silent);
   if (error.kind() == ConnectionError::Kind::protocol) {
     protocol_error_until_ = clock_now() + protocol_error_holds_for;
   } else if (other.has_replied() && !(other_is_silent && is_worth_reporting)) {

@@ -36,7 +36,7 @@ class PingProber {
     ProbeTimer timer;
     Duration age{};  // At the last check.
     Duration reconnect_at_age;
-    bool witnessed = false;
+    bool second_connection_silent = false;
     // For each connection: its generation when the probe was sent on it, and the probe's age then.
     std::array<std::optional<std::uint64_t>, 2> sent_on;
     std::array<Duration, 2> sent_at_age{};
@@ -46,7 +46,7 @@ class PingProber {
   void begin();
   void send_on(std::size_t index);
   bool is_sent_on(std::size_t index) const;
-  bool witnessed() const;
+  bool second_connection_silent() const;
   std::optional<models::MainThread> read_main_thread();
   void on_reply(std::uint64_t number, const Reply& reply);
   void note_round_trip(Instant now, Duration round_trip);

@@ -10,7 +10,7 @@
 namespace precog::agent {
 namespace {
 
-using models::Field;
+using models::InfoField;
 
 // Limits INFO to 1 MB a second: the pause is 5 ms after an ordinary one, and 1 s after the largest.
 constexpr Duration pause_per_byte = 1us;
@@ -59,13 +59,13 @@ void Poller::ask_info() {
     if (!answered(info_, reply)) return;
     info_.trigger.postpone(clock_now() + pause_per_byte * std::ssize(reply.text));
     const auto [info, pid, cpu_time] = parse_info(reply.text);
-    if (std::exchange(run_id_, info[Field::run_id]) != info[Field::run_id]) {
+    if (std::exchange(run_id_, info[InfoField::run_id]) != info[InfoField::run_id]) {
       reports_ = {};
       process_.forget();
     }
     process_.after_info(pid, cpu_time);
-    if (info[Field::server_time_ms]) server_seconds_ = *info[Field::server_time_ms] / 1000;
-    is_replica_ = info[Field::is_replica] == 1;
+    if (info[InfoField::server_time_ms]) server_seconds_ = *info[InfoField::server_time_ms] / 1000;
+    is_replica_ = info[InfoField::is_replica] == 1;
     sink_(info);
   });
 }
@@ -74,7 +74,7 @@ void Poller::ask_info() {
 // learn of a promotion.
 void Poller::ask_role() {
   ask({"INFO", "replication"}, [this](const Reply& reply) {
-    info_wanted_ |= parse_info(reply.text).info[Field::is_replica] == 0;
+    info_wanted_ |= parse_info(reply.text).info[InfoField::is_replica] == 0;
   });
 }
 
@@ -118,7 +118,7 @@ bool Poller::answered(PolledCommand& polled, const Reply& reply) {
   return !polled.refused;
 }
 
-void Poller::emit(const std::vector<models::Report>& reports) const {
+void Poller::emit(const std::vector<models::LatencyReport>& reports) const {
   for (const auto& report : reports) sink_(report);
 }
 

@@ -37,7 +37,7 @@ class Poller {
   void ask_reports(Instant now);
   void ask_settings();
   bool answered(PolledCommand& polled, const Reply& reply);
-  void emit(const std::vector<models::Report>& reports) const;
+  void emit(const std::vector<models::LatencyReport>& reports) const;
 
   PersistentConnection* connection_ = nullptr;
   // Each reply handler holds a copy, so the use count shows whether any reply is pending.
@@ -59,8 +59,8 @@ class Poller {
   std::optional<std::int64_t> run_id_;
   LatencyReports::Seconds server_seconds_;
   LatencyReports reports_;
-  models::Settings settings_;
-  models::Settings gathered_;
+  models::ServerConfig settings_;
+  models::ServerConfig gathered_;
 };
 
 }  // namespace precog::agent

@@ -23,7 +23,7 @@ class ProbeTimer {
     const Duration overdue = now - next_check();
     if (overdue < 0us) return std::nullopt;
     if (overdue > slack) origin_ += overdue - slack;
-    next_age_ = models::silence_age_after(now - origin_);
+    next_age_ = models::next_pending_age(now - origin_);
     return now - origin_;
   }
 

@@ -8,7 +8,7 @@
 namespace precog::agent {
 namespace {
 
-using models::Field;
+using models::InfoField;
 
 // The slow log's default threshold: a shorter stall leaves nothing to read.
 constexpr Duration worth_explaining = 10ms;
@@ -58,15 +58,15 @@ void Sampler::on_ping_sample(const models::Sample& sample) {
 
 void Sampler::on_polled(const models::Sample& sample) {
   if (const auto* info = std::get_if<models::Info>(&sample)) {
-    is_primary_ = (*info)[Field::is_replica] == 0;
+    is_primary_ = (*info)[InfoField::is_replica] == 0;
     compare_offsets(*info);
   }
   sink_(sample);
 }
 
 void Sampler::compare_offsets(const models::Info& info) {
-  const auto id = info[Field::replication_id];
-  const auto offset = info[Field::replication_offset];
+  const auto id = info[InfoField::replication_id];
+  const auto offset = info[InfoField::replication_offset];
   const auto listing = is_primary_ && offset ? id : std::nullopt;
   if (listed_as_ && listed_as_ != listing) context_.primaries.erase(*listed_as_);
   listed_as_ = listing;
@@ -83,19 +83,19 @@ void Sampler::compare_offsets(const models::Info& info) {
 void Sampler::read_host(Instant now) {
   const auto pid = process_.pid();
   if (!pid) {
-    if (std::exchange(host_reader_, nullptr)) sink_(models::Host{});
+    if (std::exchange(host_reader_, nullptr)) sink_(models::HostStats{});
     return;
   }
   if (host_reader_.use_count() > 1) return;
   if (!host_reader_ || host_reader_->pid() != *pid)
     host_reader_ = std::make_shared<HostReader>(*pid);
-  auto deliver =
-      lifetime_.guard([this](const std::shared_ptr<HostReader>& reader, const models::Host& host) {
+  auto deliver = lifetime_.guard(
+      [this](const std::shared_ptr<HostReader>& reader, const models::HostStats& host) {
         if (reader == host_reader_) sink_(host);
       });
   asio::post(
       context_.file_reader, [deliver, &loop = context_.loop, now, reader = host_reader_]() mutable {
-        const models::Host host = reader->read(now);
+        const models::HostStats host = reader->read(now);
         asio::post(
             loop, [deliver, host, reader = std::move(reader)]() mutable { deliver(reader, host); });
       });

@@ -16,7 +16,9 @@ class Shard {
         std::unique_ptr<models::Model> model, Verdict identity, VerdictSink& sink);
 
   Sampler& sampler() { return sampler_; }
-  Handover handover() const { return {model_->memory(clock_now()), latest_samples_.samples()}; }
+  Handover handover() const {
+    return {model_->learned_state(clock_now()), latest_samples_.samples()};
+  }
   const Verdict& verdict() const { return throttle_.last(); }
   // Runs the model's timers that are due by `now`.
   void advance(Instant now);

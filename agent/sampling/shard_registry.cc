@@ -26,8 +26,8 @@ ShardRegistry::~ShardRegistry() {
 void ShardRegistry::configure(const AgentOptions& options) {
   // A trace's header says whether its cuts were enforced, so a change of that starts a new run.
   const bool trace_misleads =
-      options.shadow != shadow_ && !options.journal.record_directory.empty();
-  if (!persistence_ || persistence_->options() != options.journal || trace_misleads) {
+      options.shadow != shadow_ && !options.recording.record_directory.empty();
+  if (!persistence_ || persistence_->options() != options.recording || trace_misleads) {
     auto persistence = std::make_unique<Persistence>(context_.loop, options);
     if (persistence_) persistence_->close();
     replaced_persistence_ = std::exchange(persistence_, std::move(persistence));

@@ -19,7 +19,7 @@ class WriteProber {
  private:
   void probe();
   void on_reply(const Reply& reply);
-  void report(models::WriteProbe outcome);
+  void report(models::WriteProbeResult outcome);
 
   PersistentConnection connection_;
   const PingProber& ping_prober_;
@@ -32,7 +32,7 @@ class WriteProber {
   // answered.
   std::uint64_t answers_at_send_ = 0;
   std::optional<std::uint64_t> answers_at_pong_;
-  models::WriteProbe outcome_ = models::WriteProbe::unavailable;
+  models::WriteProbeResult outcome_ = models::WriteProbeResult::unavailable;
 };
 
 }  // namespace precog::agent

@@ -112,7 +112,7 @@ class Control::Impl final : public v1::Control::Service {
 
   void publish_changes() {
     std::unique_lock lock{mutex_};
-    const auto changes = overrides_.take_news(clock_now());
+    const auto changes = overrides_.take_changes(clock_now());
     const auto due = overrides_.next_due();
     lock.unlock();
 

@@ -61,7 +61,7 @@ bool Overrides::suspend(Duration length, Instant now) {
   return was_suspended;
 }
 
-Overrides::Changes Overrides::take_news(Instant now) {
+Overrides::Changes Overrides::take_changes(Instant now) {
   Changes changes{.suspension_expired = suspended_until_ && now >= *suspended_until_};
   if (changes.suspension_expired) suspend(0s, now);
   for (auto& [shard, drain] : drains_) {

@@ -35,7 +35,7 @@ class Overrides {
     bool suspension_expired = false;
   };
   // To be called after drain() and suspend(), and at next_due().
-  Changes take_news(Instant now);
+  Changes take_changes(Instant now);
   std::optional<Instant> next_due() const;
 
  private:

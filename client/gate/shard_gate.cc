@@ -22,7 +22,7 @@ void ShardGate::Impl::wait_while_held(Scope scope, Instant until) {
 }
 
 void ShardGate::Impl::publish(Lock& lock) {
-  gate_.admits_all_.store(policy_.clear(), std::memory_order_relaxed);
+  gate_.admits_all_.store(policy_.admits_all(), std::memory_order_relaxed);
   gate_.ignores_answers_.store(policy_.ignores_answers(), std::memory_order_relaxed);
   data_lost_.store(policy_.data_lost(), std::memory_order_relaxed);
   if (policy_.wholly_cut() != published_cut_) publish_cut(policy_.wholly_cut());

@@ -9,7 +9,7 @@ bool PooledConnection::discard_pending_replies(Instant deadline, int interrupt) 
   while (has_pending_replies()) {
     if (!receive(deadline, interrupt)) return false;
   }
-  connection_.require_silence();
+  connection_.require_no_reply();
   return true;
 }
 

@@ -9,7 +9,7 @@
 namespace precog {
 namespace {
 
-using enum models::Field;
+using enum models::InfoField;
 using models::Eviction;
 using Value = std::optional<std::int64_t>;
 
@@ -51,7 +51,7 @@ Value is_up(std::string_view text) { return text == "up"; }
 Value is_write(std::string_view text) { return text == "write"; }
 
 struct Source {
-  models::Field field;
+  models::InfoField field;
   Value (*read)(std::string_view) = number;
 };
 

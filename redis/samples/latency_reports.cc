@@ -23,7 +23,7 @@ std::string plain_name(std::string_view name) {
                                                                            : "other";
 }
 
-void add(std::vector<models::Report>& reports, models::Report report, bool is_old,
+void add(std::vector<models::LatencyReport>& reports, models::LatencyReport report, bool is_old,
          std::int64_t at_seconds, LatencyReports::Seconds server_seconds) {
   if (reports.size() == most_entries) return;
   if (is_old) {
@@ -38,7 +38,8 @@ std::int64_t count(std::string_view text) {
 }
 
 // "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60"
-void apply_buffer_limits(const std::vector<std::string_view>& words, models::Settings& settings) {
+void apply_buffer_limits(const std::vector<std::string_view>& words,
+                         models::ServerConfig& settings) {
   for (std::size_t i = 0; i + 1 < words.size(); i += 4) {
     const std::int64_t hard_limit = count(words[i + 1]);
     if (words[i] == "normal") settings.normal_buffer_limit = hard_limit;
@@ -50,9 +51,9 @@ void apply_buffer_limits(const std::vector<std::string_view>& words, models::Set
 }  // namespace
 
 // Each entry is [id, unix seconds, microseconds, [command, arguments...], ...], newest first.
-std::vector<models::Report> LatencyReports::from_slow_log(const Reply& reply,
-                                                          Seconds server_seconds) {
-  std::vector<models::Report> reports;
+std::vector<models::LatencyReport> LatencyReports::from_slow_log(const Reply& reply,
+                                                                 Seconds server_seconds) {
+  std::vector<models::LatencyReport> reports;
   const bool is_old = !last_id_;
   last_id_ = last_id_.value_or(-1);
   for (auto entry = reply.elements.rbegin(); entry != reply.elements.rend(); ++entry) {
@@ -70,9 +71,9 @@ std::vector<models::Report> LatencyReports::from_slow_log(const Reply& reply,
 }
 
 // Each entry is [event, unix seconds, latest milliseconds, ...].
-std::vector<models::Report> LatencyReports::from_latency(const Reply& reply,
-                                                         Seconds server_seconds) {
-  std::vector<models::Report> reports;
+std::vector<models::LatencyReport> LatencyReports::from_latency(const Reply& reply,
+                                                                Seconds server_seconds) {
+  std::vector<models::LatencyReport> reports;
   const auto earlier = std::exchange(events_, decltype(events_)::value_type{});
   for (const Reply& entry : reply.elements) {
     const auto& columns = entry.elements;
@@ -89,7 +90,7 @@ std::vector<models::Report> LatencyReports::from_latency(const Reply& reply,
   return reports;
 }
 
-void apply_config(const Reply& reply, models::Settings& settings) {
+void apply_config(const Reply& reply, models::ServerConfig& settings) {
   if (reply.elements.size() < 2) return;
   const std::string& name = reply.elements[0].text;
   const std::string& value = reply.elements[1].text;

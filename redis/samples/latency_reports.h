@@ -16,8 +16,8 @@ class LatencyReports {
   using Seconds = std::optional<std::int64_t>;
 
   bool has_read_slow_log() const { return last_id_.has_value(); }
-  std::vector<models::Report> from_slow_log(const Reply& reply, Seconds server_seconds);
-  std::vector<models::Report> from_latency(const Reply& reply, Seconds server_seconds);
+  std::vector<models::LatencyReport> from_slow_log(const Reply& reply, Seconds server_seconds);
+  std::vector<models::LatencyReport> from_latency(const Reply& reply, Seconds server_seconds);
 
  private:
   std::optional<std::int64_t> last_id_;
@@ -26,7 +26,7 @@ class LatencyReports {
 };
 
 // Applies one reply of CONFIG GET.
-void apply_config(const Reply& reply, models::Settings& settings);
+void apply_config(const Reply& reply, models::ServerConfig& settings);
 
 inline constexpr std::array<std::string_view, 5> config_names{
     "save", "auto-aof-rewrite-percentage", "auto-aof-rewrite-min-size", "min-replicas-to-write",

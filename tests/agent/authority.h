@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {
@@ -29,7 +30,7 @@ struct ConfiguredAgent {
     REQUIRE(lab::eventually([&] { return agent.log().find(words, seen) != std::string::npos; }));
   }
 
-  Verdict await(const lab::RedisServer& redis, const lab::Watcher::Condition& condition) {
+  Verdict await(const lab::RedisServer& redis, const lab::VerdictRecorder::Condition& condition) {
     std::optional<Verdict> verdict;
     const bool met = lab::eventually([&] {
       verdict = watcher.subscription().verdict(redis.address());
@@ -47,7 +48,7 @@ struct ConfiguredAgent {
 
   lab::ScratchDirectory folder;
   lab::AgentProcess agent;
-  lab::Watcher watcher{{.agents = {agent.address()}, .heartbeat = 10s}};
+  lab::VerdictRecorder watcher{{.agents = {agent.address()}, .heartbeat = 10s}};
 };
 
 bool is_ok(const Verdict& verdict) { return verdict.state == State::ok; }
@@ -155,7 +156,7 @@ TEST_CASE("a cut stands through a reload that changes the deadline, and the trac
   run.reload(with_deadline("90ms"));
   run.await(redis, [](const Verdict& verdict) { return verdict.deadline == 90ms; });
   CHECK(std::ranges::none_of(run.watcher.changes() | std::views::drop(changes), is_ok,
-                             &lab::Watcher::Change::verdict));
+                             &lab::VerdictRecorder::Change::verdict));
 
   run.agent.process().signal(SIGTERM);
   REQUIRE(run.agent.process().wait(30s) == 0);

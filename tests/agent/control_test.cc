@@ -9,6 +9,8 @@
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {
@@ -37,7 +39,7 @@ struct OverridesFixture {
   void accept(const Verdict& verdict) { receive(overrides.accept(verdict, now)); }
 
   void publish_changes() {
-    const auto changes = overrides.take_news(now);
+    const auto changes = overrides.take_changes(now);
     for (const Verdict& verdict : changes.verdicts) receive(verdict);
     for (const auto& shard : changes.withdrawn) received.erase(shard);
   }
@@ -283,7 +285,7 @@ TEST_CASE("with TLS, an order needs a certificate that names an admin") {
                                           "--admin", "ops", "spiffe://example/deploy"},
                                          authority.issue("agent"))};
   const TlsFiles anonymous{.ca = authority.certificate()};
-  lab::Watcher watcher{{.agents = {agent.address()}, .tls = anonymous}};
+  lab::VerdictRecorder watcher{{.agents = {agent.address()}, .tls = anonymous}};
   watcher.await(State::blind);
   const Words drain{"drain", redis.address(), "--for", "1m"};
   const Words suspend{"suspend", "--for", "1m"};
@@ -313,7 +315,7 @@ TEST_CASE("a reload changes who is an admin") {
   lab::AgentProcess agent{
       with_tls({"--redis", redis.address(), "--config", config}, authority.issue("agent"))};
   const TlsFiles leaver = authority.issue("leaver");
-  lab::Watcher{{.agents = {agent.address()}, .tls = leaver}}.await(State::blind);
+  lab::VerdictRecorder{{.agents = {agent.address()}, .tls = leaver}}.await(State::blind);
   run_order(agent, with_tls({"suspend", "--end"}, leaver));
 
   folder.write("precog.toml", R"(admin = ["joiner"])");

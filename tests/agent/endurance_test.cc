@@ -8,6 +8,8 @@
 
 #include "tests/agent/fake_redis.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {
@@ -43,7 +45,7 @@ void open_connections(const std::string& address, int count, std::vector<Descrip
 }
 
 bool serves_new_subscriber(const std::string& agent) {
-  return lab::Watcher{{.agents = {agent}}}.await(State::ok).verdict.state == State::ok;
+  return lab::VerdictRecorder{{.agents = {agent}}}.await(State::ok).verdict.state == State::ok;
 }
 
 }  // namespace
@@ -241,7 +243,7 @@ TEST_CASE("Redis, its sidecar and a relay restart under load, in a cut and outsi
   // A new subscriber, so that no verdict from before the restart passes for one after it.
   const auto restart = [&](lab::AgentProcess& agent, State state) {
     agent.restart();
-    return lab::Watcher{{.agents = {agent.address()}}}.await(state).verdict.shard == shard;
+    return lab::VerdictRecorder{{.agents = {agent.address()}}}.await(state).verdict.shard == shard;
   };
   REQUIRE(flows());
   CHECK(restart(sidecar, State::ok));
@@ -255,7 +257,7 @@ TEST_CASE("Redis, its sidecar and a relay restart under load, in a cut and outsi
   CHECK(relay.comes_to(shard, State::cut));
   CHECK(restart(relay.agent, State::cut));
   sidecar.restart();
-  lab::Watcher{{.agents = {sidecar.address()}}}.await(State::blind, "unreached");
+  lab::VerdictRecorder{{.agents = {sidecar.address()}}}.await(State::blind, "unreached");
   redis.restart();
   CHECK(flows());
 }

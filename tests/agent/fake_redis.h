@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "redis/resp.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog {
 

@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "tests/agent/watched_redis.h"
-#include "tools/lab/tcp_relay.h"
+#include "tools/lab/tcp_forwarder.h"
 
 namespace precog {
 namespace {
@@ -100,7 +100,7 @@ TEST_CASE("a primary that restarts empty, and the replica that copies it, say so
 
 TEST_CASE("a replica cut off from a primary that takes writes is unfit, though its link is up") {
   const lab::RedisServer primary{{"--repl-diskless-sync-delay", "0"}};
-  lab::TcpRelay link{primary.port()};
+  lab::TcpForwarder link{primary.port()};
   const std::string port = link.address().substr(link.address().find(':') + 1);
   const lab::RedisServer replica{{"--replicaof", "127.0.0.1", port}};
   Watch watch{{"--redis", primary.address(), replica.address()}};
@@ -200,7 +200,7 @@ TEST_CASE("one dead socket to a healthy server is replaced, and nothing is cut")
   // until the socket was replaced, and would come in every trial.
   const auto trial_has_no_lasting_cut = [&] {
     const lab::RedisServer redis;
-    lab::TcpRelay relay{redis.port()};
+    lab::TcpForwarder relay{redis.port()};
     Watch watch{{"--redis", relay.address()}};
     REQUIRE(lab::eventually([&] { return relay.accepted() >= 3; }));
     REQUIRE(probes_pass(redis, 20));

@@ -8,10 +8,11 @@
 #include "redis/samples/latency_reports.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::agent {
 
-using models::Field;
+using models::InfoField;
 
 TEST_CASE("a bad line of INFO loses that line only") {
   const auto info = parse_info(
@@ -20,15 +21,15 @@ TEST_CASE("a bad line of INFO loses that line only") {
                         "connected_clients:x\r\nmax_clients:64\r\n# Keyspace\r\n"
                         "db0:keys=5,expires=2,avg_ttl=0,subexpiry=0\r\ndb12:keys=9,expires=0\r\n")
                         .info;
-  CHECK(info[Field::is_replica] == 0);
-  CHECK(info[Field::clients] == 7);
-  CHECK(info[Field::max_clients] == 64);
-  CHECK(info[Field::keys] == 14);
-  CHECK(info[Field::expiring_keys] == 2);
-  CHECK(info[Field::largest_table] == 9);
-  CHECK_FALSE(info[Field::max_memory]);
-  CHECK_FALSE(info[Field::used_memory]);
-  CHECK_FALSE(parse_info("role:replica").info[Field::keys]);
+  CHECK(info[InfoField::is_replica] == 0);
+  CHECK(info[InfoField::clients] == 7);
+  CHECK(info[InfoField::max_clients] == 64);
+  CHECK(info[InfoField::keys] == 14);
+  CHECK(info[InfoField::expiring_keys] == 2);
+  CHECK(info[InfoField::largest_table] == 9);
+  CHECK_FALSE(info[InfoField::max_memory]);
+  CHECK_FALSE(info[InfoField::used_memory]);
+  CHECK_FALSE(parse_info("role:replica").info[InfoField::keys]);
 }
 
 TEST_CASE("reports and settings are read from a real server, each report once") {
@@ -54,9 +55,9 @@ TEST_CASE("reports and settings are read from a real server, each report once") 
   CHECK(slow_log().empty());
   CHECK(latency().empty());
 
-  models::Settings settings;
+  models::ServerConfig settings;
   for (const auto name : config_names) apply_config(redis.call({"CONFIG", "GET", name}), settings);
-  CHECK(settings.save_rules == std::vector<models::Settings::SaveRule>{{60, 5}});
+  CHECK(settings.save_rules == std::vector<models::ServerConfig::SaveRule>{{60, 5}});
   CHECK(settings.pubsub_buffer_limit == 1'000'000'000);
   CHECK(settings.rewrite_percentage == 100);
 }
@@ -128,11 +129,11 @@ TEST_CASE("the host's limits and pressure are read under either cgroup version")
                   : std::format("throttled_time {}00000000\n", 3 * second));
     return reader.read(Instant{1s * second});
   };
-  CHECK(read_at(1) == models::Host{.memory_free = 700});
-  CHECK(read_at(2) == models::Host{.memory_free = 700,
-                                   .major_faults_per_second = 50,
-                                   .throttled_percent = 30,
-                                   .steal_percent = 25});
+  CHECK(read_at(1) == models::HostStats{.memory_free = 700});
+  CHECK(read_at(2) == models::HostStats{.memory_free = 700,
+                                        .major_faults_per_second = 50,
+                                        .throttled_percent = 30,
+                                        .steal_percent = 25});
 
   // A cgroup that does not hold the server is the agent's own.
   root.write(memory + "/redis/cgroup.procs", "8\n");

@@ -7,6 +7,8 @@
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 #include "tools/lab/sentinel_set.h"
 
 namespace precog {
@@ -148,7 +150,8 @@ TEST_CASE("a shard is watched over a unix socket, and its verdicts served on one
   const std::vector<std::string> command{
       lab::sibling_program("precog"), "agent", "--redis", "unix://" + socket, "--listen", listen};
   const lab::Process agent{command, {}};
-  CHECK(lab::Watcher{{.agents = {listen}}}.await(State::ok).verdict.shard == "unix:" + socket);
+  CHECK(lab::VerdictRecorder{{.agents = {listen}}}.await(State::ok).verdict.shard ==
+        "unix:" + socket);
   CHECK(lab::Process{command, {}}.wait(20s) == 1);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 

@@ -11,6 +11,8 @@
 #include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {
@@ -153,7 +155,7 @@ TEST_CASE("the server takes up new TLS files, passes over bad ones, and drops no
   const TlsFiles renewed = second.issue("agent");
   MountedSecret secret{first.issue("agent")};
   Server server{{.tls = secret.files()}};
-  lab::Watcher watcher{{.agents = {server.port.address()}, .tls = first_client}};
+  lab::VerdictRecorder watcher{{.agents = {server.port.address()}, .tls = first_client}};
   watcher.await(State::ok);
 
   secret.replace({renewed.ca, renewed.certificate, first_client.key});

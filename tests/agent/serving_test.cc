@@ -10,6 +10,8 @@
 #include "net/channel.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {

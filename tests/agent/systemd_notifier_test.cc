@@ -3,6 +3,8 @@
 
 #include "net/resolve.h"
 #include "tools/lab/agent_process.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 

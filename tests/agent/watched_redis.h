@@ -7,7 +7,7 @@
 #include "tools/lab/agent_process.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
-#include "tools/lab/watcher.h"
+#include "tools/lab/verdict_recorder.h"
 
 namespace precog {
 
@@ -48,7 +48,7 @@ struct Watch {
   }
 
   lab::AgentProcess agent;
-  lab::Watcher watcher{{.agents = {agent.address()}}};
+  lab::VerdictRecorder watcher{{.agents = {agent.address()}}};
 };
 
 inline constexpr const char* patient_deadline = "30s";

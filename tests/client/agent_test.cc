@@ -6,7 +6,8 @@
 #include "tests/client/fixtures.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/postgres_server.h"
-#include "tools/lab/watcher.h"
+#include "tools/lab/scratch_directory.h"
+#include "tools/lab/verdict_recorder.h"
 
 using namespace precog;
 using namespace precog::test;
@@ -191,7 +192,7 @@ TEST_CASE_METHOD(Watched, "the Python example falls back through a freeze") {
                                    std::to_string(redis.port())};
   SECTION("without TLS") { command.push_back(agent.address()); }
   SECTION("with it") {
-    lab::Watcher{{.agents = {secure.address()}, .tls = tls}}.await(State::ok);
+    lab::VerdictRecorder{{.agents = {secure.address()}, .tls = tls}}.await(State::ok);
     command.insert(command.end(), {secure.address(), tls.ca, tls.key, tls.certificate});
   }
   check_example(*this, command, "redis: hello", "fallback (cut)");

@@ -6,6 +6,7 @@
 #include "tools/lab/agent_process.h"
 #include "tools/lab/cluster.h"
 #include "tools/lab/failover_trial.h"
+#include "tools/lab/reserved_port.h"
 #include "tools/lab/sentinel_set.h"
 
 namespace precog::test {
@@ -35,7 +36,7 @@ std::jthread keep_cut(Store& store, const lab::RedisServer& server) {
   }};
 }
 
-void check_no_read_suffered(const lab::FailoverFigures& figures) {
+void check_no_read_suffered(const lab::FailoverStats& figures) {
   CHECK(figures.from_replica > 0);
   CHECK(figures.timed_out == 0);
   CHECK(figures.wrong == 0);
@@ -115,7 +116,7 @@ TEST_CASE("a store follows a Cluster as its slots and nodes change") {
 
   INFO("half of a slot has moved to a node that the store has not heard of");
   lab::RedisServer& added = cluster.add_node();
-  REQUIRE(eventually([&] { return added.says({"CLUSTER", "INFO"}, "state:ok"); }));
+  REQUIRE(eventually([&] { return added.reply_contains({"CLUSTER", "INFO"}, "state:ok"); }));
   lab::Cluster::begin_move(key_slot(a), cluster.primary(0), added);
   lab::Cluster::move_key(a, cluster.primary(0), added);
   const std::vector<std::vector<std::string_view>> batch{
@@ -186,7 +187,8 @@ TEST_CASE("a Cluster that is down says so, and trips no breaker") {
   Store store{options};
   REQUIRE(store.set("k", "v").status == Status::ok);
   cluster.primary(0).call({"CLUSTER", "DELSLOTS", "0"});
-  REQUIRE(eventually([&] { return cluster.primary(0).says({"CLUSTER", "INFO"}, "state:fail"); }));
+  REQUIRE(eventually(
+      [&] { return cluster.primary(0).reply_contains({"CLUSTER", "INFO"}, "state:fail"); }));
   for (int i = 0; i < 20; ++i) {
     const Result result = store.set("k", "v");
     CHECK(result.reply.error_code() == "CLUSTERDOWN");
@@ -211,7 +213,8 @@ TEST_CASE("a demoted Cluster node serves no read that needs the primary") {
     REQUIRE(eventually([&] { return info_field(cluster.node(other), "role") == "slave"; }));
     cluster.node(other).await_sync();
     CHECK(store.get("k").answered());
-    CHECK_FALSE(cluster.node(other).says({"INFO", "commandstats"}, "cmdstat_get:calls=1"));
+    CHECK_FALSE(
+        cluster.node(other).reply_contains({"INFO", "commandstats"}, "cmdstat_get:calls=1"));
     REQUIRE(eventually([&] {
       return store.set("k", "v").answered() && store.shard_of("k") == cluster.node(heir).address();
     }));

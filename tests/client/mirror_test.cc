@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/postgres_server.h"
+#include "tools/lab/scratch_directory.h"
 
 using namespace precog;
 using namespace precog::test;

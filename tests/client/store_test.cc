@@ -7,6 +7,7 @@
 #include "client/store/key_router.h"
 #include "redis/topology.h"
 #include "tests/client/fixtures.h"
+#include "tools/lab/reserved_port.h"
 
 using namespace precog;
 using namespace precog::test;

@@ -7,6 +7,7 @@
 #include "tests/agent/authority.h"
 #include "tests/client/fixtures.h"
 #include "tools/lab/agent_process.h"
+#include "tools/lab/reserved_port.h"
 
 using namespace precog;
 using namespace precog::test;

@@ -5,7 +5,7 @@
 #include "redis/samples/info_parser.h"
 #include "tools/doctor/diagnosis.h"
 #include "tools/doctor/gather.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::doctor {
 namespace {

@@ -12,6 +12,8 @@
 #include "common/text.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {

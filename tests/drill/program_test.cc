@@ -5,7 +5,7 @@
 #include "tools/drill/timing.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::drill {
 namespace {

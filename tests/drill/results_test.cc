@@ -5,7 +5,7 @@
 #include "tools/drill/reports.h"
 #include "tools/drill/strategy_config.h"
 #include "tools/drill/target_checks.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::drill {
 namespace {

@@ -143,15 +143,15 @@ TEST_CASE("the threshold model cuts at its thresholds and no sooner") {
   CHECK(model.verdict().state == State::ok);
 
   Info info;
-  info[Field::max_memory] = 100;
-  info[Field::eviction] = static_cast<int>(Eviction::none);
+  info[InfoField::max_memory] = 100;
+  info[InfoField::eviction] = static_cast<int>(Eviction::none);
   for (const int used : {89, 90}) {
-    info[Field::used_memory] = used;
+    info[InfoField::used_memory] = used;
     model.observe(now + 2s, info);
     CHECK(model.verdict().cuts(Scope::growth) == (used == 90));
     CHECK_FALSE(model.verdict().cuts(Scope::reads));
   }
-  info[Field::eviction] = static_cast<int>(Eviction::all_keys);
+  info[InfoField::eviction] = static_cast<int>(Eviction::all_keys);
   model.observe(now + 3s, info);
   CHECK(model.verdict().state == State::ok);
 }

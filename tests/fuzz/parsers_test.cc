@@ -16,6 +16,7 @@
 #include "tools/cli/agent_command.h"
 #include "tools/cli/config_file.h"
 #include "tools/lab/redis_server.h"
+#include "tools/lab/scratch_directory.h"
 #include "tools/tune/replay.h"
 #include "trace/model_file.h"
 #include "trace/record_framing.h"
@@ -109,14 +110,14 @@ TEST_CASE("damaged replies of a real server leave the verdict valid") {
   const int accepted = fuzz(1, [&](const Damage& damage) {
     models::Engine engine{100ms, {}};
     engine.observe(at(0), models::ConnectionStatus{models::ConnectionStatus::Kind::serving});
-    models::Settings settings;
+    models::ServerConfig settings;
     bool read_info = false;
     bool read_save_rules = false;
     bool read_report = false;
     for (const int tick : std::views::iota(0, 15)) {
       models::wake_until(engine, at(tick), [](Instant) {});
       const models::Info parsed = parse_info(damage(info)).info;
-      read_info |= parsed.is(models::Field::used_memory);
+      read_info |= parsed.is(models::InfoField::used_memory);
       engine.observe(at(tick), parsed);
       expect_valid(engine.verdict());
       ReplyReader reader{1 << 20};
@@ -216,7 +217,8 @@ TEST_CASE("a damaged state file is refused or read") {
     std::string bytes = magic;
     trace::append_record(bytes, 0, damage(message));
     const trace::ShardState parsed = trace::parse_state(bytes, {});
-    RC_ASSERT(trace::parse_state(trace::state_bytes(parsed, {}), {}).deadline == parsed.deadline);
+    RC_ASSERT(trace::parse_state(trace::serialize_state(parsed, {}), {}).deadline ==
+              parsed.deadline);
     return true;
   });
   CHECK(accepted > 0);

@@ -12,9 +12,9 @@ using Kind = ConnectionStatus::Kind;
 
 struct ReplicaShard : SimulatedShard {
   ReplicaShard() {
-    info[Field::is_replica] = info[Field::link_up] = info[Field::replication_id] = 1;
-    info[Field::replication_offset] = 100;
-    info[Field::keys] = 1000;
+    info[InfoField::is_replica] = info[InfoField::link_up] = info[InfoField::replication_id] = 1;
+    info[InfoField::replication_offset] = 100;
+    info[InfoField::keys] = 1000;
     run(1s);
   }
   const Replica& replica() const { return verdict().replica.value(); }
@@ -37,10 +37,11 @@ Sample any_sample() {
       info,
       info,
       ConnectionStatus{amount() % 2 == 0 ? Kind::serving : static_cast<Kind>(amount() % 16)},
-      static_cast<WriteProbe>(amount() % 6),
-      Host{amount(), amount(), amount(), amount(), amount()},
-      Settings{{{amount(), amount()}}, amount(), amount(), amount(), amount(), amount(), amount()},
-      Report{true, "eval", span, span},
+      static_cast<WriteProbeResult>(amount() % 6),
+      HostStats{amount(), amount(), amount(), amount(), amount()},
+      ServerConfig{
+          {{amount(), amount()}}, amount(), amount(), amount(), amount(), amount(), amount()},
+      LatencyReport{true, "eval", span, span},
       PrimaryOffset{amount()}};
   return samples[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, samples.size()))];
 }
@@ -70,7 +71,7 @@ TEST_CASE("a shard that was never reached is blind, and one that was is down") {
   Engine engine{100ms, {}};
   CHECK(engine.verdict().state == State::blind);
   engine.observe({}, ConnectionStatus{Kind::refused});
-  engine.observe({}, ProbePending{.age = 1s, .witnessed = true});
+  engine.observe({}, ProbePending{.age = 1s, .second_connection_silent = true});
   CHECK(engine.verdict().state == State::blind);
   engine.observe({}, ConnectionStatus{Kind::serving});
   engine.observe({}, ConnectionStatus{Kind::refused});
@@ -89,17 +90,17 @@ TEST_CASE("the agent's own faults never become cuts") {
 
 TEST_CASE("faults of different scopes are cut together, and a stall takes priority") {
   SimulatedShard shard;
-  shard.info[Field::clients] = shard.info[Field::max_clients] = 10;
+  shard.info[InfoField::clients] = shard.info[InfoField::max_clients] = 10;
   shard.run(1s);
-  shard.feed(WriteProbe::out_of_memory);
+  shard.feed(WriteProbeResult::out_of_memory);
   CHECK(shard.verdict().scopes == Scopes{Scope::growth, Scope::connects});
-  shard.feed(ProbePending{.age = 20ms, .witnessed = true});
+  shard.feed(ProbePending{.age = 20ms, .second_connection_silent = true});
   CHECK(shard.verdict().scopes == all_calls);
 }
 
 TEST_CASE("a cut that depends on INFO ends when INFO stops arriving") {
   SimulatedShard shard;
-  shard.info[Field::good_replicas] = 0;
+  shard.info[InfoField::good_replicas] = 0;
   shard.run(1s);
   CHECK(shard.verdict().cause == "too_few_replicas");
   for (int i = 0; i < 30; ++i) shard.feed(Tick{.answered = true});
@@ -107,7 +108,7 @@ TEST_CASE("a cut that depends on INFO ends when INFO stops arriving") {
 }
 
 TEST_CASE("sustained host pressure raises a warning, and brief pressure does not") {
-  const auto [host, cause] = GENERATE(table<Host, std::string>({
+  const auto [host, cause] = GENERATE(table<HostStats, std::string>({
       {{.major_faults_per_second = 500}, "swap"},
       {{.throttled_percent = 40}, "cpu_throttled"},
       {{.steal_percent = 60}, "cpu_steal"},
@@ -116,7 +117,7 @@ TEST_CASE("sustained host pressure raises a warning, and brief pressure does not
   const auto apply_pressure = [&](Duration duration) {
     shard.feed(host);
     shard.run(duration);
-    shard.feed(Host{});
+    shard.feed(HostStats{});
     shard.run(10s);
   };
   apply_pressure(2s);
@@ -128,12 +129,12 @@ TEST_CASE("sustained host pressure raises a warning, and brief pressure does not
 
 TEST_CASE("a slow fsync is warned of, and a reset of the counters is not") {
   SimulatedShard shard;
-  shard.info[Field::delayed_fsyncs] = shard.info[Field::full_syncs] = 50;
+  shard.info[InfoField::delayed_fsyncs] = shard.info[InfoField::full_syncs] = 50;
   shard.run(1s);
-  shard.info[Field::delayed_fsyncs] = shard.info[Field::full_syncs] = 0;
-  shard.run(5s, [&](double t) { shard.info[Field::pending_fsyncs] = std::fmod(t, 1) < 0.3; });
+  shard.info[InfoField::delayed_fsyncs] = shard.info[InfoField::full_syncs] = 0;
+  shard.run(5s, [&](double t) { shard.info[InfoField::pending_fsyncs] = std::fmod(t, 1) < 0.3; });
   CHECK(shard.changes().empty());
-  shard.info[Field::pending_fsyncs] = 1;
+  shard.info[InfoField::pending_fsyncs] = 1;
   shard.run(1500ms);
   CHECK(shard.verdict().cause == "slow_disk");
 }
@@ -155,18 +156,18 @@ TEST_CASE("a replica is judged by its offset, not by its link") {
   SECTION("behind a primary that moves on, it is unfit though its offset rises") {
     shard.run(10s, [&](double t) {
       shard.feed(PrimaryOffset{100 + std::llround(1000 * t)});
-      shard.info[Field::replication_offset] = 100 + std::llround(500 * t);
+      shard.info[InfoField::replication_offset] = 100 + std::llround(500 * t);
     });
     CHECK_FALSE(shard.replica().fit);
     CHECK(shard.replica().staleness >= 5s);
     CHECK(shard.verdict().cause == "replica_stale");
   }
   SECTION("having copied an empty primary, it says so") {
-    shard.info[Field::syncing] = 1;
+    shard.info[InfoField::syncing] = 1;
     shard.run(1s);
     CHECK_FALSE(shard.replica().fit);
-    shard.info[Field::syncing] = shard.info[Field::keys] = 0;
-    shard.info[Field::replication_id] = 2;
+    shard.info[InfoField::syncing] = shard.info[InfoField::keys] = 0;
+    shard.info[InfoField::replication_id] = 2;
     shard.run(1s);
     CHECK_FALSE(shard.replica().fit);
     CHECK(shard.verdict().data_lost);
@@ -176,9 +177,9 @@ TEST_CASE("a replica is judged by its offset, not by its link") {
 
 TEST_CASE("full syncs warn only when they keep coming") {
   SimulatedShard shard;
-  shard.info[Field::replicas] = 2;
+  shard.info[InfoField::replicas] = 2;
   for (int syncs = 0; syncs <= 4; ++syncs) {
-    shard.info[Field::full_syncs] = syncs;
+    shard.info[InfoField::full_syncs] = syncs;
     shard.run(10s);
     CHECK((shard.verdict().cause == "resync_loop") == (syncs == 4));
   }

@@ -35,11 +35,11 @@ Curve fill_of_15_seconds(const std::string& shape, std::mt19937& random) {
 
 struct MemoryShard : SimulatedShard {
   explicit MemoryShard(Eviction eviction = Eviction::none) {
-    info[Field::eviction] = static_cast<int>(eviction);
-    info[Field::max_memory] = 100 * megabyte;
+    info[InfoField::eviction] = static_cast<int>(eviction);
+    info[InfoField::max_memory] = 100 * megabyte;
     set(0);
   }
-  void set(double share) { info[Field::used_memory] = std::llround(share * 100 * megabyte); }
+  void set(double share) { info[InfoField::used_memory] = std::llround(share * 100 * megabyte); }
   void follow(Duration duration, const Curve& curve) {
     run(duration, [&](double t) { set(curve(t)); });
   }
@@ -125,9 +125,9 @@ TEST_CASE("a climb that stops short is never cut, and its warning clears") {
   const double seconds = std::exp(uniform(random, std::log(0.1), std::log(600)));
   CAPTURE(seconds);
   SimulatedShard shard;
-  shard.info[Field::max_clients] = 1000;
+  shard.info[InfoField::max_clients] = 1000;
   const auto hold = [&](double clients) {
-    shard.info[Field::clients] = std::llround(clients + uniform(random, 0, 4));
+    shard.info[InfoField::clients] = std::llround(clients + uniform(random, 0, 4));
   };
   shard.run(20s, [&](double) { hold(10); });
   shard.run(from_seconds(seconds), [&](double t) { hold(10 + 790 * t / seconds); });
@@ -158,15 +158,15 @@ TEST_CASE("steady noise and full caches raise nothing") {
   CHECK(steady.changes().empty());
 
   MemoryShard cache{GENERATE(Eviction::all_keys, Eviction::expiring_keys)};
-  cache.info[Field::keys] = cache.info[Field::expiring_keys] = cache.info[Field::largest_table] =
-      60'000;
+  cache.info[InfoField::keys] = cache.info[InfoField::expiring_keys] =
+      cache.info[InfoField::largest_table] = 60'000;
   cache.follow(1min, [&](double t) { return std::min(t / 15, 1.0) + uniform(random, 0, 0.002); });
   CHECK(cache.changes().empty());
 }
 
 TEST_CASE("keys without a TTL are not evictable under a volatile policy") {
   MemoryShard shard{Eviction::expiring_keys};
-  shard.info[Field::keys] = 1000;
+  shard.info[InfoField::keys] = 1000;
   shard.follow(14500ms, [](double t) { return t / 15; });
   CHECK(shard.verdict().cuts(Scope::growth));
 }
@@ -175,8 +175,8 @@ TEST_CASE("a cache whose keys without a TTL are small raises nothing as it fills
   MemoryShard shard{Eviction::expiring_keys};
   shard.follow(30s, [&](double t) {
     const double share = std::min(t / 15, 1.0);
-    shard.info[Field::expiring_keys] = std::llround(3000 * share);
-    shard.info[Field::keys] = 1000 + std::llround(3000 * share);
+    shard.info[InfoField::expiring_keys] = std::llround(3000 * share);
+    shard.info[InfoField::keys] = 1000 + std::llround(3000 * share);
     return share;
   });
   CHECK(shard.changes().empty());
@@ -185,20 +185,21 @@ TEST_CASE("a cache whose keys without a TTL are small raises nothing as it fills
 TEST_CASE(
     "neighbours that use up the host's memory are warned of, and a dump being written is not") {
   SimulatedShard shard;
-  shard.info[Field::rss] = 100 * megabyte;
-  shard.info[Field::save_running] = 1;
-  shard.feed(Settings{.save_rules = {{3600, 1}}});
+  shard.info[InfoField::rss] = 100 * megabyte;
+  shard.info[InfoField::save_running] = 1;
+  shard.feed(ServerConfig{.save_rules = {{3600, 1}}});
   const auto left = [](double t) { return std::llround((1000 - 50 * t) * megabyte); };
-  shard.run(
-      15s, [&](double t) { shard.feed(Host{.disk_size = 2000 * megabyte, .disk_free = left(t)}); });
+  shard.run(15s, [&](double t) {
+    shard.feed(HostStats{.disk_size = 2000 * megabyte, .disk_free = left(t)});
+  });
   CHECK(shard.changes().empty());
-  shard.run(15s, [&](double t) { shard.feed(Host{.memory_free = left(t)}); });
+  shard.run(15s, [&](double t) { shard.feed(HostStats{.memory_free = left(t)}); });
   CHECK(shard.verdict().cause == "host_memory");
 }
 
 TEST_CASE("a missing field is unknown, not zero") {
   MemoryShard shard;
-  shard.info[GENERATE(Field::max_memory, Field::eviction)].reset();
+  shard.info[GENERATE(InfoField::max_memory, InfoField::eviction)].reset();
   shard.follow(20s, [](double t) { return t / 15; });
   CHECK(shard.changes().empty());
 }
@@ -210,44 +211,46 @@ TEST_CASE("each resource warns under its own name, and cuts no more than it must
       {"connections",
        {Scope::connects},
        [](auto& shard, auto used) {
-         shard.info[Field::max_clients] = 1000;
-         shard.info[Field::clients] = used / megabyte;
+         shard.info[InfoField::max_clients] = 1000;
+         shard.info[InfoField::clients] = used / megabyte;
        }},
       {"host_memory",
        {Scope::growth},
        [](auto& shard, auto used) {
-         shard.feed(Host{.memory_free = limit - shard.info[Field::rss].value_or(0)});
-         shard.info[Field::rss] = used;
+         shard.feed(HostStats{.memory_free = limit - shard.info[InfoField::rss].value_or(0)});
+         shard.info[InfoField::rss] = used;
        }},
       {"replica_buffer",
        {},
        [](auto& shard, auto used) {
-         shard.feed(Settings{.replica_buffer_limit = limit});
-         shard.info[Field::replicas] = 1;
-         shard.info[Field::largest_output_buffer] = shard.info[Field::replica_buffers] = used;
+         shard.feed(ServerConfig{.replica_buffer_limit = limit});
+         shard.info[InfoField::replicas] = 1;
+         shard.info[InfoField::largest_output_buffer] = shard.info[InfoField::replica_buffers] =
+             used;
        }},
       {"output_buffer",
        {},
        [](auto& shard, auto used) {
-         shard.feed(Settings{.pubsub_buffer_limit = limit});
-         shard.info[Field::channels] = 1;
-         shard.info[Field::largest_output_buffer] = shard.info[Field::client_buffers] = used;
+         shard.feed(ServerConfig{.pubsub_buffer_limit = limit});
+         shard.info[InfoField::channels] = 1;
+         shard.info[InfoField::largest_output_buffer] = shard.info[InfoField::client_buffers] =
+             used;
        }},
       {"disk",
        {},
        [](auto& shard, auto used) {
-         shard.feed(Settings{.save_rules = {{3600, 1}}});
+         shard.feed(ServerConfig{.save_rules = {{3600, 1}}});
          shard.feed(
-             Host{.disk_size = 2 * limit, .disk_free = 2 * limit - used, .dump_size = limit});
+             HostStats{.disk_size = 2 * limit, .disk_free = 2 * limit - used, .dump_size = limit});
        }},
       {"table_doubling",
        {},
        [](auto& shard, auto used) {
          const std::int64_t keys = (1 << 22) + used * (1 << 22) / limit;
-         shard.info[Field::eviction] = static_cast<int>(Eviction::all_keys);
-         shard.info[Field::keys] = shard.info[Field::largest_table] = keys;
-         shard.info[Field::used_memory] = 100 * keys;
-         shard.info[Field::max_memory] = 105 << 23;
+         shard.info[InfoField::eviction] = static_cast<int>(Eviction::all_keys);
+         shard.info[InfoField::keys] = shard.info[InfoField::largest_table] = keys;
+         shard.info[InfoField::used_memory] = 100 * keys;
+         shard.info[InfoField::max_memory] = 105 << 23;
        }},
   }));
   CAPTURE(cause);
@@ -260,16 +263,16 @@ TEST_CASE("each resource warns under its own name, and cuts no more than it must
 
 TEST_CASE("the host must also have room for a save and the next table doubling") {
   SimulatedShard shard;
-  shard.info[Field::rss] = 1000 * megabyte;
+  shard.info[InfoField::rss] = 1000 * megabyte;
   shard.run(1s);
-  shard.feed(Host{.memory_free = 100 * megabyte});
+  shard.feed(HostStats{.memory_free = 100 * megabyte});
   shard.run(1s);
   CHECK(shard.changes().empty());
   SECTION("a save") {
-    shard.feed(Settings{.save_rules = {{3600, 1}}});
-    shard.info[Field::last_copy_on_write] = 200 * megabyte;
+    shard.feed(ServerConfig{.save_rules = {{3600, 1}}});
+    shard.info[InfoField::last_copy_on_write] = 200 * megabyte;
   }
-  SECTION("a doubling") { shard.info[Field::largest_table] = 8'000'000; }
+  SECTION("a doubling") { shard.info[InfoField::largest_table] = 8'000'000; }
   shard.run(1min);
   CHECK(shard.verdict().cause == "host_memory");
   CHECK(shard.count(State::cut) == 0);

@@ -48,8 +48,8 @@ class QueueingServer {
 
   void report_pending(Duration age) {
     if (age < next_age_) return;
-    next_age_ = silence_age_after(age);
-    ProbePending pending{.age = age, .witnessed = age >= 6ms};
+    next_age_ = next_pending_age(age);
+    ProbePending pending{.age = age, .second_connection_silent = age >= 6ms};
     if (state_) pending.thread = {.state = *state_, .cpu_time = age, .io_calls = age / service};
     shard.feed(pending);
   }
@@ -104,9 +104,9 @@ TEST_CASE("shedding gives way to a write pause, and ends when the agent is locke
   QueueingServer queue{1, ThreadState::runnable};
   queue.offer(1.5, 1s);
   REQUIRE(queue.shard.verdict().cause == "overload");
-  queue.shard.feed(WriteProbe::paused);
+  queue.shard.feed(WriteProbeResult::paused);
   CHECK(queue.shard.verdict().cause == "write_pause");
-  queue.shard.feed(WriteProbe::unavailable);
+  queue.shard.feed(WriteProbeResult::unavailable);
   queue.shard.feed(ConnectionStatus{ConnectionStatus::Kind::full});
   CHECK(queue.shard.verdict().scopes == Scopes{Scope::connects});
 }
@@ -116,10 +116,11 @@ TEST_CASE("reconnecting is cut too when it rises with overload, but not when it 
   SimulatedShard shard;
   std::int64_t opened = 0;
   const auto reconnect = [&](int each_tick) {
-    return
-        [&, each_tick](double) { shard.info[Field::connections_received] = opened += each_tick; };
+    return [&, each_tick](double) {
+      shard.info[InfoField::connections_received] = opened += each_tick;
+    };
   };
-  shard.info[Field::clients] = 200;
+  shard.info[InfoField::clients] = 200;
   shard.run(2min, reconnect(is_usual ? 100 : 0));
   CHECK(shard.changes().empty());
   for (int i = 0; i < 10; ++i) {

@@ -6,8 +6,8 @@
 namespace precog::models {
 
 SimulatedShard::SimulatedShard() {
-  info[Field::run_id] = 1;
-  info[Field::is_replica] = 0;
+  info[InfoField::run_id] = 1;
+  info[InfoField::is_replica] = 0;
   feed(ConnectionStatus{ConnectionStatus::Kind::serving});
 }
 
@@ -32,9 +32,10 @@ void SimulatedShard::run(Duration duration, const std::function<void(double)>& b
 std::optional<Duration> SimulatedShard::stall(const StallSpec& stall) {
   const Instant start = now_;
   std::optional<Duration> cut_at;
-  for (Duration age = late_after; age < stall.length; age = silence_age_after(age)) {
+  for (Duration age = late_after; age < stall.length; age = next_pending_age(age)) {
     pass_to(start + age);
-    ProbePending pending{.age = age, .witnessed = stall.witnessed && age >= 6ms};
+    ProbePending pending{.age = age,
+                         .second_connection_silent = stall.second_connection_silent && age >= 6ms};
     if (stall.state) {
       pending.thread = {.state = *stall.state,
                         .cpu_time = scaled(age - late_after, stall.cpu_share),

@@ -19,7 +19,7 @@ class SimulatedShard {
     std::optional<ThreadState> state = ThreadState::runnable;
     double cpu_share = 1;
     bool serves_others = false;
-    bool witnessed = true;
+    bool second_connection_silent = true;
   };
 
   struct Change {

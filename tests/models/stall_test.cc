@@ -115,20 +115,22 @@ TEST_CASE("a thread that waits for a CPU is given longer") {
 
 TEST_CASE("a delay on one socket alone is not cut while the server sleeps or serves others") {
   SimulatedShard shard;
-  CHECK_FALSE(shard.stall({.length = 1s, .state = sleeping, .witnessed = false}));
-  CHECK_FALSE(shard.stall({.length = 1s, .state = std::nullopt, .witnessed = false}));
-  CHECK_FALSE(shard.stall({.length = 1s, .serves_others = true, .witnessed = false}));
-  CHECK(shard.stall({.length = 1s, .witnessed = false}));
+  CHECK_FALSE(shard.stall({.length = 1s, .state = sleeping, .second_connection_silent = false}));
+  CHECK_FALSE(
+      shard.stall({.length = 1s, .state = std::nullopt, .second_connection_silent = false}));
+  CHECK_FALSE(
+      shard.stall({.length = 1s, .serves_others = true, .second_connection_silent = false}));
+  CHECK(shard.stall({.length = 1s, .second_connection_silent = false}));
 }
 
 TEST_CASE("the slow log seeds the history") {
   SimulatedShard shard;
-  shard.feed(Report{.is_command = true, .name = "eval", .length = 35ms, .ago = 5s});
+  shard.feed(LatencyReport{.is_command = true, .name = "eval", .length = 35ms, .ago = 5s});
   CHECK_FALSE(shard.stall({.length = 35ms}));
 }
 
 TEST_CASE("a stall that was cut has its cause named afterwards, for a while") {
-  const auto [report, cause] = GENERATE(table<Report, std::string>({
+  const auto [report, cause] = GENERATE(table<LatencyReport, std::string>({
       {{.is_command = true, .name = "keys", .length = 298ms}, "slow_command"},
       {{.name = "fork", .length = 298ms}, "fork"},
       {{.name = "aof-fsync-always", .length = 298ms}, "slow_disk"},
@@ -206,12 +208,12 @@ TEST_CASE("long stalls with short, uneven pauses are seldom taken for periodic")
 TEST_CASE("a fork is cut ahead only if it will outlast the deadline") {
   const std::int64_t gigabytes = GENERATE(2, 20);
   SimulatedShard shard;
-  shard.feed(Settings{.save_rules = {{.seconds = 60, .changes = 100}}});
-  shard.info[Field::rss] = gigabytes << 30;
-  shard.info[Field::unsaved_changes] = 100;
-  shard.info[Field::last_save_seconds] = 1000;
+  shard.feed(ServerConfig{.save_rules = {{.seconds = 60, .changes = 100}}});
+  shard.info[InfoField::rss] = gigabytes << 30;
+  shard.info[InfoField::unsaved_changes] = 100;
+  shard.info[InfoField::last_save_seconds] = 1000;
   shard.run(61040ms, [&](double t) {
-    shard.info[Field::server_time_ms] = 1'000'000 + std::llround(t * 1000);
+    shard.info[InfoField::server_time_ms] = 1'000'000 + std::llround(t * 1000);
   });
   const Duration length = gigabytes * 12ms;
   if (length < SimulatedShard::deadline) {
@@ -227,12 +229,12 @@ TEST_CASE("a fork is cut ahead only if it will outlast the deadline") {
 
 TEST_CASE("an AOF rewrite is forecast from the file's growth, and given up if it does not come") {
   SimulatedShard shard;
-  shard.feed(Settings{.rewrite_percentage = 100, .rewrite_min_size = 1000});
-  shard.info[Field::rss] = std::int64_t{20} << 30;
-  shard.info[Field::aof_enabled] = 1;
-  shard.info[Field::aof_base_size] = 1'000'000;
+  shard.feed(ServerConfig{.rewrite_percentage = 100, .rewrite_min_size = 1000});
+  shard.info[InfoField::rss] = std::int64_t{20} << 30;
+  shard.info[InfoField::aof_enabled] = 1;
+  shard.info[InfoField::aof_base_size] = 1'000'000;
   const Instant due = shard.now() + 10s;
-  shard.run(15s, [&](double t) { shard.info[Field::aof_size] = std::llround(1e6 + t * 1e5); });
+  shard.run(15s, [&](double t) { shard.info[InfoField::aof_size] = std::llround(1e6 + t * 1e5); });
   REQUIRE(shard.changes().size() == 2);
   CHECK(shard.changes()[0].verdict.cause == "fork");
   CHECK(shard.changes()[0].at <= due);

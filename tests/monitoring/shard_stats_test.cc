@@ -7,7 +7,7 @@
 #include "agent/http/page_data.h"
 #include "common/printable.h"
 #include "models/engine.h"
-#include "tools/lab/sample_script.h"
+#include "tools/lab/sample_builder.h"
 
 namespace precog::agent {
 namespace {
@@ -19,13 +19,15 @@ using Outcome = CutLog::Outcome;
 const Verdict healthy{.state = State::ok};
 const Verdict stalled = cut(all_calls, "stall", "no answer");
 
-Verdict memory_warning() { return ahead(cut({Scope::growth}, "memory", "9 MB of 10 MB"), 1s, 1s); }
+Verdict memory_warning() {
+  return as_forecast(cut({Scope::growth}, "memory", "9 MB of 10 MB"), 1s, 1s);
+}
 
 Info memory_in_use(std::int64_t bytes) {
   Info info;
-  info[Field::used_memory] = bytes;
-  info[Field::max_memory] = 1000;
-  info[Field::eviction] = static_cast<int>(Eviction::none);
+  info[InfoField::used_memory] = bytes;
+  info[InfoField::max_memory] = 1000;
+  info[InfoField::eviction] = static_cast<int>(Eviction::none);
   return info;
 }
 
@@ -43,7 +45,7 @@ struct StatsFixture {
   }
 
   // Through the real engine.
-  void play(const lab::SampleScript& script) {
+  void play(const lab::SampleBuilder& script) {
     Engine engine{100ms, {}};
     publish(engine.verdict());
     for (const auto& [at, each] : script.samples) {
@@ -77,7 +79,7 @@ struct StatsFixture {
 TEST_CASE("the cut of a stall is right if it outlasts the deadline, and otherwise needless") {
   const auto [length, outcome] =
       GENERATE(std::pair{99ms, Outcome::needless}, std::pair{101ms, Outcome::right});
-  lab::SampleScript script;
+  lab::SampleBuilder script;
   script.rest(1s);
   script.stall({.length = length, .state = ThreadState::stopped});
   script.rest(1s);
@@ -110,7 +112,7 @@ TEST_CASE("a cut is judged whole, through a change of cause and under a wider cu
   StatsFixture rig;
   rig.start_sampling();
   rig.publish(memory_warning());
-  rig.publish(ahead(cut(all_calls, "fork", "a save is due"), 10ms, 1ms));
+  rig.publish(as_forecast(cut(all_calls, "fork", "a save is due"), 10ms, 1ms));
   rig.publish(stalled);
   rig.sample(ConnectionStatus{ConnectionStatus::Kind::refused});
   rig.publish(memory_warning());
@@ -125,7 +127,7 @@ TEST_CASE("a cut is not judged without the samples to judge it by") {
   SECTION("at a relay") { rig.publish(stalled); }
   SECTION("when the agent was held up") {
     rig.start_sampling();
-    rig.sample(ProbePending{.age = 20ms, .witnessed = true});
+    rig.sample(ProbePending{.age = 20ms, .second_connection_silent = true});
     rig.publish(stalled);
     rig.now += 1s;
     rig.sample(ProbeReply{22ms});
@@ -175,8 +177,8 @@ TEST_CASE("the list puts cuts first, then the nearest fault, then recoveries") {
   for (int i = 0; i < 300; ++i) rig.publish(healthy, "a" + std::to_string(i) + ":1");
   rig.publish(stalled, "was-cut:1");
   rig.publish(healthy, "was-cut:1");
-  rig.publish(ahead(warning("memory", ""), 1h, 1s), "x-far:1");
-  rig.publish(ahead(warning("memory", ""), 1min, 1s), "y-near:1");
+  rig.publish(as_forecast(warning("memory", ""), 1h, 1s), "x-far:1");
+  rig.publish(as_forecast(warning("memory", ""), 1min, 1s), "y-near:1");
   rig.publish(stalled, "z-cut:1");
   const std::string json = fleet_json(rig.stats, rig.agent_status(), {});
   std::vector<std::size_t> places;

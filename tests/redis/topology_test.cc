@@ -5,6 +5,7 @@
 #include "redis/topology_watcher.h"
 #include "tools/lab/cluster.h"
 #include "tools/lab/eventually.h"
+#include "tools/lab/reserved_port.h"
 #include "tools/lab/sentinel_set.h"
 
 namespace precog {

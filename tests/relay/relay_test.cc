@@ -6,6 +6,8 @@
 #include "agent/relay/upstream_thread.h"
 #include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 // Waits on what the subscriber holds now, as changes to several shards come in any order.
-bool comes_to(const lab::Watcher& watcher, const std::string& shard, State state,
+bool comes_to(const lab::VerdictRecorder& watcher, const std::string& shard, State state,
               std::string_view words = {}) {
   return lab::eventually([&] {
     const auto verdict = watcher.subscription().verdict(shard);
@@ -21,7 +23,8 @@ bool comes_to(const lab::Watcher& watcher, const std::string& shard, State state
   });
 }
 
-bool ever_had_cause(const lab::Watcher& watcher, const std::string& shard, std::string_view cause) {
+bool ever_had_cause(const lab::VerdictRecorder& watcher, const std::string& shard,
+                    std::string_view cause) {
   return std::ranges::any_of(watcher.changes(), [&](const auto& change) {
     return change.verdict.shard == shard && change.verdict.cause == cause;
   });
@@ -111,8 +114,8 @@ TEST_CASE("relays stack, name each other and themselves, and watch shards of the
                           middle.address(), top_port.address()},
                          {}};
   const std::string shard = host.redis.address();
-  const lab::Watcher above{{.agents = {top_port.address()}}};
-  const lab::Watcher below{{.agents = {middle.address()}, .shards = {own.address()}}};
+  const lab::VerdictRecorder above{{.agents = {top_port.address()}}};
+  const lab::VerdictRecorder below{{.agents = {middle.address()}, .shards = {own.address()}}};
   CHECK(comes_to(above, shard, State::ok));
   CHECK(comes_to(below, own.address(), State::ok));
 
@@ -132,7 +135,7 @@ TEST_CASE("a new relay's first snapshot waits for its upstreams") {
   // It waits only so long, which a slow machine may now and then outlast.
   CHECK(lab::eventually([&] {
     const lab::AgentProcess relay{{"--upstream", host.sidecar(), absent.address()}};
-    lab::Watcher watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
+    lab::VerdictRecorder watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
     return watcher.await([](const Verdict&) { return true; }).verdict.source == host.sidecar();
   }));
 }
@@ -146,7 +149,7 @@ TEST_CASE("a relay shows its certificate upstream, and checks the name that it w
   const lab::RedisServer redis;
   const lab::AgentProcess sidecar{with_tls({"--redis", redis.address()}, files)};
   const lab::AgentProcess relay{with_tls({"--upstream", by_name(sidecar)}, files)};
-  CHECK(comes_to(lab::Watcher{{.agents = {by_name(relay)}, .tls = files}}, redis.address(),
+  CHECK(comes_to(lab::VerdictRecorder{{.agents = {by_name(relay)}, .tls = files}}, redis.address(),
                  State::ok));
 }
 
@@ -154,7 +157,7 @@ TEST_CASE("a relay cuts a host that dies with its sidecar, until it is back") {
   Host host;
   const Host other;
   const lab::AgentProcess relay{{"--upstream", host.sidecar(), other.sidecar()}};
-  const lab::Watcher watcher{{.agents = {relay.address()}}};
+  const lab::VerdictRecorder watcher{{.agents = {relay.address()}}};
   const std::string shard = host.redis.address();
   REQUIRE(comes_to(watcher, shard, State::ok));
   REQUIRE(reaches([&] { return relay.log(); }, 2));
@@ -173,7 +176,7 @@ TEST_CASE("a relay that cannot reach a shard does not cut it when its sidecar st
   Watch sidecar{{"--redis", redis.address(), "--announce", "127.0.0.2"}, "1s"};
   const Host other{{}, patient_deadline};
   const lab::AgentProcess relay{{"--upstream", sidecar.agent.address(), other.sidecar()}};
-  const lab::Watcher watcher{{.agents = {relay.address()}}};
+  const lab::VerdictRecorder watcher{{.agents = {relay.address()}}};
   const std::string shard = sidecar.watcher.await(State::ok).verdict.shard;
   CHECK(logs([&] { return relay.log(); }, "1 of 2, such as " + shard));
   sidecar.agent.process().signal(SIGKILL);
@@ -193,7 +196,7 @@ TEST_CASE("any answer to a relay's probe means alive") {
   const Words shards{locked.address(), full.address(), secure.address()};
   Watch sidecar{{"--redis", shards[0], shards[1], shards[2]}, patient_deadline};
   const lab::AgentProcess relay{{"--upstream", sidecar.agent.address()}};
-  const lab::Watcher watcher{{.agents = {relay.address()}}};
+  const lab::VerdictRecorder watcher{{.agents = {relay.address()}}};
   REQUIRE(lab::eventually([&] { return watcher.subscription().verdicts().size() == 3; }));
   sidecar.agent.process().signal(SIGSTOP);
   for (const auto& shard : shards)
@@ -211,7 +214,7 @@ TEST_CASE("a relay that hears only itself and its twin cuts nothing") {
   const lab::Process relay{{lab::sibling_program("precog"), "agent", "--listen", port.address(),
                             "--upstream", host.sidecar(), port.address(), twin.address()},
                            {.output = folder.path() / "log"}};
-  const lab::Watcher watcher{{.agents = {port.address()}}};
+  const lab::VerdictRecorder watcher{{.agents = {port.address()}}};
   REQUIRE(comes_to(watcher, host.redis.address(), State::ok));
   const auto log = [&] { return folder.read("log"); };
   REQUIRE(reaches(log, 1));
@@ -282,7 +285,7 @@ TEST_CASE("a relay cuts a host beyond a partition, unless it is the one cut off"
   hub.start({precog, "agent", "--listen", listen, "--insecure", "--upstream", first.address(6479),
              second.address(6479)},
             {.output = folder.path() / "log"});
-  const lab::Watcher watcher{{.agents = {listen}}};
+  const lab::VerdictRecorder watcher{{.agents = {listen}}};
   REQUIRE(comes_to(watcher, first.address(6379), State::ok));
   REQUIRE(comes_to(watcher, second.address(6379), State::ok));
   CHECK_FALSE(watcher.subscription().verdict("127.0.0.1:6379"));

@@ -57,7 +57,7 @@ TEST_CASE_METHOD(PolicyFixture, "shadow verdicts and an ignored agent change not
   Verdict shadow = cut();
   shadow.shadow = true;
   policy.follow(shadow, at(0s));
-  CHECK(policy.clear());
+  CHECK(policy.admits_all());
 
   policy.follow(cut(), at(0s));
   policy.ignore_agent(true);
@@ -138,7 +138,7 @@ TEST_CASE_METHOD(PolicyFixture,
   for (int call = 0; call < 100; ++call) CHECK(ask(plain_read, 1ms).action != Action::hold);
   record(Attempt::unanswered, 100, 1s);
   policy.follow(ok(), at(1500ms));
-  CHECK(policy.clear());
+  CHECK(policy.admits_all());
 }
 
 TEST_CASE_METHOD(PolicyFixture,
@@ -146,7 +146,7 @@ TEST_CASE_METHOD(PolicyFixture,
   SECTION("short") {
     keep_cut(750ms);
     policy.follow(ok(), at(999ms));
-    CHECK(policy.clear());
+    CHECK(policy.admits_all());
   }
   SECTION("middling") {
     keep_cut(1250ms);
@@ -161,7 +161,7 @@ TEST_CASE_METHOD(PolicyFixture,
     CHECK(share_sent(read_with_fallback, 9010ms) < 0.1);
     CHECK(share_sent(read_with_fallback, 9150ms) == Approx(0.45).margin(0.2));
     CHECK(share_sent(read_with_fallback, 9500ms) == 1);
-    CHECK(policy.clear());
+    CHECK(policy.admits_all());
   }
 }
 
@@ -188,7 +188,7 @@ TEST_CASE_METHOD(PolicyFixture, "the breaker trips on a rate of failures, and no
   record(Attempt::answered, 10, 2s);
   record(Attempt::withdrawn, 100, 2s);
   record(Attempt::not_run, 8, 2s);
-  CHECK(policy.clear());
+  CHECK(policy.admits_all());
   record(Attempt::not_run, 1, 2s);
   policy.follow(ok(), at(2s));
   CHECK(ask(plain_read, 2049ms).reason == Reason::breaker);
@@ -201,7 +201,7 @@ TEST_CASE_METHOD(PolicyFixture, "the breaker trips on a rate of failures, and no
   record(Attempt::answered, 1, 2200ms);  // Sent before the trip.
   CHECK_FALSE(ask(plain_read, 2299ms));
   policy.record(ask(plain_read, 2400ms), Attempt::answered, at(2400ms));
-  CHECK(policy.clear());
+  CHECK(policy.admits_all());
 }
 
 TEST_CASE_METHOD(PolicyFixture, "retries keep to what is safe, to the deadline and to the budget") {
@@ -231,10 +231,10 @@ TEST_CASE("whatever happens, the fast path is truthful and the gate recovers wit
     for (const std::uint16_t step : steps) {
       time += 1ms * (step % 311);
       if (step % 3 == 0) simulation.policy.follow(verdicts.at(step % 5), at(time));
-      const bool clear = simulation.policy.clear();
+      const bool admits_all = simulation.policy.admits_all();
       const Intent intent{.scope = all_scopes.at(step % 4), .has_fallback = step % 7 < 3};
       const Permit permit = simulation.ask(intent, time);
-      RC_ASSERT(!clear || permit.action == Action::send);
+      RC_ASSERT(!admits_all || permit.action == Action::send);
       RC_ASSERT(!intent.has_fallback || permit.action != Action::hold);
       simulation.policy.record(permit, step % 11 < 3 ? Attempt::answered : Attempt::unanswered,
                                at(time));
@@ -243,7 +243,7 @@ TEST_CASE("whatever happens, the fast path is truthful and the gate recovers wit
     for (const Intent& intent : {plain_read, plain_write}) {
       simulation.policy.record(simulation.ask(intent, time), Attempt::answered, at(time));
     }
-    RC_ASSERT(simulation.policy.clear());
+    RC_ASSERT(simulation.policy.admits_all());
   }));
 }
 

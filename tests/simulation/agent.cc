@@ -123,7 +123,7 @@ class Agent::Process final : private UpstreamSupervisor::Owner {
   }
 
   void publish_overrides() {
-    const auto changes = overrides_.take_news(env_.now);
+    const auto changes = overrides_.take_changes(env_.now);
     for (const Verdict& verdict : changes.verdicts) post(verdict);
     for (const auto& shard : changes.withdrawn) mark_changed(cache_.remove(shard));
   }

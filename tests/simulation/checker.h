@@ -53,7 +53,7 @@ class Checker {
   void withdrawn(const Machine& agent, const std::string& shard);
   void drained(const Machine& agent, const Server& server, Instant until);
 
-  // Streams.
+  // GrpcStreams.
   void sent(const Machine& agent, const Update& update);
   // The stream would have fallen silent at `silent_at` without this update.
   void arrived(const Machine& reader, const Update& update, Instant silent_at);

@@ -62,7 +62,7 @@ class Stream {
   std::deque<Update> arrived_;
 };
 
-// One process's streams. It uses the product's SilenceDetector just as Streams does.
+// One process's streams. It uses the product's SilenceDetector just as GrpcStreams does.
 class SimulatedTransport final : public Transport {
  public:
   SimulatedTransport(Environment& env, Checker& checker, const Machine& reader,

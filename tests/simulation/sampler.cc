@@ -4,7 +4,7 @@
 
 namespace precog::simulation {
 
-using models::Field;
+using models::InfoField;
 using StatusKind = models::ConnectionStatus::Kind;
 
 Sampler::Sampler(Environment& env, const Server& server, std::uint64_t epoch, VerdictSink sink)
@@ -41,7 +41,7 @@ void Sampler::check_probe() {
       observe(models::ProbeReply{probe.late ? probe.timer.delay(env_.now) : 0us});
   } else if (const auto age = probe_->timer.check(env_.now)) {
     probe_->late = true;
-    models::ProbePending pending{.age = *age, .witnessed = *age >= 6ms};
+    models::ProbePending pending{.age = *age, .second_connection_silent = *age >= 6ms};
     if (sees_process_) {
       const auto state =
           env_.now < server_.stalled_until ? server_.stall_state : models::ThreadState::runnable;
@@ -56,13 +56,13 @@ models::Info Sampler::info() const {
   constexpr std::int64_t limit = 100 << 20;
   constexpr std::int64_t usual = limit / 5;
   models::Info info;
-  info[Field::run_id] = server_.down_until.time_since_epoch().count();
-  info[Field::is_replica] = 0;
-  info[Field::eviction] = static_cast<int>(models::Eviction::none);
-  info[Field::max_memory] = limit;
-  info[Field::used_memory] = usual;
+  info[InfoField::run_id] = server_.down_until.time_since_epoch().count();
+  info[InfoField::is_replica] = 0;
+  info[InfoField::eviction] = static_cast<int>(models::Eviction::none);
+  info[InfoField::max_memory] = limit;
+  info[InfoField::used_memory] = usual;
   if (env_.now < server_.full_at) {
-    *info[Field::used_memory] +=
+    *info[InfoField::used_memory] +=
         (limit - usual) * (env_.now - server_.fill_from) / (server_.full_at - server_.fill_from);
   }
   return info;

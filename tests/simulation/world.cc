@@ -119,7 +119,7 @@ void World::recover() {
         warned = warned || state == State::warn;
         checker_.require(state == State::ok || (state == State::warn && may_warn),
                          "once faults stop, every shard comes to be ok", client.machine(), shard);
-        checker_.require(client.policy(shard).clear(), "once faults stop, every call is sent",
+        checker_.require(client.policy(shard).admits_all(), "once faults stop, every call is sent",
                          client.machine(), shard);
       }
     }

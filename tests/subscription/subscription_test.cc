@@ -7,7 +7,7 @@
 #include "tools/lab/agent_process.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
-#include "tools/lab/watcher.h"
+#include "tools/lab/verdict_recorder.h"
 
 namespace precog::test {
 namespace {
@@ -124,9 +124,9 @@ TEST_CASE("subscribers spread over a pair of agents, and outlive either") {
   lab::AgentProcess first{{"--redis", redis.address(), "--deadline", "30s"}};
   const lab::AgentProcess second{{"--redis", redis.address(), "--deadline", "40s"}};
   for (const auto& agent : {first.address(), second.address()})
-    lab::Watcher{{.agents = {agent}}}.await(State::ok);
+    lab::VerdictRecorder{{.agents = {agent}}}.await(State::ok);
   const SubscriptionOptions options{.agents = {first.address(), second.address()}};
-  std::optional<lab::Watcher> watcher;
+  std::optional<lab::VerdictRecorder> watcher;
   for (const auto deadline : {40s, 30s}) {
     REQUIRE(lab::eventually(
         [&] { return watcher.emplace(options).await(State::ok).verdict.deadline == deadline; }));
@@ -140,7 +140,7 @@ TEST_CASE("a subscription changes its shards without going blind") {
   const lab::RedisServer kept;
   const lab::RedisServer added;
   const lab::AgentProcess agent{{"--redis", kept.address(), added.address(), "--deadline", "30s"}};
-  lab::Watcher{{.agents = {agent.address()}, .shards = {kept.address()}}}.await(State::ok);
+  lab::VerdictRecorder{{.agents = {agent.address()}, .shards = {kept.address()}}}.await(State::ok);
   std::atomic<int> blindings = 0;
   Subscription subscription{
       {.agents = {agent.address()}, .shards = {kept.address()}, .heartbeat = 10s},

@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 #include <utility>
 
-#include "common/whole_file.h"
-#include "tools/lab/scratch.h"
+#include "common/file_io.h"
+#include "tools/lab/scratch_directory.h"
 #include "trace/batch_codec.h"
 #include "trace/model_file.h"
 #include "trace/record_framing.h"
@@ -46,12 +46,12 @@ Parameters example_parameters() {
 
 std::vector<Event> example_events() {
   Info first;
-  first[Field::used_memory] = 5'000'000'000;
-  first[Field::clients] = 12;
-  first[Field::syncing] = 0;
+  first[InfoField::used_memory] = 5'000'000'000;
+  first[InfoField::clients] = 12;
+  first[InfoField::syncing] = 0;
   Info second;
-  second[Field::used_memory] = 4'000'000'000;
-  second[Field::max_clients] = 100;
+  second[InfoField::used_memory] = 4'000'000'000;
+  second[InfoField::max_clients] = 100;
   const std::vector<Sample> samples{
       ConnectionStatus{ConnectionStatus::Kind::refused, "Connection refused"},
       Tick{true},
@@ -62,11 +62,11 @@ std::vector<Event> example_events() {
       ProbePending{8ms, true, MainThread{ThreadState::stopped}},
       ProbeReply{9ms},
       Tick{false},
-      WriteProbe::too_few_replicas,
-      Settings{{{60, 1000}}, 100, 64, 1, 2, 3, 4},
-      Host{.memory_free = 7, .disk_free = 0, .steal_percent = 3},
-      Report{true, "keys", 300ms, 2s},
-      Report{false, "fork", 20ms},
+      WriteProbeResult::too_few_replicas,
+      ServerConfig{{{60, 1000}}, 100, 64, 1, 2, 3, 4},
+      HostStats{.memory_free = 7, .disk_free = 0, .steal_percent = 3},
+      LatencyReport{true, "keys", 300ms, 2s},
+      LatencyReport{false, "fork", 20ms},
       PrimaryOffset{1000},
       PrimaryOffset{900}};
   std::vector<Event> events;
@@ -119,7 +119,7 @@ TEST_CASE("a trace gives back all that was written, now and by the first release
     Batch opening;
     REQUIRE(reader.read(opening));
     CHECK(opening.starts.at(1).name == "b:2");
-    check_example(opening.starts.at(0).memory);
+    check_example(opening.starts.at(0).learned_state);
 
     std::vector<Event> events;
     CHECK(read_events(path, events));
@@ -129,7 +129,7 @@ TEST_CASE("a trace gives back all that was written, now and by the first release
 
 TEST_CASE("a trace that is cut or damaged at any byte gives only true samples") {
   const lab::ScratchDirectory directory;
-  const std::string whole = read_whole(FIXTURES "v1.trace");
+  const std::string whole = read_small_file(FIXTURES "v1.trace");
   const auto truth = example_events();
   const auto true_samples_in = [&](const std::string& bytes) {
     std::vector<Event> events;
@@ -167,8 +167,8 @@ TEST_CASE("INFO fields are matched by name, and what a later release adds is ski
     wire.add_info_rise(101 + field);
   }
   Info info;
-  info[Field::keys] = 100;
-  info[Field::run_id] = 102;
+  info[InfoField::keys] = 100;
+  info[InfoField::run_id] = 102;
   Batch batch;
   BatchDecoder{header}.decode(wire, batch);
   CHECK(batch.events == std::vector<Event>{{0, Instant{20us}, info}});
@@ -178,11 +178,11 @@ TEST_CASE("INFO fields are matched by name, and what a later release adds is ski
 }
 
 TEST_CASE("a state file keeps its times across a reboot") {
-  const std::string written = state_bytes({"a:1", 100ms, example_learned_state()}, 5h);
-  for (const std::string& bytes : {written, read_whole(FIXTURES "v1.state")}) {
+  const std::string written = serialize_state({"a:1", 100ms, example_learned_state()}, 5h);
+  for (const std::string& bytes : {written, read_small_file(FIXTURES "v1.state")}) {
     const ShardState state = parse_state(bytes, 6h);
     CHECK((state.shard == "a:1" && state.deadline == 100ms));
-    check_example(state.memory, -1h);
+    check_example(state.learned_state, -1h);
   }
   CHECK_THROWS_WITH(parse_state(written.substr(0, 200), 0s), "it is damaged");
 

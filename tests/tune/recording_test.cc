@@ -6,6 +6,7 @@
 #include "agent/recording/recorder.h"
 #include "agent/recording/state_store.h"
 #include "tests/agent/watched_redis.h"
+#include "tools/lab/scratch_directory.h"
 #include "tools/tune/replay.h"
 
 namespace precog::tune {

@@ -2,9 +2,9 @@
 #include <random>
 #include <utility>
 
-#include "tools/lab/sample_script.h"
-#include "tools/lab/scratch.h"
-#include "tools/tune/pages.h"
+#include "tools/lab/sample_builder.h"
+#include "tools/lab/scratch_directory.h"
+#include "tools/tune/html_report.h"
 
 namespace precog::tune {
 namespace {
@@ -13,7 +13,7 @@ using namespace models;
 using enum ThreadState;
 
 // A scripted shard with a deadline of 100 ms, and its trace.
-struct Shard : lab::SampleScript {
+struct Shard : lab::SampleBuilder {
   std::vector<Recording> record(const std::string& name = "shard") {
     if (!ends_abruptly) rest(2s);
     trace::Batch batch{.starts = {{.name = name, .at = samples.front().first}}};
@@ -25,7 +25,9 @@ struct Shard : lab::SampleScript {
     }
     return find_recordings({directory.path()}, ignore);
   }
-  Replay replayed(const Variation& overrides = {}) { return replay(record(), overrides); }
+  ReplayResult replayed(const ReplayOverrides& overrides = {}) {
+    return replay(record(), overrides);
+  }
 
   // Adds freezes, of which one in three outlasts the deadline. The rest are too short for the
   // default parameters to learn from.
@@ -41,12 +43,12 @@ struct Shard : lab::SampleScript {
   lab::ScratchDirectory directory;
 };
 
-Tuning tune_on(const std::vector<Recording>& recordings, const Goal& goal = {}) {
-  const Excerpts late_probes{recordings, {}};
+TuningResult tune_on(const std::vector<Recording>& recordings, const TuningGoal& goal = {}) {
+  const LateProbeLog late_probes{recordings, {}};
   return tune(recordings, late_probes, split_by_time(late_probes, 1, goal.seed), {}, {}, goal);
 }
 
-Variation floor_of(Duration floor) {
+ReplayOverrides floor_of(Duration floor) {
   Parameters parameters;
   parameters.floor = floor;
   parameters.cut_risk = 0;
@@ -102,7 +104,9 @@ TEST_CASE("what the agent did not see is neither an incident nor a needless cut"
     shard.add(ProbeReply{32ms});
   }
   SECTION("a pause while the shard is healthy") { shard.rest(1h); }
-  SECTION("one dead socket") { shard.stall({.length = 1s, .state = sleeping, .witnessed = false}); }
+  SECTION("one dead socket") {
+    shard.stall({.length = 1s, .state = sleeping, .second_connection_silent = false});
+  }
   SECTION("a wrong password") { shard.add(ConnectionStatus{ConnectionStatus::Kind::auth}); }
   SECTION("a trace that ends during a cut") {
     shard.silence({50ms});
@@ -117,14 +121,14 @@ TEST_CASE("a limit that is hit is one incident, and its forecast is timed") {
   const int top = GENERATE(1000, 995);
   Shard shard;
   Info info;
-  info[Field::max_clients] = 1000;
+  info[InfoField::max_clients] = 1000;
   for (int step = 0; step < 300; ++step) {
     // The count wavers by one at the top.
-    info[Field::clients] = step < 250 ? std::min(5 * step, top - step % 2) : 10;
+    info[InfoField::clients] = step < 250 ? std::min(5 * step, top - step % 2) : 10;
     shard.rest(100ms);
     shard.add(info);
   }
-  const Replay result = shard.replayed();
+  const ReplayResult result = shard.replayed();
   if (top < 1000) {
     CHECK(result.incidents.empty());
     CHECK(std::get<ScoredCut>(result.needless_cuts.at(0).what).cause == "connections");
@@ -144,11 +148,11 @@ TEST_CASE("an incident is missed when its cut is late, too narrow or absent") {
                                              {all_calls, 101ms, 1},
                                              {{Scope::writes}, 1ms, 1},
                                              {all_calls, 1h, 1}}));
-  lab::SampleScript script;
+  lab::SampleBuilder script;
   const Instant start = script.now;
   script.stall({200ms});
   Score score;
-  const Weights all = Weights::whole();
+  const TimeWeights all = TimeWeights::whole();
   Scorer scorer{start, 100ms, all, score, {}};
   for (const auto& [at, sample] : script.samples) {
     scorer.observe(at, sample, at - start >= cut_at ? cut(scopes, "", "") : Verdict{State::ok});
@@ -169,28 +173,28 @@ TEST_CASE("the late probes alone score the same as the whole trace") {
   }
   const auto recordings = shard.record();
   const Score whole = replay(recordings, {}).score;
-  const Score from_late_probes = Excerpts{recordings, {}}.score({}, {Weights::whole()});
+  const Score from_late_probes = LateProbeLog{recordings, {}}.score({}, {TimeWeights::whole()});
   REQUIRE((whole.needless_cuts > 0 && whole.timeouts > 0));
   CHECK(from_late_probes.needless_cuts == whole.needless_cuts);
   CHECK(from_late_probes.earliness() == Approx(whole.earliness()));
   CHECK(from_late_probes.shard_days == Approx(whole.shard_days));
 
   // The first probes to be dropped are those too short to be cut under any floor.
-  const Excerpts trimmed{recordings, {}, ignore, 50'000};
+  const LateProbeLog trimmed{recordings, {}, ignore, 50'000};
   CHECK(trimmed.complete_from() == 4ms);
-  CHECK(trimmed.score({}, {Weights::whole()}).needless_cuts >= whole.needless_cuts);
+  CHECK(trimmed.score({}, {TimeWeights::whole()}).needless_cuts >= whole.needless_cuts);
 
-  const Excerpts thinned{recordings, {}, ignore, 1000};
+  const LateProbeLog thinned{recordings, {}, ignore, 1000};
   CHECK(thinned.complete_from() > 12ms);
-  CHECK(thinned.score({}, {Weights::whole()}).timeouts == whole.timeouts);
+  CHECK(thinned.score({}, {TimeWeights::whole()}).timeouts == whole.timeouts);
 }
 
 TEST_CASE("tuning removes needless cuts from data that it has not seen") {
   Shard shard;
   shard.freeze_often(54);
   const auto recordings = shard.record();
-  const Tuning tuning = tune_on(recordings);
-  CHECK(tuning.result == Tuning::Result::improved);
+  const TuningResult tuning = tune_on(recordings);
+  CHECK(tuning.outcome == TuningResult::Outcome::improved);
   CHECK(tuning.before.needless_cuts >= 6);
   CHECK(tuning.after.needless_cuts <= tuning.before.needless_cuts / 2);
   CHECK(tuning.after.incidents().missed == 0);
@@ -198,8 +202,8 @@ TEST_CASE("tuning removes needless cuts from data that it has not seen") {
   CHECK(tuning.before.shard_days == Approx(replay(recordings, {}).score.shard_days / 3));
   CHECK(tune_on(recordings).found == tuning.found);
 
-  const Goal picky{.admits = [](const Parameters& tried) { return tried == Parameters{}; }};
-  CHECK(tune_on(recordings, picky).result == Tuning::Result::no_gain);
+  const TuningGoal picky{.admits = [](const Parameters& tried) { return tried == Parameters{}; }};
+  CHECK(tune_on(recordings, picky).outcome == TuningResult::Outcome::no_gain);
 }
 
 TEST_CASE("a search that compares candidates on a sample still finds the best for the whole") {
@@ -214,8 +218,8 @@ TEST_CASE("a search that compares candidates on a sample still finds the best fo
     }
     recordings.push_back(shard.record().front());
   }
-  const Excerpts late_probes{recordings, {}};
-  const Selection all(2, Weights::whole());
+  const LateProbeLog late_probes{recordings, {}};
+  const RecordingWeights all(2, TimeWeights::whole());
   const Score before = late_probes.score({}, all);
   const Score after = late_probes.score(search(late_probes, all, {}, {}, ignore), all);
   REQUIRE(before.timeouts == 120);
@@ -226,23 +230,24 @@ TEST_CASE("a search that compares candidates on a sample still finds the best fo
 }
 
 TEST_CASE("tuning cuts earlier only when the trace is long enough to show that it is safe") {
-  const auto [pause, result] = GENERATE(table<Duration, Tuning::Result>(
-      {{1s, Tuning::Result::no_gain}, {3h, Tuning::Result::improved}}));
+  const auto [pause, result] = GENERATE(table<Duration, TuningResult::Outcome>(
+      {{1s, TuningResult::Outcome::no_gain}, {3h, TuningResult::Outcome::improved}}));
   Shard shard;
   for (int i = 0; i < 18; ++i) {
     shard.stall({120ms});
     shard.rest(pause + 137ms * (i * i % 11));
   }
-  const Tuning tuning = tune_on(shard.record());
-  CHECK(tuning.result == result);
-  CHECK((tuning.chosen().floor < Parameters{}.floor) == (result == Tuning::Result::improved));
+  const TuningResult tuning = tune_on(shard.record());
+  CHECK(tuning.outcome == result);
+  CHECK((tuning.chosen().floor < Parameters{}.floor) ==
+        (result == TuningResult::Outcome::improved));
 }
 
 TEST_CASE("with too little data the current parameters are kept") {
   Shard shard;
   shard.freeze_often(4);
-  const Tuning tuning = tune_on(shard.record());
-  CHECK(tuning.result == Tuning::Result::too_little_data);
+  const TuningResult tuning = tune_on(shard.record());
+  CHECK(tuning.outcome == TuningResult::Outcome::too_little_data);
   CHECK(tuning.chosen() == Parameters{});
 }
 
@@ -254,7 +259,7 @@ TEST_CASE("the fitted tail is that of the stalls") {
     shard.stall({scaled(12ms, std::min(segment, 9.0)), sleeping});
     shard.rest(1s);
   }
-  const Parameters fitted = fit_tails({shard.record(), {}}, {Weights::whole()}, {});
+  const Parameters fitted = fit_tails({shard.record(), {}}, {TimeWeights::whole()}, {});
   Parameters expected;
   const auto kind = std::to_underlying(StallKind::sleeping);
   CHECK(fitted.tail[kind] == Approx(1.2).epsilon(0.1));
@@ -269,7 +274,7 @@ TEST_CASE("the page has its charts, a bounded number of timelines, and no script
   const std::string page = replay_page(recordings, {}, replay(recordings, {}));
   std::size_t charts = 0;
   for (std::size_t at = 0; (at = page.find("<svg", at + 1)) != std::string::npos;) ++charts;
-  CHECK(charts == 2 + 2 * Replay::most_kept);
+  CHECK(charts == 2 + 2 * ReplayResult::most_kept);
   CHECK_THAT(page, Catch::Contains("The latest 50 of 67") && !Catch::Contains("<script"));
 }
 

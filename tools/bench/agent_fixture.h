@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "tools/bench/timed_output.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::bench {
 

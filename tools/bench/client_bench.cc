@@ -12,6 +12,7 @@
 
 #include "common/clock.h"
 #include "common/numbers.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::bench {
 namespace {

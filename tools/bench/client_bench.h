@@ -3,6 +3,7 @@
 #include <precog/store.h>
 
 #include "tools/lab/redis_server.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::bench {
 

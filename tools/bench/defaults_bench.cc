@@ -4,10 +4,10 @@
 #include <format>
 #include <print>
 
-#include "common/whole_file.h"
+#include "common/file_io.h"
 #include "tools/bench/workload.h"
-#include "tools/lab/sample_script.h"
-#include "tools/tune/wording.h"
+#include "tools/lab/sample_builder.h"
+#include "tools/tune/result_text.h"
 #include "trace/model_file.h"
 
 namespace precog::bench {
@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace tune;
 using enum models::ThreadState;
-using lab::SampleScript;
+using lab::SampleBuilder;
 
 constexpr Duration deadline = 100ms;
 constexpr auto recording_length = 12s;
@@ -76,7 +76,7 @@ class StallSimulation {
   explicit StallSimulation(const Parameters& parameters) : engine_{deadline, parameters} {}
 
   // The probe's age when the stall was cut, or the deadline if it was not.
-  Duration cut_age(const SampleScript::Stall& stall) {
+  Duration cut_age(const SampleBuilder::Stall& stall) {
     const Instant began = script_.now;
     script_.stall(stall);
     script_.rest(200ms + 1ms * (random_() % 400));
@@ -88,7 +88,7 @@ class StallSimulation {
     return age;
   }
 
-  int cuts_among(int count, Duration least, Duration most, SampleScript::Stall stall) {
+  int cuts_among(int count, Duration least, Duration most, SampleBuilder::Stall stall) {
     int cuts = 0;
     for (int i = 0; i < count; ++i) {
       stall.length = least + 1us * (random_() % (most - least).count());
@@ -99,7 +99,7 @@ class StallSimulation {
 
  private:
   models::Engine engine_;
-  SampleScript script_;
+  SampleBuilder script_;
   std::mt19937 random_{1};
 };
 
@@ -107,7 +107,7 @@ class StallSimulation {
 bool keeps_promises(const Parameters& parameters) {
   constexpr Duration prompt = 14ms;
   for (const auto state : {std::optional{runnable}, {sleeping}, {stopped}, {}}) {
-    const SampleScript::Stall fault{150ms, state};
+    const SampleBuilder::Stall fault{150ms, state};
     const Duration limit = state == stopped ? 1ms : prompt;
     if (StallSimulation{parameters}.cut_age(fault) > limit) return false;
 
@@ -129,7 +129,7 @@ bool keeps_promises(const Parameters& parameters) {
 }
 
 // Healthy time counts as recorded, and faults are scaled down to their rate in production.
-Selection select(const std::vector<Recording>& recordings, bool held_out) {
+RecordingWeights select(const std::vector<Recording>& recordings, bool held_out) {
   const auto all = scenarios();
   double healthy_days = 0;
   double faults = 0;
@@ -139,11 +139,11 @@ Selection select(const std::vector<Recording>& recordings, bool held_out) {
     if (all[i].is_fault) faults += score.incidents().count;
     if (!all[i].is_fault) healthy_days += score.shard_days;
   }
-  Selection selection(all.size());
+  RecordingWeights selection(all.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (all[i].held_out != held_out) continue;
     selection[i] =
-        Weights::whole(all[i].is_fault ? faults_per_shard_day * healthy_days / faults : 1);
+        TimeWeights::whole(all[i].is_fault ? faults_per_shard_day * healthy_days / faults : 1);
   }
   return selection;
 }
@@ -152,7 +152,7 @@ std::string header_text(const Parameters& parameters) {
   std::string text =
       "#pragma once\n\n// Written by `./dev bench defaults DIR`. docs/tuning.md says how they are "
       "fitted.\nnamespace precog::models::defaults {\n\n";
-  for (const auto& setting : trace::settings()) {
+  for (const auto& setting : trace::parameter_specs()) {
     text +=
         std::format("inline constexpr double {} = {};\n", setting.name, setting.get(parameters));
   }
@@ -176,13 +176,13 @@ void remake(const fs::path& folder) {
     }
     recordings.push_back(find_recordings({traces}, print_progress).at(0));
   }
-  const Split split{select(recordings, false), select(recordings, true)};
-  const Goal goal{.admits = keeps_promises};
-  const Tuning tuning = tune::tune(recordings, Excerpts{recordings, deadline}, split, {}, deadline,
-                                   goal, print_progress);
+  const DataSplit split{select(recordings, false), select(recordings, true)};
+  const TuningGoal goal{.admits = keeps_promises};
+  const TuningResult tuning = tune::tune(recordings, LateProbeLog{recordings, deadline}, split, {},
+                                         deadline, goal, print_progress);
   std::println("{}\n{}\n{}", as_markdown(held_out_table(tuning)),
                as_markdown(parameter_table(tuning)), conclusion(tuning, goal));
-  write_whole(PRECOG_DEFAULTS_FILE, header_text(tuning.chosen()));
+  write_file_atomically(PRECOG_DEFAULTS_FILE, header_text(tuning.chosen()));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "tools/bench/process_usage.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::bench {
 namespace {

@@ -16,20 +16,19 @@
 namespace precog {
 namespace {
 
-using lab::FailoverFigures;
+using lab::FailoverStats;
 
 constexpr auto failure_timeout = 1s;
 
-FailoverFigures trial(StoreOptions options, const std::vector<std::string>& agent_arguments,
-                      const std::string& key, lab::RedisServer& primary,
-                      lab::RedisServer& replica) {
+FailoverStats trial(StoreOptions options, const std::vector<std::string>& agent_arguments,
+                    const std::string& key, lab::RedisServer& primary, lab::RedisServer& replica) {
   std::optional<lab::AgentProcess> agent;
   options.gate.agents.clear();
   if (!agent_arguments.empty()) options.gate.agents = {agent.emplace(agent_arguments).address()};
   return lab::run_failover_trial(std::move(options), key, primary, replica);
 }
 
-FailoverFigures on_cluster(bool with_agent, const char* reads_when_down) {
+FailoverStats on_cluster(bool with_agent, const char* reads_when_down) {
   lab::Cluster cluster{{.node_timeout = failure_timeout,
                         .arguments = {"--cluster-allow-reads-when-down", reads_when_down}}};
   // The seed is the node that freezes.
@@ -40,7 +39,7 @@ FailoverFigures on_cluster(bool with_agent, const char* reads_when_down) {
                cluster.replica(0));
 }
 
-FailoverFigures on_sentinel(bool with_agent) {
+FailoverStats on_sentinel(bool with_agent) {
   lab::SentinelSet set{{.down_after = failure_timeout}};
   const std::string seed = set.sentinel().address();
   std::vector<std::string> arguments;
@@ -49,19 +48,19 @@ FailoverFigures on_sentinel(bool with_agent) {
                set.primary(), set.replica());
 }
 
-void print_row(std::string_view name, const std::vector<FailoverFigures>& runs) {
-  const auto total = [&](int FailoverFigures::* count) {
+void print_row(std::string_view name, const std::vector<FailoverStats>& runs) {
+  const auto total = [&](int FailoverStats::* count) {
     int sum = 0;
     for (const auto& run : runs) sum += run.*count;
     return sum;
   };
-  const auto spread = [&](Duration FailoverFigures::* time) {
-    const auto in_ms = [&](const auto& run) { return 1000 * to_seconds(run.*time); };
-    const auto ms = runs | std::views::transform(in_ms) | std::ranges::to<std::vector>();
+  const auto spread = [&](Duration FailoverStats::* time) {
+    const auto to_milliseconds = [&](const auto& run) { return 1000 * to_seconds(run.*time); };
+    const auto ms = runs | std::views::transform(to_milliseconds) | std::ranges::to<std::vector>();
     const auto [least, greatest] = std::ranges::minmax(ms);
     return std::format("{:.0f} ({:.0f} to {:.0f})", median(ms), least, greatest);
   };
-  using F = FailoverFigures;
+  using F = FailoverStats;
   if (total(&F::wrong) > 0) throw std::runtime_error{"a read returned a wrong value"};
   std::println("|{}|{}|{}|{}|{}|{}|{}|{}|", name, spread(&F::promotion), spread(&F::writes_resumed),
                total(&F::reads), total(&F::timed_out), total(&F::refused), spread(&F::slowest_read),
@@ -74,7 +73,7 @@ void print_row(std::string_view name, const std::vector<FailoverFigures>& runs) 
 
 int main(int argc, char** argv) try {
   using namespace precog;
-  const std::vector<std::pair<std::string_view, std::function<FailoverFigures()>>> cases{
+  const std::vector<std::pair<std::string_view, std::function<FailoverStats()>>> cases{
       {"cluster", [] { return on_cluster(true, "yes"); }},
       {"cluster-down", [] { return on_cluster(true, "no"); }},
       {"cluster-alone", [] { return on_cluster(false, "yes"); }},
@@ -93,7 +92,7 @@ int main(int argc, char** argv) try {
       "Slowest read, ms|Verdicts of unfit|\n|---|--:|--:|--:|--:|--:|--:|--:|\n");
   for (const auto& one : cases) {
     if (!chosen(one)) continue;
-    std::vector<FailoverFigures> runs(repeats);
+    std::vector<FailoverStats> runs(repeats);
     std::ranges::generate(runs, one.second);
     print_row(one.first, runs);
   }

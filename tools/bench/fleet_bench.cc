@@ -17,7 +17,7 @@
 #include "tools/lab/agent_process.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
-#include "tools/lab/watcher.h"
+#include "tools/lab/verdict_recorder.h"
 
 namespace precog::bench {
 namespace {
@@ -36,7 +36,7 @@ void relay() {
   Host host;
   const Host other;
   lab::AgentProcess relay{{"--upstream", host.sidecar.address(), other.sidecar.address()}};
-  lab::Watcher watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
+  lab::VerdictRecorder watcher{{.agents = {relay.address()}, .shards = {host.redis.address()}}};
   watcher.await(State::ok);
   std::this_thread::sleep_for(1s);
   const auto time = [&](const char* label, const std::function<void(int)>& signal) {
@@ -78,7 +78,7 @@ void relay() {
 
 void fan_out(int subscribers) {
   Host host;
-  lab::Watcher{{.agents = {host.sidecar.address()}}}.await(State::ok);
+  lab::VerdictRecorder{{.agents = {host.sidecar.address()}}}.await(State::ok);
 
   // A subscriber that never reads. Its flow-control window fills within the snapshot.
   grpc::ChannelArguments narrow;
@@ -91,9 +91,9 @@ void fan_out(int subscribers) {
   const auto stuck = stub.Subscribe(&context, {});
 
   const Dialer dialer{{}, {}, false};
-  Streams streams;
+  GrpcStreams streams;
   const auto read_until = [&](bool cut, int count) {
-    std::map<Streams::Id, Instant> received;
+    std::map<StreamId, Instant> received;
     const auto give_up = clock_now() + 10s;
     while (std::ssize(received) < count) {
       const auto event = streams.next(give_up);

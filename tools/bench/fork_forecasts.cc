@@ -60,7 +60,8 @@ void forecast_forks() {
   time_forks("save by changes", redis, fixture);
   redis.call({"CONFIG", "SET", "save", "", "appendonly", "yes", "auto-aof-rewrite-min-size", "1",
               "auto-aof-rewrite-percentage", "1"});
-  lab::eventually([&] { return redis.says({"INFO", "persistence"}, "aof_rewrite_in_progress:1"); });
+  lab::eventually(
+      [&] { return redis.reply_contains({"INFO", "persistence"}, "aof_rewrite_in_progress:1"); });
   time_forks("AOF rewrite", redis, fixture);
 }
 

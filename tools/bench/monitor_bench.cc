@@ -11,7 +11,7 @@
 #include "models/assessment.h"
 #include "tools/bench/http_get.h"
 #include "tools/bench/process_usage.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::bench {
 namespace {
@@ -37,8 +37,8 @@ void populate(VerdictSink& sink, int shards) {
       case 100: publish(models::blind("agent_lost", "the agent's stream fell silent")); break;
       case 200:
       case 300:
-        publish(models::ahead(models::warning("memory", "memory: 3.10 GB of 4.00 GB"),
-                              10min + i * 1s, 20s));
+        publish(models::as_forecast(models::warning("memory", "memory: 3.10 GB of 4.00 GB"),
+                                    10min + i * 1s, 20s));
         break;
       default: publish({.state = State::ok});
     }

@@ -9,7 +9,7 @@
 #include "tools/bench/agent_fixture.h"
 #include "tools/bench/measure.h"
 #include "tools/lab/redis_server.h"
-#include "tools/lab/tcp_relay.h"
+#include "tools/lab/tcp_forwarder.h"
 
 namespace precog::bench {
 namespace {
@@ -59,7 +59,7 @@ void count_needless_cuts(std::chrono::seconds duration) {
   }
   print_cuts("the agent stopped and resumed 20 times", fixture, start);
 
-  lab::TcpRelay relay{redis.port()};
+  lab::TcpForwarder relay{redis.port()};
   const AgentFixture relayed{{relay.address()}};
   start = clock_now();
   for (int connection = 0; connection < 3; ++connection) {

@@ -14,7 +14,9 @@
 #include "tools/bench/process_usage.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/redis_server.h"
-#include "tools/lab/watcher.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
+#include "tools/lab/verdict_recorder.h"
 
 namespace precog::bench {
 namespace {
@@ -58,10 +60,10 @@ void keep_calling(const std::stop_token& stop, Store& store, CallCounter& counte
 }
 
 // Prints each period in a state other than ok, and how long it lasted.
-void print_episodes(const lab::Watcher& watcher, Instant start) {
-  std::map<std::string, lab::Watcher::Change> latest;
+void print_episodes(const lab::VerdictRecorder& watcher, Instant start) {
+  std::map<std::string, lab::VerdictRecorder::Change> latest;
   std::map<std::string, std::vector<double>> lengths;
-  const auto end_episode = [&](const lab::Watcher::Change& episode, Instant at) {
+  const auto end_episode = [&](const lab::VerdictRecorder::Change& episode, Instant at) {
     const Verdict& verdict = episode.verdict;
     if (episode.at < start || verdict.state == State::ok) return;
     const double length = ms_between(episode.at, at);
@@ -95,7 +97,7 @@ void soak(std::chrono::seconds duration) {
     options.shards.push_back({server.address()});
   }
   lab::AgentProcess agent{arguments};
-  lab::Watcher watcher{{.agents = {agent.address()}}};
+  lab::VerdictRecorder watcher{{.agents = {agent.address()}}};
   for (int i = 0; i < shards; ++i) watcher.await(State::ok);
   options.gate.agents = {agent.address()};
   Store store{options};

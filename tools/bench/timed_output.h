@@ -7,7 +7,7 @@
 
 #include "common/time.h"
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::bench {
 

@@ -6,9 +6,9 @@
 #include <print>
 
 #include "common/clock.h"
+#include "common/parallel_for.h"
 #include "tools/bench/workload.h"
-#include "tools/tune/parallel.h"
-#include "tools/tune/wording.h"
+#include "tools/tune/result_text.h"
 
 namespace precog::bench {
 namespace {
@@ -164,7 +164,7 @@ void time_replay(const fs::path& folder) {
 void time_tuning(const fs::path& folder) {
   const fs::path days = emptied(folder / "days");
   const auto rare = first_shard(folder / "restless");
-  in_parallel(12, [&](std::size_t day) {
+  parallel_for(12, [&](std::size_t day) {
     write_run(days, day, {24h}, first_shard(folder / (day % 2 == 0 ? "loaded" : "pipelined")),
               rare);
   });

@@ -79,19 +79,21 @@ std::vector<Option> agent_options(AgentOptions& agent) {
              "Send no SETRANGE; judge faults of writes from INFO alone", false),
       toggle("--shadow", agent.shadow, "Decide and report, but have no cut enforced"),
       text("--model", "FILE", agent.model_file, "Parameters from precog tune"),
-      text("--record", "DIR", agent.journal.record_directory,
+      text("--record", "DIR", agent.recording.record_directory,
            "Write traces here, for replay and tune"),
-      size("--record-limit", agent.journal.record_limit_bytes, 1 << 16,
+      size("--record-limit", agent.recording.record_limit_bytes, 1 << 16,
            "The most that traces may take"),
-      text("--state-dir", "DIR", agent.journal.state_directory,
+      text("--state-dir", "DIR", agent.recording.state_directory,
            "Keep what shards have learned here"),
-      list("--sidekiq", "URL", agent.around.sidekiq, "Warn of Sidekiq's queues in this database")
+      list("--sidekiq", "URL", agent.dependencies.sidekiq,
+           "Warn of Sidekiq's queues in this database")
           .checked_by(parse_redis_address),
-      list("--list", "KEY=URL", agent.around.lists, "Warn of this list's length")
+      list("--list", "KEY=URL", agent.dependencies.lists, "Warn of this list's length")
           .checked_by(parse_watched_list),
-      duration("--queue-age", agent.around.queue_age, 1s, 720h, "How long a job may wait"),
-      count("--queue-length", agent.around.queue_length, 1, "How many jobs may wait in one queue"),
-      list("--postgres", "URL", agent.around.postgres, "Warn of PostgreSQL's connections")
+      duration("--queue-age", agent.dependencies.queue_age, 1s, 720h, "How long a job may wait"),
+      count("--queue-length", agent.dependencies.queue_length, 1,
+            "How many jobs may wait in one queue"),
+      list("--postgres", "URL", agent.dependencies.postgres, "Warn of PostgreSQL's connections")
           .checked_by(agent::postgres_source),
   };
   add_tls_options(options, agent.security.tls);
@@ -116,7 +118,7 @@ AgentOptions read_options(const Invocation& invocation) {
   for (const Option& option : agent_options(agent)) {
     for (const auto& value : values[option.name]) option.set(value);
   }
-  if (!agent.model_file.empty()) agent.journal.parameters = trace::load_model(agent.model_file);
+  if (!agent.model_file.empty()) agent.recording.parameters = trace::load_model(agent.model_file);
   return agent;
 }
 

@@ -4,10 +4,10 @@
 #include <format>
 #include <numeric>
 
+#include "common/file_io.h"
 #include "common/printable.h"
 #include "common/text.h"
-#include "common/toml_text.h"
-#include "common/whole_file.h"
+#include "common/toml_parse.h"
 
 namespace precog::cli {
 namespace {
@@ -41,10 +41,11 @@ const Option& option_named(const toml::key& key, const std::vector<Option>& opti
   if (name == key_of(nearest)) return nearest;
   // A URL in the wrong place may hold a password.
   const bool quotable = name.find_first_of(":@/") == std::string::npos;
-  refuse(key.source(),
-         std::format("unknown key{}; the nearest is {}",
-                     quotable ? " " + printable(std::string{key.str().substr(0, name.size())}) : "",
-                     key_of(nearest)));
+  throw_toml_error(
+      key.source(),
+      std::format("unknown key{}; the nearest is {}",
+                  quotable ? " " + printable(std::string{key.str().substr(0, name.size())}) : "",
+                  key_of(nearest)));
 }
 
 class OptionReader {
@@ -67,7 +68,7 @@ class OptionReader {
 
  private:
   [[noreturn]] void reject(const toml::node& node, std::string_view cause) const {
-    refuse(node.source(), std::format("{}: {}", key_of(option_), cause));
+    throw_toml_error(node.source(), std::format("{}: {}", key_of(option_), cause));
   }
 
   std::string text_of(const toml::node& node) const {
@@ -102,10 +103,10 @@ class OptionReader {
 OptionValues read_config(const std::string& path, const std::vector<Option>& options) {
   try {
     OptionValues values;
-    for (const auto& [key, node] : parse_toml(read_whole(path, largest_config_kb))) {
+    for (const auto& [key, node] : parse_toml(read_small_file(path, largest_config_kb))) {
       const Option& option = option_named(key, options);
       if (values.contains(option.name)) {
-        refuse(key.source(), std::format("{} is given twice", key_of(option)));
+        throw_toml_error(key.source(), std::format("{} is given twice", key_of(option)));
       }
       values[option.name] =
           OptionReader{option, std::filesystem::path{path}.parent_path()}.read(node);

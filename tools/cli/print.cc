@@ -7,11 +7,10 @@
 #include <format>
 
 #include "common/numbers.h"
+#include "common/time.h"
 
 namespace precog::cli {
 namespace {
-
-double in_ms(std::chrono::milliseconds span) { return static_cast<double>(span.count()); }
 
 std::string json_line(const Verdict& verdict, absl::Time time) {
   VerdictLine line;
@@ -23,13 +22,14 @@ std::string json_line(const Verdict& verdict, absl::Time time) {
   line.set_forecast(verdict.forecast);
   line.set_risk(rounded(verdict.risk));
   line.set_evidence(verdict.evidence);
-  if (verdict.fault_in) line.set_fault_in_ms(in_ms(*verdict.fault_in));
-  if (verdict.fault_in_spread) line.set_fault_in_spread_ms(in_ms(*verdict.fault_in_spread));
-  if (verdict.ends_in) line.set_ends_in_ms(in_ms(*verdict.ends_in));
+  if (verdict.fault_in) line.set_fault_in_ms(to_milliseconds(*verdict.fault_in));
+  if (verdict.fault_in_spread)
+    line.set_fault_in_spread_ms(to_milliseconds(*verdict.fault_in_spread));
+  if (verdict.ends_in) line.set_ends_in_ms(to_milliseconds(*verdict.ends_in));
   line.set_role(std::string{name(verdict.role)});
   if (const auto& replica = verdict.replica) {
     line.set_replica_fit(replica->fit);
-    if (replica->staleness) line.set_replica_staleness_ms(in_ms(*replica->staleness));
+    if (replica->staleness) line.set_replica_staleness_ms(to_milliseconds(*replica->staleness));
   }
   line.set_data_lost(verdict.data_lost);
   line.set_shadow(verdict.shadow);

@@ -5,10 +5,10 @@
 #include <format>
 #include <print>
 
-#include "common/whole_file.h"
+#include "common/file_io.h"
 #include "tools/cli/print.h"
-#include "tools/tune/pages.h"
-#include "tools/tune/wording.h"
+#include "tools/tune/html_report.h"
+#include "tools/tune/result_text.h"
 #include "trace/model_file.h"
 
 namespace precog::cli {
@@ -34,8 +34,8 @@ void print_progress(const std::string& line) {
   std::println(stderr, "precog: {}", printable(line));
 }
 
-Variation variation_of(const TraceArguments& options) {
-  Variation variation;
+ReplayOverrides variation_of(const TraceArguments& options) {
+  ReplayOverrides variation;
   if (!options.model.empty()) variation.parameters = trace::load_model(options.model);
   if (options.deadline > 0ms) variation.deadline = options.deadline;
   return variation;
@@ -60,22 +60,22 @@ void check_output(const std::filesystem::path& path, const std::vector<Recording
 }
 
 int run_replay(const TraceArguments& options) {
-  const Variation variation = variation_of(options);
+  const ReplayOverrides variation = variation_of(options);
   const auto recordings = find_recordings(options.traces, print_progress);
   check_output(options.report, recordings);
 
   ChangePrinter printer{options.json};
-  Commentary commentary{.notify = print_progress};
+  ReplayCallbacks commentary{.notify = print_progress};
   commentary.on_headline = [&](const Verdict& verdict, Instant wall_time) {
     printer.print(verdict, std::chrono::system_clock::time_point{wall_time.time_since_epoch()});
   };
   if (!options.json) {
-    commentary.on_episode = [](const Episode& episode) {
+    commentary.on_event = [](const ReplayEvent& episode) {
       std::println("  => {}  {}  {}", time_of(episode), printable(episode.shard),
                    describe(episode));
     };
   }
-  const Replay result = replay(recordings, variation, commentary);
+  const ReplayResult result = replay(recordings, variation, commentary);
 
   std::FILE* const stream = options.json ? stderr : stdout;
   std::print(stream, "\n{}\n", as_text(score_table({{"Replay", result.score}})));
@@ -84,7 +84,7 @@ int run_replay(const TraceArguments& options) {
   }
   std::print(stream, "{}\n", replay_caveat);
   if (!options.report.empty()) {
-    write_whole(options.report, replay_page(recordings, variation, result));
+    write_file_atomically(options.report, replay_page(recordings, variation, result));
   }
   return 0;
 }
@@ -97,20 +97,21 @@ int run_tune(const TraceArguments& options) {
   check_output(options.report, recordings);
 
   print_progress("reading the traces");
-  const Excerpts excerpts{recordings, deadline, print_progress};
-  const Split split = split_by_time(excerpts, recordings.size(), options.seed);
-  const Goal goal{.budget = options.budget, .seed = options.seed};
+  const LateProbeLog excerpts{recordings, deadline, print_progress};
+  const DataSplit split = split_by_time(excerpts, recordings.size(), options.seed);
+  const TuningGoal goal{.budget = options.budget, .seed = options.seed};
   const Parameters current = parameters.value_or(recordings.back().header.parameters);
-  const Tuning tuning =
+  const TuningResult tuning =
       tune::tune(recordings, excerpts, split, current, deadline, goal, print_progress);
-  write_whole(options.out, trace::model_text(tuning.chosen()));
+  write_file_atomically(options.out, trace::model_text(tuning.chosen()));
 
   std::println("\n{}", as_text(held_out_table(tuning)));
   if (tuning.found != current) std::println("{}", as_text(parameter_table(tuning)));
   std::println("{}\n{}\nWrote {}", conclusion(tuning, goal), replay_caveat, options.out);
   if (!options.report.empty()) {
     print_progress("drawing the report");
-    write_whole(options.report, tuning_page(recordings, excerpts, split, tuning, deadline, goal));
+    write_file_atomically(options.report,
+                          tuning_page(recordings, excerpts, split, tuning, deadline, goal));
   }
   return 0;
 }

@@ -75,8 +75,6 @@ std::string display_name(std::string command) {
   return absl::AsciiStrToUpper(command);
 }
 
-double in_ms(Duration duration) { return 1000 * to_seconds(duration); }
-
 std::string times_text(double count) {
   return count == 1 ? "once" : std::format("{:.0f} times", count);
 }
@@ -93,7 +91,7 @@ Finding spike_finding(const std::string& subject, Spikes spikes, const char* fix
                       subject, times_text(spikes.count), describe(spikes.longest),
                       describe(facts.deadline)),
           fix,
-          {{"count", spikes.count}, {"longest_ms", in_ms(spikes.longest)}}};
+          {{"count", spikes.count}, {"longest_ms", to_milliseconds(spikes.longest)}}};
 }
 
 // KEYS is reported even while there are few keys, since it slows as they grow.
@@ -126,23 +124,24 @@ bool is_exposed(const Facts& facts) {
 void check_linear_commands(const Facts& facts, Findings& findings) {
   for (const auto& [command, use] : *facts.commands) {
     if (!is_costly(command, facts)) continue;
-    Finding finding{advice,
-                    std::format("{} is O(n) and has run {}, for {:.1f} ms on average.",
-                                display_name(command), times_text(use.calls), in_ms(use.mean)),
-                    fix_for(linear_commands, command),
-                    {{"calls", use.calls}, {"mean_ms", in_ms(use.mean)}}};
+    Finding finding{
+        advice,
+        std::format("{} is O(n) and has run {}, for {:.1f} ms on average.", display_name(command),
+                    times_text(use.calls), to_milliseconds(use.mean)),
+        fix_for(linear_commands, command),
+        {{"calls", use.calls}, {"mean_ms", to_milliseconds(use.mean)}}};
     Duration stall = use.mean;
     if (facts.slow_log.known() && facts.slow_log->contains(command)) {
       const Duration longest = facts.slow_log->at(command).longest;
       finding.summary += std::format(" The slowest of the last hour took {}.", describe(longest));
-      finding.figures.emplace_back("longest_ms", in_ms(longest));
+      finding.figures.emplace_back("longest_ms", to_milliseconds(longest));
       stall = std::max(stall, longest);
     }
-    const double keys = facts.info.or_zero(models::Field::largest_table);
+    const double keys = facts.info.or_zero(models::InfoField::largest_table);
     if (const Duration next = from_seconds(keys_seconds_per_key * keys);
         command == "keys" && next > std::max(stall, notable_mean)) {
       finding.summary += std::format(" Over today's {:.0f} keys, expect {}.", keys, describe(next));
-      finding.figures.emplace_back("expected_ms", in_ms(next));
+      finding.figures.emplace_back("expected_ms", to_milliseconds(next));
       stall = next;
     }
     finding.severity = stall_severity(stall, facts);
@@ -180,7 +179,7 @@ void check_latency_events(const Facts& facts, Findings& findings) {
 
 void check_latency_monitor(const Facts& facts, Findings& findings) {
   const double threshold = facts.config->number("latency-monitor-threshold");
-  if (threshold > 0 && threshold <= in_ms(facts.deadline)) return;
+  if (threshold > 0 && threshold <= to_milliseconds(facts.deadline)) return;
   findings.push_back(
       {advice,
        threshold > 0
@@ -190,7 +189,7 @@ void check_latency_monitor(const Facts& facts, Findings& findings) {
            : "The latency monitor is off (threshold 0), so stalls from forks, the disk and expiry "
              "leave no record.",
        std::format("CONFIG SET latency-monitor-threshold {:.0f}",
-                   std::min(10.0, in_ms(facts.deadline))),
+                   std::min(10.0, to_milliseconds(facts.deadline))),
        {{"threshold_ms", threshold}}});
 }
 

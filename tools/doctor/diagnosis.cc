@@ -11,7 +11,7 @@
 namespace precog::doctor {
 namespace {
 
-using models::Field;
+using models::InfoField;
 
 struct Check {
   const char* name;
@@ -51,10 +51,10 @@ std::string describe_server(const Facts& facts) {
     const auto version = facts.raw_info.find(field).substr(0, 32);
     if (!version.empty()) text = std::format("{} {}", product, escaped(version));
   }
-  if (const auto replica = facts.info[Field::is_replica]) {
+  if (const auto replica = facts.info[InfoField::is_replica]) {
     text += *replica == 1 ? ", replica" : ", primary";
   }
-  return text + (facts.info.is(Field::loading) ? ", loading" : "");
+  return text + (facts.info.is(InfoField::loading) ? ", loading" : "");
 }
 
 std::string agent_acl(const Facts& facts) {

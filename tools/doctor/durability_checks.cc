@@ -9,7 +9,7 @@ namespace {
 
 using enum Severity;
 using models::describe_bytes;
-using models::Field;
+using models::InfoField;
 
 // For a server that has never saved. A replica takes about as long again to load the snapshot.
 constexpr double snapshot_bytes_per_second = 100 * megabyte;
@@ -39,23 +39,24 @@ double buffer_limit(const Facts& facts, double rate, double seconds) {
 }  // namespace
 
 bool replicates(const Facts& facts) {
-  return facts.info.is(Field::replicas) ||
-         (!facts.info.is(Field::is_replica) && facts.raw_info.find("repl_backlog_active") == "1");
+  return facts.info.is(InfoField::replicas) || (!facts.info.is(InfoField::is_replica) &&
+                                                facts.raw_info.find("repl_backlog_active") == "1");
 }
 
 void check_persistence(const Facts& facts, Findings& findings) {
   const NamedValues& info = facts.raw_info;
   const auto add = [&](Severity severity, const char* what) {
-    const double unsaved = facts.info.or_zero(Field::unsaved_changes);
+    const double unsaved = facts.info.or_zero(InfoField::unsaved_changes);
     findings.push_back(
         {severity,
          std::format("{}. Changes since the last snapshot: {:.0f}.", what, unsaved),
          "The server's log says why: usually a full disk, its permissions, or no memory to fork.",
          {{"unsaved_changes", unsaved}}});
   };
-  if (facts.info.is(Field::aof_enabled) && info.find("aof_last_write_status") == "err") {
+  if (facts.info.is(InfoField::aof_enabled) && info.find("aof_last_write_status") == "err") {
     add(critical, "The AOF cannot be written, so writes fail with MISCONF");
-  } else if (facts.info.is(Field::aof_enabled) && info.find("aof_last_bgrewrite_status") == "err") {
+  } else if (facts.info.is(InfoField::aof_enabled) &&
+             info.find("aof_last_bgrewrite_status") == "err") {
     add(warning, "The last AOF rewrite failed, so the file goes on growing");
   }
   // The status stays after saving is turned off.
@@ -69,8 +70,8 @@ void check_persistence(const Facts& facts, Findings& findings) {
 
 void check_replica_link(const Facts& facts, Findings& findings) {
   const models::Info& info = facts.info;
-  if (!info.is(Field::is_replica) || facts.raw_info.text("master_link_status") == "up") return;
-  if (info.is(Field::syncing) || info.is(Field::loading)) return;
+  if (!info.is(InfoField::is_replica) || facts.raw_info.text("master_link_status") == "up") return;
+  if (info.is(InfoField::syncing) || info.is(InfoField::loading)) return;
   const double seconds = facts.raw_info.find_number("master_link_down_since_seconds").value_or(-1);
   // A new replica waits a few seconds for its first sync to start.
   const bool was_linked = seconds >= 0;
@@ -97,7 +98,7 @@ void check_replica_buffer(const Facts& facts, Findings& findings) {
       {needed >= limit ? warning : advice,
        std::format("At {} of writes a second, a full sync of about {} queues {} for the replica. "
                    "At {} it is dropped, and starts again.",
-                   describe_bytes(rate), models::print_time(seconds), describe_bytes(needed),
+                   describe_bytes(rate), models::describe_seconds(seconds), describe_bytes(needed),
                    describe_bytes(limit)),
        std::format("CONFIG SET client-output-buffer-limit \"replica {} 0 0\", if there is memory "
                    "for it.",
@@ -115,12 +116,13 @@ void check_backlog(const Facts& facts, Findings& findings) {
   if (rate <= 0 || size >= rate * short_backlog_seconds) return;
   // Failed partial syncs show that the short backlog has already cost a full sync.
   const double misses = facts.raw_info.find_number("sync_partial_err").value_or(0);
-  const bool has_cost = misses > facts.info.or_zero(Field::replicas);
+  const bool has_cost = misses > facts.info.or_zero(InfoField::replicas);
   findings.push_back(
       {has_cost || size < rate ? warning : advice,
        std::format("At {} of writes a second, the backlog of {} lasts {}. A replica that is away "
                    "for longer needs a full sync, and so a fork.",
-                   describe_bytes(rate), describe_bytes(size), models::print_time(size / rate)),
+                   describe_bytes(rate), describe_bytes(size),
+                   models::describe_seconds(size / rate)),
        std::format("CONFIG SET repl-backlog-size {}, for a minute's writes.",
                    megabytes(wanted_backlog_seconds * rate)),
        {{"bytes_per_second", rate},

@@ -81,7 +81,7 @@ struct User {
 
 // Sizes are in bytes.
 struct HostFacts {
-  models::Host room;       // Under the host's and the cgroups' limits.
+  models::HostStats room;  // Under the host's and the cgroups' limits.
   Fact<double> available;  // On the whole host.
   int servers = 0;         // Redis, Valkey and KeyDB, this one included.
   double servers_rss = 0;
@@ -105,7 +105,7 @@ struct Facts {
   models::Info info;
   NamedValues raw_info{"INFO"};
   Fact<NamedValues> config;
-  models::Settings settings;
+  models::ServerConfig settings;
   Fact<std::map<std::string, CommandUse>> commands;
   Fact<std::map<std::string, Spikes>> slow_log;
   Fact<std::map<std::string, Spikes>> latency;

@@ -15,7 +15,7 @@
 namespace precog::doctor {
 namespace {
 
-using models::Field;
+using models::InfoField;
 using Query = QuerySession::Query;
 using SpikesByName = std::map<std::string, Spikes>;
 
@@ -44,7 +44,7 @@ std::optional<pid_t> read_info(QuerySession& server, Facts& facts) {
 
 // Settings are read by name, since a pattern would also return passwords, and one at a time, since
 // Redis 6 takes no more.
-NamedValues read_config(QuerySession& server, models::Settings& settings) {
+NamedValues read_config(QuerySession& server, models::ServerConfig& settings) {
   // Alone, so that a server that refuses CONFIG is refused only once.
   std::vector replies{server.ask({"CONFIG", "GET", "latency-monitor-threshold"})};
   std::vector<std::string_view> names{"bind",
@@ -92,7 +92,7 @@ std::map<std::string, CommandUse> read_commands(QuerySession& server) {
 
 std::int64_t server_seconds(const Facts& facts) {
   const auto here = std::chrono::system_clock::now().time_since_epoch() / 1ms;
-  return facts.info[Field::server_time_ms].value_or(here) / 1000;
+  return facts.info[InfoField::server_time_ms].value_or(here) / 1000;
 }
 
 // Stalls under a tenth of the deadline are ignored, since any busy host has them all the time.
@@ -126,7 +126,7 @@ SpikesByName read_latency(QuerySession& server, const Facts& facts) {
   auto events = LatencyReports{}.from_latency(server.ask({"LATENCY", "LATEST"}), now);
   events.resize(std::min(events.size(), most_events));
   SpikesByName spikes;
-  for (const models::Report& event : events) {
+  for (const models::LatencyReport& event : events) {
     const auto history = try_read([&] { return server.ask({"LATENCY", "HISTORY", event.name}); });
     if (!history.known()) {
       add_spike(spikes, event.name, event.length, facts);
@@ -145,11 +145,11 @@ SpikesByName read_latency(QuerySession& server, const Facts& facts) {
 double measure_replication(QuerySession& server) {
   const auto read = [&] { return parse_info(server.ask({"INFO"}).text).info; };
   const models::Info before = read();
-  if (!before[Field::replication_offset]) throw MissingFact{"INFO gives no master_repl_offset"};
+  if (!before[InfoField::replication_offset]) throw MissingFact{"INFO gives no master_repl_offset"};
   const auto began = clock_now();
   std::this_thread::sleep_for(rate_window);
   const models::Info after = read();
-  return after.rise(Field::replication_offset, before) / to_seconds(clock_now() - began);
+  return after.rise(InfoField::replication_offset, before) / to_seconds(clock_now() - began);
 }
 
 void expect_data_server(const NamedValues& info) {

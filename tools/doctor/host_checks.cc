@@ -9,7 +9,7 @@ namespace {
 
 using enum Severity;
 using models::describe_bytes;
-using models::Field;
+using models::InfoField;
 
 constexpr double files_kept_by_redis = 32;
 constexpr double default_maxclients = 10'000;
@@ -20,8 +20,8 @@ constexpr double many_interrupts = 5000;
 
 bool forks(const Facts& facts) {
   const bool may_save =
-      facts.config.known() ? !facts.settings.save_rules.empty() : facts.info.is(Field::forks);
-  return may_save || facts.info.is(Field::aof_enabled) || replicates(facts);
+      facts.config.known() ? !facts.settings.save_rules.empty() : facts.info.is(InfoField::forks);
+  return may_save || facts.info.is(InfoField::aof_enabled) || replicates(facts);
 }
 
 // Whether the limit looks chosen by a person or a distribution, and not raised by Redis itself.
@@ -37,9 +37,9 @@ void check_fork_headroom(const Facts& facts, Findings& findings) {
   if (!host.room.memory_free) throw MissingFact{"cannot read /proc/meminfo"};
   const auto free = static_cast<double>(*host.room.memory_free);
   const double rss = facts.raw_info.number("used_memory_rss");
-  const double copied = facts.info.or_zero(Field::last_copy_on_write);
+  const double copied = facts.info.or_zero(InfoField::last_copy_on_write);
   const double growth =
-      facts.info.or_zero(Field::max_memory) - facts.info.or_zero(Field::used_memory);
+      facts.info.or_zero(InfoField::max_memory) - facts.info.or_zero(InfoField::used_memory);
   const auto add = [&](Severity severity, std::string summary, const char* fix) {
     findings.push_back({severity,
                         std::move(summary),
@@ -102,7 +102,7 @@ void check_file_limit(const Facts& facts, Findings& findings) {
   const double needed = clients + files_kept_by_redis;
   const bool lowered = files == needed && clients < default_maxclients && is_round(files);
   if (files >= needed && !lowered) return;
-  const bool crowded = facts.info.or_zero(Field::clients) >= clients / 2;
+  const bool crowded = facts.info.or_zero(InfoField::clients) >= clients / 2;
   findings.push_back(
       {!lowered || crowded ? warning : advice,
        lowered ? std::format("maxclients is {:.0f}: Redis seems to have lowered it to fit a limit "
@@ -118,7 +118,7 @@ void check_file_limit(const Facts& facts, Findings& findings) {
 
 void check_huge_pages(const Facts& facts, Findings& findings) {
   if (!*facts.host->huge_pages) return;
-  const double rss = facts.info.or_zero(Field::rss);
+  const double rss = facts.info.or_zero(InfoField::rss);
   findings.push_back(
       {forks(facts) ? warning : advice,
        std::format("Transparent huge pages are set to always, for this server's {} too. After a "

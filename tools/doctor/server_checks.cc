@@ -11,7 +11,7 @@ namespace {
 using enum Severity;
 using models::describe_bytes;
 using models::Eviction;
-using models::Field;
+using models::InfoField;
 
 // Redis refuses the write that would pass maxmemory, so a full server hovers just under it.
 constexpr double full = 0.99;
@@ -31,7 +31,7 @@ constexpr std::array encoding_settings{
 };
 
 bool has_policy(const Facts& facts, Eviction policy) {
-  return facts.info[Field::eviction] == static_cast<int>(policy);
+  return facts.info[InfoField::eviction] == static_cast<int>(policy);
 }
 
 // "7.4.1" gives {7, 4}.
@@ -53,19 +53,19 @@ bool doubles_whole_tables(const NamedValues& info) {
 std::span<const Encoding> encodings() { return encoding_settings; }
 
 std::optional<models::Usage> measure_usage(std::string_view cause, const Facts& facts) {
-  models::Readings readings{
+  models::ServerReadings readings{
       .info = facts.info, .settings = facts.settings, .deadline = facts.deadline};
   if (facts.host.known()) readings.update(facts.host->room);
   return models::measure(cause, readings);
 }
 
 void check_eviction(const Facts& facts, Findings& findings) {
-  if (facts.info.is(Field::is_replica)) return;  // It follows its primary's evictions.
+  if (facts.info.is(InfoField::is_replica)) return;  // It follows its primary's evictions.
   const double limit = facts.raw_info.number("maxmemory");
   const double used = facts.raw_info.number("used_memory");
   const auto policy = escaped(facts.raw_info.text("maxmemory_policy").substr(0, 32));
-  const double keys = facts.info.or_zero(Field::keys);
-  const double expiring = facts.info.or_zero(Field::expiring_keys);
+  const double keys = facts.info.or_zero(InfoField::keys);
+  const double expiring = facts.info.or_zero(InfoField::expiring_keys);
   const auto add = [&](Severity severity, std::string summary, const char* fix) {
     findings.push_back({severity,
                         std::move(summary),
@@ -114,13 +114,13 @@ void check_table_doubling(const Facts& facts, Findings& findings) {
                    "when only {} will be left under maxmemory. Redis must then put that off, or "
                    "give it the room of {:.0f} keys.",
                    doubling->keys.limit, doubling->keys.level, describe_bytes(doubling->bytes),
-                   describe_bytes(doubling->room_then), doubling->keys_displaced),
+                   describe_bytes(doubling->room_at_doubling), doubling->keys_evicted),
        std::format("Raise maxmemory by {} or more, or keep the keys below that number.",
-                   describe_bytes(doubling->bytes - doubling->room_then)),
+                   describe_bytes(doubling->bytes - doubling->room_at_doubling)),
        {{"keys", doubling->keys.level},
         {"doubles_at_keys", doubling->keys.limit},
         {"needed_bytes", doubling->bytes},
-        {"room_bytes", doubling->room_then}}});
+        {"room_bytes", doubling->room_at_doubling}}});
 }
 
 void check_fragmentation(const Facts& facts, Findings& findings) {

@@ -9,7 +9,8 @@
 #include "tools/drill/strategy.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::drill {
 namespace {

@@ -8,7 +8,7 @@
 #include "redis/resp.h"
 #include "tools/drill/call.h"
 #include "tools/drill/concurrent_log.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::drill {
 

@@ -46,7 +46,8 @@ Injections ramp(Injection::Action action, Interval during, double top, ScenarioR
   const double exponent = random.between(1.0, 2.0);
   Injections injections;
   for (Duration at = during.from; at < during.to; at += random.between(20ms, 300ms)) {
-    const double progress = in_ms(at - during.from) / in_ms(during.to - during.from);
+    const double progress =
+        to_milliseconds(at - during.from) / to_milliseconds(during.to - during.from);
     injections.push_back({action, at, {}, bottom + (top - bottom) * std::pow(progress, exponent)});
   }
   return injections + Injections{{action, during.to, {}, top}};

@@ -60,7 +60,7 @@ class ScenarioRandom {
     return std::uniform_real_distribution{low, high}(engine_);
   }
   Duration between(Duration low, Duration high) {
-    return from_ms(between(in_ms(low), in_ms(high)));
+    return from_ms(between(to_milliseconds(low), to_milliseconds(high)));
   }
   int below(int limit) { return std::uniform_int_distribution{0, limit - 1}(engine_); }
   // The time to the next Poisson arrival. It is finer than Duration because thousands are summed,

@@ -15,7 +15,7 @@ namespace {
 constexpr Duration healthy_round_trip = 1ms;
 constexpr Duration noticeable_wait = 10ms;
 
-double rounded_ms(Duration duration) { return std::round(in_ms(duration) * 10) / 10; }
+double rounded_ms(Duration duration) { return std::round(to_milliseconds(duration) * 10) / 10; }
 
 template <typename Test>
 double count(const TrialHistory& history, Test test) {

@@ -31,7 +31,7 @@ ScenarioResult time_sentinel(int down_after_ms, std::uint32_t seed) {
     // No event comes if Sentinel had already marked the healthy server down, as happens at short
     // settings.
     if (events.receive(frozen + from_ms(down_after_ms) + 2s)) {
-      repeats.emplace_back().set_detection_ms(std::round(in_ms(clock_now() - frozen)));
+      repeats.emplace_back().set_detection_ms(std::round(to_milliseconds(clock_now() - frozen)));
     }
     shard.process().signal(SIGCONT);
   }

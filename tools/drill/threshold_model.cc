@@ -3,7 +3,7 @@
 namespace precog::drill {
 namespace {
 
-using models::Field;
+using models::InfoField;
 
 Verdict cut(Scopes scopes, const char* cause, bool forecast = false) {
   return {.state = State::cut,
@@ -15,9 +15,9 @@ Verdict cut(Scopes scopes, const char* cause, bool forecast = false) {
 }
 
 bool can_evict(const models::Info& info) {
-  const auto policy = static_cast<models::Eviction>(info[Field::eviction].value_or(0));
+  const auto policy = static_cast<models::Eviction>(info[InfoField::eviction].value_or(0));
   return policy == models::Eviction::all_keys ||
-         (policy == models::Eviction::expiring_keys && info.is(Field::expiring_keys));
+         (policy == models::Eviction::expiring_keys && info.is(InfoField::expiring_keys));
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ void ThresholdModel::observe(Instant now, const models::Sample& sample) {
     stalled_ = false;
     stalls_at_.reset();
   }
-  if (const auto* writes = std::get_if<models::WriteProbe>(&sample)) writes_ = *writes;
+  if (const auto* writes = std::get_if<models::WriteProbeResult>(&sample)) writes_ = *writes;
   if (const auto* info = std::get_if<models::Info>(&sample)) info_ = *info;
   verdict_ = decide();
 }
@@ -60,18 +60,20 @@ Verdict ThresholdModel::decide() const {
     default: return {};
   }
   if (stalled_) return cut(everything, "stall");
-  if (writes_ == models::WriteProbe::out_of_memory) return cut({Scope::growth}, "memory");
-  if (writes_ != models::WriteProbe::accepted && writes_ != models::WriteProbe::unavailable) {
+  if (writes_ == models::WriteProbeResult::out_of_memory) return cut({Scope::growth}, "memory");
+  if (writes_ != models::WriteProbeResult::accepted &&
+      writes_ != models::WriteProbeResult::unavailable) {
     return cut({Scope::writes}, "writes_refused");
   }
 
-  const auto reached = [&](Field used, Field limit, int percent) {
+  const auto reached = [&](InfoField used, InfoField limit, int percent) {
     return info_.is(limit) && 100 * info_.or_zero(used) >= percent * info_.or_zero(limit);
   };
-  if (reached(Field::clients, Field::max_clients, limit_percent_)) {
-    return cut({Scope::connects}, "connections", !reached(Field::clients, Field::max_clients, 100));
+  if (reached(InfoField::clients, InfoField::max_clients, limit_percent_)) {
+    return cut({Scope::connects}, "connections",
+               !reached(InfoField::clients, InfoField::max_clients, 100));
   }
-  if (!can_evict(info_) && reached(Field::used_memory, Field::max_memory, limit_percent_)) {
+  if (!can_evict(info_) && reached(InfoField::used_memory, InfoField::max_memory, limit_percent_)) {
     return cut({Scope::growth}, "memory", true);
   }
   return {.state = State::ok};

@@ -24,7 +24,7 @@ class ThresholdModel : public models::Model {
   std::optional<Instant> stalls_at_;
   bool stalled_ = false;
   models::ConnectionStatus::Kind connection_ = models::ConnectionStatus::Kind::none;
-  models::WriteProbe writes_ = models::WriteProbe::unavailable;
+  models::WriteProbeResult writes_ = models::WriteProbeResult::unavailable;
   models::Info info_;
   Verdict verdict_;
 };

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <csignal>
 #include <thread>
 
 #include "common/clock.h"
+#include "common/stoppable_sleep.h"
 
 namespace precog::drill {
 namespace {
@@ -36,10 +36,7 @@ void pause_until(Instant instant) {
 }
 
 bool sleep_until(Instant instant, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any{}.wait_until(lock, stop, instant, [] { return false; });
-  return !stop.stop_requested();
+  return sleep_unless_stopped(stop, instant - clock_now());
 }
 
 bool poll_until(std::span<pollfd> watched, Instant instant) {

@@ -14,10 +14,6 @@ namespace precog::drill {
 // Every call must be answered within this time from when it was due.
 inline constexpr Duration deadline = 100ms;
 
-constexpr double in_ms(Duration duration) {
-  return std::chrono::duration<double, std::milli>{duration}.count();
-}
-
 constexpr Duration from_ms(double ms) {
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double, std::milli>{ms});
 }

@@ -6,10 +6,11 @@ precog_component(lab
   postgres_server.cc
   process.cc
   redis_server.cc
-  scratch.cc
+  reserved_port.cc
+  scratch_directory.cc
   sentinel_set.cc
-  tcp_relay.cc
-  watcher.cc)
+  tcp_forwarder.cc
+  verdict_recorder.cc)
 target_link_libraries(precog_lab PUBLIC precog_client precog_models)
 
 execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_programs

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::lab {
 

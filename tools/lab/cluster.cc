@@ -33,7 +33,8 @@ Cluster::Cluster(Options options) : options_{std::move(options)} {
   }
   for (std::size_t i = primaries; i < size(); ++i) await_replica(node(i), node(i % primaries));
   for (const RedisServer& server : servers_) {
-    await("the Cluster to come up", [&] { return server.says({"CLUSTER", "INFO"}, "state:ok"); });
+    await("the Cluster to come up",
+          [&] { return server.reply_contains({"CLUSTER", "INFO"}, "state:ok"); });
   }
 }
 

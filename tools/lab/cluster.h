@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "tools/lab/redis_server.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::lab {
 

@@ -30,7 +30,7 @@ Instant await_promotion(const RedisServer& replica) {
   return last_as_replica;
 }
 
-void count_read(const Result& result, Duration took, FailoverFigures& figures) {
+void count_read(const Result& result, Duration took, FailoverStats& figures) {
   ++figures.reads;
   figures.slowest_read = std::max(figures.slowest_read, took);
   if (result.answered()) {
@@ -44,10 +44,10 @@ void count_read(const Result& result, Duration took, FailoverFigures& figures) {
 
 }  // namespace
 
-FailoverFigures run_failover_trial(StoreOptions options, const std::string& key,
-                                   RedisServer& primary, RedisServer& replica) {
+FailoverStats run_failover_trial(StoreOptions options, const std::string& key, RedisServer& primary,
+                                 RedisServer& replica) {
   std::mutex mutex;  // Guards the next three.
-  FailoverFigures figures;
+  FailoverStats figures;
   auto frozen_at = Instant::max();
   auto resumed_at = Instant::max();
 

@@ -7,7 +7,7 @@
 
 namespace precog::lab {
 
-struct FailoverFigures {
+struct FailoverStats {
   // Reads that allow a replica, and ended after the freeze.
   int reads = 0;
   int from_replica = 0;
@@ -24,7 +24,7 @@ struct FailoverFigures {
 
 // Reads and writes `key` through a store from several threads, and freezes its primary until the
 // Cluster or Sentinel has promoted the replica and a write has succeeded. The primary stays frozen.
-FailoverFigures run_failover_trial(StoreOptions options, const std::string& key,
-                                   RedisServer& primary, RedisServer& replica);
+FailoverStats run_failover_trial(StoreOptions options, const std::string& key, RedisServer& primary,
+                                 RedisServer& replica);
 
 }  // namespace precog::lab

@@ -64,13 +64,14 @@ Reply RedisServer::call(std::initializer_list<std::string_view> command) const {
   return reply;
 }
 
-bool RedisServer::says(std::initializer_list<std::string_view> command,
-                       std::string_view words) const {
+bool RedisServer::reply_contains(std::initializer_list<std::string_view> command,
+                                 std::string_view words) const {
   return call(command).text.contains(words);
 }
 
 void RedisServer::await_sync() const {
-  await("a replica to sync", [&] { return says({"INFO", "replication"}, "link_status:up"); });
+  await("a replica to sync",
+        [&] { return reply_contains({"INFO", "replication"}, "link_status:up"); });
 }
 
 double info_number(const Reply& info, std::string_view field) {

@@ -6,7 +6,8 @@
 
 #include "redis/blocking_connection.h"
 #include "tools/lab/process.h"
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 namespace precog::lab {
 
@@ -34,7 +35,8 @@ class RedisServer {
   // Runs the command on a new connection. Throws std::runtime_error if the reply is an error.
   Reply call(std::initializer_list<std::string_view> command) const;
   // Whether the reply's text contains `words`.
-  bool says(std::initializer_list<std::string_view> command, std::string_view words) const;
+  bool reply_contains(std::initializer_list<std::string_view> command,
+                      std::string_view words) const;
   // Waits until this replica has a copy and follows its primary.
   void await_sync() const;
 

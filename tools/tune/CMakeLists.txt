@@ -1,7 +1,7 @@
 # Replays traces, scores the verdicts and tunes the parameters.
 precog_component(tune
   late_probe_log.cc
-  pages.cc
+  html_report.cc
   recordings.cc
   replay.cc
   score.cc
@@ -9,5 +9,5 @@ precog_component(tune
   search.cc
   timelines.cc
   tuner.cc
-  wording.cc)
+  result_text.cc)
 target_link_libraries(precog_tune PUBLIC precog_trace precog_report PkgConfig::grpc)

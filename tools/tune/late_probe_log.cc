@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <list>
 
-#include "tools/tune/parallel.h"
+#include "common/parallel_for.h"
 
 namespace precog::tune {
 namespace {
@@ -15,9 +15,9 @@ constexpr Duration shortest_cut = 4ms;
 
 }  // namespace
 
-class Excerpts::Collector final : public SegmentConsumer {
+class LateProbeLog::Collector final : public SegmentConsumer {
  public:
-  Collector(Excerpts& owner, SegmentLog& log)
+  Collector(LateProbeLog& owner, SegmentLog& log)
       : owner_{owner}, log_{log}, ground_truth_{log.deadline} {
     for (const Sample& sample : log.segment.initial_samples) {
       ground_truth_.observe(log.ended, sample);
@@ -39,7 +39,7 @@ class Excerpts::Collector final : public SegmentConsumer {
       finish(now, *reply);
     } else if (const auto* status = std::get_if<ConnectionStatus>(&sample)) {
       finish(now, *status);
-    } else if (const auto* report = std::get_if<Report>(&sample)) {
+    } else if (const auto* report = std::get_if<LatencyReport>(&sample)) {
       if (report->ago && probe_.pending_samples.empty()) finish(now, *report);
     }
   }
@@ -50,7 +50,7 @@ class Excerpts::Collector final : public SegmentConsumer {
     ground_truth_.observe(now, last_sample);
     probe_.ended = now;
     probe_.last_sample = last_sample;
-    const auto& end = ground_truth_.ending();
+    const auto& end = ground_truth_.probe_outcome();
     probe_.stall =
         end && end->confirmed && end->outlasted ? std::optional{end->stall} : std::nullopt;
     if (!owner_.too_short(probe_, log_.deadline)) owner_.keep(log_, probe_);
@@ -58,16 +58,16 @@ class Excerpts::Collector final : public SegmentConsumer {
     ++probe_.number;
   }
 
-  Excerpts& owner_;
+  LateProbeLog& owner_;
   SegmentLog& log_;
   GroundTruth ground_truth_;
   Probe probe_;  // The probe that is late now.
 };
 
 // Replays the late probes of one segment through the engine, a stage at a time.
-class Excerpts::StagedReplay {
+class LateProbeLog::StagedReplay {
  public:
-  StagedReplay(const SegmentLog& log, const Parameters& parameters, const Weights& weights,
+  StagedReplay(const SegmentLog& log, const Parameters& parameters, const TimeWeights& weights,
                Score& score)
       : log_{log}, replayer_{log.segment, {parameters, log.deadline}, weights, score} {}
 
@@ -108,14 +108,15 @@ class Excerpts::StagedReplay {
   std::size_t next_ = 0;
 };
 
-Excerpts::Excerpts(const std::vector<Recording>& recordings, std::optional<Duration> deadline,
-                   const Notify& notify, std::size_t most_samples)
+LateProbeLog::LateProbeLog(const std::vector<Recording>& recordings,
+                           std::optional<Duration> deadline, const Notify& notify,
+                           std::size_t most_samples)
     : most_samples_{most_samples}, by_recording_(recordings.size()) {
   const Notify notify_locked = [&](const std::string& line) {
     const std::lock_guard lock{mutex_};
     notify(line);
   };
-  in_parallel(recordings.size(), [&](std::size_t i) {
+  parallel_for(recordings.size(), [&](std::size_t i) {
     const auto make_consumer = [&](const Segment& segment) {
       const std::lock_guard lock{mutex_};
       by_recording_[i].push_back(
@@ -129,7 +130,7 @@ Excerpts::Excerpts(const std::vector<Recording>& recordings, std::optional<Durat
   });
 }
 
-bool Excerpts::too_short(const Probe& probe, Duration deadline) const {
+bool LateProbeLog::too_short(const Probe& probe, Duration deadline) const {
   // A stopped process has no floor, so even its shortest stall may be cut.
   const bool is_stopped = probe.stall && probe.stall->kind == StallKind::stopped;
   if (is_stopped && complete_from() <= shortest_cut) return false;
@@ -138,7 +139,7 @@ bool Excerpts::too_short(const Probe& probe, Duration deadline) const {
          (probe.pending_samples.empty() || reply->delay < std::min(complete_from(), deadline / 2));
 }
 
-void Excerpts::keep(SegmentLog& log, const Probe& probe) {
+void LateProbeLog::keep(SegmentLog& log, const Probe& probe) {
   const std::lock_guard lock{mutex_};
   // Another thread may have raised the limit.
   if (too_short(probe, log.deadline)) return;
@@ -149,7 +150,7 @@ void Excerpts::keep(SegmentLog& log, const Probe& probe) {
 
 // Drops the shortest probes until the rest fit. The final result does not depend on the order in
 // which the probes arrived.
-void Excerpts::drop_shortest() {
+void LateProbeLog::drop_shortest() {
   while (complete_from() < longest_deadline_ / 2 &&
          samples_ > most_samples_ / (complete_from() < shortest_cut ? 10 : 1)) {
     complete_from_ = std::max(shortest_cut, complete_from() * 3 / 2);
@@ -165,8 +166,8 @@ void Excerpts::drop_shortest() {
   }
 }
 
-Score Excerpts::score(const Parameters& parameters, const Selection& selection,
-                      const std::function<bool(const Score&)>& carry_on) const {
+Score LateProbeLog::score(const Parameters& parameters, const RecordingWeights& selection,
+                          const std::function<bool(const Score&)>& carry_on) const {
   Score score;
   std::list<StagedReplay> replays;
   for (std::size_t i = 0; i < by_recording_.size(); ++i) {
@@ -182,7 +183,8 @@ Score Excerpts::score(const Parameters& parameters, const Selection& selection,
   return score;
 }
 
-std::vector<Excerpts::WeightedStall> Excerpts::stalls(const Selection& selection) const {
+std::vector<LateProbeLog::WeightedStall> LateProbeLog::stalls(
+    const RecordingWeights& selection) const {
   std::vector<WeightedStall> stalls;
   for (std::size_t i = 0; i < by_recording_.size(); ++i) {
     for (const SegmentLog& log : by_recording_[i]) {
@@ -196,13 +198,13 @@ std::vector<Excerpts::WeightedStall> Excerpts::stalls(const Selection& selection
   return stalls;
 }
 
-Weights::Range Excerpts::extent(std::size_t recording) const {
-  Weights::Range extent{.from = Instant::max(), .to = Instant::min()};
+TimeWeights::Range LateProbeLog::extent(std::size_t recording) const {
+  TimeWeights::Range extent{.from = Instant::max(), .to = Instant::min()};
   for (const SegmentLog& log : by_recording_[recording]) {
     extent.from = std::min(extent.from, log.segment.start.at);
     extent.to = std::max(extent.to, log.ended);
   }
-  return extent.from <= extent.to ? extent : Weights::Range{{}, {}};
+  return extent.from <= extent.to ? extent : TimeWeights::Range{{}, {}};
 }
 
 }  // namespace precog::tune

@@ -3,16 +3,16 @@
 namespace precog::tune {
 namespace {
 
-Duration deadline_of(const Segment& segment, const Variation& overrides) {
+Duration deadline_of(const Segment& segment, const ReplayOverrides& overrides) {
   return overrides.deadline.value_or(segment.header.deadline);
 }
 
-ScorerCallbacks scorer_callbacks(Replay& result, const Commentary& callbacks, const Episode& origin,
-                                 bool shadow) {
-  const auto keep = [&callbacks, origin](std::deque<Episode>& events, const auto& what) {
-    if (events.size() == Replay::most_kept) events.pop_front();
+ScorerCallbacks scorer_callbacks(ReplayResult& result, const ReplayCallbacks& callbacks,
+                                 const ReplayEvent& origin, bool shadow) {
+  const auto keep = [&callbacks, origin](std::deque<ReplayEvent>& events, const auto& what) {
+    if (events.size() == ReplayResult::most_kept) events.pop_front();
     events.emplace_back(origin).what = what;
-    if (callbacks.on_episode) callbacks.on_episode(events.back());
+    if (callbacks.on_event) callbacks.on_event(events.back());
   };
   const auto on_headline = [&callbacks, origin, shadow](Instant now, Verdict verdict) {
     verdict.shard = origin.shard;
@@ -28,15 +28,15 @@ ScorerCallbacks scorer_callbacks(Replay& result, const Commentary& callbacks, co
 
 }  // namespace
 
-Replayer::Replayer(const Segment& segment, const Variation& overrides, const Weights& weights,
-                   Score& score, ScorerCallbacks callbacks)
+Replayer::Replayer(const Segment& segment, const ReplayOverrides& overrides,
+                   const TimeWeights& weights, Score& score, ScorerCallbacks callbacks)
     : engine_{deadline_of(segment, overrides),
               overrides.parameters.value_or(segment.header.parameters)},
       scorer_{segment.start.at, deadline_of(segment, overrides), weights, score,
               std::move(callbacks)} {
   const Instant now = segment.start.at;
   if (deadline_of(segment, overrides) == segment.header.deadline) {
-    engine_.remember(now, segment.start.memory);
+    engine_.restore(now, segment.start.learned_state);
   }
   // Score only the verdict after all the initial samples. The intermediate ones were never
   // published.
@@ -55,13 +55,13 @@ void Replayer::observe(Instant now, const Sample& sample) {
   scorer_.observe(now, sample, verdict());
 }
 
-Replay replay(const std::vector<Recording>& recordings, const Variation& overrides,
-              const Commentary& callbacks) {
-  Replay result;
-  const Weights all = Weights::whole();
+ReplayResult replay(const std::vector<Recording>& recordings, const ReplayOverrides& overrides,
+                    const ReplayCallbacks& callbacks) {
+  ReplayResult result;
+  const TimeWeights all = TimeWeights::whole();
   for (std::size_t i = 0; i < recordings.size(); ++i) {
     const auto make_consumer = [&](const Segment& segment) {
-      const Episode origin{i, segment.start.name, segment.header.wall_offset};
+      const ReplayEvent origin{i, segment.start.name, segment.header.wall_offset};
       return std::make_unique<Replayer>(
           segment, overrides, all, result.score,
           scorer_callbacks(result, callbacks, origin, segment.header.shadow));

@@ -8,7 +8,7 @@
 namespace precog::tune {
 
 // Replaces the recorded parameters or deadline. An unset member keeps the recorded value.
-struct Variation {
+struct ReplayOverrides {
   std::optional<Parameters> parameters;
   std::optional<Duration> deadline;
 };
@@ -16,8 +16,8 @@ struct Variation {
 // Drives the real engine as the agent does, and scores its verdicts.
 class Replayer : public SegmentConsumer {
  public:
-  Replayer(const Segment& segment, const Variation& overrides, const Weights& weights, Score& score,
-           ScorerCallbacks callbacks = {});
+  Replayer(const Segment& segment, const ReplayOverrides& overrides, const TimeWeights& weights,
+           Score& score, ScorerCallbacks callbacks = {});
 
   void observe(Instant now, const Sample& sample) override;
   // Wakes the engine at each time up to `now` that it asked for.
@@ -34,7 +34,7 @@ class Replayer : public SegmentConsumer {
 };
 
 // An incident or a needless cut, with the recording and the shard that it belongs to.
-struct Episode {
+struct ReplayEvent {
   std::size_t recording = 0;
   std::string shard;
   Duration wall_offset{};
@@ -42,24 +42,24 @@ struct Episode {
 };
 
 // The result of one pass of the real engine over every sample.
-struct Replay {
+struct ReplayResult {
   // Only this many of the latest incidents, and of the latest needless cuts, are kept. That bounds
   // memory however long the trace is.
   static constexpr std::size_t most_kept = 50;
 
   Score score;
-  std::deque<Episode> incidents;
-  std::deque<Episode> needless_cuts;
+  std::deque<ReplayEvent> incidents;
+  std::deque<ReplayEvent> needless_cuts;
 };
 
-struct Commentary {
+struct ReplayCallbacks {
   Notify notify = ignore;
   // Called when a verdict's headline changes. Its `shard` is filled in.
   std::function<void(const Verdict&, Instant wall_time)> on_headline;
-  std::function<void(const Episode&)> on_episode;
+  std::function<void(const ReplayEvent&)> on_event;
 };
 
-Replay replay(const std::vector<Recording>& recordings, const Variation& overrides,
-              const Commentary& callbacks = {});
+ReplayResult replay(const std::vector<Recording>& recordings, const ReplayOverrides& overrides,
+                    const ReplayCallbacks& callbacks = {});
 
 }  // namespace precog::tune

@@ -65,14 +65,14 @@ Score::Incidents Score::incidents() const {
   return all;
 }
 
-double Weights::at(Instant time) const {
+double TimeWeights::at(Instant time) const {
   const auto range = std::ranges::find_if(ranges, [&](const Range& candidate) {
     return time >= candidate.from && time < candidate.to;
   });
   return range == ranges.end() ? 0 : range->weight;
 }
 
-double Weights::days(Instant from, Instant to) const {
+double TimeWeights::days(Instant from, Instant to) const {
   double seconds = 0;
   for (const Range& range : ranges) {
     const Instant first = std::max(from, range.from);

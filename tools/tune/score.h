@@ -72,7 +72,7 @@ struct Score {
 };
 
 // The time ranges of one recording that count towards a score, and their weights.
-struct Weights {
+struct TimeWeights {
   struct Range {
     Instant from = Instant::min();
     Instant to = Instant::max();
@@ -80,7 +80,7 @@ struct Weights {
   };
   std::vector<Range> ranges;
 
-  static Weights whole(double weight = 1) { return {{{.weight = weight}}}; }
+  static TimeWeights whole(double weight = 1) { return {{{.weight = weight}}}; }
   double at(Instant time) const;
   double days(Instant from, Instant to) const;
 };

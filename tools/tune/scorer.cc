@@ -16,7 +16,7 @@ using models::is_listed;
 
 }  // namespace
 
-Scorer::Scorer(Instant start, Duration deadline, const Weights& weights, Score& score,
+Scorer::Scorer(Instant start, Duration deadline, const TimeWeights& weights, Score& score,
                ScorerCallbacks callbacks)
     : start_{start},
       deadline_{deadline},
@@ -71,7 +71,7 @@ void Scorer::note_risks(Instant now, const Sample& sample, const Verdict& verdic
     ++stated.count;
     stated.risk_sum += verdict.risk;
   }
-  const auto& outcome = ground_truth_.ending();
+  const auto& outcome = ground_truth_.probe_outcome();
   if (!outcome || !outcome->confirmed) return;
   state_of(Scope::reads).outcome_unknown |= state_of(Scope::reads).cut && !outcome->outlasted;
   const double weight = outcome->outlasted ? weights_.at(now) : 0;

@@ -17,7 +17,7 @@ struct ScorerCallbacks {
 // it gets the weight of the moment at which it began.
 class Scorer {
  public:
-  Scorer(Instant start, Duration deadline, const Weights& weights, Score& score,
+  Scorer(Instant start, Duration deadline, const TimeWeights& weights, Score& score,
          ScorerCallbacks callbacks);
 
   // `verdict` is the one that followed the sample.
@@ -52,7 +52,7 @@ class Scorer {
 
   Instant start_;
   Duration deadline_;
-  const Weights& weights_;
+  const TimeWeights& weights_;
   Score& score_;
   ScorerCallbacks callbacks_;
   GroundTruth ground_truth_;

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "tools/tune/parallel.h"
+#include "common/parallel_for.h"
 #include "trace/model_file.h"
 
 namespace precog::tune {
@@ -41,7 +41,7 @@ struct Candidate {
 double change(const Parameters& from, const Parameters& to) {
   constexpr double least = 1e-3;
   double sum = 0;
-  for (const ParameterSpec& spec : trace::settings()) {
+  for (const ParameterSpec& spec : trace::parameter_specs()) {
     sum += std::abs(std::log(std::max(spec.get(to), least) / std::max(spec.get(from), least)));
   }
   return sum;
@@ -50,7 +50,7 @@ double change(const Parameters& from, const Parameters& to) {
 // Changes about half the parameters, each by up to `reach` of its range on a logarithmic scale.
 Parameters vary(Parameters parameters, double reach, std::mt19937_64& random) {
   const auto uniform = [&] { return std::ldexp(static_cast<double>(random()), -64); };
-  for (const ParameterSpec& spec : trace::settings()) {
+  for (const ParameterSpec& spec : trace::parameter_specs()) {
     if (uniform() < 0.5) continue;
     const auto [least, most] = spec.searched;
     const double factor = std::pow(most / least, reach * (2 * uniform() - 1));
@@ -63,8 +63,8 @@ Parameters vary(Parameters parameters, double reach, std::mt19937_64& random) {
 // beat the incumbent.
 class CandidateEvaluator {
  public:
-  CandidateEvaluator(const Excerpts& late_probes, const Selection& selection,
-                     const Parameters& current, const Goal& goal)
+  CandidateEvaluator(const LateProbeLog& late_probes, const RecordingWeights& selection,
+                     const Parameters& current, const TuningGoal& goal)
       : late_probes_{late_probes}, selection_{selection}, current_{current}, goal_{goal} {
     baseline_ = late_probes.score(current, selection, [this](const Score& so_far) {
       timeouts_by_stage_.push_back(so_far.timeouts);
@@ -85,7 +85,7 @@ class CandidateEvaluator {
       costs.push_back(cost_of(parameters, so_far));
       return incumbent.by_stage.empty() || !has_lost(costs.back(), costs.size() - 1, incumbent);
     });
-    if (costs.size() < Excerpts::stages) return {parameters};
+    if (costs.size() < LateProbeLog::stages) return {parameters};
     return {parameters, costs.back(), costs};
   }
 
@@ -113,10 +113,10 @@ class CandidateEvaluator {
     return is_fair && so_far >= incumbent_so_far;
   }
 
-  const Excerpts& late_probes_;
-  const Selection& selection_;
+  const LateProbeLog& late_probes_;
+  const RecordingWeights& selection_;
   const Parameters& current_;
-  const Goal& goal_;
+  const TuningGoal& goal_;
   Score baseline_;
   std::vector<double> timeouts_by_stage_;
   bool may_cut_earlier_ = false;
@@ -127,7 +127,8 @@ class CandidateEvaluator {
 
 // The prior is a Pareto distribution, so this is the maximum-likelihood estimate of its exponent.
 // It uses the stalls long enough to be cut, and censors them at the deadline.
-Parameters fit_tails(const Excerpts& late_probes, const Selection& selection, Parameters current) {
+Parameters fit_tails(const LateProbeLog& late_probes, const RecordingWeights& selection,
+                     Parameters current) {
   const Duration from = std::max({current.floor, late_probes.complete_from(), models::late_after});
   std::array<double, models::stall_kind_count> ended{};
   std::array<double, models::stall_kind_count> exposure{};
@@ -147,8 +148,8 @@ Parameters fit_tails(const Excerpts& late_probes, const Selection& selection, Pa
   return current;
 }
 
-Parameters search(const Excerpts& late_probes, const Selection& selection,
-                  const Parameters& current, const Goal& goal, const Notify& progress) {
+Parameters search(const LateProbeLog& late_probes, const RecordingWeights& selection,
+                  const Parameters& current, const TuningGoal& goal, const Notify& progress) {
   const CandidateEvaluator evaluator{late_probes, selection, current, goal};
   // Search from two starting points, because the fitted tails need thresholds of their own to be
   // compared fairly.
@@ -163,12 +164,12 @@ Parameters search(const Excerpts& late_probes, const Selection& selection,
       candidates.push_back({vary(best[i % 2].parameters, std::pow(0.8, round), random)});
     }
     // Also try each parameter at its current value, to undo changes that made no difference.
-    for (const ParameterSpec& spec : trace::settings()) {
+    for (const ParameterSpec& spec : trace::parameter_specs()) {
       for (const Candidate& parent : best) {
         spec.set(candidates.emplace_back(parent.parameters).parameters, spec.get(current));
       }
     }
-    in_parallel(candidates.size(), [&](std::size_t i) {
+    parallel_for(candidates.size(), [&](std::size_t i) {
       candidates[i] = evaluator.evaluate(candidates[i].parameters, best[i % 2]);
     });
     for (std::size_t i = 0; i < candidates.size(); ++i) {
@@ -179,7 +180,7 @@ Parameters search(const Excerpts& late_probes, const Selection& selection,
   return std::isinf(found.cost.more_misses) ? current : found.parameters;
 }
 
-std::vector<Score> trade_off(const Excerpts& late_probes, const Selection& selection,
+std::vector<Score> trade_off(const LateProbeLog& late_probes, const RecordingWeights& selection,
                              const Parameters& parameters) {
   constexpr int steps_each_way = 10;
   Parameters earliest = parameters;
@@ -191,10 +192,10 @@ std::vector<Score> trade_off(const Excerpts& late_probes, const Selection& selec
   latest.floor = late_probes.longest_deadline();
 
   std::vector<Score> curve(2 * steps_each_way + 1);
-  in_parallel(curve.size(), [&](std::size_t i) {
+  parallel_for(curve.size(), [&](std::size_t i) {
     const double way = static_cast<double>(i) / steps_each_way - 1;
     Parameters varied = parameters;
-    for (const ParameterSpec& spec : trace::settings()) {
+    for (const ParameterSpec& spec : trace::parameter_specs()) {
       const double end = spec.get(way < 0 ? earliest : latest);
       spec.set(varied, std::lerp(spec.get(parameters), end, std::abs(way)));
     }

@@ -4,7 +4,7 @@
 
 namespace precog::tune {
 
-struct Goal {
+struct TuningGoal {
   double budget = 1;  // The needless cuts to allow per shard-day.
   std::uint64_t seed = 1;
   // An optional further constraint on the parameters. It is called from several threads.
@@ -19,17 +19,18 @@ struct Goal {
 };
 
 // Returns `current` with the tail of each kind of stall fitted to the selected stalls.
-Parameters fit_tails(const Excerpts& late_probes, const Selection& selection, Parameters current);
+Parameters fit_tails(const LateProbeLog& late_probes, const RecordingWeights& selection,
+                     Parameters current);
 
 // Finds the parameters with, in order of priority: no more misses than `current`, the fewest
 // needless cuts over the budget, the earliest cuts, and the least change. The result does not
 // depend on the number of cores.
-Parameters search(const Excerpts& late_probes, const Selection& selection,
-                  const Parameters& current, const Goal& goal, const Notify& progress);
+Parameters search(const LateProbeLog& late_probes, const RecordingWeights& selection,
+                  const Parameters& current, const TuningGoal& goal, const Notify& progress);
 
 // The scores along a path of parameters that runs from cutting every late probe, through
 // `parameters`, to cutting as late as possible.
-std::vector<Score> trade_off(const Excerpts& late_probes, const Selection& selection,
+std::vector<Score> trade_off(const LateProbeLog& late_probes, const RecordingWeights& selection,
                              const Parameters& parameters);
 
 }  // namespace precog::tune

@@ -16,7 +16,7 @@ enum Strip : std::uint8_t { failing, cut, warned };
 // Builds the timeline of one event.
 class TimelineBuilder {
  public:
-  explicit TimelineBuilder(const Episode& event) : event_{event} {
+  explicit TimelineBuilder(const ReplayEvent& event) : event_{event} {
     if (const auto* incident = std::get_if<Incident>(&event.what)) {
       const Instant began = incident->fault.began;
       from_ = std::min(began, incident->cut_at.value_or(began));
@@ -60,7 +60,7 @@ class TimelineBuilder {
       const auto usage = resource.measure(truth.readings());
       if (usage) draw_bars(resource.cause, usage->level / usage->limit);
     }
-    if (truth.any_fault() && !truth.ending()) draw_strip(failing);
+    if (truth.any_fault() && !truth.probe_outcome()) draw_strip(failing);
     if (verdict.state == State::cut) draw_strip(cut);
     if (verdict.state == State::warn) draw_strip(warned);
   }
@@ -91,7 +91,7 @@ class TimelineBuilder {
     spans.back().to_seconds = span_.to_seconds;
   }
 
-  const Episode& event_;
+  const ReplayEvent& event_;
   Instant from_;
   Instant to_;
   report::Timeline::Span span_;  // The one being drawn.
@@ -101,7 +101,7 @@ class TimelineBuilder {
 // Replays one segment, and draws it on the timelines of its shard.
 class TimelineReplay final : public SegmentConsumer {
  public:
-  TimelineReplay(const Segment& segment, const Variation& overrides,
+  TimelineReplay(const Segment& segment, const ReplayOverrides& overrides,
                  std::vector<TimelineBuilder*> builders)
       : replayer_{segment, overrides, no_weights_, unused_},
         builders_{std::move(builders)},
@@ -123,7 +123,7 @@ class TimelineReplay final : public SegmentConsumer {
     last_ = now;
   }
 
-  Weights no_weights_;
+  TimeWeights no_weights_;
   Score unused_;
   Replayer replayer_;
   std::vector<TimelineBuilder*> builders_;
@@ -133,11 +133,11 @@ class TimelineReplay final : public SegmentConsumer {
 }  // namespace
 
 std::vector<report::Timeline> draw_timelines(const std::vector<Recording>& recordings,
-                                             const Variation& overrides,
-                                             const std::vector<Episode>& events) {
+                                             const ReplayOverrides& overrides,
+                                             const std::vector<ReplayEvent>& events) {
   std::vector<TimelineBuilder> builders(events.begin(), events.end());
   for (std::size_t i = 0; i < recordings.size(); ++i) {
-    if (!std::ranges::contains(events, i, &Episode::recording)) continue;
+    if (!std::ranges::contains(events, i, &ReplayEvent::recording)) continue;
     read_recording(recordings[i], [&](const Segment& segment) {
       std::vector<TimelineBuilder*> own;
       for (TimelineBuilder& builder : builders) {

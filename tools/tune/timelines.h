@@ -7,7 +7,7 @@ namespace precog::tune {
 
 // Draws the signals and verdicts around each event. It reads the recordings again.
 std::vector<report::Timeline> draw_timelines(const std::vector<Recording>& recordings,
-                                             const Variation& overrides,
-                                             const std::vector<Episode>& events);
+                                             const ReplayOverrides& overrides,
+                                             const std::vector<ReplayEvent>& events);
 
 }  // namespace precog::tune

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "tools/tune/parallel.h"
+#include "common/parallel_for.h"
 
 namespace precog::tune {
 namespace {
@@ -10,16 +10,17 @@ namespace {
 // The least gain in earliness that counts as an improvement, as a share of the deadline.
 constexpr double least_gain = 0.01;
 
-void score_held_out(const std::vector<Recording>& recordings, const Selection& held_out,
-                    std::optional<Duration> deadline, Tuning& tuning) {
+void score_held_out(const std::vector<Recording>& recordings, const RecordingWeights& held_out,
+                    std::optional<Duration> deadline, TuningResult& tuning) {
   std::vector models{tuning.current};
   if (tuning.found != tuning.current) models.push_back(tuning.found);
   std::vector<Score> scores(recordings.size() * models.size());
-  in_parallel(scores.size(), [&](std::size_t i) {
+  parallel_for(scores.size(), [&](std::size_t i) {
     const std::size_t recording = i / models.size();
     if (held_out[recording].ranges.empty()) return;
     read_recording(recordings[recording], [&](const Segment& segment) {
-      return std::make_unique<Replayer>(segment, Variation{models[i % models.size()], deadline},
+      return std::make_unique<Replayer>(segment,
+                                        ReplayOverrides{models[i % models.size()], deadline},
                                         held_out[recording], scores[i]);
     });
   });
@@ -29,7 +30,7 @@ void score_held_out(const std::vector<Recording>& recordings, const Selection& h
   }
 }
 
-bool is_gain(const Score& before, const Score& after, const Goal& goal) {
+bool is_gain(const Score& before, const Score& after, const TuningGoal& goal) {
   if (after.incidents().missed > before.incidents().missed) return false;
   const double saved = goal.needless_over_budget(before) - goal.needless_over_budget(after);
   if (saved == 0) return after.earliness() >= before.earliness() + least_gain;
@@ -40,11 +41,12 @@ bool is_gain(const Score& before, const Score& after, const Goal& goal) {
 
 }  // namespace
 
-Split split_by_time(const Excerpts& late_probes, std::size_t recordings, std::uint64_t seed) {
+DataSplit split_by_time(const LateProbeLog& late_probes, std::size_t recordings,
+                        std::uint64_t seed) {
   constexpr int ranges = 9;
   constexpr int one_in = 3;
   std::mt19937_64 random{seed};
-  Split split{Selection(recordings), Selection(recordings)};
+  DataSplit split{RecordingWeights(recordings), RecordingWeights(recordings)};
   for (std::size_t i = 0; i < recordings; ++i) {
     const auto extent = late_probes.extent(i);
     const auto boundary = [&](int n) {
@@ -61,11 +63,12 @@ Split split_by_time(const Excerpts& late_probes, std::size_t recordings, std::ui
   return split;
 }
 
-Tuning tune(const std::vector<Recording>& recordings, const Excerpts& late_probes,
-            const Split& split, const Parameters& current, std::optional<Duration> deadline,
-            const Goal& goal, const Notify& progress) {
-  Tuning tuning{.current = current, .found = current};
-  const auto enough = [&](const Selection& selection) {
+TuningResult tune(const std::vector<Recording>& recordings, const LateProbeLog& late_probes,
+                  const DataSplit& split, const Parameters& current,
+                  std::optional<Duration> deadline, const TuningGoal& goal,
+                  const Notify& progress) {
+  TuningResult tuning{.current = current, .found = current};
+  const auto enough = [&](const RecordingWeights& selection) {
     return late_probes.score(current, selection).tuning_examples >= fewest_tuning_examples;
   };
   const bool can_tune = enough(split.fitted) && enough(split.held_out);
@@ -73,8 +76,8 @@ Tuning tune(const std::vector<Recording>& recordings, const Excerpts& late_probe
   progress("replaying the held-out data");
   score_held_out(recordings, split.held_out, deadline, tuning);
   if (can_tune) {
-    using enum Tuning::Result;
-    tuning.result = is_gain(tuning.before, tuning.after, goal) ? improved : no_gain;
+    using enum TuningResult::Outcome;
+    tuning.outcome = is_gain(tuning.before, tuning.after, goal) ? improved : no_gain;
   }
   return tuning;
 }

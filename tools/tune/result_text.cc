@@ -1,4 +1,4 @@
-#include "tools/tune/wording.h"
+#include "tools/tune/result_text.h"
 
 #include <absl/time/time.h>
 
@@ -34,7 +34,7 @@ std::string response_to(const Incident& incident) {
 
 }  // namespace
 
-std::string describe(const Episode& event) {
+std::string describe(const ReplayEvent& event) {
   if (const auto* cut = std::get_if<ScoredCut>(&event.what)) {
     return std::format("needless cut ({}) for {}", cut->cause, describe(cut->ended - cut->began));
   }
@@ -48,7 +48,7 @@ std::string describe(const Episode& event) {
   return text;
 }
 
-std::string time_of(const Episode& event) {
+std::string time_of(const ReplayEvent& event) {
   const auto* cut = std::get_if<ScoredCut>(&event.what);
   const Instant began = cut != nullptr ? cut->began : std::get<Incident>(event.what).fault.began;
   const auto time = absl::FromUnixMicros((began + event.wall_offset).time_since_epoch().count());
@@ -89,20 +89,21 @@ report::Table incident_table(const Score& score) {
   return table;
 }
 
-report::Table held_out_table(const Tuning& tuning) {
+report::Table held_out_table(const TuningResult& tuning) {
   std::vector<NamedScore> scores{{"Before", tuning.before}};
-  if (tuning.result != Tuning::Result::too_little_data) scores.push_back({"After", tuning.after});
+  if (tuning.outcome != TuningResult::Outcome::too_little_data)
+    scores.push_back({"After", tuning.after});
   report::Table table = score_table(scores);
   table.header.front() = "Held-out data";
   return table;
 }
 
-report::Table parameter_table(const Tuning& tuning) {
+report::Table parameter_table(const TuningResult& tuning) {
   report::Table table{.header = {"Parameter", "Before", "After"}};
   const auto add = [&](const std::string& name, double before, double after) {
     if (before != after) table.rows.push_back({name, figure(before), figure(after)});
   };
-  for (const auto& spec : trace::settings()) {
+  for (const auto& spec : trace::parameter_specs()) {
     add(spec.name, spec.get(tuning.current), spec.get(tuning.found));
   }
   for (const auto& [kind, name] : trace::stall_kinds) {
@@ -112,14 +113,14 @@ report::Table parameter_table(const Tuning& tuning) {
   return table;
 }
 
-std::string conclusion(const Tuning& tuning, const Goal& goal) {
-  if (tuning.result == Tuning::Result::too_little_data) {
+std::string conclusion(const TuningResult& tuning, const TuningGoal& goal) {
+  if (tuning.outcome == TuningResult::Outcome::too_little_data) {
     return std::format(
         "Too little data: tuning needs {} stall incidents or needless cuts in the part that is "
         "fitted, and as many in the part that is held out. The current parameters are kept.",
         fewest_tuning_examples);
   }
-  const bool improved = tuning.result == Tuning::Result::improved;
+  const bool improved = tuning.outcome == TuningResult::Outcome::improved;
   const bool over = goal.needless_over_budget(improved ? tuning.after : tuning.before) > 0;
   return std::format("{} They {} the budget of {} needless cut(s) per shard-day there.",
                      improved ? "The tuned parameters do better on the held-out data."

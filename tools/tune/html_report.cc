@@ -1,10 +1,10 @@
-#include "tools/tune/pages.h"
+#include "tools/tune/html_report.h"
 
 #include <format>
 
 #include "tools/report/page.h"
+#include "tools/tune/result_text.h"
 #include "tools/tune/timelines.h"
-#include "tools/tune/wording.h"
 
 namespace precog::tune {
 namespace {
@@ -25,7 +25,7 @@ Plot::Point point_of(const Score& score) {
           std::format("{:.0f} needless cuts", score.needless_cuts)};
 }
 
-void add_trade_off(Page& page, const Excerpts& late_probes, const Selection& selection,
+void add_trade_off(Page& page, const LateProbeLog& late_probes, const RecordingWeights& selection,
                    const std::vector<ChartedModel>& models) {
   page.heading("Earliness against needless cuts");
   page.paragraph(
@@ -67,9 +67,9 @@ void add_calibration(Page& page, const std::vector<ChartedModel>& models) {
   page.add(as_svg(plot));
 }
 
-void add_events(Page& page, const std::vector<Recording>& recordings, const Variation& overrides,
-                const Replay& result) {
-  std::vector<Episode> events{result.incidents.begin(), result.incidents.end()};
+void add_events(Page& page, const std::vector<Recording>& recordings,
+                const ReplayOverrides& overrides, const ReplayResult& result) {
+  std::vector<ReplayEvent> events{result.incidents.begin(), result.incidents.end()};
   events.append_range(result.needless_cuts);
   const auto timelines = draw_timelines(recordings, overrides, events);
 
@@ -82,7 +82,7 @@ void add_events(Page& page, const std::vector<Recording>& recordings, const Vari
           std::format("The latest {} of {:.0f}. precog replay prints them all.", shown, total));
     }
     for (; shown > 0; --shown, ++next) {
-      const Episode& event = events[next];
+      const ReplayEvent& event = events[next];
       page.paragraph(std::format("{}, {}: {}", time_of(event), event.shard, describe(event)));
       page.add(as_svg(timelines[next]));
     }
@@ -93,8 +93,8 @@ void add_events(Page& page, const std::vector<Recording>& recordings, const Vari
 
 }  // namespace
 
-std::string replay_page(const std::vector<Recording>& recordings, const Variation& overrides,
-                        const Replay& result) {
+std::string replay_page(const std::vector<Recording>& recordings, const ReplayOverrides& overrides,
+                        const ReplayResult& result) {
   Page page{"precog replay"};
   page.paragraph(replay_caveat);
   page.add(as_html(score_table({{"Replay", result.score}})));
@@ -103,16 +103,16 @@ std::string replay_page(const std::vector<Recording>& recordings, const Variatio
       {{"replayed", colour::blue},
        overrides.parameters.value_or(recordings.back().header.parameters),
        result.score}};
-  add_trade_off(page, Excerpts{recordings, overrides.deadline},
-                Selection(recordings.size(), Weights::whole()), models);
+  add_trade_off(page, LateProbeLog{recordings, overrides.deadline},
+                RecordingWeights(recordings.size(), TimeWeights::whole()), models);
   add_calibration(page, models);
   add_events(page, recordings, overrides, result);
   return page.html();
 }
 
-std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts& late_probes,
-                        const Split& split, const Tuning& tuning, std::optional<Duration> deadline,
-                        const Goal& goal) {
+std::string tuning_page(const std::vector<Recording>& recordings, const LateProbeLog& late_probes,
+                        const DataSplit& split, const TuningResult& tuning,
+                        std::optional<Duration> deadline, const TuningGoal& goal) {
   Page page{"precog tune"};
   page.paragraph(conclusion(tuning, goal));
   page.paragraph(replay_caveat);
@@ -127,7 +127,7 @@ std::string tuning_page(const std::vector<Recording>& recordings, const Excerpts
       "parameters that were written.");
   add_trade_off(page, late_probes, split.held_out, models);
   add_calibration(page, models);
-  const Variation written{tuning.chosen(), deadline};
+  const ReplayOverrides written{tuning.chosen(), deadline};
   add_events(page, recordings, written, replay(recordings, written));
   return page.html();
 }

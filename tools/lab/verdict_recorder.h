@@ -11,7 +11,7 @@ namespace precog::lab {
 
 // A subscriber that records every change of a verdict's headline, so that a brief one is not
 // missed.
-class Watcher {
+class VerdictRecorder {
  public:
   using Condition = std::function<bool(const Verdict&)>;
 
@@ -20,7 +20,7 @@ class Watcher {
     Verdict verdict;
   };
 
-  explicit Watcher(const SubscriptionOptions& options);
+  explicit VerdictRecorder(const SubscriptionOptions& options);
 
   // Returns the next change that meets `condition`, skipping those before it. If none comes in
   // time, it throws an error that lists the changes so far.

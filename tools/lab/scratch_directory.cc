@@ -1,6 +1,4 @@
-#include "tools/lab/scratch.h"
-
-#include <netinet/in.h>
+#include "tools/lab/scratch_directory.h"
 
 #include <fstream>
 #include <iterator>
@@ -32,18 +30,6 @@ std::filesystem::path ScratchDirectory::write(const std::filesystem::path& name,
 std::string ScratchDirectory::read(const std::filesystem::path& name) const {
   std::ifstream file{path_ / name};
   return {std::istreambuf_iterator{file}, {}};
-}
-
-ReservedPort::ReservedPort() : socket_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
-  sockaddr_in local{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  auto* generic = reinterpret_cast<sockaddr*>(&local);
-  socklen_t size = sizeof local;
-  const int on = 1;
-  if (bind(fd(), generic, size) != 0 || getsockname(fd(), generic, &size) != 0 ||
-      setsockopt(fd(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0) {
-    throw std::system_error{errno, std::generic_category(), "cannot reserve a port"};
-  }
-  number_ = ntohs(local.sin_port);
 }
 
 }  // namespace precog::lab

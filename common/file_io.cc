@@ -1,4 +1,4 @@
-#include "common/whole_file.h"
+#include "common/file_io.h"
 
 #include <unistd.h>
 
@@ -10,7 +10,7 @@ namespace precog {
 
 namespace fs = std::filesystem;
 
-std::string read_whole(const fs::path& path, std::size_t largest_kb) {
+std::string read_small_file(const fs::path& path, std::size_t largest_kb) {
   std::ifstream file{path, std::ios::binary};
   std::string bytes((largest_kb << 10) + 1, '\0');
   file.read(bytes.data(), std::ssize(bytes));
@@ -20,7 +20,7 @@ std::string read_whole(const fs::path& path, std::size_t largest_kb) {
   return bytes;
 }
 
-void write_whole(const fs::path& path, std::string_view bytes) {
+void write_file_atomically(const fs::path& path, std::string_view bytes) {
   // A link or a device, such as /dev/stdout, is written through and not replaced.
   std::error_code ignored;
   const auto status = fs::symlink_status(path, ignored);

@@ -1,4 +1,4 @@
-#include "subscription/streams.h"
+#include "subscription/grpc_streams.h"
 
 #include <grpcpp/alarm.h>
 #include <precog/v1/verdicts.grpc.pb.h>
@@ -34,7 +34,7 @@ struct SubscribeCall {
 
 }  // namespace
 
-class Streams::Impl {
+class GrpcStreams::Impl {
  public:
   ~Impl() {
     for (const auto& [id, call] : calls_) close(id);
@@ -153,15 +153,15 @@ class Streams::Impl {
   bool wake_pending_ = false;
 };
 
-Streams::Streams() : impl_{std::make_unique<Impl>()} {}
-Streams::~Streams() = default;
+GrpcStreams::GrpcStreams() : impl_{std::make_unique<Impl>()} {}
+GrpcStreams::~GrpcStreams() = default;
 
-StreamId Streams::open(const Channel& channel, const StreamRequest& request) {
+StreamId GrpcStreams::open(const Channel& channel, const StreamRequest& request) {
   return impl_->open(channel, request);
 }
 
-void Streams::close(StreamId stream) { impl_->close(stream); }
-std::optional<StreamEvent> Streams::next(Instant until) { return impl_->next(until); }
-void Streams::wake() { impl_->wake(); }
+void GrpcStreams::close(StreamId stream) { impl_->close(stream); }
+std::optional<StreamEvent> GrpcStreams::next(Instant until) { return impl_->next(until); }
+void GrpcStreams::wake() { impl_->wake(); }
 
 }  // namespace precog

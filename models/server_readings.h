@@ -8,10 +8,10 @@
 namespace precog::models {
 
 // The latest INFO, configuration and host figures of one server process.
-struct Readings {
+struct ServerReadings {
   Info info;
-  Settings settings;
-  Host host;
+  ServerConfig settings;
+  HostStats host;
   // How large the process could grow before memory ran out, when `host` was read.
   std::optional<double> memory_ceiling;
   double highest_ceiling = 0;
@@ -19,21 +19,21 @@ struct Readings {
   double wait_share = 0;
   Duration deadline{};
 
-  void update(const Host& latest) {
+  void update(const HostStats& latest) {
     const auto disk_free = std::exchange(host, latest).disk_free;
     // Ignore the space taken by a dump in progress, which the disk forecast already allows for.
     if (forked() && disk_free) host.disk_free = disk_free;
     memory_ceiling.reset();
-    if (!host.memory_free || !info[Field::rss]) return;
-    memory_ceiling = info.or_zero(Field::rss) + info.or_zero(Field::copy_on_write) +
+    if (!host.memory_free || !info[InfoField::rss]) return;
+    memory_ceiling = info.or_zero(InfoField::rss) + info.or_zero(InfoField::copy_on_write) +
                      static_cast<double>(*host.memory_free);
     highest_ceiling = std::max(highest_ceiling, *memory_ceiling);
   }
 
   bool forked() const {
-    return info.is(Field::save_running) || info.is(Field::aof_rewrite_running);
+    return info.is(InfoField::save_running) || info.is(InfoField::aof_rewrite_running);
   }
-  bool persists() const { return !settings.save_rules.empty() || info.is(Field::aof_enabled); }
+  bool persists() const { return !settings.save_rules.empty() || info.is(InfoField::aof_enabled); }
 };
 
 }  // namespace precog::models

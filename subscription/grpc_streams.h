@@ -15,17 +15,15 @@ class Certificates;
 
 // Any number of Subscribe calls on one completion queue, driven by the thread that calls next().
 // The callback API would not do: in gRPC 1.51 its threads sleep for 100 ms after each idle second.
-class Streams {
+class GrpcStreams {
  public:
-  using Id = StreamId;
-
   struct Channel {
     std::shared_ptr<grpc::Channel> grpc;
     std::shared_ptr<Certificates> certificates;  // If it has any; they help to explain a failure.
   };
 
-  Streams();
-  ~Streams();
+  GrpcStreams();
+  ~GrpcStreams();
 
   StreamId open(const Channel& channel, const StreamRequest& request);
   // No more events come from it.

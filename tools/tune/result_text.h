@@ -12,9 +12,9 @@ inline constexpr std::string_view replay_caveat =
     "that averted its fault counts as needless, so record with --shadow.";
 
 // "incident (stall) for 300 ms, cut 87 ms before the first call failed"
-std::string describe(const Episode& event);
+std::string describe(const ReplayEvent& event);
 // "2027-01-02 06:17:57.123 UTC"
-std::string time_of(const Episode& event);
+std::string time_of(const ReplayEvent& event);
 
 struct NamedScore {
   std::string name;
@@ -23,8 +23,8 @@ struct NamedScore {
 report::Table score_table(const std::vector<NamedScore>& scores);
 report::Table incident_table(const Score& score);
 
-report::Table held_out_table(const Tuning& tuning);
-report::Table parameter_table(const Tuning& tuning);
-std::string conclusion(const Tuning& tuning, const Goal& goal);
+report::Table held_out_table(const TuningResult& tuning);
+report::Table parameter_table(const TuningResult& tuning);
+std::string conclusion(const TuningResult& tuning, const TuningGoal& goal);
 
 }  // namespace precog::tune

@@ -1,4 +1,4 @@
-#include "models/horizon.h"
+#include "models/growth_tracker.h"
 
 #include <algorithm>
 #include <span>

@@ -7,10 +7,10 @@
 #include <thread>
 #include <vector>
 
-namespace precog::tune {
+namespace precog {
 
 // Calls `job` with each index below `count`, on all cores.
-inline void in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) {
+inline void parallel_for(std::size_t count, const std::function<void(std::size_t)>& job) {
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> workers(std::max(std::thread::hardware_concurrency(), 1U));
   for (auto& worker : workers) {
@@ -21,4 +21,4 @@ inline void in_parallel(std::size_t count, const std::function<void(std::size_t)
   for (auto& worker : workers) worker.get();
 }
 
-}  // namespace precog::tune
+}  // namespace precog

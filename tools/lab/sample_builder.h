@@ -7,13 +7,13 @@
 namespace precog::lab {
 
 // Builds a synthetic sequence of timed samples for a shard that is serving.
-struct SampleScript {
+struct SampleBuilder {
   struct Stall {
     Duration length;
     // Nothing when there is no /proc.
     std::optional<models::ThreadState> state = models::ThreadState::runnable;
     double cpu_share = 1;
-    bool witnessed = true;
+    bool second_connection_silent = true;
   };
 
   Instant now{24h};
@@ -33,7 +33,8 @@ struct SampleScript {
   // A stall that has not ended: the probe stays unanswered.
   void silence(const Stall& stall) {
     for (Duration age = 1ms; age < stall.length; age += 1ms) {
-      models::ProbePending silence{.age = age, .witnessed = stall.witnessed && age >= 6ms};
+      models::ProbePending silence{
+          .age = age, .second_connection_silent = stall.second_connection_silent && age >= 6ms};
       if (stall.state) silence.thread = {*stall.state, scaled(age, stall.cpu_share), 0};
       samples.emplace_back(now + age, silence);
     }

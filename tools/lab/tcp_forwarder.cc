@@ -1,4 +1,4 @@
-#include "tools/lab/tcp_relay.h"
+#include "tools/lab/tcp_forwarder.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -27,12 +27,12 @@ Descriptor connect_to(std::uint16_t port) {
 
 }  // namespace
 
-TcpRelay::TcpRelay(std::uint16_t server_port) {
+TcpForwarder::TcpForwarder(std::uint16_t server_port) {
   listen(port_.fd(), SOMAXCONN);
   thread_ = std::jthread{[=, this](const std::stop_token& stop) { run(server_port, stop); }};
 }
 
-void TcpRelay::run(std::uint16_t server_port, const std::stop_token& stop) {
+void TcpForwarder::run(std::uint16_t server_port, const std::stop_token& stop) {
   std::vector<Descriptor> ends;  // In pairs: each client, then its server.
   std::array<char, 65536> buffer{};
   while (!stop.stop_requested()) {

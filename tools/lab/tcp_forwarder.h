@@ -4,14 +4,14 @@
 #include <string>
 #include <thread>
 
-#include "tools/lab/scratch.h"
+#include "tools/lab/reserved_port.h"
 
 namespace precog::lab {
 
 // Forwards TCP connections to a server on loopback, and can drop the bytes of chosen ones.
-class TcpRelay {
+class TcpForwarder {
  public:
-  explicit TcpRelay(std::uint16_t server_port);
+  explicit TcpForwarder(std::uint16_t server_port);
 
   std::string address() const { return port_.address(); }
   int accepted() const { return accepted_; }

@@ -9,7 +9,8 @@
 // number and the cause.
 namespace precog {
 
-[[noreturn]] inline void refuse(const toml::source_region& where, std::string_view cause) {
+[[noreturn]] inline void throw_toml_error(const toml::source_region& where,
+                                          std::string_view cause) {
   throw std::runtime_error{std::format("line {}: {}", where.begin.line, cause)};
 }
 
@@ -22,10 +23,11 @@ inline toml::table parse_toml(std::string_view text) {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
     if (error.description().contains("utf-8")) {
-      refuse(error.source(), "the text is in another encoding; save it as UTF-8");
+      throw_toml_error(error.source(), "the text is in another encoding; save it as UTF-8");
     }
     // Drop the text that the parser quotes, because it may be part of a password.
-    refuse(error.source(), error.description().substr(0, error.description().find(", saw")));
+    throw_toml_error(error.source(),
+                     error.description().substr(0, error.description().find(", saw")));
   }
 }
 

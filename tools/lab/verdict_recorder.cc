@@ -1,4 +1,4 @@
-#include "tools/lab/watcher.h"
+#include "tools/lab/verdict_recorder.h"
 
 #include <algorithm>
 #include <format>
@@ -7,10 +7,11 @@
 
 namespace precog::lab {
 
-Watcher::Watcher(const SubscriptionOptions& options)
+VerdictRecorder::VerdictRecorder(const SubscriptionOptions& options)
     : subscription_{options, [this](const Verdict& verdict) { record(verdict); }} {}
 
-Watcher::Change Watcher::await(const Condition& condition, std::chrono::milliseconds timeout) {
+VerdictRecorder::Change VerdictRecorder::await(const Condition& condition,
+                                               std::chrono::milliseconds timeout) {
   std::unique_lock lock{mutex_};
   const bool found = changed_.wait_for(lock, timeout, [&] {
     while (awaited_ < changes_.size()) {
@@ -26,18 +27,18 @@ Watcher::Change Watcher::await(const Condition& condition, std::chrono::millisec
   throw std::runtime_error{message};
 }
 
-Watcher::Change Watcher::await(State state, std::string_view cause) {
+VerdictRecorder::Change VerdictRecorder::await(State state, std::string_view cause) {
   return await([&](const Verdict& verdict) {
     return verdict.state == state && (cause.empty() || verdict.cause == cause);
   });
 }
 
-std::vector<Watcher::Change> Watcher::changes() const {
+std::vector<VerdictRecorder::Change> VerdictRecorder::changes() const {
   const std::lock_guard lock{mutex_};
   return changes_;
 }
 
-void Watcher::record(const Verdict& verdict) {
+void VerdictRecorder::record(const Verdict& verdict) {
   const auto now = clock_now();
   const std::lock_guard lock{mutex_};
   const auto last = std::find_if(changes_.rbegin(), changes_.rend(),
