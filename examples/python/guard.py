@@ -11,8 +11,9 @@ import random
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 import grpc
 import redis  # type: ignore[import]
@@ -28,12 +29,13 @@ class Guard:
     def __init__(self, agent: str, shard: str, tls_files: Sequence[str] = ()) -> None:
         self._agent, self._tls_files = agent, tls_files
         self._connect().close()  # So that a missing file is raised here.
-        self._latest: tuple[Any, float] = (contract.Verdict(), 0.0)  # And when it lapses.
+        # The latest verdict, and when its lease expires.
+        self._latest: tuple[Any, float] = (contract.Verdict(), 0.0)
         threading.Thread(target=self._run, args=(shard,), daemon=True).start()
 
     def allows(self, scope: int, has_fallback: bool) -> bool:
-        verdict, lapses_at = self._latest
-        if verdict.state != contract.STATE_CUT or verdict.shadow or time.monotonic() >= lapses_at:
+        verdict, expires_at = self._latest
+        if verdict.state != contract.STATE_CUT or verdict.shadow or time.monotonic() >= expires_at:
             return True
         covered = scope in verdict.scopes or (
             scope == contract.SCOPE_GROWTH and contract.SCOPE_WRITES in verdict.scopes

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from typing import Any
 
-from rig import PATIENCE, eventually
+from servers import TIMEOUT, eventually
 
 
 class Browser:
@@ -36,7 +36,7 @@ class Browser:
 
     def close(self) -> None:
         os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.communicate(timeout=PATIENCE)
+        self._process.communicate(timeout=TIMEOUT)
 
     def call(self, method: str, **parameters: Any) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -52,9 +52,9 @@ class Browser:
             message = json.loads(text)
             if message.get("id") == self._calls:
                 return message.get("result", {})
-            self._note(message.get("method"), message.get("params"))
+            self._record_event(message.get("method"), message.get("params"))
 
-    def _note(self, event: str, details: Any) -> None:
+    def _record_event(self, event: str, details: Any) -> None:
         if event == "Network.requestWillBeSent":
             self.requests.append(details["request"]["url"])
         elif event in ("Runtime.exceptionThrown", "Page.javascriptDialogOpening") or (
@@ -82,7 +82,7 @@ class Browser:
         self.value(f"document.querySelector({json.dumps(selector)}).click()")
 
     def screenshot(self, name: str) -> None:
-        """Into the folder that PRECOG_SCREENSHOTS names, if it is set."""
+        """Saves a PNG in the folder that PRECOG_SCREENSHOTS names, if it is set."""
         if folder := os.environ.get("PRECOG_SCREENSHOTS"):
             image = base64.b64decode(self.call("Page.captureScreenshot")["data"])
             pathlib.Path(folder, name + ".png").write_bytes(image)

@@ -7,19 +7,19 @@ import ssl
 import subprocess
 import threading
 import unittest
-from typing import Any, Optional
+from typing import Any
 
-from rig import BUILD, HOSTILE, HOSTILE_SHOWN, Redis, Rig, eventually, get
+from servers import BUILD, HOSTILE, HOSTILE_SHOWN, Redis, ServerTest, eventually, get
 
 
 class Webhook(http.server.ThreadingHTTPServer):
-    def __init__(self, tls: Optional[ssl.SSLContext]) -> None:
+    def __init__(self, tls: ssl.SSLContext | None) -> None:
         super().__init__(("127.0.0.1", 0), Receiver)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/hook/s3cret?a=b+c"
-        self.statuses: list[Optional[int]] = []  # For the next requests. None never answers.
-        self.requests: list[tuple[str, Optional[str]]] = []
+        self.statuses: list[int | None] = []  # For the next requests. None never answers.
+        self.requests: list[tuple[str, str | None]] = []
         self.accepted: list[Any] = []
         self.closing = threading.Event()
 
@@ -48,8 +48,8 @@ class Receiver(http.server.BaseHTTPRequestHandler):
         pass
 
 
-class Delivery(Rig):
-    def webhook(self, tls: Optional[ssl.SSLContext] = None) -> Webhook:
+class Delivery(ServerTest):
+    def webhook(self, tls: ssl.SSLContext | None = None) -> Webhook:
         webhook = self.enterContext(Webhook(tls))
         threading.Thread(target=webhook.serve_forever, args=(0.05,)).start()
         self.addCleanup(webhook.shutdown)
@@ -69,7 +69,7 @@ class Delivery(Rig):
     def refuse_writes(server: Redis, refuse: bool = True) -> None:
         server.client.config_set("min-replicas-to-write", int(refuse))
 
-    def test_alertmanager_is_told_though_it_starts_late_and_a_webhook_hangs(self) -> None:
+    def test_alertmanager_gets_the_alert_though_it_starts_late_and_a_webhook_hangs(self) -> None:
         server, address = self.redis(socket_name=HOSTILE), self.address()
         receiver, hanging = self.webhook(), self.webhook()
         hanging.statuses = [None] * 100
@@ -105,11 +105,11 @@ class Delivery(Rig):
         webhook.await_text("RECOVERED")
         self.assertEqual(set(webhook.requests), {("/hook/s3cret?a=b+c", "Basic bWU6czNjcmV0")})
         agent.await_metric('precog_alert_failures_total{destination="webhook"} 1')
-        said = agent.log.read_text(errors="replace") + agent.metrics()
-        self.assertIn("status is 302", said)
-        self.assertNotIn("s3cret", said + get(agent.url + "/data/fleet")[1])
+        output = agent.log.read_text(errors="replace") + agent.metrics()
+        self.assertIn("status is 302", output)
+        self.assertNotIn("s3cret", output + get(agent.url + "/data/fleet")[1])
 
-    def test_a_reload_moves_alerts_off_a_hung_webhook_with_what_stands(self) -> None:
+    def test_a_reload_resends_active_alerts_from_a_hung_webhook_to_the_new_one(self) -> None:
         server, hanging, working = self.redis(), self.webhook(), self.webhook()
         hanging.statuses = [None] * 100
         file = self.folder / "precog.toml"

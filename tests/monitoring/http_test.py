@@ -7,15 +7,16 @@ import subprocess
 import time
 import unittest
 
-from rig import BUILD, HOSTILE, HOSTILE_SHOWN, PATIENCE, SOURCE, Agent, Rig, eventually, get
+from servers import (
+    BUILD, HOSTILE, HOSTILE_SHOWN, SOURCE, TIMEOUT, Agent, ServerTest, eventually, get)
 
 
-class Http(Rig):
+class Http(ServerTest):
     def connect(self, agent: Agent) -> socket.socket:
         host, _, port = agent.http.partition(":")
-        return self.enterContext(socket.create_connection((host, int(port)), PATIENCE))
+        return self.enterContext(socket.create_connection((host, int(port)), TIMEOUT))
 
-    def ask(self, agent: Agent, request: str) -> str:
+    def request(self, agent: Agent, request: str) -> str:
         with self.connect(agent) as connection:
             connection.sendall(request.encode())
             return connection.makefile("rb").read().decode()
@@ -49,10 +50,10 @@ class Http(Rig):
 
     def test_it_only_reads_and_refuses_what_is_too_large(self) -> None:
         agent = self.agent("--redis", self.address())
-        page = self.ask(agent, "GET / HTTP/1.1\r\n\r\n")
+        page = self.request(agent, "GET / HTTP/1.1\r\n\r\n")
         self.assertIn("Content-Security-Policy: default-src 'none'", page)
         self.assertTrue(page.endswith("</html>\n"))
-        self.assertTrue(self.ask(agent, "HEAD / HTTP/1.1\r\n\r\n").endswith("\r\n\r\n"))
+        self.assertTrue(self.request(agent, "HEAD / HTTP/1.1\r\n\r\n").endswith("\r\n\r\n"))
         for status, request in [
                 (405, "POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"),
                 (404, "GET /../../etc/passwd HTTP/1.1\r\n\r\n"),
@@ -61,7 +62,7 @@ class Http(Rig):
                 (431, "GET / HTTP/1.1\r\n" + "A: b\r\n" * 4000 + "\r\n"),
                 (200, f"GET / HTTP/1.1\r\nRange: bytes=0-1{',0-1' * 2000}\r\n\r\n"),
                 (200, "GET /data/fleet?find=%ff%00&offset=-1&state=%0a HTTP/1.1\r\n\r\n")]:
-            self.assertEqual(self.ask(agent, request)[:12], f"HTTP/1.1 {status}", request[:40])
+            self.assertEqual(self.request(agent, request)[:12], f"HTTP/1.1 {status}", request[:40])
 
     def test_a_refusal_reaches_a_client_that_is_still_sending(self) -> None:
         with self.connect(self.agent("--redis", self.address())) as connection:
@@ -72,18 +73,18 @@ class Http(Rig):
                 connection.sendall(b"A: b\r\n")  # Raises once the server has reset it.
                 time.sleep(0.005)
 
-    def test_clients_that_dawdle_keep_out_no_probe_and_hold_up_no_verdict(self) -> None:
+    def test_idle_clients_block_neither_requests_nor_verdicts(self) -> None:
         server = self.redis()
         agent = self.agent("--redis", server.url)
         agent.await_state("ok")
-        idlers = [self.connect(agent) for _ in range(200)]
-        idlers[-1].sendall(b"GET /metrics HTT")
+        idle = [self.connect(agent) for _ in range(200)]
+        idle[-1].sendall(b"GET /metrics HTT")
         server.process.kill()
         agent.await_state("cut")
-        self.assertEqual(idlers[0].recv(1), b"")
-        self.assertEqual(idlers[-1].recv(1), b"")
+        self.assertEqual(idle[0].recv(1), b"")
+        self.assertEqual(idle[-1].recv(1), b"")
 
-    def test_a_reload_starts_the_server_on_what_stands_and_drops_a_shard(self) -> None:
+    def test_a_reload_starts_the_server_with_current_verdicts_and_drops_a_shard(self) -> None:
         staying, leaving, address = self.redis(), self.redis(), self.address()
         file, log = self.folder / "precog.toml", self.folder / "log"
         file.write_text(f'redis = ["{staying.url}", "{leaving.url}"]')
@@ -107,7 +108,7 @@ class Http(Rig):
         for address, reason in [(first.http, "in use"), ("localhost", "give a port")]:
             second = subprocess.run(
                 [BUILD / "precog", "agent", "--redis", self.address(), "--listen", self.address(),
-                 "--http", address], capture_output=True, text=True, timeout=PATIENCE)
+                 "--http", address], capture_output=True, text=True, timeout=TIMEOUT)
             self.assertNotEqual(second.returncode, 0)
             self.assertRegex(second.stderr, f"--http: .*{reason}")
 

@@ -11,12 +11,12 @@ import threading
 import unittest
 
 from browser import Browser
-from rig import BUILD, HOSTILE, HOSTILE_SHOWN, Rig, eventually, get
+from servers import BUILD, HOSTILE, HOSTILE_SHOWN, ServerTest, eventually, get
 
 PTRACE_SEIZE, PTRACE_INTERRUPT, PTRACE_DETACH = 0x4206, 0x4207, 17
 
 
-class Page(Rig):
+class Page(ServerTest):
     browser: Browser
 
     @classmethod
@@ -64,14 +64,14 @@ class Page(Rig):
         self.assertEqual([url for url in self.browser.requests if agent.url not in url], [])
 
     def test_a_hostile_name_stays_text_and_the_worst_shard_comes_first(self) -> None:
-        well, hostile = self.redis(), self.redis(socket_name=HOSTILE)
-        agent = self.agent("--redis", well.url, hostile.url)
+        healthy, hostile = self.redis(), self.redis(socket_name=HOSTILE)
+        agent = self.agent("--redis", healthy.url, hostile.url)
         agent.await_state("ok", 2)
         hostile.process.kill()
         self.browser.open(agent.url)
         self.browser.await_text("h1", "1 cut")
         shown = f"unix:{self.folder}/{HOSTILE_SHOWN}"
-        self.assertEqual(self.browser.texts("td a"), [shown, well.name])
+        self.assertEqual(self.browser.texts("td a"), [shown, healthy.name])
         self.browser.screenshot("hostile")
         self.browser.click("td a")
         self.browser.await_text(".outcome", "Right")

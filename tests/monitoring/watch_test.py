@@ -4,10 +4,10 @@ import re
 import subprocess
 import unittest
 
-from rig import BUILD, PATIENCE, Rig, eventually
+from servers import BUILD, TIMEOUT, ServerTest, eventually
 
 
-class Watch(Rig):
+class Watch(ServerTest):
     def tmux(self, *arguments: str) -> str:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", str(self.folder / "tmux"), *arguments]
         return subprocess.run(command, check=True, capture_output=True).stdout.decode()
@@ -60,7 +60,7 @@ class Watch(Rig):
         agent = self.agent("--redis", self.address())
         for script, status in [('"$0" watch "$1" | head -n 1', 0),
                                ('"$0" watch "$1" >/dev/full', 1)]:
-            command = ["timeout", str(PATIENCE), "sh", "-c", script, f"{BUILD}/precog",
+            command = ["timeout", str(TIMEOUT), "sh", "-c", script, f"{BUILD}/precog",
                        agent.listen]
             self.assertEqual(subprocess.run(command).returncode, status)
 
@@ -72,7 +72,7 @@ class Watch(Rig):
         def shown(*names: str) -> tuple[int, list[str]]:
             ran = subprocess.run([BUILD / "precog", "status", agent.listen,
                                   *(f"--shard={name}" for name in names)],
-                                 capture_output=True, text=True, timeout=PATIENCE)
+                                 capture_output=True, text=True, timeout=TIMEOUT)
             return ran.returncode, [line.split()[0] for line in ran.stdout.splitlines()[1:]]
 
         jobs = f"list:jobs@{server.name}/0"

@@ -10,13 +10,15 @@ import unittest
 import urllib.error
 import urllib.parse
 import urllib.request
-from typing import Any, Callable, Optional, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import redis  # type: ignore[import]
 
 BUILD = pathlib.Path(os.environ["PRECOG_BUILD"])
 SOURCE = pathlib.Path(__file__).parents[2]
-PATIENCE = 60
+TIMEOUT = 60  # Seconds.
 
 # Markup, mentions, an escape sequence and invalid UTF-8, and how all that is to be shown.
 HOSTILE = b'<img src=x onerror=pwned()><!here>@all&"\\\n\x1b[2J\xff'
@@ -25,8 +27,8 @@ HOSTILE_SHOWN = r'<img src=x onerror=pwned()><!here>@all&"\\x0a\x1b[2J\xff'
 T = TypeVar("T")
 
 
-def eventually(attempt: Callable[[], Optional[T]]) -> T:
-    deadline = time.monotonic() + PATIENCE
+def eventually(attempt: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + TIMEOUT
     while not (result := attempt()):
         if time.monotonic() > deadline:
             raise AssertionError("it did not happen in time")
@@ -38,7 +40,7 @@ def get(url: str) -> tuple[int, str]:
     """The status and the body. The status is 0 when nothing listens."""
     try:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(url, timeout=PATIENCE) as reply:
+        with direct.open(url, timeout=TIMEOUT) as reply:
             return reply.status, reply.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()
@@ -46,22 +48,27 @@ def get(url: str) -> tuple[int, str]:
         return 0, ""
 
 
+@dataclass
 class Redis:
-    def __init__(self, url: str, process: "subprocess.Popen[bytes]", client: Any) -> None:
-        self.url = url
-        self.name = url.rpartition("@")[2]
-        self.process = process
-        self.client = client
+    url: str
+    process: subprocess.Popen[bytes]
+    client: Any
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("@")[2]
 
 
+@dataclass
 class Agent:
-    def __init__(self, listen: str, http: str, process: "subprocess.Popen[bytes]",
-                 log: pathlib.Path) -> None:
-        self.listen = listen
-        self.http = http
-        self.url = f"http://{http}"
-        self.process = process
-        self.log = log
+    listen: str
+    http: str
+    process: subprocess.Popen[bytes]
+    log: pathlib.Path
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.http}"
 
     def metrics(self) -> str:
         return get(self.url + "/metrics")[1]
@@ -73,19 +80,19 @@ class Agent:
         self.await_metric(f'precog_shards{{state="{state}"}} {shards}\n')
 
 
-class Rig(unittest.TestCase):
+class ServerTest(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory(dir="/tmp")))
 
     def address(self) -> str:
-        """Held until the test ends, in a way that lets a server listen on it."""
+        """A free port. It stays reserved until the test ends, yet a server may listen on it."""
         holder = self.enterContext(socket.socket())
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         return f"127.0.0.1:{holder.getsockname()[1]}"
 
     def start(self, command: list[Any], log: pathlib.Path,
-              **environment: str) -> "subprocess.Popen[bytes]":
+              **environment: str) -> subprocess.Popen[bytes]:
         with open(log, "ab") as output:
             process = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], stdout=output,
                                        stderr=output, env=os.environ | environment, cwd=self.folder)
@@ -131,4 +138,4 @@ class Rig(unittest.TestCase):
     def stop(self, agent: Agent) -> None:
         """A sanitizer's report shows in the exit status."""
         agent.process.terminate()
-        self.assertEqual(agent.process.wait(PATIENCE), 0, agent.log.read_text(errors="replace"))
+        self.assertEqual(agent.process.wait(TIMEOUT), 0, agent.log.read_text(errors="replace"))
