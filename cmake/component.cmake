@@ -10,6 +10,13 @@ function(precog_precompiled name)
 endfunction()
 precog_precompiled(precog_headers)
 
+# Makes a target use the header that `provider` precompiles, unless precompiling is switched off.
+function(precog_reuse_precompiled target provider)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${provider})
+  endif()
+endfunction()
+
 # Adds sources to a target. Each source that uses std::format, Asio or gRPC would compile them afresh
 # for seconds, so those of one folder are compiled as one unit. Their file-local names must differ.
 option(CMAKE_UNITY_BUILD "Compile the sources of each folder as one unit" ON)
@@ -33,13 +40,17 @@ endfunction()
 function(precog_component name)
   add_library(precog_${name} STATIC)
   precog_sources(precog_${name} ${ARGN})
-  target_precompile_headers(precog_${name} REUSE_FROM precog_headers)
+  precog_reuse_precompiled(precog_${name} precog_headers)
   target_include_directories(precog_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(precog_${name}
       PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   endif()
 endfunction()
+
+# The linter needs the generated headers and nothing compiled. protoc need not wait for libraries.
+set(CMAKE_ADD_CUSTOM_COMMAND_DEPENDS_EXPLICIT_ONLY ON)
+add_custom_target(generated_headers DEPENDS ${PROJECT_BINARY_DIR}/generated/precog/v1/verdicts.pb.h)
 
 # Compiles `path`, a .proto file under the folder `root`, into the target. Its header is included by
 # that path, as in <tools/cli/output.pb.h>. With SERVICE after the path, so is its .grpc.pb.h.
@@ -59,10 +70,9 @@ function(precog_add_messages target root path)
   target_sources(${target} PRIVATE ${outputs})
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
-  # The linter needs the generated headers and nothing else.
   string(MAKE_C_IDENTIFIER ${path} messages)
   add_custom_target(${messages} DEPENDS ${stem}.h)
-  add_dependencies(precog_proto ${messages})
+  add_dependencies(generated_headers ${messages})
   add_dependencies(${target} ${messages})
 endfunction()
 

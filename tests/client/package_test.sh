@@ -11,7 +11,10 @@ if grep -rE '#include ("|<(grpc|google|hiredis|libpq))' "$scratch/prefix/include
   exit 1
 fi
 cp -r "$2/examples" "$scratch"
-cmake -G Ninja -S "$scratch/examples" -B "$scratch/build" -DCMAKE_PREFIX_PATH="$scratch/prefix" "${@:3}"
+# The examples need the compiler that built the library, and that compiler's runtime.
+CXX=$(sed -En 's/^CMAKE_CXX_COMPILER(_ARG1)?:[A-Z]+=//p' "$1/CMakeCache.txt" | paste -sd ' ') \
+  cmake -G Ninja -S "$scratch/examples" -B "$scratch/build" \
+  -DCMAKE_PREFIX_PATH="$scratch/prefix" -DCMAKE_BUILD_RPATH="$1/runtime" "${@:3}"
 cmake --build "$scratch/build"
 [[ $("$scratch/build/example-store" 2>&1) == usage:* ]]
 [[ $(ldd "$scratch/build/example-gate") != *libpq* ]]

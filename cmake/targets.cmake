@@ -1,0 +1,77 @@
+# Functions that read the graph of targets, once every folder has been added.
+
+# The libraries and programs that a folder and the folders under it define.
+function(precog_targets_under folder result)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
+  set(found "")
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(NOT type STREQUAL UTILITY)
+      list(APPEND found ${target})
+    endif()
+  endforeach()
+  foreach(child ${children})
+    precog_targets_under(${child} below)
+    list(APPEND found ${below})
+  endforeach()
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# The targets that a property of a target names, with aliases resolved. In INTERFACE_LINK_LIBRARIES
+# a private link is a generator expression and not a target, so that property gives the public ones.
+function(precog_targets_in target property result)
+  get_property(items TARGET ${target} PROPERTY ${property})
+  set(found "")
+  foreach(item ${items})
+    if(TARGET ${item})
+      get_target_property(original ${item} ALIASED_TARGET)
+      if(original)
+        set(item ${original})
+      endif()
+      list(APPEND found ${item})
+    endif()
+  endforeach()
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# A target and all the targets that it links, directly or through others.
+function(precog_link_closure target result)
+  set(found "")
+  set(pending ${target})
+  while(pending)
+    list(POP_FRONT pending next)
+    if(NOT next IN_LIST found)
+      list(APPEND found ${next})
+      precog_targets_in(${next} LINK_LIBRARIES links)
+      precog_targets_in(${next} INTERFACE_LINK_LIBRARIES public_links)
+      list(APPEND pending ${links} ${public_links})
+    endif()
+  endwhile()
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# Writes each target's folder, sources and links to targets.json, for the scripts in tools/lint.
+function(precog_write_targets)
+  precog_targets_under(${PROJECT_SOURCE_DIR} targets)
+  set(entries "")
+  foreach(target ${targets})
+    get_target_property(folder ${target} SOURCE_DIR)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    precog_targets_in(${target} LINK_LIBRARIES links)
+    precog_targets_in(${target} INTERFACE_LINK_LIBRARIES public_links)
+    set(entry "\"${target}\": {\"folder\": \"${folder}\"")
+    foreach(field sources links public_links)
+      list(TRANSFORM ${field} REPLACE ".+" "\"\\0\"")
+      list(JOIN ${field} ", " items)
+      string(APPEND entry ", \"${field}\": [${items}]")
+    endforeach()
+    list(APPEND entries "${entry}}")
+  endforeach()
+  list(JOIN entries ",\n" entries)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/targets.json @ONLY CONTENT [[
+{"root": "@PROJECT_SOURCE_DIR@", "generated": "@PROJECT_BINARY_DIR@/generated", "targets": {
+@entries@
+}}
+]])
+endfunction()
