@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # usage: deb_test.sh BUILD_DIRECTORY
-# Makes the .deb and unpacks it in a temporary folder. Checks what it holds, and that its agent, with
-# its configuration file, cuts a real server. It installs nothing.
+# Makes the .deb and unpacks it in a temporary folder. Checks what it holds, that it needs no newer
+# library than Debian 12 has, and that its agent, with its configuration file, cuts a real server.
+# It installs nothing.
 set -euo pipefail
 build=$(realpath "$1")
+source=$(realpath "$(dirname "$0")/../..")
 scratch=$(mktemp -d)
 started=()
 trap 'kill -KILL "${started[@]}" 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
@@ -31,6 +33,34 @@ grep -q '^Depends:.*libgrpc++' root/DEBIAN/control || fail "it does not depend o
 [[ -f root$(<root/DEBIAN/conffiles) ]] || fail "the conffile is missing"
 [[ -x root/DEBIAN/postinst ]] || fail "postinst is missing"
 [[ -z $(find root -name '*.a' -o -name '*.h' -o -name 'precog-drill') ]] || fail "it holds too much"
+
+# This machine may have newer libraries than Debian 12, so a program that runs here proves nothing.
+# Each symbol version of the compiler's libraries and of glibc must be in the package or Debian 12.
+declare -A newest_in_debian=([GLIBC]=2.36 [LIBATOMIC]=1.2)
+runtime=("$(realpath root)"/usr/lib/precog/{libgcc_s.so.1,libstdc++.so.6})
+for library in "${runtime[@]}"; do
+  [[ -f $library ]] || fail "it lacks ${library##*/}"
+  grep -qF "${library##*/}" root/usr/share/doc/precog/copyright || fail "$library has no licence"
+done
+shipped=$(objdump -p "${runtime[@]}" | awk '/^Version definitions/, /^$/ { print $4 }')
+needed=$(objdump -p "$precog" "${runtime[@]}" | awk '/^Version References/, /^$/ { print $4 }')
+[[ $needed == *GLIBCXX_* ]] || fail "objdump lists no symbol versions"
+for version in $needed; do
+  case $version in
+    GLIBCXX_* | CXXABI_* | GCC_*) grep -qxF "$version" <<<"$shipped" || fail "it lacks $version" ;;
+    GLIBC_[0-9]* | LIBATOMIC_*)
+      dpkg --compare-versions "${version#*_}" le "${newest_in_debian[${version%_*}]}" ||
+        fail "Debian 12 lacks $version"
+      ;;
+  esac
+done
+search_path=$(objdump -p "$precog" | awk '/^ +(RPATH|RUNPATH) / { print $1, $2 }')
+[[ $search_path == "RUNPATH \$ORIGIN/../lib/precog" ]] || fail "the program has $search_path"
+[[ $(file "$precog" "${runtime[@]}") != *"not stripped"* ]] || fail "it is not stripped"
+compiler_libraries=$(dirname "$(realpath "$build/runtime/libstdc++.so.6")")
+for folder in "$source" "$build" "$compiler_libraries"; do
+  if grep -qF "$folder/" "$precog"; then fail "the program names $folder"; fi
+done
 
 # The man page has every command of the help, and every flag under its own command.
 zcat root/usr/share/man/man1/precog.1.gz | groff -man -ww -Tascii -P-cbu >manual 2>warnings
@@ -61,5 +91,8 @@ started+=($!)
 started+=($!)
 
 eventually grep -qs '"state":"ok"' watch.log
+# Debian's gRPC needs GCC's libraries too, and must share the agent's.
+loaded=$(grep -oE '/.*lib(gcc_s|stdc\+\+).*' "/proc/${started[1]}/maps" | sort -u)
+[[ $loaded == "$(printf '%s\n' "${runtime[@]}")" ]] || fail "the agent has loaded $loaded"
 kill -STOP "${started[0]}"
 eventually grep '"state":"cut".*"cause":"stall".*"shadow":false' watch.log
