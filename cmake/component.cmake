@@ -1,3 +1,11 @@
+# Each source that uses std::format, Asio or gRPC would compile them afresh for seconds, so the
+# sources of one folder are compiled as one unit. Their file-local names must differ.
+option(CMAKE_UNITY_BUILD "Compile the sources of each folder as one unit" ON)
+# GCC takes a source that is included in such a unit for a header, and warns as it would there.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options(-Wno-subobject-linkage)
+endif()
+
 # A target whose precompiled header others reuse: the standard library, which would take a third of
 # the build to parse, and any further headers given. Its users must have its optimisation level.
 function(precog_precompiled name)
@@ -17,13 +25,7 @@ function(precog_reuse_precompiled target provider)
   endif()
 endfunction()
 
-# Adds sources to a target. Each source that uses std::format, Asio or gRPC would compile them afresh
-# for seconds, so those of one folder are compiled as one unit. Their file-local names must differ.
-option(CMAKE_UNITY_BUILD "Compile the sources of each folder as one unit" ON)
-# GCC takes a source that is included in such a unit for a header, and warns as it would there.
-if(CMAKE_UNITY_BUILD)
-  add_compile_options(-Wno-subobject-linkage)
-endif()
+# Adds sources to a target, with one unit for each folder.
 function(precog_sources target)
   target_sources(${target} PRIVATE ${ARGN})
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
