@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-
 precog_component(agent
   agent.cc
   asio.cc
@@ -17,10 +15,10 @@ precog_component(agent
   discovery/seed_watcher.cc
   recording/directory.cc
   recording/latest_samples.cc
-  recording/persistence.cc
+  recording/model_persistence.cc
   recording/recorder.cc
   recording/state_store.cc
-  relay/forwarder.cc
+  relay/verdict_rewriter.cc
   relay/lost_agent_policy.cc
   relay/lost_shard_detector.cc
   relay/probe_target.cc

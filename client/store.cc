@@ -34,6 +34,8 @@ StoreOptions checked(StoreOptions options) {
           "only the storage arrangement can be mirrored");
   require(mirror.resync_interval.count() > 0 && mirror.resync_keys_per_second > 0,
           "the interval and the rate of re-syncing must be positive");
+  if (options.attempt_timeout > client::longest_wait)
+    options.attempt_timeout = client::longest_wait;
   return options;
 }
 

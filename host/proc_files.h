@@ -18,7 +18,8 @@ inline std::optional<std::string> read_file(const std::string& path) {
   return read_file(open_file(path));
 }
 
-// Nothing if it is negative, or so large that it stands for "no limit". Several can be added.
+// Nothing if it is negative, or so large that it stands for "no limit". A sum of several cannot
+// overflow.
 std::optional<std::int64_t> parse_count(std::string_view text);
 
 // The count after `label` on the line that begins with it, as in "MemAvailable:  123 kB".

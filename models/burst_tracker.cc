@@ -44,7 +44,7 @@ class NormalSum {
 
 }  // namespace
 
-void BurstTracker::observe(Instant now, Usage usage) {
+void BurstTracker::observe(Instant now, ResourceUsage usage) {
   std::erase_if(bursts_, [&](const Burst& burst) { return now - burst.ended > burst_history; });
   if (level_ && usage.level > *level_ + least_rise * usage.limit) {
     if (bursts_.empty() || now - bursts_.back().ended > least_pause) {
@@ -79,7 +79,7 @@ bool BurstTracker::rising_in_bursts(Instant now) const {
 
 double BurstTracker::largest() const { return std::ranges::max(bursts_, {}, &Burst::rise).rise; }
 
-double BurstTracker::chance_of_limit(Instant now, Usage usage, Duration within) const {
+double BurstTracker::chance_of_limit(Instant now, ResourceUsage usage, Duration within) const {
   // Sizes and intervals run from the start of one burst to the start of the next, so that they
   // include any change of level between bursts.
   NormalSum sizes;

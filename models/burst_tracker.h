@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/time.h"
-#include "models/usage.h"
+#include "models/resource_usage.h"
 
 namespace precog::models {
 
@@ -12,14 +12,14 @@ namespace precog::models {
 // so this estimates the probability from the sizes of recent bursts and the intervals between them.
 class BurstTracker {
  public:
-  void observe(Instant now, Usage usage);
+  void observe(Instant now, ResourceUsage usage);
 
   // Whether the level has recently risen mostly in bursts, and still does. The two functions below
   // may be called only while this is true.
   bool rising_in_bursts(Instant now) const;
   double largest() const;
   // The probability that bursts take the level to its limit within this time.
-  double chance_of_limit(Instant now, Usage usage, Duration within) const;
+  double chance_of_limit(Instant now, ResourceUsage usage, Duration within) const;
 
  private:
   struct Burst {

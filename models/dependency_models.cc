@@ -49,10 +49,10 @@ QueueModel::QueueModel(QueueLimits limits)
     : limits_{limits}, age_{queue_age}, length_{queue_length} {}
 
 Verdict QueueModel::observe(Instant now, const QueueReading& reading) {
-  std::optional<Usage> age;
-  if (reading.age) age = Usage{to_seconds(*reading.age), to_seconds(limits_.age)};
+  std::optional<ResourceUsage> age;
+  if (reading.age) age = ResourceUsage{to_seconds(*reading.age), to_seconds(limits_.age)};
   age_.observe(now, age);
-  length_.observe(now, Usage{reading.length, limits_.length});
+  length_.observe(now, ResourceUsage{reading.length, limits_.length});
   recent_lengths_.emplace_back(now, reading.length);
   while (now - recent_lengths_.front().first > drain_window) recent_lengths_.pop_front();
 
@@ -85,7 +85,7 @@ bool QueueModel::drains_in_time(Instant now, const QueueReading& reading) const 
 
 PostgresModel::PostgresModel() : connections_{postgres_connections} {}
 
-Verdict PostgresModel::observe(Instant now, Usage connections) {
+Verdict PostgresModel::observe(Instant now, ResourceUsage connections) {
   connections_.observe(now, connections);
   return merged_or_ok(
       {&connections_.assessment()},

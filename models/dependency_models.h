@@ -40,7 +40,7 @@ class PostgresModel {
  public:
   PostgresModel();
   // `connections.limit` is the number available to ordinary roles.
-  Verdict observe(Instant now, Usage connections);
+  Verdict observe(Instant now, ResourceUsage connections);
   // The verdict when the server refuses the agent itself because it has no connection left.
   static Verdict full();
 

@@ -32,7 +32,7 @@ constexpr Duration warning_hold = 3s;
 
 }  // namespace
 
-void ExhaustionForecaster::observe(Instant now, std::optional<Usage> usage) {
+void ExhaustionForecaster::observe(Instant now, std::optional<ResourceUsage> usage) {
   if (!usage) {
     if (measured_) reset();
     return;
@@ -70,7 +70,8 @@ void ExhaustionForecaster::observe(Instant now, std::optional<Usage> usage) {
   }
 }
 
-std::optional<Forecast> ExhaustionForecaster::nearest_forecast(Instant now, Usage usage) const {
+std::optional<Forecast> ExhaustionForecaster::nearest_forecast(Instant now,
+                                                               ResourceUsage usage) const {
   if (usage.level < resource_->least_share * usage.limit) return std::nullopt;
   // An existing warning looks half as far again, so that a forecast near the threshold does not
   // flap.
@@ -82,7 +83,7 @@ std::optional<Forecast> ExhaustionForecaster::nearest_forecast(Instant now, Usag
   return std::nullopt;
 }
 
-std::optional<Forecast> ExhaustionForecaster::imminent(Instant now, Usage usage) const {
+std::optional<Forecast> ExhaustionForecaster::imminent(Instant now, ResourceUsage usage) const {
   const GrowthTracker& shortest = trackers_.front();
   const double share = usage.level / usage.limit;
   if (const auto climb = shortest.forecast(now, usage)) {
@@ -100,7 +101,7 @@ std::optional<Forecast> ExhaustionForecaster::imminent(Instant now, Usage usage)
   return surge && surge->time_left <= cut_lead ? surge : std::nullopt;
 }
 
-void ExhaustionForecaster::update_latch(Instant now, Usage usage, bool triggered) {
+void ExhaustionForecaster::update_latch(Instant now, ResourceUsage usage, bool triggered) {
   // The latch works in shares of the limit, so that raising the limit also releases it.
   const double share = usage.level / usage.limit;
   if (latch_ && share < latch_->released_below) {
@@ -116,7 +117,7 @@ void ExhaustionForecaster::update_latch(Instant now, Usage usage, bool triggered
   }
 }
 
-std::string ExhaustionForecaster::evidence(Usage usage,
+std::string ExhaustionForecaster::evidence(ResourceUsage usage,
                                            const std::optional<Forecast>& forecast) const {
   const auto format = resource_->format;
   auto text =

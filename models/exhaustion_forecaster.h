@@ -15,7 +15,7 @@ class ExhaustionForecaster {
     observe(now, resource_->measure(readings));
   }
   // For a resource that does not belong to a shard, and that the caller measures.
-  void observe(Instant now, std::optional<Usage> usage);
+  void observe(Instant now, std::optional<ResourceUsage> usage);
   void reset() { *this = ExhaustionForecaster{*resource_}; }
   const Assessment& assessment() const { return assessment_; }
 
@@ -28,10 +28,10 @@ class ExhaustionForecaster {
     Instant cuts_until{};
   };
 
-  std::optional<Forecast> nearest_forecast(Instant now, Usage usage) const;
-  std::optional<Forecast> imminent(Instant now, Usage usage) const;
-  void update_latch(Instant now, Usage usage, bool triggered);
-  std::string evidence(Usage usage, const std::optional<Forecast>& forecast) const;
+  std::optional<Forecast> nearest_forecast(Instant now, ResourceUsage usage) const;
+  std::optional<Forecast> imminent(Instant now, ResourceUsage usage) const;
+  void update_latch(Instant now, ResourceUsage usage, bool triggered);
+  std::string evidence(ResourceUsage usage, const std::optional<Forecast>& forecast) const;
 
   const Resource* resource_;
   std::array<GrowthTracker, 3> trackers_{GrowthTracker{2500ms}, GrowthTracker{30s},

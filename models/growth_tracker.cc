@@ -27,7 +27,7 @@ void push(std::array<T, size>& history, T latest) {
 
 }  // namespace
 
-void GrowthTracker::observe(Instant now, Usage usage) {
+void GrowthTracker::observe(Instant now, ResourceUsage usage) {
   // After a long gap in the readings, discard the history.
   if (!block_began_ || now - *block_began_ > 4 * span_) {
     *this = GrowthTracker{span_};
@@ -51,7 +51,7 @@ void GrowthTracker::close_block(double resolution) {
       std::min(high_, std::ranges::max(std::span{peaks_}.last<2 * std::size_t{blocks_per_span}>()));
 }
 
-void GrowthTracker::note_high(Instant now, Usage usage) {
+void GrowthTracker::note_high(Instant now, ResourceUsage usage) {
   // Noise on a plateau also sets new highs, so count only those that keep up half the usual rate.
   const double usual_rate = std::max(high_ - peaks_.front(), 0.0) / to_seconds(4 * span_);
   if (usage.level <= high_ + usual_rate * to_seconds(std::max(now - high_at_, block())) / 2) return;
@@ -60,7 +60,7 @@ void GrowthTracker::note_high(Instant now, Usage usage) {
   if (now - high_at_ >= 1s) push(gaps_, now - std::exchange(high_at_, now));
 }
 
-std::optional<Forecast> GrowthTracker::extrapolate(Usage usage) const {
+std::optional<Forecast> GrowthTracker::extrapolate(ResourceUsage usage) const {
   if (trend_.slope() <= significant_deviations * trend_.slope_deviation()) return std::nullopt;
   const double rate = trend_.slope() / to_seconds(block());
   const double left = std::max(usage.limit - usage.level, 0.0) / rate;
@@ -69,7 +69,7 @@ std::optional<Forecast> GrowthTracker::extrapolate(Usage usage) const {
                   .spread = scaled(time_left, trend_.slope_deviation() / trend_.slope())};
 }
 
-std::optional<Forecast> GrowthTracker::forecast(Instant now, Usage usage) const {
+std::optional<Forecast> GrowthTracker::forecast(Instant now, ResourceUsage usage) const {
   const auto line = extrapolate(usage);
   if (!line) return std::nullopt;
   if (now - high_at_ > std::max(least_step_pause, 2 * *std::ranges::max_element(gaps_))) {

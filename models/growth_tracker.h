@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "common/time.h"
+#include "models/resource_usage.h"
 #include "models/trend_filter.h"
-#include "models/usage.h"
 
 namespace precog::models {
 
@@ -20,14 +20,14 @@ class GrowthTracker {
  public:
   explicit GrowthTracker(Duration span) : span_{span} {}
 
-  void observe(Instant now, Usage usage);
+  void observe(Instant now, ResourceUsage usage);
 
   // When the level will reach the limit, if its slope is significantly above the noise.
-  std::optional<Forecast> extrapolate(Usage usage) const;
+  std::optional<Forecast> extrapolate(ResourceUsage usage) const;
 
   // Like extrapolate(), but only for growth that has lasted through the last three spans and
   // continues. It gives nothing for a step, a short surge or a ramp that has levelled off.
-  std::optional<Forecast> forecast(Instant now, Usage usage) const;
+  std::optional<Forecast> forecast(Instant now, ResourceUsage usage) const;
 
   Duration span() const { return span_; }
 
@@ -36,7 +36,7 @@ class GrowthTracker {
 
   Duration block() const { return span_ / blocks_per_span; }
   void close_block(double resolution);
-  void note_high(Instant now, Usage usage);
+  void note_high(Instant now, ResourceUsage usage);
   double level_of_span(int spans_ago) const;
 
   Duration span_;

@@ -6,7 +6,7 @@
 namespace precog::models {
 namespace {
 
-using MaybeUsage = std::optional<Usage>;
+using MaybeUsage = std::optional<ResourceUsage>;
 
 constexpr double nearly_full = 0.9;
 // A full hash table doubles at once, at this cost for each key that it holds.
@@ -17,7 +17,7 @@ constexpr double fragmentation = 1.25;
 
 MaybeUsage if_limited(double level, double limit) {
   if (limit <= 0) return std::nullopt;
-  return Usage{level, limit};
+  return ResourceUsage{level, limit};
 }
 
 bool evicts(const Info& info, Eviction policy) {
@@ -121,7 +121,7 @@ MaybeUsage disk(const ServerReadings& readings) {
 
 MaybeUsage latency(const ServerReadings& readings) {
   const double deadline = to_seconds(readings.deadline);
-  return Usage{readings.wait_share * deadline, deadline};
+  return ResourceUsage{readings.wait_share * deadline, deadline};
 }
 
 using enum Resource::AtLimit;
@@ -148,7 +148,7 @@ constexpr std::array table{
 
 std::span<const Resource> resources() { return table; }
 
-std::optional<Usage> measure(std::string_view cause, const ServerReadings& readings) {
+std::optional<ResourceUsage> measure(std::string_view cause, const ServerReadings& readings) {
   return std::ranges::find(table, cause, &Resource::cause)->measure(readings);
 }
 

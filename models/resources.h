@@ -3,8 +3,8 @@
 #include <span>
 
 #include "models/assessment.h"
+#include "models/resource_usage.h"
 #include "models/server_readings.h"
-#include "models/usage.h"
 
 namespace precog::models {
 
@@ -15,7 +15,7 @@ struct Resource {
   const char* cause;
   const char* subject;  // As in "<subject>: 950 of 1000".
   // Returns nothing if the resource is unknown or unlimited, or frees itself, as by eviction.
-  std::optional<Usage> (*measure)(const ServerReadings&);
+  std::optional<ResourceUsage> (*measure)(const ServerReadings&);
   std::string (*format)(double amount);
   Scopes scopes;  // What to cut. If empty, the resource only warns.
   AtLimit at_limit = AtLimit::warns;
@@ -27,11 +27,11 @@ struct Resource {
 
 std::span<const Resource> resources();
 // Measures the resource that has this cause, which must be one of resources().
-std::optional<Usage> measure(std::string_view cause, const ServerReadings& readings);
+std::optional<ResourceUsage> measure(std::string_view cause, const ServerReadings& readings);
 
 // The next doubling of the fullest database's hash table.
 struct TableDoubling {
-  Usage keys;  // The limit is the number of keys at which the table doubles.
+  ResourceUsage keys;  // The limit is the number of keys at which the table doubles.
   double bytes = 0;
   double room_at_doubling = 0;  // The bytes that will be free under maxmemory by then.
   double keys_evicted = 0;

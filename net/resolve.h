@@ -18,7 +18,7 @@ struct SocketAddress {
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
 };
 
-// Never empty, or a ConnectionError. Dropping it does not wait for the answer.
+// Yields at least one address, or throws ConnectionError. Destroying it does not wait for DNS.
 using Resolution = std::shared_future<std::vector<SocketAddress>>;
 
 // Ready at once for a numeric host or a unix socket. A name is looked up on a thread of its own,

@@ -25,19 +25,7 @@ bool is_ready(int fd, short events) {
   return poll(&watched, 1, 0) > 0;
 }
 
-// These errors are about the connection, and come in place of the reply to any command.
-void throw_if_rejected(const Reply& reply) {
-  if (!reply.is_error()) return;
-  if (reply.text.starts_with("ERR max number of clients")) {
-    throw ConnectionError{Kind::full, "the server has reached maxclients"};
-  }
-  if (reply.error_code() == "NOAUTH") {
-    throw ConnectionError{Kind::auth, "the server needs a password (NOAUTH)"};
-  }
-  if (reply.text.starts_with("DENIED Redis is running in protected mode")) {
-    throw ConnectionError{Kind::auth, "the server is in protected mode (DENIED)"};
-  }
-}
+}  // namespace
 
 std::string password_of(const ConnectionSettings& settings) try {
   if (!settings.password) return settings.address.password;
@@ -48,10 +36,8 @@ std::string password_of(const ConnectionSettings& settings) try {
   throw ConnectionError{Kind::auth, "the source of the password failed"};
 }
 
-}  // namespace
-
 Connection::Connection(const ConnectionSettings& settings, const SocketAddress& peer)
-    : reader_{settings.reply_limit} {
+    : reader_{settings.reply_limit}, on_login_rejected_{settings.on_login_rejected} {
   auto socket = start_connect(peer);
   if (!socket) throw socket_error(socket.error());
   socket_ = *std::move(socket);
@@ -151,13 +137,29 @@ void Connection::check_login() {
     if (!reply) return;
     throw_if_rejected(*reply);
     if (reply->is_error()) {
-      throw awaits_auth_
-          ? ConnectionError{Kind::auth, "the server rejected the user or password"}
-          : ConnectionError{Kind::protocol, "the server refused the database number"};
+      if (awaits_auth_) fail_login("the server rejected the user or password");
+      throw ConnectionError{Kind::protocol, "the server refused the database number"};
     }
     (awaits_auth_ ? awaits_auth_ : awaits_select_) = false;
   }
   phase_ = Phase::ready;
+}
+
+// These errors are about the connection, and come in place of the reply to any command.
+void Connection::throw_if_rejected(const Reply& reply) const {
+  if (!reply.is_error()) return;
+  if (reply.text.starts_with("ERR max number of clients")) {
+    throw ConnectionError{Kind::full, "the server has reached maxclients"};
+  }
+  if (reply.error_code() == "NOAUTH") fail_login("the server needs a password (NOAUTH)");
+  if (reply.text.starts_with("DENIED Redis is running in protected mode")) {
+    throw ConnectionError{Kind::auth, "the server is in protected mode (DENIED)"};
+  }
+}
+
+void Connection::fail_login(const char* reason) const {
+  if (on_login_rejected_) on_login_rejected_();
+  throw ConnectionError{Kind::auth, reason};
 }
 
 void Connection::move_to_wire(std::string& commands) {

@@ -20,7 +20,12 @@ struct ConnectionSettings {
   std::optional<TlsContext> tls;          // Needed when the address asks for TLS.
   std::size_t reply_limit = 1024U << 20;  // Redis's longest string is half of this.
   std::function<std::string()> password;  // If set, it overrides the address's password.
+  // Called when a server rejects the login, so that `password` can look for a newer one.
+  std::function<void()> on_login_rejected;
 };
+
+// The password that a new connection would send. Throws ConnectionError.
+std::string password_of(const ConnectionSettings& settings);
 
 // One connection to Redis that never blocks and owns no event loop: its owner waits on fd() and
 // calls advance(). It connects, sets up TLS, logs in and selects the database; commands stay
@@ -54,12 +59,15 @@ class Connection {
   bool connected() const;
   void read(int flags);
   void check_login();
+  void throw_if_rejected(const Reply& reply) const;
+  [[noreturn]] void fail_login(const char* reason) const;
   void move_to_wire(std::string& commands);
 
   Descriptor socket_;
   std::optional<TlsSession> tls_;
   ReplyReader reader_;
   Phase phase_ = Phase::connecting;
+  std::function<void()> on_login_rejected_;
   std::string login_;
   bool awaits_auth_ = false;
   bool awaits_select_ = false;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <format>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -44,30 +45,31 @@ std::string read_password_file(const std::string& path) {
   return std::string{absl::StripPrefix(text, "\xEF\xBB\xBF")};
 }
 
-// Follows a password file as it is rotated. Any thread may use it.
+// One server's password, from a file that may be rotated. It is kept until that server rejects it,
+// because the file may be half-written, or may have changed ahead of the server. Thread-safe.
 class PasswordFile {
  public:
   PasswordFile(std::string path, std::string password)
-      : path_{std::move(path)}, last_good_{std::move(password)} {}
+      : path_{std::move(path)}, password_{std::move(password)} {}
 
-  std::string latest() {
-    const std::string text = try_to_read();
+  std::string password() {
+    const std::lock_guard lock{mutex_};
+    return password_;
+  }
+
+  void read_again() try {
+    const std::string text = is_stream(path_) ? "" : read_password_file(path_);
     const std::lock_guard lock{mutex_};
     // A file is empty between being truncated and being written.
-    if (!text.empty()) last_good_ = without_newline(text);
-    return last_good_;
+    if (!text.empty()) password_ = without_newline(text);
+  } catch (const std::invalid_argument&) {
+    return;  // The last good password stays in use.
   }
 
  private:
-  std::string try_to_read() const try {
-    return is_stream(path_) ? "" : read_password_file(path_);
-  } catch (const std::invalid_argument&) {
-    return "";
-  }
-
   const std::string path_;
   std::mutex mutex_;
-  std::string last_good_;
+  std::string password_;
 };
 
 }  // namespace
@@ -83,9 +85,6 @@ LoginFactory::LoginFactory(Credentials credentials, const LoginFactory* previous
   } else {
     password = without_newline(path.empty() ? password : read_password_file(path));
   }
-  if (path.empty()) return;
-  latest_password_ =
-      std::bind_front(&PasswordFile::latest, std::make_shared<PasswordFile>(path, password));
 }
 
 ConnectionSettings LoginFactory::operator()(RedisAddress address) {
@@ -93,10 +92,14 @@ ConnectionSettings LoginFactory::operator()(RedisAddress address) {
   if (address.user.empty()) address.user = credentials_.user;
   if (!has_own_password) address.password = credentials_.password;
   if (address.tls && !tls_) tls_.emplace(credentials_.tls);
-  return {.address = std::move(address),
-          .tls = tls_,
-          .reply_limit = largest_reply,
-          .password = has_own_password ? nullptr : latest_password_};
+  ConnectionSettings settings{
+      .address = std::move(address), .tls = tls_, .reply_limit = largest_reply};
+  if (has_own_password || credentials_.password_file.empty()) return settings;
+  const auto file =
+      std::make_shared<PasswordFile>(credentials_.password_file, credentials_.password);
+  settings.password = std::bind_front(&PasswordFile::password, file);
+  settings.on_login_rejected = std::bind_front(&PasswordFile::read_again, file);
+  return settings;
 }
 
 }  // namespace precog

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -16,14 +15,13 @@ class LoginFactory {
   // factory in use as `previous`: a pipe is then not read again, because that could block.
   explicit LoginFactory(Credentials credentials, const LoginFactory* previous = nullptr);
 
-  // If the password comes from the file, the result's address has the one that was read at first,
-  // and its `password` function gives the latest. Throws std::invalid_argument for a bad TLS file.
+  // If the password comes from the file, the result reads that again whenever its server rejects
+  // the login. Throws std::invalid_argument for a bad TLS file.
   ConnectionSettings operator()(RedisAddress address);
   const Credentials& credentials() const { return credentials_; }
 
  private:
   Credentials credentials_;
-  std::function<std::string()> latest_password_;  // Empty without a password file.
   std::optional<TlsContext> tls_;
 };
 

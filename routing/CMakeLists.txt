@@ -5,6 +5,6 @@ precog_component(routing
   names.cc
   outcome.cc
   promotion_tracker.cc
-  replica_info.cc
+  replication_info.cc
   shard_policy.cc)
 target_link_libraries(precog_routing PUBLIC precog_redis)

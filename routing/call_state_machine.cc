@@ -42,7 +42,7 @@ Step CallStateMachine::start(Instant now) {
 
 Step CallStateMachine::on_outcome(const Outcome& outcome, Instant now) {
   if (is_on_primary()) note_primary_outcome(outcome);
-  if (outcome.reply == ReplyClass::served) return finish_served();
+  if (outcome.reply == ReplyClass::served) return on_served();
   if (is_on_primary()) return after_primary_failed(outcome, now);
   if (stage_ == Stage::fallback) return return_to_primary(now);
 
@@ -142,7 +142,7 @@ void CallStateMachine::note_primary_outcome(const Outcome& outcome) {
   source_ = outcome.reply != ReplyClass::none ? Source::primary : Source::none;
 }
 
-Step CallStateMachine::finish_served() {
+Step CallStateMachine::on_served() {
   if (stage_ == Stage::fallback) {
     source_ = Source::origin;
   } else if (stage_ == Stage::alternate && alternates_.back().is_replica) {

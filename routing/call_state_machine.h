@@ -71,6 +71,7 @@ class CallStateMachine {
   // A driver that has already sent the call to the route's primary skips this.
   Step start(Instant now);
   Step on_outcome(const Outcome& outcome, Instant now);
+  Step on_served();  // Short for on_outcome(served), which needs no time.
   Step on_wake(Instant now) { return ask_gate(now); }
   Step on_route(const Route& route, Instant now);
 
@@ -97,7 +98,6 @@ class CallStateMachine {
   void aim_at(Node* node, Stage stage, const TimeBudget& budget);
   Step ask_gate(Instant now);
   void note_primary_outcome(const Outcome& outcome);
-  Step finish_served();
   Step after_primary_failed(const Outcome& outcome, Instant now);
   Step try_next_alternate(Instant now);
   Step return_to_primary(Instant now);

@@ -39,8 +39,8 @@ class AgentSelector {
   ResolvedAgents agents_;
   StreamId current_ = 0;
   std::string address_;  // Of `current_`, or of the last stream that was.
-  std::map<StreamId, std::string>
-      attempts_;                       // GrpcStreams with no snapshot yet, and their addresses.
+  // Streams with no snapshot yet, and their addresses.
+  std::map<StreamId, std::string> attempts_;
   std::vector<AgentAddress> untried_;  // In this round. The last is dialled first.
   Instant dial_at_;
   std::string failure_;

@@ -19,7 +19,7 @@ class GrpcTransport final : public Transport {
   }
   void close(StreamId stream) override { streams_.close(stream); }
 
-  // GrpcStreams that are open stay open.
+  // Streams that are open stay open.
   void set_dialer(Dialer dialer) { dialer_ = std::move(dialer); }
   // These two are as in GrpcStreams.
   std::optional<StreamEvent> next(Instant until) { return streams_.next(until); }

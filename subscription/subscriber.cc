@@ -35,7 +35,7 @@ std::vector<Verdict> Subscriber::expire(Instant now) {
 }
 
 Instant Subscriber::next_due() const {
-  return std::min({selector_.next_dial(), table_.next_lapse().value_or(Instant::max()), blind_at_});
+  return std::min({selector_.next_dial(), table_.next_lapse(), blind_at_});
 }
 
 }  // namespace precog

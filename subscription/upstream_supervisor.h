@@ -56,7 +56,7 @@ class UpstreamSupervisor {
   void advance(Instant now);
   Instant next_due() const { return due_; }
   void handle(StreamEvent event, Instant now);
-  // The transport has a new list of names. GrpcStreams to addresses that stay are not disturbed.
+  // The transport has a new list of names. Streams to addresses that stay are not disturbed.
   void reload();
 
  private:

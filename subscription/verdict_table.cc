@@ -79,10 +79,10 @@ std::vector<Verdict> VerdictTable::lose_agent() {
   return changed;
 }
 
-std::optional<Instant> VerdictTable::next_lapse() const {
+Instant VerdictTable::next_lapse() const {
   Instant next = leases_.empty() ? Instant::max() : leases_.begin()->first;
   for (const auto& [shard, deferred] : deferred_) next = std::min(next, deferred.until);
-  return next == Instant::max() ? std::nullopt : std::optional{next};
+  return next;
 }
 
 std::optional<Verdict> VerdictTable::find(std::string_view name) const {

@@ -23,7 +23,7 @@ class VerdictTable {
   std::vector<Verdict> lapse_leases(Instant now);
   std::vector<Verdict> lose_agent();
 
-  std::optional<Instant> next_lapse() const;
+  Instant next_lapse() const;  // Instant::max() if nothing will lapse.
   std::optional<Verdict> find(std::string_view name) const;
   std::vector<Verdict> all() const;
 

@@ -8,7 +8,7 @@
 namespace precog::trace {
 
 // The previous values in a file, from which times, INFO fields and offsets are delta-encoded.
-struct Baseline {
+struct DeltaBase {
   struct Shard {
     models::Info info;
     std::int64_t primary_offset = 0;
@@ -20,21 +20,21 @@ struct Baseline {
 class BatchEncoder {
  public:
   static void add_field_names(stored::TraceHeader& header);
-  stored::Batch encode(const Batch& batch);
+  stored::Batch encode(const TraceBatch& batch);
 
  private:
-  Baseline baseline_;
+  DeltaBase baseline_;
 };
 
 class BatchDecoder {
  public:
   explicit BatchDecoder(const stored::TraceHeader& header);
-  void decode(const stored::Batch& wire, Batch& batch);
+  void decode(const stored::Batch& wire, TraceBatch& batch);
 
  private:
   // Unset for fields added by a later release.
   std::vector<std::optional<models::InfoField>> fields_;
-  Baseline baseline_;
+  DeltaBase baseline_;
 };
 
 }  // namespace precog::trace

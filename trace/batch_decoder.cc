@@ -93,7 +93,7 @@ struct ColumnReader {
   Messages<stored::Report> report{wire.report()};
 
   // Returns false if this release does not know the kind.
-  bool read(int kind, Baseline::Shard& last, Sample& sample) {
+  bool read(int kind, DeltaBase::Shard& last, Sample& sample) {
     switch (kind) {
       case Wire::TICK_ANSWERED:
       case Wire::TICK_UNANSWERED: sample = Tick{kind == Wire::TICK_ANSWERED}; break;
@@ -153,7 +153,7 @@ BatchDecoder::BatchDecoder(const stored::TraceHeader& header) {
   }
 }
 
-void BatchDecoder::decode(const Wire& wire, Batch& batch) {
+void BatchDecoder::decode(const Wire& wire, TraceBatch& batch) {
   batch.starts.clear();
   for (const auto& in : wire.starts()) {
     check_intact(in.deadline_us() >= 0);

@@ -13,7 +13,7 @@ using Wire = stored::Batch;
 // that adding a member without storing it is a compile error.
 struct ColumnWriter {
   Wire& wire;
-  Baseline::Shard& last;
+  DeltaBase::Shard& last;
 
   Wire::Kind operator()(const Tick& tick) const {
     [[maybe_unused]] const auto& [answered, on_time, round_trip_sum] = tick;
@@ -119,7 +119,7 @@ void BatchEncoder::add_field_names(stored::TraceHeader& header) {
   }
 }
 
-Wire BatchEncoder::encode(const Batch& batch) {
+Wire BatchEncoder::encode(const TraceBatch& batch) {
   Wire wire;
   for (const auto& [shard, name, at, state, deadline] : batch.starts) {
     auto& out = *wire.add_starts();

@@ -39,7 +39,7 @@ struct Event {
   bool operator==(const Event&) const = default;
 };
 
-struct Batch {
+struct TraceBatch {
   std::vector<ShardStart> starts;
   std::vector<Event> events;
 };
@@ -51,7 +51,7 @@ class TraceWriter {
   ~TraceWriter();
 
   // On return the kernel has the batch, so it stays readable even if this process is killed.
-  void write(const Batch& batch);
+  void write(const TraceBatch& batch);
   std::uint64_t bytes_written() const;
 
  private:
@@ -66,7 +66,7 @@ class TraceReader {
 
   const TraceHeader& header() const;
   // Replaces `batch` with the next complete batch. Returns false if there is none.
-  bool read(Batch& batch);
+  bool read(TraceBatch& batch);
   // Once read() has returned false: whether the writer closed the file properly.
   bool finished() const;
 

@@ -100,7 +100,7 @@ TraceReader::~TraceReader() = default;
 
 const TraceHeader& TraceReader::header() const { return stream_->header; }
 
-bool TraceReader::read(Batch& batch) {
+bool TraceReader::read(TraceBatch& batch) {
   if (!stream_->read(stream_->wire_batch)) return false;
   stream_->decoder->decode(stream_->wire_batch, batch);
   return true;

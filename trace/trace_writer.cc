@@ -84,7 +84,7 @@ TraceWriter::TraceWriter(const std::filesystem::path& path, const TraceHeader& h
 
 TraceWriter::~TraceWriter() = default;
 
-void TraceWriter::write(const Batch& batch) { stream_->write(stream_->encoder.encode(batch)); }
+void TraceWriter::write(const TraceBatch& batch) { stream_->write(stream_->encoder.encode(batch)); }
 
 std::uint64_t TraceWriter::bytes_written() const { return stream_->bytes_written; }
 

@@ -74,7 +74,7 @@ class AlertSender {
     // Made on this thread, because loading the certificate authorities is slow.
     const HttpPoster poster{url, cancel_post_.fd()};
     std::unique_lock lock{mutex_};
-    while (wake_.wait(lock, stop, [this] { return !message_.empty(); })) {
+    while (wake_.wait(lock, stop, [this] { return !message_.empty(); }) && !stop.stop_requested()) {
       lock.unlock();
       const std::string json = compose_(message_, {clock_now(), wall_offset(), host_name()});
       const auto result = json.empty() ? HttpPoster::Result{} : poster.post(json);

@@ -9,7 +9,7 @@
 
 namespace precog::agent {
 
-// Starts sending alerts about the verdicts that are published to the result, until that is
+// Returns a sink that sends alerts about the verdicts that it is given, until it is
 // destroyed. Returns null if there is no destination. Throws std::invalid_argument for a malformed
 // URL.
 std::shared_ptr<VerdictSink> start_alerter(asio::io_context& loop, const AlertOptions& options,

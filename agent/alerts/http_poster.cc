@@ -93,8 +93,10 @@ class SocketStream final : public httplib::Stream {
       if (!started) throw socket_error(started.error());
       socket_ = *std::move(started);
       const bool ended = await(POLLOUT, is_last ? HttpPoster::timeout : timeout_per_address);
-      if (const int error = ended ? connect_result(socket_.get()) : ETIMEDOUT; error != 0)
-        throw socket_error(error);
+      const int error = ended ? connect_result(socket_.get()) : ETIMEDOUT;
+      // A proxy with no backend accepts and resets at once, which is as good as refusing.
+      if (error != 0)
+        throw ConnectionError{ConnectionError::Kind::refused, socket_error(error).what()};
     });
   } catch (const ConnectionError& error) {
     fail(std::format("cannot connect: {}", error.what()));

@@ -21,6 +21,7 @@ std::vector<ConnectionSettings> logins_to_try(const Seed& seed) {
   ConnectionSettings as_given = seed.servers;
   as_given.address = seed.address;
   as_given.password = nullptr;
+  as_given.on_login_rejected = nullptr;
   // A Sentinel often has no password, and else usually has that of its servers.
   const bool servers_have_password =
       seed.servers.password || !seed.servers.address.password.empty();

@@ -1,6 +1,6 @@
 # The page's files become string literals. That happens now, and again when one changes.
 set(assets "")
-foreach(name index.html icon.svg page.css page.js charts.js dom.js fleet.js shard.js words.js)
+foreach(name index.html icon.svg page.css page.js charts.js dom.js fleet.js shard.js format.js)
   file(READ page/${name} content)
   string(APPEND assets "    {\"${name}\", R\"asset(${content})asset\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})

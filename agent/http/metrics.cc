@@ -172,17 +172,20 @@ void write_latency(Writer& out, Instant now) {
 }
 
 void write_usage(Writer& out, Instant now) {
-  using models::Usage;
-  const auto family = [&](const char* name, const char* help, Series series, double Usage::* part) {
+  using models::ResourceUsage;
+  const auto family = [&](const char* name, const char* help, Series series,
+                          double ResourceUsage::* part) {
     out.for_shards(name, Gauge, help, [&](const ShardRecord& shard) {
       const auto usage = shard.time_series ? shard.time_series->usage(series, now) : std::nullopt;
-      if (usage && (part == &Usage::level || usage->limit > 0)) out.add((*usage).*part);
+      if (usage && (part == &ResourceUsage::level || usage->limit > 0)) out.add((*usage).*part);
     });
   };
-  family("connections", "Those that count against maxclients.", Series::connections, &Usage::level);
-  family("connections_limit", "maxclients.", Series::connections, &Usage::limit);
-  family("memory_bytes", "Memory that counts against maxmemory.", Series::memory, &Usage::level);
-  family("memory_limit_bytes", "maxmemory, if it is set.", Series::memory, &Usage::limit);
+  family("connections", "Those that count against maxclients.", Series::connections,
+         &ResourceUsage::level);
+  family("connections_limit", "maxclients.", Series::connections, &ResourceUsage::limit);
+  family("memory_bytes", "Memory that counts against maxmemory.", Series::memory,
+         &ResourceUsage::level);
+  family("memory_limit_bytes", "maxmemory, if it is set.", Series::memory, &ResourceUsage::limit);
 }
 
 }  // namespace

@@ -54,16 +54,18 @@ double ShardTimeSeries::at(Series series, Instant now, std::int64_t seconds_ago)
   return ring_[second % seconds_kept][std::to_underlying(series)];
 }
 
-std::optional<Usage> ShardTimeSeries::usage(Series series, Instant now) const {
+std::optional<ResourceUsage> ShardTimeSeries::usage(Series series, Instant now) const {
   const Info& info = readings_.info;
   if (now - read_at_ > readings_lifetime) return std::nullopt;
   if (series == Series::host_memory) return measure("host_memory", readings_);
   if (series == Series::connections && info[InfoField::clients]) {
-    return measure("connections", readings_).value_or(Usage{info.or_zero(InfoField::clients), 0});
+    return measure("connections", readings_)
+        .value_or(ResourceUsage{info.or_zero(InfoField::clients), 0});
   }
   if (series == Series::memory && info[InfoField::used_memory]) {
-    return Usage{info.or_zero(InfoField::used_memory) - info.or_zero(InfoField::memory_not_counted),
-                 info.or_zero(InfoField::max_memory)};
+    return ResourceUsage{
+        info.or_zero(InfoField::used_memory) - info.or_zero(InfoField::memory_not_counted),
+        info.or_zero(InfoField::max_memory)};
   }
   return std::nullopt;
 }

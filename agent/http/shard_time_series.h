@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "common/time.h"
+#include "models/resource_usage.h"
 #include "models/server_readings.h"
-#include "models/usage.h"
 
 namespace precog::agent {
 
@@ -29,7 +29,7 @@ class ShardTimeSeries {
   // The mean round trip, or the greatest value, of one second. NaN when nothing is known of it.
   double at(Series series, Instant now, std::int64_t seconds_ago) const;
   // Of connections or memory, while it is being read. A limit of zero means none or unknown.
-  std::optional<models::Usage> usage(Series series, Instant now) const;
+  std::optional<models::ResourceUsage> usage(Series series, Instant now) const;
   bool evicts() const { return readings_.info.is(models::InfoField::eviction); }
   const Histogram& probes() const { return probes_; }
 

@@ -9,8 +9,8 @@
 
 namespace precog::agent {
 
-// Serves the page, the metrics and the health checks from what is published to the result, until
-// that is destroyed. Returns null if HTTP is off. Throws std::exception if it cannot listen.
+// Returns a sink that serves the page, the metrics and the health checks from what it is given,
+// until it is destroyed. Returns null if HTTP is off. Throws std::exception if it cannot listen.
 std::shared_ptr<VerdictSink> start_status_server(asio::io_context& loop, const HttpOptions& options,
                                                  const DeliveryStats& deliveries);
 

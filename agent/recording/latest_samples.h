@@ -14,7 +14,7 @@ struct Handover {
   std::vector<models::Sample> samples;
 };
 
-// Those of a shard's samples that still apply, so that a new model can carry on from them.
+// The samples of one shard that are still current. A replacement model starts from them.
 class LatestSamples {
  public:
   void note(const models::Sample& sample);

@@ -38,7 +38,7 @@ Recorder::Recorder(fs::path directory, std::uint64_t limit_bytes, const trace::T
   prepare_directory("--record", directory_);
 }
 
-void Recorder::write(std::uint64_t number, const trace::Batch& batch) {
+void Recorder::write(std::uint64_t number, const trace::TraceBatch& batch) {
   if (!writer_) return;
   if (number != next_number_++) {
     log::warn(std::format("the trace has a gap, because {} is too slow", directory_.string()));
@@ -54,7 +54,7 @@ void Recorder::write(std::uint64_t number, const trace::Batch& batch) {
   }
 }
 
-void Recorder::open(std::uint64_t next_number, const trace::Batch& opening) {
+void Recorder::open(std::uint64_t next_number, const trace::TraceBatch& opening) {
   // Several calls may have been queued while one new file was due.
   if (!wants_opening()) return;
   open_at_ = Instant::max();
@@ -75,7 +75,7 @@ void Recorder::open(std::uint64_t next_number, const trace::Batch& opening) {
   }
 }
 
-void Recorder::put(const trace::Batch& batch) {
+void Recorder::put(const trace::TraceBatch& batch) {
   writer_->write(batch);
   if (writer_->bytes_written() > room_bytes_) make_room();
 }

@@ -18,14 +18,14 @@ class Recorder {
            const trace::TraceHeader& header);
 
   // Batches are numbered from zero. A number left out is a gap, which ends the file.
-  void write(std::uint64_t number, const trace::Batch& batch);
+  void write(std::uint64_t number, const trace::TraceBatch& batch);
   // Starts a file that goes on from batch `next_number`.
-  void open(std::uint64_t next_number, const trace::Batch& opening);
+  void open(std::uint64_t next_number, const trace::TraceBatch& opening);
   // Whether open() is due. Any thread may ask.
   bool wants_opening() const { return clock_now() >= open_at_.load(); }
 
  private:
-  void put(const trace::Batch& batch);
+  void put(const trace::TraceBatch& batch);
   void make_room();
   void stop(const std::exception& error);
 

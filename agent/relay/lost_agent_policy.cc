@@ -39,10 +39,10 @@ Verdict agent_lost(const Verdict& last, Liveness liveness) {
 }  // namespace
 
 LostAgentDecision decide_for_lost_agent(const LostAgentEvidence& evidence,
-                                        const Forwarder& forwarder, Instant now) {
+                                        const VerdictRewriter& rewriter, Instant now) {
   const auto& [report, liveness, substitute, published] = evidence;
   if (liveness == Liveness::dead) {
-    RelayedVerdict cut = forwarder.stamp(host_lost(report.verdict), now + host_lost_lease);
+    RelayedVerdict cut = rewriter.stamp(host_lost(report.verdict), now + host_lost_lease);
     if (published && published->verdict == cut.verdict &&
         published->lapses_at > now + renew_with_lease_left) {
       cut.lapses_at = published->lapses_at;
@@ -55,7 +55,7 @@ LostAgentDecision decide_for_lost_agent(const LostAgentEvidence& evidence,
   if (substitute != nullptr &&
       (liveness == Liveness::pending ||
        (liveness == Liveness::out_of_reach && substitute->verdict.state == State::cut))) {
-    return {forwarder.forward(*substitute, now)};
+    return {rewriter.forward(*substitute, now)};
   }
   // The published verdict stays if it is a cut and the probes have no result yet, or if the agent
   // may only be paused.
@@ -65,7 +65,7 @@ LostAgentDecision decide_for_lost_agent(const LostAgentEvidence& evidence,
     const Instant grace_ends = report.loss->at + silence_grace;
     if (!report.loss->ended && now < grace_ends) return {*published, grace_ends};
   }
-  return {forwarder.stamp(agent_lost(report.verdict, liveness))};
+  return {rewriter.stamp(agent_lost(report.verdict, liveness))};
 }
 
 }  // namespace precog::agent

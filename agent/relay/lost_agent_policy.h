@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "agent/relay/forwarder.h"
 #include "agent/relay/lost_shard_detector.h"
+#include "agent/relay/verdict_rewriter.h"
 
 // What a relay publishes for a shard whose agent it has lost.
 namespace precog::agent {
@@ -21,6 +21,6 @@ struct LostAgentDecision {
 };
 
 LostAgentDecision decide_for_lost_agent(const LostAgentEvidence& evidence,
-                                        const Forwarder& forwarder, Instant now);
+                                        const VerdictRewriter& rewriter, Instant now);
 
 }  // namespace precog::agent

@@ -37,13 +37,13 @@ void LostShardDetector::record_contact(bool nearby, Instant at) {
   if (!nearby) remote_.last = std::max(remote_.last, at);
 }
 
-std::vector<ProbeRequest> LostShardDetector::tick(const std::vector<ProbeOutcome>& outcomes,
+std::vector<ProbeRequest> LostShardDetector::tick(const std::vector<ShardProbeResult>& outcomes,
                                                   Instant now) {
   for (const auto& [shard, nearby] : own_shards_) record_contact(nearby, now);
   const Instant before = std::exchange(ticked_at_, now);
   const bool paused = now - before > pause_threshold;
   if (paused) reachability.restart_checks(before, now);
-  for (const ProbeOutcome& outcome : outcomes) record(outcome, now);
+  for (const ShardProbeResult& outcome : outcomes) record(outcome, now);
   for (Contact* contact : {&any_, &remote_}) {
     if (contact->last < now - upstream_silence) {
       contact->since = Instant::max();
@@ -71,7 +71,7 @@ Instant LostShardDetector::next_tick() const {
 
 std::vector<std::string> LostShardDetector::take_changed() { return std::exchange(changed_, {}); }
 
-void LostShardDetector::record(const ProbeOutcome& outcome, Instant now) {
+void LostShardDetector::record(const ShardProbeResult& outcome, Instant now) {
   reachability.record(outcome, now);
   const auto entry = suspects_.find(outcome.shard);
   if (entry == suspects_.end()) return;

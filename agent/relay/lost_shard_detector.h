@@ -37,7 +37,7 @@ class LostShardDetector {
   void remove_own_witness(const std::string& shard) { own_shards_.erase(shard); }
 
   // Call at next_tick(), with what the probes' sockets have shown since `now`.
-  std::vector<ProbeRequest> tick(const std::vector<ProbeOutcome>& outcomes, Instant now);
+  std::vector<ProbeRequest> tick(const std::vector<ShardProbeResult>& outcomes, Instant now);
   Instant next_tick() const;
   bool is_probing(const std::string& shard) const {
     return suspects_.contains(shard) || reachability.is_checking(shard);
@@ -61,7 +61,7 @@ class LostShardDetector {
     Instant since = Instant::max();  // Since when there has been contact without a break.
   };
 
-  void record(const ProbeOutcome& outcome, Instant now);
+  void record(const ShardProbeResult& outcome, Instant now);
   std::vector<ProbeRequest> due_probes(Instant now);
   void check_timeout(Entry& entry, Instant now);
   void probe_a_witness_early(Instant now);

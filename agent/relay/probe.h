@@ -23,7 +23,7 @@ enum class ProbeResult {
   local_error,  // The fault is this relay's.
 };
 
-struct ProbeOutcome {
+struct ShardProbeResult {
   std::string shard;
   ProbeResult result;
 };

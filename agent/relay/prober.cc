@@ -21,7 +21,7 @@ bool send_ping(const Descriptor& socket) {
 
 }  // namespace
 
-std::vector<ProbeOutcome> Prober::collect() {
+std::vector<ShardProbeResult> Prober::collect() {
   std::vector<pollfd> watched;
   for (const auto& [shard, probe] : probes_) {
     if (!probe.unanswered) continue;

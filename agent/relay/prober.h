@@ -14,7 +14,7 @@ namespace precog::agent {
 // never blocks, and has no timer: the LostShardDetector says when to probe.
 class Prober {
  public:
-  std::vector<ProbeOutcome> collect();
+  std::vector<ShardProbeResult> collect();
   void send(const ProbeRequest& request);
   // Closes the connections to all other shards.
   void keep_only(const std::function<bool(const std::string& shard)>& wanted);
@@ -37,7 +37,7 @@ class Prober {
                                             std::size_t index);
 
   std::map<std::string, Probe> probes_;
-  std::vector<ProbeOutcome> outcomes_;
+  std::vector<ShardProbeResult> outcomes_;
 };
 
 }  // namespace precog::agent

@@ -61,7 +61,7 @@ std::optional<ReachabilityTracker::Summary> ReachabilityTracker::take_summary() 
   return summary;
 }
 
-void ReachabilityTracker::record(const ProbeOutcome& outcome, Instant now) {
+void ReachabilityTracker::record(const ShardProbeResult& outcome, Instant now) {
   const auto check = checks_.find(outcome.shard);
   if (check == checks_.end() || check->second.unsent) return;
   if (outcome.result == ProbeResult::not_sent) check->second.unsent = true;

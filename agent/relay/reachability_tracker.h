@@ -31,7 +31,7 @@ class ReachabilityTracker {
   std::optional<Summary> take_summary();
 
   bool is_checking(const std::string& shard) const { return checks_.contains(shard); }
-  void record(const ProbeOutcome& outcome, Instant now);
+  void record(const ShardProbeResult& outcome, Instant now);
   // The relay was paused, so the checks in flight cannot measure latency, and are sent again.
   void restart_checks(Instant paused_at, Instant now);
   // The shards to probe.

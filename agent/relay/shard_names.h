@@ -14,7 +14,7 @@ bool is_local_name(const std::string& name);
 
 bool has_local_name(const Verdict& verdict);
 
-// Leaves the names that mean the same on another host. False if there are none.
+// Removes the names that are valid only on this host. Returns false if none remain.
 bool drop_local_names(Verdict& verdict);
 
 // Whether one has the other's name, or they share an IP address. Two shards may well have another

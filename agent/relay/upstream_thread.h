@@ -24,7 +24,7 @@ class UpstreamThread final : private UpstreamSupervisor::Owner {
   // `on_queued` is called on the thread whenever an event enters an empty queue.
   UpstreamThread(Dialer dialer, std::function<void()> on_queued);
 
-  // GrpcStreams to addresses that stay are not disturbed.
+  // Streams to addresses that stay are not disturbed.
   void reload(Dialer dialer);
   Batch take_batch();
 

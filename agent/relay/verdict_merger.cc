@@ -33,7 +33,7 @@ void VerdictMerger::apply_own(Update update, Instant now) {
 }
 
 void VerdictMerger::set_shadow(bool shadow) {
-  if (forwarder_.set_shadow(shadow)) index_.changed.insert_range(shards_ | std::views::keys);
+  if (rewriter_.set_shadow(shadow)) index_.changed.insert_range(shards_ | std::views::keys);
 }
 
 VerdictMerger::Changes VerdictMerger::take_changes(Instant now) {
@@ -91,11 +91,11 @@ std::optional<RelayedVerdict> VerdictMerger::decide(Id id, Shard& shard, Instant
     if (const UpstreamReport* lost = reports.last_lost()) {
       const Liveness liveness = shard.probe_target.suspect(detector_, *lost, now);
       auto decision =
-          decide_for_lost_agent({*lost, liveness, substitute, shard.published}, forwarder_, now);
+          decide_for_lost_agent({*lost, liveness, substitute, shard.published}, rewriter_, now);
       shard.review_at = std::min(shard.review_at, decision.review_at);
       return std::move(decision.verdict);
     }
-    if (substitute != nullptr) decided = forwarder_.forward(*substitute, now);
+    if (substitute != nullptr) decided = rewriter_.forward(*substitute, now);
   }
   shard.probe_target.clear_suspicion(detector_);
   return decided;
@@ -104,7 +104,7 @@ std::optional<RelayedVerdict> VerdictMerger::decide(Id id, Shard& shard, Instant
 // The first report's verdict, with the names that the others add, less any that are ambiguous.
 RelayedVerdict VerdictMerger::merge(const std::vector<const UpstreamReport*>& chosen,
                                     Instant now) const {
-  RelayedVerdict merged = forwarder_.forward(*chosen.front(), now);
+  RelayedVerdict merged = rewriter_.forward(*chosen.front(), now);
   Verdict& verdict = merged.verdict;
   for (const UpstreamReport* other : chosen | std::views::drop(1)) {
     for (auto& name : all_names(other->verdict)) {

@@ -3,11 +3,11 @@
 #include <set>
 #include <unordered_map>
 
-#include "agent/relay/forwarder.h"
 #include "agent/relay/lost_shard_detector.h"
 #include "agent/relay/probe_target.h"
 #include "agent/relay/report_index.h"
 #include "agent/relay/report_intake.h"
+#include "agent/relay/verdict_rewriter.h"
 #include "subscription/upstream_supervisor.h"
 
 namespace precog::agent {
@@ -22,8 +22,7 @@ class VerdictMerger {
     std::vector<std::string> withdrawn;  // To be passed on after the verdicts.
   };
 
-  explicit VerdictMerger(std::uint64_t agent_id)
-      : intake_{index_, agent_id}, forwarder_{agent_id} {}
+  explicit VerdictMerger(std::uint64_t agent_id) : intake_{index_, agent_id}, rewriter_{agent_id} {}
   VerdictMerger(const VerdictMerger&) = delete;  // `intake_` refers to `index_`.
   VerdictMerger& operator=(const VerdictMerger&) = delete;
 
@@ -58,7 +57,7 @@ class VerdictMerger {
 
   ReportIndex index_;
   ReportIntake intake_;
-  Forwarder forwarder_;
+  VerdictRewriter rewriter_;
   LostShardDetector detector_;
   std::unordered_map<Id, Shard> shards_;
   std::set<std::pair<Instant, Id>> due_;  // The shards that have a `review_at`.

@@ -72,12 +72,8 @@ void PersistentConnection::connect(Instant now) {
     }
     if (resolution_.wait_for(0s) != std::future_status::ready) return;
     const auto& peers = resolution_.get();
-    // Keep to the password in use until the server rejects it, and only then ask for the latest:
-    // the password file may be half-written, or have been rotated ahead of the server.
-    ConnectionSettings attempt = settings_;
-    attempt.password = nullptr;
-    connection_ = std::make_unique<Connection>(attempt, addresses_.current(peers));
-    password_ = settings_.address.password;
+    connection_ = std::make_unique<Connection>(settings_, addresses_.current(peers));
+    password_ = password_of(settings_);
     asio::error_code error;
     socket_.assign(connection_->fd(), error);
     if (error) throw ConnectionError{ErrorKind::local, error.message()};
@@ -150,9 +146,7 @@ void PersistentConnection::fail(const ConnectionError& error) {
   const bool was_working = has_replied_;
   const Instant now = clock_now();
   close();
-  if (kind == ErrorKind::auth && settings_.password)
-    settings_.address.password = settings_.password();
-  const bool has_new_password = kind == ErrorKind::auth && password_ != settings_.address.password;
+  const bool has_new_password = kind == ErrorKind::auth && password_ != password_of(settings_);
   if ((was_working && kind == ErrorKind::closed) || has_new_password) {
     connect(now);
     return;

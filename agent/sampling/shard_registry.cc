@@ -28,7 +28,7 @@ void ShardRegistry::configure(const AgentOptions& options) {
   const bool trace_misleads =
       options.shadow != shadow_ && !options.recording.record_directory.empty();
   if (!persistence_ || persistence_->options() != options.recording || trace_misleads) {
-    auto persistence = std::make_unique<Persistence>(context_.loop, options);
+    auto persistence = std::make_unique<ModelPersistence>(context_.loop, options);
     if (persistence_) persistence_->close();
     replaced_persistence_ = std::exchange(persistence_, std::move(persistence));
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "agent/recording/persistence.h"
+#include "agent/recording/model_persistence.h"
 #include "agent/sampling/ticker.h"
 #include "agent/shard_spec.h"
 
@@ -32,9 +32,9 @@ class ShardRegistry {
   bool shadow_ = false;
   asio::thread_pool file_reader_{1};
   SamplingContext context_;
-  std::unique_ptr<Persistence> persistence_;
+  std::unique_ptr<ModelPersistence> persistence_;
   // Kept until the models that use it have been replaced too.
-  std::unique_ptr<Persistence> replaced_persistence_;
+  std::unique_ptr<ModelPersistence> replaced_persistence_;
   std::vector<std::unique_ptr<Shard>> shards_;
   std::map<std::string, std::string> resolved_;  // By shard.
   Ticker ticker_;

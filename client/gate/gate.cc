@@ -10,7 +10,7 @@
 #include "common/clock.h"
 #include "common/require.h"
 #include "net/address.h"
-#include "routing/forecast_cap.h"
+#include "routing/forecast_cut_limiter.h"
 
 namespace precog {
 namespace {
@@ -44,7 +44,8 @@ GateOptions checked(GateOptions options) {
 class Gate::Impl {
  public:
   Impl(const std::vector<std::string>& shards, GateOptions options)
-      : options_{checked(std::move(options))}, cap_{options_.forecast_share, shards.size()} {
+      : options_{checked(std::move(options))},
+        forecast_limiter_{options_.forecast_share, shards.size()} {
     set_shards(shards);
     if (options_.agents.empty()) return;
     subscription_.emplace(SubscriptionOptions{.agents = options_.agents,
@@ -70,7 +71,7 @@ class Gate::Impl {
       gates.push_back(shard.gate);
     }
     shards_ = std::move(shards);
-    cap_.resize(shards_.size());
+    forecast_limiter_.resize(shards_.size());
     if (subscription_) {
       subscription_->set_shards(
           as_filter(std::views::keys(shards_) | std::ranges::to<std::vector>()));
@@ -130,7 +131,7 @@ class Gate::Impl {
     Shard& shard = found->second;
     shard.gate->impl_->update([&](routing::ShardPolicy& policy) {
       const Instant now = clock_now();
-      policy.follow(verdict, now, cap_.honours(name, verdict, now));
+      policy.follow(verdict, now, forecast_limiter_.honours(name, verdict, now));
     });
     if (options_.on_verdict && !ignoring_) options_.on_verdict(name, verdict);
     const std::lock_guard lock{mutex_};
@@ -144,7 +145,7 @@ class Gate::Impl {
   std::mutex mutex_;
   std::map<std::string, Shard> shards_;
   std::condition_variable shards_changed_;
-  routing::ForecastCap cap_;
+  routing::ForecastCutLimiter forecast_limiter_;
   bool ignoring_ = false;
   std::optional<Subscription> subscription_;  // Last, because its thread uses the rest.
 };

@@ -6,7 +6,7 @@ namespace precog::client {
 
 // Notices that one shard's server has restarted or been replaced, and then repairs all of its
 // mirrored keys, because a snapshot or a promoted replica may lack writes that are no longer
-// pending. Redis keeps the run id of the server that was last checked, so any other shows a change.
+// pending. The run id seen at the last check is stored in Redis, so a different one shows a change.
 class RestartChecker {
  public:
   RestartChecker(std::size_t shard, const VersionedCopy& copy, StaleKeys& stale, Repairer& repairer)

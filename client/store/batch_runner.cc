@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <map>
+#include <random>
 #include <ranges>
+#include <set>
 #include <thread>
+#include <utility>
 
 #include "client/store/topology_follower.h"
 #include "common/clock.h"
 #include "common/text.h"
-#include "routing/replica_info.h"
+#include "routing/replication_info.h"
 
 namespace precog::client {
 namespace {
@@ -26,43 +29,51 @@ bool runs_script(Command command) {
 }
 
 bool lead_to_the_same_step(const Outcome& a, const Outcome& b) {
+  const auto target = [](const Outcome& of) {
+    return of.target == nullptr ? nullptr : of.target->primary;
+  };
   return a.reply == b.reply && a.attempt == b.attempt && a.may_have_run == b.may_have_run &&
-         a.target == b.target;
-}
-
-routing::CallStateMachine machine_for(const Batch& batch, Instant now) {
-  return {batch.call, *batch.route, static_cast<std::uint32_t>(now.time_since_epoch().count()),
-          now};
+         target(a) == target(b);
 }
 
 }  // namespace
 
-BatchRunner::BatchRunner(const Batch& batch) : BatchRunner{batch, clock_now()} {}
-
-BatchRunner::BatchRunner(const Batch& batch, Instant now)
-    : batch_{batch}, first_{.machine = machine_for(batch, now)} {
-  first_.step = first_.machine.start(now);
+BatchRunner::BatchRunner(const Batch& batch) : batch_{batch} {
+  thread_local std::minstd_rand seeds{std::random_device{}()};
+  const Instant now = clock_now();
+  Part& whole = parts_.emplace_back(routing::CallStateMachine{
+      batch.call, *batch.route, static_cast<std::uint32_t>(seeds()), now});
+  whole.step = whole.machine.start(now);
 }
 
 void BatchRunner::send_ahead() {
-  if (first_.step.kind == StepKind::send) send(first_, true);
+  if (parts_.front().step.kind == StepKind::send) send(parts_.front(), true);
 }
 
 bool BatchRunner::receive_briefly() {
   if (!sending_) return false;
-  receive(first_, brief_share);
-  return sending_->replies == size_of(first_) && sending_->refusals.empty();
+  receive(parts_.front(), brief_share);
+  return sending_->replies == batch_.commands.size() && sending_->refusals.empty();
 }
 
+// A part that must sleep lets later ones go first, unless they share a key with it.
 void BatchRunner::finish() {
-  // Parts take turns at each sleep, so that one which keeps backing off does not starve the rest.
-  const auto is_done = [](const Part& part) { return part.step.kind == StepKind::done; };
-  do {
-    run_until_sleep(first_);
-    for (Part& part : others_) run_until_sleep(part);
-  } while (!is_done(first_) || !std::ranges::all_of(others_, is_done));
-  fill_in_results(first_);
-  for (const Part& part : others_) fill_in_results(part);
+  while (!parts_.empty()) {
+    std::set<std::string_view> waiting_keys;
+    for (auto part = parts_.begin(); part != parts_.end();) {
+      const auto must_wait = [&](std::size_t index) {
+        return waiting_keys.contains(key_at(index));
+      };
+      if (std::ranges::none_of(part->indices, must_wait)) run_until_sleep(part);
+      if (!part->outcome && part->step.kind == StepKind::done) {
+        fill_in_results(*part);
+        part = parts_.erase(part);
+        continue;
+      }
+      for (const std::size_t index : part->indices) waiting_keys.insert(key_at(index));
+      ++part;
+    }
+  }
 }
 
 std::size_t BatchRunner::size_of(const Part& part) const {
@@ -73,13 +84,17 @@ std::size_t BatchRunner::index_in_batch(const Part& part, std::size_t position) 
   return part.indices.empty() ? position : part.indices[position];
 }
 
-void BatchRunner::run_until_sleep(Part& part) {
-  auto& [machine, step, indices] = part;
+void BatchRunner::run_until_sleep(PartIterator part) {
+  auto& [machine, step, indices, outcome] = *part;
   do {
+    if (outcome) {
+      step = machine.on_outcome(*std::exchange(outcome, std::nullopt), clock_now());
+      continue;
+    }
     switch (step.kind) {
       case StepKind::send:
-        if (!sending_ || sending_->trip.is_unsent()) send(part, false);
-        receive(part, 1);
+        if (!sending_ || sending_->trip.is_unsent()) send(*part, false);
+        receive(*part, 1);
         finish_sending(part);
         break;
       case StepKind::hold:
@@ -90,14 +105,8 @@ void BatchRunner::run_until_sleep(Part& part) {
         std::this_thread::sleep_until(step.until);
         step = machine.on_wake(clock_now());
         break;
-      case StepKind::look_up:
-        step = machine.on_route(current_route(index_in_batch(part, 0)), clock_now());
-        break;
-      case StepKind::fall_back: {
-        const Outcome outcome = ask_fallback();
-        step = machine.on_outcome(outcome, clock_now());
-        break;
-      }
+      case StepKind::look_up: step = machine.on_route(split_by_route(part), clock_now()); break;
+      case StepKind::fall_back: outcome = ask_fallback(); break;
       case StepKind::done: return;
     }
   } while (step.kind != StepKind::sleep);
@@ -134,6 +143,7 @@ void BatchRunner::receive(const Part& part, double share) {
       if (outcome.reply != ReplyClass::served && !part.step.to_primary) continue;
     }
     batch_.results[index].reply = *std::move(reply);
+    if (!fallback_failed_) batch_.results[index].detail.clear();
   }
 }
 
@@ -155,13 +165,13 @@ Outcome BatchRunner::outcome_of_reply(const Reply& reply, std::size_t index,
 }
 
 // Reports the attempt to the gate, once however many commands it carried, and takes the next step.
-void BatchRunner::finish_sending(Part& part) {
-  const routing::Step& step = part.step;
+void BatchRunner::finish_sending(PartIterator part) {
+  const routing::Step& step = part->step;
   ShardGate& gate = server_of(step.node).gate();
-  if (sending_->replies == size_of(part) && sending_->refusals.empty()) {
+  if (sending_->replies == size_of(*part) && sending_->refusals.empty()) {
     sending_.reset();
     gate.report(step.permit, Attempt::answered);
-    part.step = part.machine.on_outcome(routing::served, clock_now());
+    part->step = part->machine.on_served();
     return;
   }
 
@@ -171,21 +181,21 @@ void BatchRunner::finish_sending(Part& part) {
     outcomes[position] = outcome;
     if (outcome.attempt != Attempt::answered) attempt = outcome.attempt;
   }
-  for (std::size_t position = outcomes.size(); position < size_of(part); ++position) {
+  for (std::size_t position = outcomes.size(); position < size_of(*part); ++position) {
     outcomes.push_back(sending_->trip.failure());
     attempt = outcomes.back().attempt;
     if (!step.to_primary) continue;
-    Result& result = batch_.results[index_in_batch(part, position)];
+    Result& result = batch_.results[index_in_batch(*part, position)];
     if (!fallback_failed_ && !sending_->trip.detail().empty())
       result.detail = sending_->trip.detail();
   }
   sending_.reset();
   gate.report(step.permit, attempt);
-  split(part, outcomes);
+  split_by_outcome(part, outcomes);
 }
 
 // Gives each different outcome a part of its own, with a copy of the state machine.
-void BatchRunner::split(Part& part, const std::vector<Outcome>& outcomes) {
+void BatchRunner::split_by_outcome(PartIterator part, const std::vector<Outcome>& outcomes) {
   struct Group {
     Outcome outcome;
     std::vector<std::size_t> indices;
@@ -194,9 +204,9 @@ void BatchRunner::split(Part& part, const std::vector<Outcome>& outcomes) {
   // Parts run in turn, so a command may not join one that runs before the last with its key.
   std::map<std::string_view, std::size_t> last_group_of_key;
   for (const auto& [position, outcome] : std::views::enumerate(outcomes)) {
-    const std::size_t index = index_in_batch(part, position);
+    const std::size_t index = index_in_batch(*part, position);
     const bool is_over = outcome.reply == ReplyClass::served;
-    std::size_t& last = last_group_of_key[batch_.keys.empty() ? "" : batch_.keys[index]];
+    std::size_t& last = last_group_of_key[key_at(index)];
     std::size_t chosen = is_over ? 0 : last;
     while (chosen < groups.size() && !lead_to_the_same_step(groups[chosen].outcome, outcome))
       ++chosen;
@@ -206,12 +216,12 @@ void BatchRunner::split(Part& part, const std::vector<Outcome>& outcomes) {
     if (!is_over) last = chosen;
   }
 
-  const routing::CallStateMachine before = part.machine;
-  for (Group& group : groups) {
-    Part& next = &group == &groups.front() ? part : others_.emplace_back(before);
-    next.indices = std::move(group.indices);
-    next.step = next.machine.on_outcome(group.outcome, clock_now());
+  const auto next = std::next(part);
+  for (Group& group : groups | std::views::drop(1)) {
+    parts_.insert(next, {part->machine, {}, std::move(group.indices), group.outcome});
   }
+  part->indices = std::move(groups.front().indices);
+  part->outcome = groups.front().outcome;
 }
 
 Outcome BatchRunner::ask_fallback() {
@@ -225,10 +235,21 @@ Outcome BatchRunner::ask_fallback() {
   return routing::served;
 }
 
-const Route& BatchRunner::current_route(std::size_t index) {
+// Returns the present route of the part's first key. Commands on other routes get a new part.
+const Route& BatchRunner::split_by_route(PartIterator part) {
   if (batch_.topology == nullptr) return *batch_.route;
-  return snapshots_.emplace_back(batch_.topology->registry().snapshot())
-      ->router.route(batch_.keys[index]);
+  const KeyRouter& router = snapshots_.emplace_back(batch_.topology->registry().snapshot())->router;
+  const Route& route = router.route(key_at(index_in_batch(*part, 0)));
+  std::vector<std::size_t> here;
+  std::vector<std::size_t> elsewhere;
+  for (std::size_t position = 0; position < size_of(*part); ++position) {
+    const std::size_t index = index_in_batch(*part, position);
+    (&router.route(key_at(index)) == &route ? here : elsewhere).push_back(index);
+  }
+  part->indices = std::move(here);
+  if (!elsewhere.empty())
+    parts_.insert(std::next(part), {part->machine, part->step, std::move(elsewhere)});
+  return route;
 }
 
 const Route* BatchRunner::route_to(const Endpoint& endpoint) {
@@ -250,7 +271,8 @@ void BatchRunner::fill_in_results(const Part& part) {
     part.machine.fill_in(result);
     if (result.source == Result::Source::none) {
       result.reply = {};
-      if (result.detail.empty()) result.detail = batch_.route->error;
+      if (result.detail.empty() && result.reason == Reason::unavailable)
+        result.detail = batch_.route->error;
     } else if (result.reason == Reason::none || result.answered()) {
       result.detail.clear();
     }

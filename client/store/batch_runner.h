@@ -53,7 +53,10 @@ class BatchRunner {
     routing::CallStateMachine machine;
     routing::Step step;
     std::vector<std::size_t> indices;  // Into the batch. Empty means the whole batch.
+    // Kept from the machine until the part's turn, so that its next step is decided at that time.
+    std::optional<routing::Outcome> outcome;
   };
+  using PartIterator = std::list<Part>::iterator;
 
   // The `send` step that is under way.
   struct Sending {
@@ -66,30 +69,30 @@ class BatchRunner {
     std::vector<std::pair<std::size_t, routing::Outcome>> refusals;
   };
 
-  BatchRunner(const Batch& batch, Instant now);
-
   std::size_t size_of(const Part& part) const;
   static std::size_t index_in_batch(const Part& part, std::size_t position);
+  std::string_view key_at(std::size_t index) const {
+    return batch_.keys.empty() ? "" : batch_.keys[index];
+  }
 
-  void run_until_sleep(Part& part);
+  void run_until_sleep(PartIterator part);
   void send(const Part& part, bool only_if_idle);
   void receive(const Part& part, double share);
   routing::Outcome outcome_of_reply(const Reply& reply, std::size_t index,
                                     const routing::Step& step);
-  void finish_sending(Part& part);
-  void split(Part& part, const std::vector<routing::Outcome>& outcomes);
+  void finish_sending(PartIterator part);
+  void split_by_outcome(PartIterator part, const std::vector<routing::Outcome>& outcomes);
   routing::Outcome ask_fallback();
-  const Route& current_route(std::size_t index);
+  const Route& split_by_route(PartIterator part);
   const Route* route_to(const Endpoint& endpoint);
   void fill_in_results(const Part& part);
 
   const Batch batch_;
-  Part first_;
-  std::list<Part> others_;
+  // These keep alive the routes and servers that were looked up, so they are destroyed last.
+  std::list<ServerRegistry::Snapshot> snapshots_;
+  std::list<Part> parts_;  // Those that are unfinished. For any one key, they are in order.
   std::optional<Sending> sending_;
   bool fallback_failed_ = false;
-  std::list<ServerRegistry::Snapshot>
-      snapshots_;  // They keep alive the routes that were looked up.
 };
 
 // Runs a command on one server, and never holds or retries it.

@@ -82,16 +82,14 @@ std::vector<Result> RedisStore::pipeline(std::span<const std::vector<std::string
 routing::CallParameters RedisStore::begin_call(Scope scope, const CallOptions& options) const {
   require(options.scope != Scope::connects, "a command's scope is reads, writes or growth");
   const Instant began = options.started ? to_instant(*options.started) : clock_now();
-  // Long enough to stand for no deadline at all, and short enough not to overflow.
-  constexpr Duration longest = std::chrono::years{1};
-  return {
-      .intent = {.scope = options.scope.value_or(scope),
-                 .sheddable = options.sheddable,
-                 .repeatable = options.repeatable},
-      .budget = {began, began + std::min(options.deadline.value_or(options_.deadline), longest)},
-      .attempt_timeout = options_.attempt_timeout,
-      .allow_stale = options.allow_stale,
-      .max_staleness = options.max_staleness};
+  return {.intent = {.scope = options.scope.value_or(scope),
+                     .sheddable = options.sheddable,
+                     .repeatable = options.repeatable},
+          .budget = {began,
+                     began + std::min(options.deadline.value_or(options_.deadline), longest_wait)},
+          .attempt_timeout = options_.attempt_timeout,
+          .allow_stale = options.allow_stale,
+          .max_staleness = options.max_staleness};
 }
 
 Fallback RedisStore::own_fallback(const CallOptions& options) {

@@ -9,6 +9,9 @@
 
 namespace precog::client {
 
+// Long enough to stand for no limit at all, and short enough not to overflow.
+inline constexpr Duration longest_wait = std::chrono::years{1};
+
 // The part of a Store that talks to Redis: it sends each command to its shard. It knows nothing of
 // origins or second stores, which the cache and the mirror add on top. Thread-safe.
 class RedisStore {

@@ -3,7 +3,7 @@
 #include "client/store/batch_runner.h"
 #include "common/clock.h"
 #include "common/require.h"
-#include "routing/replica_info.h"
+#include "routing/replication_info.h"
 
 namespace precog::client {
 namespace {
@@ -77,6 +77,8 @@ TopologyFollower::TopologyFollower(const StoreOptions& options, ServerRegistry& 
 TopologyFollower::~TopologyFollower() { registry_.set_verdict_listener({}); }
 
 void TopologyFollower::add_redirect_target(const Endpoint& endpoint) {
+  // The usual target is known already, and its caller should not wait for a table being published.
+  if (registry_.find(endpoint.name())) return;
   const std::lock_guard lock{publish_mutex_};
   if (registry_.find(endpoint.name()) || redirect_targets_.size() >= max_redirect_targets) return;
   redirect_targets_.push_back(endpoint);

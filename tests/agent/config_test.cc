@@ -11,7 +11,7 @@
 namespace precog {
 namespace {
 
-Ran check_config(std::string_view text) {
+RunResult check_config(std::string_view text) {
   const lab::ScratchDirectory folder;
   return run_precog({"agent", "--config", folder.write("precog.toml", text), "--check"});
 }
@@ -62,7 +62,7 @@ TEST_CASE("a configuration file is valid however it was saved") {
            "redis = 'A:1'\n[shard-deadline]\n'redis://a:1/3' = '20 ms'",
            "sentinel = 'a'\nshard-deadline = {'my set' = '1s'}",
        }) {
-    const Ran ran = check_config(text);
+    const RunResult ran = check_config(text);
     CHECK(ran.errors.empty());
     CHECK(ran.status == 0);
   }
@@ -93,7 +93,7 @@ TEST_CASE("a bad configuration file is refused with its line and cause, and no p
       {std::string(70'000, '#'), "limit of 64 KB"},
   };
   for (const auto& [text, words] : mistakes) {
-    const Ran ran = check_config(text);
+    const RunResult ran = check_config(text);
     CHECK(ran.status == 1);
     CHECK_THAT(ran.errors, Catch::Contains(words) && !Catch::Contains("unter"));
     CHECK(std::ranges::count(ran.errors, '\n') == 1);
@@ -160,7 +160,7 @@ TEST_CASE("a cut stands through a reload that changes the deadline, and the trac
 
   run.agent.process().signal(SIGTERM);
   REQUIRE(run.agent.process().wait(30s) == 0);
-  const Ran replay = run_precog({"replay", run.folder.path() / "traces", "--json"});
+  const RunResult replay = run_precog({"replay", run.folder.path() / "traces", "--json"});
   const auto cuts = [](const std::string& lines, std::string_view mark) {
     std::vector<std::string> ages;
     for (const auto line : split(lines, '\n')) {

@@ -6,9 +6,9 @@
 
 #include "agent/serving/caller.h"
 #include "agent/serving/overrides.h"
-#include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/reserved_port.h"
 #include "tools/lab/scratch_directory.h"
 
@@ -199,7 +199,7 @@ TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
 }
 
 TEST_CASE("an order at a sidecar or at a relay reaches the relay's subscribers, over mutual TLS") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const TlsFiles own = authority.issue("agent");
   const TlsFiles ops = authority.issue("ops");
   const lab::RedisServer redis;
@@ -279,7 +279,7 @@ TEST_CASE("a wrong order is refused with its reason, and a drain in shadow says 
 }
 
 TEST_CASE("with TLS, an order needs a certificate that names an admin") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const lab::ReservedPort redis;
   const lab::AgentProcess agent{with_tls({"--redis", redis.address(), "--allow-anonymous",
                                           "--admin", "ops", "spiffe://example/deploy"},
@@ -294,7 +294,7 @@ TEST_CASE("with TLS, an order needs a certificate that names an admin") {
     CHECK_THAT(run_order(agent, with_tls(drain, files), 1), Contains("--admin"));
     CHECK_THAT(run_order(agent, with_tls(suspend, files), 1), Contains("--admin"));
   }
-  const Authority other;
+  const CertificateAuthority other;
   TlsFiles impostor = other.issue("ops");
   impostor.ca = anonymous.ca;
   run_order(agent, with_tls(drain, impostor), 1);
@@ -308,7 +308,7 @@ TEST_CASE("with TLS, an order needs a certificate that names an admin") {
 }
 
 TEST_CASE("a reload changes who is an admin") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const lab::ScratchDirectory folder;
   const lab::ReservedPort redis;
   const std::string config = folder.write("precog.toml", R"(admin = ["leaver"])");

@@ -109,7 +109,7 @@ TEST_CASE("servers whose replies pass a limit are blind, and their neighbour is 
   CHECK(watch.comes_to(neighbour.address(), State::cut));
 }
 
-// By itself, so that a slow machine can still read at this rate.
+// This is a test of its own, so that a slow machine can still read at this rate.
 TEST_CASE("a server whose every reply is large is blind") {
   const FakeRedis server{{{"PING", FakeRedis::replies(FakeRedis::bulk(repeated("x", 900'000)))}}};
   Watch watch{{"--redis", server.address()}, patient_deadline};

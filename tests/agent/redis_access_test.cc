@@ -4,9 +4,9 @@
 #include <csignal>
 
 #include "redis/login.h"
-#include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/reserved_port.h"
 #include "tools/lab/scratch_directory.h"
 #include "tools/lab/sentinel_set.h"
@@ -47,28 +47,33 @@ TEST_CASE("a password file in UTF-16 is refused, with the remedy") {
              Catch::Contains("save it as UTF-8"));
 }
 
-TEST_CASE("the last good password stands while its file is missing, empty, garbled or a pipe") {
+TEST_CASE("the last good password is kept while its file is missing, empty, garbled or a pipe") {
   const lab::ScratchDirectory folder;
   const std::string file = folder.write("password", "first\n");
   LoginFactory logins{{.password_file = file}};
   CHECK_FALSE(logins(parse_redis_address("redis://:own@a")).password);
-  const auto latest = logins(parse_redis_address("a")).password;
-  CHECK(latest() == "first");
+  const ConnectionSettings settings = logins(parse_redis_address("a"));
+  const auto after_rejection = [&] {
+    settings.on_login_rejected();
+    return settings.password();
+  };
+  CHECK(after_rejection() == "first");
   folder.write("password", "second\n");
-  CHECK(latest() == "second");
+  CHECK(settings.password() == "first");  // Until the server rejects it.
+  CHECK(after_rejection() == "second");
 
   folder.write("password", "");
-  CHECK(latest() == "second");
+  CHECK(after_rejection() == "second");
   folder.write("password", {"a\0", 2});
-  CHECK(latest() == "second");
+  CHECK(after_rejection() == "second");
   std::filesystem::remove(file);
-  CHECK(latest() == "second");
+  CHECK(after_rejection() == "second");
   REQUIRE(mkfifo(file.c_str(), 0600) == 0);
-  CHECK(latest() == "second");
+  CHECK(after_rejection() == "second");
 
   std::filesystem::remove(file);
   folder.write("password", "\n");
-  CHECK(latest().empty());
+  CHECK(after_rejection().empty());
 }
 
 TEST_CASE("a password from a pipe is read once, and neither a reload nor a rejection blocks") {
@@ -156,7 +161,7 @@ TEST_CASE("a shard is watched over a unix socket, and its verdicts served on one
 }
 
 TEST_CASE("TLS checks the server's authority and name") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const TlsFiles files = authority.issue("redis", "DNS:localhost");
   const lab::ReservedPort tls_port;
   const std::string port = std::to_string(tls_port.number());
@@ -181,8 +186,8 @@ TEST_CASE("TLS checks the server's authority and name") {
 }
 
 TEST_CASE("the agent takes up a new authority and certificate toward Redis, with no signal") {
-  const Authority old_authority;
-  const Authority new_authority;
+  const CertificateAuthority old_authority;
+  const CertificateAuthority new_authority;
   const TlsFiles server = old_authority.issue("redis");
   const TlsFiles mine = old_authority.issue("agent");
   const TlsFiles renewed = new_authority.issue("both");

@@ -5,13 +5,13 @@
 
 namespace precog {
 
-struct Ran {
+struct RunResult {
   std::optional<int> status;
   std::string output;
   std::string errors;
 };
 
-inline Ran run_precog(std::vector<std::string> arguments) {
+inline RunResult run_precog(std::vector<std::string> arguments) {
   const lab::ScratchDirectory folder;
   arguments.insert(arguments.begin(), lab::sibling_program("precog"));
   lab::Process process{arguments,

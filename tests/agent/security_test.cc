@@ -8,9 +8,9 @@
 
 #include "agent/serving/publisher.h"
 #include "net/channel.h"
-#include "tests/agent/authority.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/reserved_port.h"
 #include "tools/lab/scratch_directory.h"
 
@@ -121,8 +121,8 @@ class HeldStreams {
 }  // namespace
 
 TEST_CASE("each side of mutual TLS refuses a stranger, and the client is told why") {
-  const Authority ours;
-  const Authority theirs;
+  const CertificateAuthority ours;
+  const CertificateAuthority theirs;
   const TlsFiles own = ours.issue("agent", "IP:127.0.0.1,DNS:agents.example");
   const TlsFiles client = ours.issue("client");
   const TlsFiles stranger = theirs.issue("client");
@@ -148,8 +148,8 @@ TEST_CASE("each side of mutual TLS refuses a stranger, and the client is told wh
 }
 
 TEST_CASE("the server takes up new TLS files, passes over bad ones, and drops no stream") {
-  const Authority first;
-  const Authority second;
+  const CertificateAuthority first;
+  const CertificateAuthority second;
   const TlsFiles first_client = first.issue("client");
   const TlsFiles second_client = second.issue("client");
   const TlsFiles renewed = second.issue("agent");
@@ -176,8 +176,8 @@ TEST_CASE("the server takes up new TLS files, passes over bad ones, and drops no
 }
 
 TEST_CASE("a gate takes up new TLS files without a restart") {
-  const Authority first;
-  const Authority second;
+  const CertificateAuthority first;
+  const CertificateAuthority second;
   MountedSecret secret{first.issue("client")};
   const Server server{{.tls = second.issue("agent")}};
   const Gate gate{{"a:1"}, {.agents = {server.port.address()}, .agent_tls = secret.files()}};
@@ -192,7 +192,7 @@ TEST_CASE("a client obeys no distant agent without TLS unless it is told to") {
 }
 
 TEST_CASE("the commands speak TLS, and name a bad file or a failed handshake in one line") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const TlsFiles own = authority.issue("agent");
   const TlsFiles client = authority.issue("client");
   const lab::ReservedPort redis;
@@ -214,7 +214,8 @@ TEST_CASE("the commands speak TLS, and name a bad file or a failed handshake in 
       {start({folder.write("huge", std::string(2 << 20, 'x'))}), "limit of 1 MB"},
       {{"agent", "--redis", redis.address(), "--listen", agent.address(), "--admin", "ops"},
        "needs --tls-cert"},
-      {with_tls({"status", agent.address()}, {.ca = Authority{}.certificate()}), "No such file"},
+      {with_tls({"status", agent.address()}, {.ca = CertificateAuthority{}.certificate()}),
+       "No such file"},
       {with_tls({"status", agent.address()}, {.ca = client.certificate}), "trusted authority"},
   };
   for (const auto& [arguments, words] : mistakes) {

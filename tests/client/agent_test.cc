@@ -2,8 +2,8 @@
 #include <precog/subscription.h>
 
 #include "common/clock.h"
-#include "tests/agent/authority.h"
 #include "tests/client/fixtures.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/postgres_server.h"
 #include "tools/lab/scratch_directory.h"
@@ -185,7 +185,7 @@ TEST_CASE_METHOD(Watched, "the store example reads PostgreSQL through a freeze")
 }
 
 TEST_CASE_METHOD(Watched, "the Python example falls back through a freeze") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const lab::AgentProcess secure{with_tls({"--redis", redis.address()}, authority.issue("agent"))};
   const TlsFiles tls = authority.issue("client");
   std::vector<std::string> command{"/usr/bin/python3", PYTHON_EXAMPLE, "127.0.0.1",

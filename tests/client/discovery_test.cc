@@ -138,6 +138,18 @@ TEST_CASE("a store follows a Cluster as its slots and nodes change") {
   CHECK(parts[1].reply.text == "3");
   CHECK(parts[2].reply.text == "11");
 
+  INFO("a command does not overtake an earlier one for its key that is backing off");
+  const auto refusals = [&] {
+    return info_field(cluster.primary(0), "errorstat_TRYAGAIN") +
+           info_field(added, "errorstat_TRYAGAIN");
+  };
+  const std::vector<std::vector<std::string_view>> ordered{{"MGET", a, b}, {"EXPIRE", a, "999"}};
+  auto running = in_background([&] { return store.pipeline(ordered); });
+  REQUIRE(eventually([&] { return added.reply_contains({"INFO", "keyspace"}, "expires=1"); }));
+  const std::string refusals_before_expire = refusals();
+  CHECK(running.get()[1].answered());
+  CHECK(refusals() == refusals_before_expire);
+
   lab::Cluster::finish_move(key_slot(a), cluster.primary(0), added);
   CHECK(store.call({"INCR", b}).reply.integer == 12);
   REQUIRE(

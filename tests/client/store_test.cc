@@ -43,6 +43,16 @@ TEST_CASE("results tell a value, a missing key and an error apart") {
   CHECK_THROWS_AS(Store{options_for({})}, std::invalid_argument);
 }
 
+TEST_CASE("the longest deadline and timeout that can be given mean no limit") {
+  const lab::RedisServer redis;
+  auto options = options_for({{redis.address()}});
+  options.attempt_timeout = options.deadline = Duration::max();
+  options.origin = origin_of;
+  Store store{options};
+  CHECK(store.set("k", "v").answered());
+  CHECK(store.get("k").source == Source::primary);
+}
+
 TEST_CASE("a password in a URL reaches no name and no result") {
   const lab::RedisServer guarded{{"--requirepass", "a@hunter2"}};
   const lab::RedisServer without_auth{{"--rename-command", "AUTH", ""}};

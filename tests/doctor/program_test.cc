@@ -10,8 +10,8 @@
 
 #include "common/clock.h"
 #include "common/text.h"
-#include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/reserved_port.h"
 #include "tools/lab/scratch_directory.h"
 
@@ -223,7 +223,7 @@ TEST_CASE("a server that cannot be examined is an error, and no report") {
 }
 
 TEST_CASE("a server is examined over TLS, and each mistake in the TLS flags is explained") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const TlsFiles files = authority.issue("redis");
   const lab::ReservedPort port;
   const lab::RedisServer redis{{"--tls-port", std::to_string(port.number()), "--tls-cert-file",

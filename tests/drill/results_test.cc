@@ -2,9 +2,9 @@
 
 #include <catch2/catch.hpp>
 
+#include "tools/drill/goal_checks.h"
 #include "tools/drill/reports.h"
 #include "tools/drill/strategy_config.h"
-#include "tools/drill/target_checks.h"
 #include "tools/lab/scratch_directory.h"
 
 namespace precog::drill {
@@ -26,7 +26,7 @@ ScenarioResult result_of(const char* scenario, const char* arm, double bad, doub
 }
 
 bool is_met(std::string_view aim, const Results& contest, const Results& sweep = {}) {
-  for (const TargetCheck& target : check_targets(contest, sweep)) {
+  for (const GoalCheck& target : check_targets(contest, sweep)) {
     if (target.aim.starts_with(aim)) return target.met;
   }
   throw std::logic_error{"no such target"};

@@ -12,7 +12,7 @@
 #include "redis/samples/info_parser.h"
 #include "redis/samples/latency_reports.h"
 #include "redis/topology.h"
-#include "tests/fuzz/damage.h"
+#include "tests/fuzz/mutate.h"
 #include "tools/cli/agent_command.h"
 #include "tools/cli/config_file.h"
 #include "tools/lab/redis_server.h"
@@ -247,7 +247,7 @@ TEST_CASE("a damaged trace replays as far as it is whole") {
     trace::TraceHeader header = fixture.header();
     header.batches_before = 1;
     trace::TraceWriter writer{folder.path() / "intact", header};
-    for (trace::Batch batch; fixture.read(batch);) {
+    for (trace::TraceBatch batch; fixture.read(batch);) {
       for (auto& event : batch.events) {
         if (auto* status = std::get_if<models::ConnectionStatus>(&event.sample))
           *status = {models::ConnectionStatus::Kind::serving};

@@ -4,8 +4,8 @@
 #include <list>
 
 #include "agent/relay/upstream_thread.h"
-#include "tests/agent/authority.h"
 #include "tests/agent/watched_redis.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/reserved_port.h"
 #include "tools/lab/scratch_directory.h"
 
@@ -141,7 +141,7 @@ TEST_CASE("a new relay's first snapshot waits for its upstreams") {
 }
 
 TEST_CASE("a relay shows its certificate upstream, and checks the name that it was given") {
-  const Authority authority;
+  const CertificateAuthority authority;
   const TlsFiles files = authority.issue("agent", "DNS:localhost");
   const auto by_name = [](const lab::AgentProcess& agent) {
     return "localhost:" + std::to_string(parse_agent_address(agent.address()).port);
@@ -187,7 +187,7 @@ TEST_CASE("a relay that cannot reach a shard does not cut it when its sidecar st
 TEST_CASE("any answer to a relay's probe means alive") {
   const lab::RedisServer locked{{"--requirepass", "secret"}};
   const lab::RedisServer full{{"--maxclients", "1"}};
-  const Authority authority;
+  const CertificateAuthority authority;
   const TlsFiles files = authority.issue("redis");
   const lab::ReservedPort secure;
   const lab::RedisServer tls{{"--tls-port", std::to_string(secure.number()), "--tls-cert-file",

@@ -77,7 +77,7 @@ struct RelayFixture {
     for (const Instant end = now + length; now < end;) {
       now += probe_tick;
       if (witness_is_nearby) detector.record_contact(*witness_is_nearby, now);
-      std::vector<ProbeOutcome> outcomes;
+      std::vector<ShardProbeResult> outcomes;
       for (const auto& name : answering) {
         if (!probed_at.contains(name) || now < probed_at[name] + latency) continue;
         probed_at.erase(name);

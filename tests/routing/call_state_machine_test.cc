@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #include <set>
 
-#include "routing/replica_info.h"
+#include "routing/replication_info.h"
 #include "tests/support/policy_node.h"
 #include "tests/support/verdicts.h"
 

@@ -4,7 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "routing/concurrency_limiter.h"
-#include "routing/forecast_cap.h"
+#include "routing/forecast_cut_limiter.h"
 #include "routing/shard_policy.h"
 #include "tests/support/verdicts.h"
 
@@ -248,7 +248,7 @@ TEST_CASE("whatever happens, the fast path is truthful and the gate recovers wit
 }
 
 TEST_CASE("only a share of the shards is cut on forecasts at once") {
-  ForecastCap cap{0.34, 6};
+  ForecastCutLimiter cap{0.34, 6};
   CHECK(cap.honours("a", forecast(), at(0s)));
   CHECK(cap.honours("b", forecast(), at(0s)));
   CHECK_FALSE(cap.honours("c", forecast(), at(0s)));
@@ -258,7 +258,7 @@ TEST_CASE("only a share of the shards is cut on forecasts at once") {
   CHECK(cap.honours("c", forecast(), at(1s)));
   CHECK_FALSE(cap.honours("e", forecast(), at(max_lease - 1ms)));
   CHECK(cap.honours("e", forecast(), at(max_lease)));
-  CHECK(ForecastCap{0.34, 1}.honours("a", forecast(), at(0s)));
+  CHECK(ForecastCutLimiter{0.34, 1}.honours("a", forecast(), at(0s)));
 }
 
 TEST_CASE("the pool is patient with a burst, but not with a queue that stands") {

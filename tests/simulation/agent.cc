@@ -24,7 +24,7 @@ class Agent::Process final : private UpstreamSupervisor::Owner {
         ready_at_{env_.now + longest_relay_start} {
     agent.checker_.started(agent.machine_);
     std::uint64_t epoch = (env_.now + agent.machine_.clock_error).time_since_epoch().count();
-    for (const Server& server : env_.servers) {
+    for (const SimulatedServer& server : env_.servers) {
       if (server.host != agent.machine_.index) continue;
       samplers_.emplace_back(env_, server, epoch++, [this](const Verdict& verdict) {
         agent_.checker_.decided_verdict(agent_.machine_, verdict);
@@ -50,7 +50,7 @@ class Agent::Process final : private UpstreamSupervisor::Owner {
     for (Stream* stream : subscribers()) stream->serve(cache_, id_);
   }
 
-  void drain(const Server& server, Duration length) {
+  void drain(const SimulatedServer& server, Duration length) {
     if (overrides_.shards_called(server.name).empty()) return;
     agent_.checker_.drained(agent_.machine_, server, env_.now + length);
     overrides_.drain(server.name, length, "the operator", env_.now);
@@ -81,10 +81,10 @@ class Agent::Process final : private UpstreamSupervisor::Owner {
 
   // A probe that meets a broken path is lost for good, which is the worst that TCP could do.
   void probe() {
-    std::vector<agent::ProbeOutcome> outcomes;
+    std::vector<agent::ShardProbeResult> outcomes;
     for (std::size_t index = 0; index < shard_count; ++index) {
       auto& probe = probes_[index];
-      const Server& server = env_.servers[index];
+      const SimulatedServer& server = env_.servers[index];
       if (!probe) continue;
       if (!reaches(server) || !merger_.detector().is_probing(server.name)) {
         probe.reset();
@@ -105,7 +105,7 @@ class Agent::Process final : private UpstreamSupervisor::Owner {
     publish_changes();
   }
 
-  bool reaches(const Server& server) {
+  bool reaches(const SimulatedServer& server) {
     const Machine& machine = agent_.machine_;
     return !machine.firewalled && env_.connects(machine, env_.machines[server.host]);
   }
@@ -165,7 +165,7 @@ void Agent::kill(bool noticed) {
   process_.reset();
 }
 
-void Agent::drain(const Server& server, Duration length) {
+void Agent::drain(const SimulatedServer& server, Duration length) {
   if (process_ && env_.runs(machine_)) process_->drain(server, length);
 }
 

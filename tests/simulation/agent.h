@@ -20,7 +20,7 @@ class Agent {
   void advance();
   // Unless `noticed`, its subscribers' streams only fall silent.
   void kill(bool noticed);
-  void drain(const Server& server, Duration length);
+  void drain(const SimulatedServer& server, Duration length);
   void suspend(Duration length);
 
  private:

@@ -18,7 +18,7 @@ void CheckedNode::report(const Permit& permit, Attempt attempt, Instant now) {
 }
 
 CallDriver::CallDriver(Environment& env, Checker& checker, RedisServers& servers,
-                       const ClientTopology& topology, std::shared_ptr<CallRecord> call)
+                       const ClientTopology& topology, std::shared_ptr<CheckedCall> call)
     : env_{env},
       checker_{checker},
       servers_{servers},
@@ -61,7 +61,7 @@ std::optional<routing::Step> CallDriver::next_step() {
 
 std::optional<Outcome> CallDriver::send() {
   const auto& node = static_cast<const CheckedNode&>(*step_.node);
-  const Server& server = env_.servers[node.server];
+  const SimulatedServer& server = env_.servers[node.server];
   const bool reaches = env_.connects(*call_->client, env_.machines[server.host]);
   if (!request_) {
     if (env_.now >= step_.budget.ends) return Outcome{.reason = Reason::queue};

@@ -36,7 +36,7 @@ struct ClientTopology {
 class CallDriver {
  public:
   CallDriver(Environment& env, Checker& checker, RedisServers& servers,
-             const ClientTopology& topology, std::shared_ptr<CallRecord> call);
+             const ClientTopology& topology, std::shared_ptr<CheckedCall> call);
 
   // Takes every step that is possible now. Returns whether the call is over.
   bool advance();
@@ -51,7 +51,7 @@ class CallDriver {
   Checker& checker_;
   RedisServers& servers_;
   const ClientTopology& topology_;
-  const std::shared_ptr<CallRecord> call_;
+  const std::shared_ptr<CheckedCall> call_;
   routing::CallStateMachine machine_;
   routing::Step step_;
   std::shared_ptr<Request> request_;

@@ -40,7 +40,7 @@ void Checker::decided_verdict(const Machine& sidecar, const Verdict& verdict) {
   ++counts_[verdict.forecast ? "forecast cuts" : "detected cuts"];
   if (verdict.forecast) return;
   // It learns of the end of a fault by its next probe, once it runs.
-  const Server& server = env_.servers[shard];
+  const SimulatedServer& server = env_.servers[shard];
   Instant known = std::max(server.stalled_until, server.down_until);
   if (view(sidecar, shard).cut_since) known = std::max(known, sidecar.paused_until);
   require(server.served_at <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
@@ -55,7 +55,7 @@ void Checker::relayed(const Machine& agent, const Verdict& verdict) {
 void Checker::check_host_lost(const Machine& relay, std::size_t shard) {
   ++counts_["cuts by a relay"];
   lease(relay, shard, env_.now + relay_lease);
-  const Server& server = env_.servers[shard];
+  const SimulatedServer& server = env_.servers[shard];
   const Machine& host = env_.machines[server.host];
   // From where the relay stands, a host that it alone cannot reach is dead.
   Instant silent_until = std::max({server.stalled_until, server.down_until, server.frozen_until,
@@ -77,7 +77,7 @@ void Checker::withdrawn(const Machine& agent, const std::string& shard) {
   seen = {.leased_until = seen.leased_until};
 }
 
-void Checker::drained(const Machine& agent, const Server& server, Instant until) {
+void Checker::drained(const Machine& agent, const SimulatedServer& server, Instant until) {
   lease(agent, env_.index_of(server.name), until + max_lease);
 }
 
@@ -158,13 +158,13 @@ void Checker::recorded(const Machine& client, std::size_t shard, const Permit& p
   known = tripped || (known && !proved);
 }
 
-void Checker::sent_call(CallRecord& call, std::size_t server) {
+void Checker::sent_call(CheckedCall& call, std::size_t server) {
   const auto before = std::exchange(call.last_sent_to, server);
   if (before && call.writes())
     ++counts_[before == server ? "writes that were retried" : "writes that were rerouted"];
 }
 
-void Checker::ran(CallRecord& call) {
+void Checker::ran(CheckedCall& call) {
   ++call.runs;
   if (!call.writes()) return;
   if (call.status) ++counts_["writes that ran after their caller gave up"];
@@ -177,7 +177,7 @@ void Checker::ran(CallRecord& call) {
           "a write is repeated only if its caller allows it", *call.client, call.range);
 }
 
-void Checker::finished(CallRecord& call, const Result& result) {
+void Checker::finished(CheckedCall& call, const Result& result) {
   using Status = Result::Status;
   const auto promise = [&](bool kept, const char* what) {
     require(kept, what, *call.client, call.range);

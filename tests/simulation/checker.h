@@ -20,7 +20,7 @@ struct Admission {
 };
 
 // What an application asked for, what it was told, and what really happened.
-struct CallRecord {
+struct CheckedCall {
   const Machine* client = nullptr;
   std::size_t range = 0;
   routing::CallParameters parameters;
@@ -51,7 +51,7 @@ class Checker {
   void decided_verdict(const Machine& sidecar, const Verdict& verdict);
   void relayed(const Machine& agent, const Verdict& verdict);
   void withdrawn(const Machine& agent, const std::string& shard);
-  void drained(const Machine& agent, const Server& server, Instant until);
+  void drained(const Machine& agent, const SimulatedServer& server, Instant until);
 
   // GrpcStreams.
   void sent(const Machine& agent, const Update& update);
@@ -65,9 +65,9 @@ class Checker {
                 bool tripped);
 
   // Calls.
-  void sent_call(CallRecord& call, std::size_t server);
-  void ran(CallRecord& call);
-  void finished(CallRecord& call, const Result& result);
+  void sent_call(CheckedCall& call, std::size_t server);
+  void ran(CheckedCall& call);
+  void finished(CheckedCall& call, const Result& result);
 
   void require(bool kept, const char* promise, const Machine& machine, std::size_t shard) const;
 

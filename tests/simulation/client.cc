@@ -41,7 +41,7 @@ void Client::start() {
   checker_.started(machine_);
   subscription_.emplace(env_, checker_, machine_, agents_, names_,
                         [this](const Verdict& verdict) { follow(verdict); });
-  process_.emplace(routing::ForecastCap{GateOptions{}.forecast_share, shards()});
+  process_.emplace(routing::ForecastCutLimiter{GateOptions{}.forecast_share, shards()});
   auto& [nodes, routes, primaries] = process_->topology;
   while (nodes.size() < shards())
     nodes.emplace_back(checker_, machine_, nodes.size(), env_.rng.seed());
@@ -69,16 +69,16 @@ void Client::refresh_topology() {
 
 void Client::begin_call() {
   Rng& rng = env_.rng;
-  const auto call = std::make_shared<CallRecord>(
-      CallRecord{.client = &machine_,
-                 .range = rng.below(shards()),
-                 .parameters = {.intent = {.scope = all_scopes[rng.below(3)],
-                                           .sheddable = rng.one_in(8),
-                                           .repeatable = rng.one_in(4)},
-                                .budget = {env_.now, env_.now + deadline},
-                                .allow_stale = rng.one_in(3),
-                                .has_external_fallback = rng.one_in(2)},
-                 .is_script = rng.one_in(10)});
+  const auto call = std::make_shared<CheckedCall>(
+      CheckedCall{.client = &machine_,
+                  .range = rng.below(shards()),
+                  .parameters = {.intent = {.scope = all_scopes[rng.below(3)],
+                                            .sheddable = rng.one_in(8),
+                                            .repeatable = rng.one_in(4)},
+                                 .budget = {env_.now, env_.now + deadline},
+                                 .allow_stale = rng.one_in(3),
+                                 .has_external_fallback = rng.one_in(2)},
+                  .is_script = rng.one_in(10)});
   process_->calls.emplace_back(env_, checker_, servers_, process_->topology, call);
 }
 

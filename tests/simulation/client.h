@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "routing/forecast_cap.h"
+#include "routing/forecast_cut_limiter.h"
 #include "tests/simulation/call_driver.h"
 #include "tests/simulation/subscription.h"
 
@@ -30,7 +30,7 @@ class Client {
 
  private:
   struct Process {
-    routing::ForecastCap cap;
+    routing::ForecastCutLimiter cap;
     ClientTopology topology;
     std::list<CallDriver> calls;
   };

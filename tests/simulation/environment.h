@@ -57,7 +57,7 @@ struct Path {
 };
 
 // A Redis server.
-struct Server {
+struct SimulatedServer {
   std::size_t host = 0;
   std::string name;
   models::ThreadState stall_state = models::ThreadState::runnable;
@@ -107,7 +107,7 @@ struct Environment {
   Rng rng;
   std::array<Machine, machine_count> machines;  // The hosts, then the relays, then the clients.
   std::array<std::array<Path, machine_count>, machine_count> paths;
-  std::array<Server, shard_count> servers;
+  std::array<SimulatedServer, shard_count> servers;
   std::array<KeyRange, shard_count> ranges;
   bool is_cluster = false;
   std::array<std::vector<Stream*>, machine_count> streams;  // By the agent that was dialled.

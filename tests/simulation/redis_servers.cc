@@ -15,8 +15,8 @@ void RedisServers::advance() {
 }
 
 bool RedisServers::serve(Request& request) {
-  const Server& server = env_.servers[request.server];
-  CallRecord& call = *request.call;
+  const SimulatedServer& server = env_.servers[request.server];
+  CheckedCall& call = *request.call;
   if (env_.now < server.down_until) {
     request.state = Request::State::connection_lost;
     return true;
@@ -38,7 +38,7 @@ std::string RedisServers::refusal_of(const Request& request) {
   if (env_.now < env_.servers[request.server].down_until + loading_time) {
     return "LOADING Redis is loading the dataset in memory";
   }
-  const CallRecord& call = *request.call;
+  const CheckedCall& call = *request.call;
   const bool is_primary = env_.primary_of(call.range) == request.server;
   if (!env_.is_cluster) {
     const bool may_run = is_primary || call.parameters.intent.scope == Scope::reads;

@@ -9,7 +9,7 @@ namespace precog::simulation {
 
 // One attempt at a call, on its way to a server or waiting there.
 struct Request {
-  std::shared_ptr<CallRecord> call;
+  std::shared_ptr<CheckedCall> call;
   std::size_t server = 0;
   bool asking = false;
   bool readonly = false;

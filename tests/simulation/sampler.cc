@@ -7,7 +7,8 @@ namespace precog::simulation {
 using models::InfoField;
 using StatusKind = models::ConnectionStatus::Kind;
 
-Sampler::Sampler(Environment& env, const Server& server, std::uint64_t epoch, VerdictSink sink)
+Sampler::Sampler(Environment& env, const SimulatedServer& server, std::uint64_t epoch,
+                 VerdictSink sink)
     : env_{env},
       server_{server},
       sink_{std::move(sink)},

@@ -15,7 +15,7 @@ class Sampler {
  public:
   using VerdictSink = std::function<void(const Verdict&)>;
 
-  Sampler(Environment& env, const Server& server, std::uint64_t epoch, VerdictSink sink);
+  Sampler(Environment& env, const SimulatedServer& server, std::uint64_t epoch, VerdictSink sink);
 
   void advance();
 
@@ -33,7 +33,7 @@ class Sampler {
   void publish(Instant now);
 
   const Environment& env_;
-  const Server& server_;
+  const SimulatedServer& server_;
   const VerdictSink sink_;
   const bool sees_process_;
   models::Engine engine_{deadline, {}};

@@ -90,7 +90,7 @@ std::string World::fault_log() const {
 
 void World::advance() {
   const Instant now = env_.now += step;
-  for (Server& server : env_.servers) {
+  for (SimulatedServer& server : env_.servers) {
     if (now >= std::max({server.stalled_until, server.down_until, server.frozen_until,
                          server.hiccup_until}))
       server.served_at = now;
@@ -128,7 +128,7 @@ void World::recover() {
 
 void World::check_long_stall() {
   const std::size_t shard = env_.rng.below(shard_count);
-  Server& server = env_.servers[shard];
+  SimulatedServer& server = env_.servers[shard];
   server.stall_state = ThreadState::runnable;
   server.stalled_until = log_fault(server.name + " stalls, alone", deadline + 1200ms);
   advance(deadline);
@@ -148,7 +148,7 @@ void World::check_dead_host() {
       log_fault(host.name + (vanishes ? " vanishes" : " loses every process"), 1200ms);
   kill(host, until, !vanishes);
   if (vanishes) host.isolated_until = until;
-  for (Server& server : env_.servers) {
+  for (SimulatedServer& server : env_.servers) {
     if (server.host == host.index) server.down_until = until;
   }
   // A firewalled relay can only pass on what its twin finds, and first keeps its last verdict for a
@@ -186,7 +186,7 @@ void World::inject_process_fault() {
     Machine& host = any_host();
     host.paused_until =
         std::max(host.paused_until, log_fault(host.name + " freezes", any_length()));
-    for (Server& server : env_.servers) {
+    for (SimulatedServer& server : env_.servers) {
       if (server.host == host.index) server.frozen_until = host.paused_until + 3ms;
     }
   }
@@ -223,7 +223,7 @@ void World::inject_network_fault() {
 
 void World::inject_server_fault() {
   Rng& rng = env_.rng;
-  Server& server = any_server();
+  SimulatedServer& server = any_server();
   const std::size_t kind = rng.below(8);
   if (kind < 4) {
     constexpr std::array states{ThreadState::runnable, ThreadState::stopped,
@@ -240,7 +240,7 @@ void World::inject_server_fault() {
       server.hiccup_until = log_fault(server.name + " hiccups", rng.between(1ms, 6ms));
   } else if (server.full_at < env_.now) {
     const Instant full_at = log_fault("all memory fills", rng.between(2s, 4s));
-    for (Server& each : env_.servers) {
+    for (SimulatedServer& each : env_.servers) {
       each.fill_from = env_.now;
       each.full_at = full_at;
     }
@@ -250,7 +250,7 @@ void World::inject_server_fault() {
 // A resharding in a Cluster, and otherwise a failover. Half of the time the old primary is stalled.
 void World::move_keys() {
   const std::size_t index = env_.rng.below(shard_count);
-  Server& server = env_.servers[index];
+  SimulatedServer& server = env_.servers[index];
   const Duration migration = env_.rng.between(0s, 300ms);
   env_.ranges[index] = {
       .moves_at = env_.now + migration,
@@ -269,7 +269,7 @@ void World::inject_operator_command() {
     log_fault(name + " is told to suspend", length);
     agents_[index].suspend(length);
   } else {
-    const Server& server = any_server();
+    const SimulatedServer& server = any_server();
     log_fault(name + " is told to drain " + server.name, length);
     agents_[index].drain(server, length);
   }
@@ -284,7 +284,7 @@ void World::pause_a_probing_relay() {
 
 void World::fail_over_to_a_lagging_relay() {
   Machine& relay = either_relay();
-  Server& server = any_server();
+  SimulatedServer& server = any_server();
   Machine& host = env_.machines[server.host];
   pause(relay, 600ms);
   Instant& down_until = env_.path(relay, host).down_until;

@@ -42,7 +42,7 @@ class World {
   Machine& any_machine() { return env_.machines[env_.rng.below(machine_count)]; }
   Machine& any_host() { return env_.machines[env_.rng.below(host_count)]; }
   Machine& either_relay() { return env_.machines[host_count + env_.rng.below(2)]; }
-  Server& any_server() { return env_.servers[env_.rng.below(shard_count)]; }
+  SimulatedServer& any_server() { return env_.servers[env_.rng.below(shard_count)]; }
 
   Environment env_;
   EventCounts& counts_;

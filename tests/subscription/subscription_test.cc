@@ -43,7 +43,7 @@ TEST_CASE("a table believes its stream, but not a new stream that is behind the 
   CHECK_FALSE(takes(about("a", ok(), 3)));
   CHECK_FALSE(takes(about("a", ok(), 4)));
   CHECK(takes(about("a", ok(), 5)));
-  CHECK_FALSE(table.next_lapse());
+  CHECK(table.next_lapse() == Instant::max());
 
   table.change_stream({});
   Verdict restarted = about("a", ok(), 2);
@@ -69,13 +69,13 @@ TEST_CASE("after a failover, a table waits before it believes an agent's earlier
   CHECK(table.apply(of_run(4, cut()), at(0s)).empty());
   SECTION("the new relay was only behind") {
     CHECK(table.apply(of_run(5, ok()), at(1s)).size() == 1);
-    CHECK_FALSE(table.next_lapse());
+    CHECK(table.next_lapse() == Instant::max());
   }
   SECTION("the agent's clock was set back") {
     CHECK(table.apply(of_run(4, ok()), at(1s)).empty());
     CHECK(table.next_lapse() == at(max_lease));
     CHECK(table.lapse_leases(at(max_lease)).at(0).epoch == 4);
-    CHECK_FALSE(table.next_lapse());
+    CHECK(table.next_lapse() == Instant::max());
   }
 }
 
@@ -116,7 +116,7 @@ TEST_CASE("a table of all shards forgets those that are withdrawn, renamed or le
         Lines{"d ok", "b ok"});
   CHECK(apply({.snapshot = true}) == Lines{"c blind", "d blind", "b blind"});
   CHECK(table.all().empty());
-  CHECK_FALSE(table.next_lapse());
+  CHECK(table.next_lapse() == Instant::max());
 }
 
 TEST_CASE("subscribers spread over a pair of agents, and outlive either") {

@@ -98,7 +98,7 @@ void write_example(const std::filesystem::path& path) {
 // Reads as much of the file as it can. Returns whether the file was complete.
 bool read_events(const std::filesystem::path& path, std::vector<Event>& events) try {
   TraceReader reader{path};
-  for (Batch batch; reader.read(batch);) {
+  for (TraceBatch batch; reader.read(batch);) {
     events.insert(events.end(), batch.events.begin(), batch.events.end());
   }
   return reader.finished();
@@ -116,7 +116,7 @@ TEST_CASE("a trace gives back all that was written, now and by the first release
     const TraceHeader& header = reader.header();
     CHECK((header.run == 42 && header.wall_offset == 5h && header.deadline == 100ms));
     CHECK((header.shadow && header.parameters == example_parameters()));
-    Batch opening;
+    TraceBatch opening;
     REQUIRE(reader.read(opening));
     CHECK(opening.starts.at(1).name == "b:2");
     check_example(opening.starts.at(0).learned_state);
@@ -169,7 +169,7 @@ TEST_CASE("INFO fields are matched by name, and what a later release adds is ski
   Info info;
   info[InfoField::keys] = 100;
   info[InfoField::run_id] = 102;
-  Batch batch;
+  TraceBatch batch;
   BatchDecoder{header}.decode(wire, batch);
   CHECK(batch.events == std::vector<Event>{{0, Instant{20us}, info}});
 

@@ -84,7 +84,7 @@ struct RecorderFeed {
 
   void pass(int seconds) {
     for (; seconds > 0; --seconds) {
-      trace::Batch batch;
+      trace::TraceBatch batch;
       const Instant now{1s * number};
       for (int i = 0; i < 50; ++i) {
         batch.events.push_back(

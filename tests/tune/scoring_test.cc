@@ -16,7 +16,7 @@ using enum ThreadState;
 struct Shard : lab::SampleBuilder {
   std::vector<Recording> record(const std::string& name = "shard") {
     if (!ends_abruptly) rest(2s);
-    trace::Batch batch{.starts = {{.name = name, .at = samples.front().first}}};
+    trace::TraceBatch batch{.starts = {{.name = name, .at = samples.front().first}}};
     for (const auto& [at, sample] : samples) batch.events.push_back({0, at, sample});
     {
       trace::TraceWriter writer{directory.path() / "trace", {.deadline = 100ms}};

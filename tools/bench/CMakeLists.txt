@@ -1,4 +1,4 @@
-# Nothing here is built by default. The target `benchmarks` builds it all.
+# Each is built on request. The linter compiles them all, so none goes stale.
 set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 add_custom_target(benchmarks)
 
@@ -6,7 +6,7 @@ function(precog_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}_bench)
   precog_sources(${name}_bench ${name}_bench.cc ${arg_SOURCES})
-  target_precompile_headers(${name}_bench REUSE_FROM precog_headers)
+  precog_reuse_precompiled(${name}_bench precog_headers)
   target_link_libraries(${name}_bench PRIVATE precog_lab ${arg_LIBRARIES})
   add_dependencies(benchmarks ${name}_bench)
 endfunction()
@@ -22,7 +22,7 @@ target_link_libraries(precog_bench PUBLIC precog_agent precog_lab)
 
 precog_benchmark(agent
   SOURCES detection.cc doctor_cost.cc forecasts.cc fork_forecasts.cc needless_cuts.cc soak.cc
-  LIBRARIES precog_bench)
+  LIBRARIES precog_bench precog_drill)
 precog_benchmark(client SOURCES store_overload.cc store_vs_hiredis.cc LIBRARIES PkgConfig::hiredis)
 precog_benchmark(defaults LIBRARIES precog_bench precog_tune)
 target_compile_definitions(defaults_bench

@@ -28,13 +28,13 @@ std::function<double(double)> draw_curve(bool bursty) {
   };
 }
 
-struct Leads {
+struct LeadTimes {
   double warning;
   double cut;
 };
 
 // Takes memory or connections along the curve, whatever the verdict, until the first refusal.
-Leads use_up(bool memory, bool bursty) {
+LeadTimes use_up(bool memory, bool bursty) {
   constexpr int steps = 400;
   const lab::RedisServer redis{{"--maxmemory", "40mb", "--maxclients", memory ? "1000" : "405"}};
   const AgentFixture fixture{{redis.address()}};
@@ -145,7 +145,7 @@ void frequent_scripts() {
 void forecast_exhaustion() {
   constexpr int repeats = 3;
   auto plateau = std::async(std::launch::async, warning_after_plateau);
-  std::vector<std::pair<std::string, std::vector<std::future<Leads>>>> cases;
+  std::vector<std::pair<std::string, std::vector<std::future<LeadTimes>>>> cases;
   for (const bool memory : {true, false}) {
     for (const bool bursty : {true, false}) {
       auto& [label, runs] = cases.emplace_back();
@@ -158,7 +158,7 @@ void forecast_exhaustion() {
     std::vector<double> warnings;
     std::vector<double> cuts;
     for (auto& run : runs) {
-      const Leads leads = run.get();
+      const LeadTimes leads = run.get();
       warnings.push_back(leads.warning);
       cuts.push_back(leads.cut);
     }

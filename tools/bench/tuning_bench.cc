@@ -96,11 +96,11 @@ void tune_unfamiliar_workload(const fs::path& folder) {
 }
 
 // The batches of a recording's first shard, with times that count from its start.
-std::vector<trace::Batch> first_shard(const fs::path& folder) {
+std::vector<trace::TraceBatch> first_shard(const fs::path& folder) {
   trace::TraceReader reader{find_recordings({folder}, ignore).at(0).files.at(0)};
-  std::vector<trace::Batch> batches;
+  std::vector<trace::TraceBatch> batches;
   std::optional<Duration> origin;
-  for (trace::Batch batch; reader.read(batch);) {
+  for (trace::TraceBatch batch; reader.read(batch);) {
     std::erase_if(batch.events, [](const auto& event) { return event.shard != 0; });
     if (batch.events.empty()) continue;
     origin = origin.value_or(batch.events.front().at.time_since_epoch());
@@ -120,21 +120,22 @@ struct TraceShape {
 // Writes one run of an agent, in which each shard repeats `usual`, and now and then `rare`, if
 // there is one.
 void write_run(const fs::path& folder, std::uint64_t run, const TraceShape& shape,
-               const std::vector<trace::Batch>& usual, const std::vector<trace::Batch>& rare = {}) {
-  trace::Batch opening;
+               const std::vector<trace::TraceBatch>& usual,
+               const std::vector<trace::TraceBatch>& rare = {}) {
+  trace::TraceBatch opening;
   for (std::uint32_t shard = 0; shard < shape.shards; ++shard) {
     opening.starts.push_back({.shard = shard, .name = std::format("shard-{}-{}", run, shard)});
   }
   trace::TraceHeader header{.run = run, .deadline = 250ms};
   std::optional<trace::TraceWriter> writer;
   int files = 0;
-  const auto write = [&](const trace::Batch& batch, Duration offset) {
+  const auto write = [&](const trace::TraceBatch& batch, Duration offset) {
     const Instant now = batch.events.front().at + offset;
     if (now >= Instant{shape.length * files / shape.files} && files < shape.files) {
       writer.emplace(folder / std::format("{}-{}.trace", run, files++), header);
-      writer->write(header.batches_before == 0 ? trace::Batch{} : opening);
+      writer->write(header.batches_before == 0 ? trace::TraceBatch{} : opening);
     }
-    trace::Batch copies;
+    trace::TraceBatch copies;
     if (header.batches_before++ == 0) copies = opening;
     for (const auto& event : batch.events) {
       for (const auto& start : opening.starts) {
@@ -147,7 +148,7 @@ void write_run(const fs::path& folder, std::uint64_t run, const TraceShape& shap
   for (Duration now{}; now < shape.length;) {
     const auto& part = now >= next_rare ? rare : usual;
     if (&part == &rare) next_rare += shape.rare_every;
-    for (const trace::Batch& batch : part) write(batch, now);
+    for (const trace::TraceBatch& batch : part) write(batch, now);
     now += part.back().events.back().at.time_since_epoch() + 50ms;
   }
 }

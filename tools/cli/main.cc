@@ -102,7 +102,9 @@ int main(int argc, char** argv) {
     precog::cli::finish_output();
     return status;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "precog: %s\n", error.what());
+    const char* reason =
+        std::ferror(stdout) != 0 ? "cannot write to standard output" : error.what();
+    std::fprintf(stderr, "precog: %s\n", reason);
     return 1;
   }
 }

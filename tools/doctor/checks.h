@@ -54,6 +54,6 @@ std::span<const Encoding> encodings();
 bool replicates(const Facts& facts);
 
 // The level and limit of a resource as the agent measures them. `cause` names it, as in a verdict.
-std::optional<models::Usage> measure_usage(std::string_view cause, const Facts& facts);
+std::optional<models::ResourceUsage> measure_usage(std::string_view cause, const Facts& facts);
 
 }  // namespace precog::doctor

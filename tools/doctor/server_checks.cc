@@ -52,7 +52,7 @@ bool doubles_whole_tables(const NamedValues& info) {
 
 std::span<const Encoding> encodings() { return encoding_settings; }
 
-std::optional<models::Usage> measure_usage(std::string_view cause, const Facts& facts) {
+std::optional<models::ResourceUsage> measure_usage(std::string_view cause, const Facts& facts) {
   models::ServerReadings readings{
       .info = facts.info, .settings = facts.settings, .deadline = facts.deadline};
   if (facts.host.known()) readings.update(facts.host->room);

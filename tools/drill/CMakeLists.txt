@@ -16,7 +16,7 @@ precog_component(drill
   sentinel_timing.cc
   shard_prober.cc
   strategy_config.cc
-  target_checks.cc
+  goal_checks.cc
   threshold_model.cc
   timing.cc
   trial.cc)

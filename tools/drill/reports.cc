@@ -4,10 +4,10 @@
 #include <format>
 #include <ranges>
 
+#include "tools/drill/goal_checks.h"
 #include "tools/drill/scenario.h"
 #include "tools/drill/scoring.h"
 #include "tools/drill/strategy_config.h"
-#include "tools/drill/target_checks.h"
 #include "tools/report/chart.h"
 #include "tools/report/page.h"
 #include "tools/report/table.h"

@@ -12,7 +12,7 @@ std::string as_text(const Results& contest, const Results& sweep);
 std::string as_markdown(const Results& contest, const Results& sweep);
 std::string as_html(const Results& contest, const Results& sweep);
 
-// Wasted waiting against needless diversion: the sweep's, or without one the contest's.
+// Charts wasted waiting against needless diversion, from the sweep, or else from the contest.
 report::Markup tradeoff_chart(const Results& contest, const Results& sweep);
 
 }  // namespace precog::drill

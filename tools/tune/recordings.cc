@@ -98,7 +98,7 @@ class RecordingReader {
   const ConsumerFactory& make_consumer_;
   const Notify& notify_;
   std::map<std::uint32_t, std::unique_ptr<SegmentConsumer>> consumers_;
-  trace::Batch batch_;
+  trace::TraceBatch batch_;
   std::uint64_t next_batch_ = 0;
 };
 

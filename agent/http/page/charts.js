@@ -1,7 +1,7 @@
 // A shard's charts of latency, connections and memory, drawn as SVG.
 
 import {make} from './dom.js';
-import {bytes, count, cutState, duration, roughly, timeToFault} from './words.js';
+import {bytes, count, cutState, duration, roughly, timeToFault} from './format.js';
 
 /** @import {Cut, Points, Shard, TimeSeries} from './data.js' */
 

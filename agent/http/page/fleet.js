@@ -1,7 +1,7 @@
 // The view of all shards: counts by state, a card for each cluster, and a table.
 
 import {causeAndEvidence, link, make, table, view} from './dom.js';
-import {count, headline, role, roughly, stateDescriptions, stateLabels, states, timeToFault} from './words.js';
+import {count, headline, role, roughly, stateDescriptions, stateLabels, states, timeToFault} from './format.js';
 
 /** @import {Cluster, Counts, FleetReply, ShardSummary, State} from './data.js' */
 

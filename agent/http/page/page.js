@@ -3,7 +3,7 @@
 import {link, make, show, view} from './dom.js';
 import {fleetHeadline, overview, shardList} from './fleet.js';
 import {shardDetails} from './shard.js';
-import {count, headline, roughly, timeOfDay} from './words.js';
+import {count, headline, roughly, timeOfDay} from './format.js';
 
 /** @import {FleetReply, ShardReply, State} from './data.js' */
 

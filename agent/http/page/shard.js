@@ -4,7 +4,7 @@ import {charts} from './charts.js';
 import {causeAndEvidence, link, make, table} from './dom.js';
 import {
   count, cutState, duration, headline, role, roughly, sourceKind, stateDescriptions, timeOfDay, timeToFault,
-} from './words.js';
+} from './format.js';
 
 /** @import {Agent, Cut, Shard, ShardReply} from './data.js' */
 

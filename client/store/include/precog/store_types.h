@@ -54,7 +54,8 @@ struct SentinelOptions {
   int database = 0;
 };
 
-// Keys that live in a second store as well as in Redis. For fixed shards, as storage.
+// Keys that live in a second store as well as in Redis. Only for a fixed list of shards, in the
+// storage arrangement.
 struct MirrorOptions {
   std::shared_ptr<SecondStore> store;
   std::vector<std::string> prefixes;  // Of the mirrored keys. "" mirrors all.

@@ -14,10 +14,10 @@ struct RelayedVerdict {
   bool operator==(const RelayedVerdict&) const = default;
 };
 
-// Makes the changes that every verdict undergoes on its way through this agent.
-class Forwarder {
+// Adds this agent to a verdict's path, applies shadow mode, and turns a lapsed cut blind.
+class VerdictRewriter {
  public:
-  explicit Forwarder(std::uint64_t agent_id) : agent_id_{agent_id} {}
+  explicit VerdictRewriter(std::uint64_t agent_id) : agent_id_{agent_id} {}
 
   // Whether to mark other agents' verdicts as not to be enforced. Returns whether that is a change.
   bool set_shadow(bool shadow);

@@ -18,11 +18,11 @@ namespace precog::agent {
 
 // Connects the shards' models to the recorder and the state store, where those are turned on. It
 // runs on the event loop, and leaves the disk to other threads, except to read a new shard's state.
-class Persistence {
+class ModelPersistence {
  public:
-  Persistence(asio::io_context& loop, const AgentOptions& options);
-  Persistence(const Persistence&) = delete;
-  ~Persistence();
+  ModelPersistence(asio::io_context& loop, const AgentOptions& options);
+  ModelPersistence(const ModelPersistence&) = delete;
+  ~ModelPersistence();
 
   const RecordingOptions& options() const { return options_; }
 
@@ -60,7 +60,7 @@ class Persistence {
   asio::steady_timer timer_;
 
   std::optional<Recorder> recorder_;
-  trace::Batch batch_;
+  trace::TraceBatch batch_;
   std::uint64_t batch_number_ = 0;
   std::optional<Worker> trace_worker_;
 

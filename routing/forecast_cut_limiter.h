@@ -13,9 +13,9 @@ namespace precog::routing {
 // Limits how many forecast cuts are obeyed at once. Forecasts can come together, as when every
 // shard saves on the hour, and the fallback cannot take them all. The first to come are obeyed.
 // When one of those ends, the next other cut to be renewed takes its place.
-class ForecastCap {
+class ForecastCutLimiter {
  public:
-  ForecastCap(double share, std::size_t shards) : share_{share} { resize(shards); }
+  ForecastCutLimiter(double share, std::size_t shards) : share_{share} { resize(shards); }
 
   void resize(std::size_t shards) {
     limit_ =

@@ -10,9 +10,9 @@
 namespace precog {
 
 // A certificate authority that lives in a temporary directory.
-class Authority {
+class CertificateAuthority {
  public:
-  Authority() { make_certificate("authority", {}); }
+  CertificateAuthority() { make_certificate("authority", {}); }
 
   std::string certificate() const { return folder_.path() / "authority.crt"; }
 

@@ -1,4 +1,4 @@
-#include "routing/replica_info.h"
+#include "routing/replication_info.h"
 
 #include "common/text.h"
 #include "proto/replica_fitness.h"

@@ -1,4 +1,4 @@
-#include "tools/drill/target_checks.h"
+#include "tools/drill/goal_checks.h"
 
 #include <algorithm>
 #include <format>
@@ -10,7 +10,7 @@
 namespace precog::drill {
 namespace {
 
-using TargetChecks = std::vector<TargetCheck>;
+using TargetChecks = std::vector<GoalCheck>;
 
 // The totals of each arm over some scenarios, if all of them were run.
 std::vector<ArmTotal> totals_over(const Results& results,
@@ -68,7 +68,7 @@ void check_waiting(std::string_view suite, std::vector<ArmTotal> sums, TargetChe
   if (!ours || !best_rival(sums)) return;
   std::erase_if(sums,
                 [&](const ArmTotal& t) { return !is_rival(t.arm) || t.needless > ours->needless; });
-  TargetCheck target{
+  GoalCheck target{
       std::format("{}: at most a fifth of the wasted waiting of any rival setting with "
                   "no more needless",
                   suite),
@@ -121,7 +121,7 @@ void check_against_static(const std::vector<ArmTotal>& sums, TargetChecks& targe
        2 * ours->needless <= fixed->needless && ours->wasted_wait_ms <= fixed->wasted_wait_ms});
 }
 
-TargetCheck check_overload(const ScenarioResult& ours) {
+GoalCheck check_overload(const ScenarioResult& ours) {
   const auto early_cuts = std::ranges::count_if(ours.story().verdicts(), [&](const auto& verdict) {
     return verdict.state() == "cut" && verdict.at_ms() < ours.story().faults(0).from_ms();
   });
@@ -130,7 +130,7 @@ TargetCheck check_overload(const ScenarioResult& ours) {
           ours.capacity_share() >= 0.85 && early_cuts == 0};
 }
 
-TargetCheck check_exhaustion(const ScenarioResult& ours) {
+GoalCheck check_exhaustion(const ScenarioResult& ours) {
   const auto lead = [](bool happened, double ms) {
     return happened ? std::format("at {:+.2f} s", ms / 1000) : "never";
   };
@@ -141,7 +141,7 @@ TargetCheck check_exhaustion(const ScenarioResult& ours) {
       ours.warned_ms() <= -5000 && ours.cut_ms() >= -2000 && ours.cut_ms() < 0 && ours.cuts() == 1};
 }
 
-TargetCheck check_periodic(const ScenarioResult& ours) {
+GoalCheck check_periodic(const ScenarioResult& ours) {
   constexpr int stalls_to_learn = 6;
   const auto& faults = ours.story().faults();
   const auto later = faults.begin() + std::min(stalls_to_learn, faults.size());
@@ -155,7 +155,7 @@ TargetCheck check_periodic(const ScenarioResult& ours) {
 
 }  // namespace
 
-std::vector<TargetCheck> check_targets(const Results& contest, const Results& sweep) {
+std::vector<GoalCheck> check_targets(const Results& contest, const Results& sweep) {
   TargetChecks targets;
   const auto whole = totals_over(contest, contest_scenarios());
   check_freeze(contest, targets);

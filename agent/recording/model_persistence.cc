@@ -1,4 +1,4 @@
-#include "agent/recording/persistence.h"
+#include "agent/recording/model_persistence.h"
 
 #include <asio/post.hpp>
 
@@ -18,10 +18,10 @@ constexpr int longest_backlog = 16;
 }  // namespace
 
 // Wraps a model, and records each sample that it observes.
-class Persistence::RecordingModel final : public models::Model {
+class ModelPersistence::RecordingModel final : public models::Model {
  public:
-  RecordingModel(Persistence& persistence, std::uint32_t shard, std::string name, Duration deadline,
-                 std::unique_ptr<Model> model)
+  RecordingModel(ModelPersistence& persistence, std::uint32_t shard, std::string name,
+                 Duration deadline, std::unique_ptr<Model> model)
       : persistence_{persistence},
         shard_{shard},
         name_{std::move(name)},
@@ -47,14 +47,14 @@ class Persistence::RecordingModel final : public models::Model {
   trace::ShardState state(Instant now) const { return {name_, deadline_, learned_state(now)}; }
 
   // Adds to the first batch of a new file what a replay needs to start from `now`.
-  void add_to_opening(Instant now, trace::Batch& opening) const {
+  void add_to_opening(Instant now, trace::TraceBatch& opening) const {
     opening.starts.push_back({shard_, name_, now, learned_state(now), deadline_});
     for (const auto& sample : latest_samples_.samples())
       opening.events.push_back({shard_, now, sample});
   }
 
  private:
-  Persistence& persistence_;
+  ModelPersistence& persistence_;
   std::uint32_t shard_;
   std::string name_;
   Duration deadline_;
@@ -63,7 +63,7 @@ class Persistence::RecordingModel final : public models::Model {
 };
 
 template <typename Job>
-void Persistence::Worker::post(Job job) {
+void ModelPersistence::Worker::post(Job job) {
   ++backlog;
   asio::post(thread, [this, job = std::move(job)] {
     job();
@@ -71,7 +71,7 @@ void Persistence::Worker::post(Job job) {
   });
 }
 
-Persistence::Persistence(asio::io_context& loop, const AgentOptions& options)
+ModelPersistence::ModelPersistence(asio::io_context& loop, const AgentOptions& options)
     : options_{options.recording},
       timer_{loop},
       save_trigger_{save_interval, clock_now() + save_interval} {
@@ -92,11 +92,11 @@ Persistence::Persistence(asio::io_context& loop, const AgentOptions& options)
   if (store_ || recorder_) arm();
 }
 
-Persistence::~Persistence() = default;
+ModelPersistence::~ModelPersistence() = default;
 
-std::unique_ptr<models::Model> Persistence::attach(const std::string& shard, Duration deadline,
-                                                   std::unique_ptr<models::Model> model,
-                                                   const std::optional<Handover>& handover) {
+std::unique_ptr<models::Model> ModelPersistence::attach(const std::string& shard, Duration deadline,
+                                                        std::unique_ptr<models::Model> model,
+                                                        const std::optional<Handover>& handover) {
   trace::ShardStart start{
       .shard = next_shard_++, .name = shard, .at = clock_now(), .deadline = deadline};
   if (handover) {
@@ -114,7 +114,7 @@ std::unique_ptr<models::Model> Persistence::attach(const std::string& shard, Dur
   return model;
 }
 
-void Persistence::close() {
+void ModelPersistence::close() {
   timer_.cancel();
   if (recorder_) send_batch();
   for (auto* worker : {&trace_worker_, &state_worker_}) {
@@ -122,7 +122,7 @@ void Persistence::close() {
   }
 }
 
-void Persistence::arm() {
+void ModelPersistence::arm() {
   timer_.expires_after(batch_interval);
   timer_.async_wait(lifetime_.guard([this](asio::error_code error) {
     if (error) return;
@@ -132,13 +132,13 @@ void Persistence::arm() {
   }));
 }
 
-void Persistence::send_batch() {
-  trace::Batch batch = std::exchange(batch_, {});
+void ModelPersistence::send_batch() {
+  trace::TraceBatch batch = std::exchange(batch_, {});
   batch_.events.reserve(batch.events.size() * 3 / 2);
   const std::uint64_t number = batch_number_++;
   if (trace_worker_->backlog >= longest_backlog) return;
 
-  std::optional<trace::Batch> opening;
+  std::optional<trace::TraceBatch> opening;
   if (recorder_->wants_opening()) {
     opening.emplace();
     const Instant now = clock_now();
@@ -150,7 +150,7 @@ void Persistence::send_batch() {
   });
 }
 
-void Persistence::save_states() {
+void ModelPersistence::save_states() {
   if (!store_) return;
   std::vector<trace::ShardState> states;
   states.reserve(models_.size());

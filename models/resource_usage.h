@@ -3,7 +3,7 @@
 namespace precog::models {
 
 // How much of a resource is in use, and how much may be.
-struct Usage {
+struct ResourceUsage {
   double level = 0;
   double limit = 0;
 };

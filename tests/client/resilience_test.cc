@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "tests/agent/authority.h"
 #include "tests/client/fixtures.h"
+#include "tests/support/certificate_authority.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/reserved_port.h"
 
@@ -27,24 +27,24 @@ bool hears_state(Store& store, const std::string& shard, State state) {
   return eventually([&] { return store.gate().verdict(shard).value_or(Verdict{}).state == state; });
 }
 
-// Answers every connection with `opening`, and then with `refrain` until the client hangs up.
-class Babbler {
+// Answers every connection with `opening`, and then with `repeated` until the client hangs up.
+class FloodingServer {
  public:
-  Babbler(const std::string& opening, const std::string& refrain) {
-    std::string verse;
-    while (verse.size() < 100'000) verse += refrain;
+  FloodingServer(const std::string& opening, const std::string& repeated) {
+    std::string chunk;
+    while (chunk.size() < 100'000) chunk += repeated;
     listen(port_.fd(), SOMAXCONN);
-    thread_ = std::jthread{[this, opening, verse] {
+    thread_ = std::jthread{[this, opening, chunk] {
       while (const Descriptor client{accept4(port_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
         const auto say = [&](const std::string& text) {
           return send(client.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
         };
-        for (bool heard = say(opening + verse); heard;) heard = say(verse);
+        for (bool heard = say(opening + chunk); heard;) heard = say(chunk);
         ++hang_ups_;
       }
     }};
   }
-  ~Babbler() { shutdown(port_.fd(), SHUT_RDWR); }
+  ~FloodingServer() { shutdown(port_.fd(), SHUT_RDWR); }
 
   std::string address() const { return port_.address(); }
   int hang_ups() const { return hang_ups_; }
@@ -181,7 +181,7 @@ TEST_CASE("a store takes up a new password, and makes do with its connections un
 }
 
 TEST_CASE("a store takes up new TLS files without a restart") {
-  const std::array<Authority, 2> authorities;
+  const std::array<CertificateAuthority, 2> authorities;
   const TlsFiles first = authorities[0].issue("redis");
   const TlsFiles second = authorities[1].issue("redis");
   const lab::ReservedPort port;
@@ -208,13 +208,13 @@ TEST_CASE("a store takes up new TLS files without a restart") {
 }
 
 TEST_CASE("a reply that never ends is given up at the deadline, with its connection") {
-  const auto [opening, refrain] = GENERATE(table<std::string, std::string>({
+  const auto [opening, repeated] = GENERATE(table<std::string, std::string>({
       {"$2000000000\r\n", "x"},
       {"+", "x"},
       {"*2000000000\r\n", ":1\r\n"},
   }));
   CAPTURE(opening);
-  const Babbler server{opening, refrain};
+  const FloodingServer server{opening, repeated};
   auto options = options_for({{server.address()}});
   options.gate.breaker.enabled = false;
   Store store{options};
@@ -228,7 +228,7 @@ TEST_CASE("a reply that never ends is given up at the deadline, with its connect
 }
 
 TEST_CASE("a reply that nests too deeply is refused, and the fallback answers") {
-  const Babbler server{"*1\r\n", "*1\r\n"};
+  const FloodingServer server{"*1\r\n", "*1\r\n"};
   auto options = options_for({{server.address()}});
   options.origin = origin_of;
   Store store{options};
@@ -239,7 +239,7 @@ TEST_CASE("a reply that nests too deeply is refused, and the fallback answers") 
 }
 
 TEST_CASE("a reply that nobody asked for reaches no later call") {
-  const Babbler server{"+first\r\n", "+unasked\r\n"};
+  const FloodingServer server{"+first\r\n", "+unasked\r\n"};
   Store store{options_for({{server.address()}})};
   for (int call = 0; call < 3; ++call) CHECK(store.get("k").reply.text == "first");
 }

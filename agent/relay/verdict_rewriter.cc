@@ -1,4 +1,4 @@
-#include "agent/relay/forwarder.h"
+#include "agent/relay/verdict_rewriter.h"
 
 #include <algorithm>
 #include <utility>
@@ -14,9 +14,9 @@ Verdict RelayedVerdict::with_lease(Instant now) const {
   return leased;
 }
 
-bool Forwarder::set_shadow(bool shadow) { return std::exchange(shadow_, shadow) != shadow; }
+bool VerdictRewriter::set_shadow(bool shadow) { return std::exchange(shadow_, shadow) != shadow; }
 
-RelayedVerdict Forwarder::forward(const UpstreamReport& report, Instant now) const {
+RelayedVerdict VerdictRewriter::forward(const UpstreamReport& report, Instant now) const {
   const Verdict& verdict = report.verdict;
   // This agent's own cuts never lapse here. They are renewed on this same thread, so a renewal can
   // be late only after a pause.
@@ -30,7 +30,7 @@ RelayedVerdict Forwarder::forward(const UpstreamReport& report, Instant now) con
   return stamp(std::move(blind));
 }
 
-RelayedVerdict Forwarder::stamp(Verdict verdict, Instant lapses_at) const {
+RelayedVerdict VerdictRewriter::stamp(Verdict verdict, Instant lapses_at) const {
   verdict.via.push_back(agent_id_);
   if (shadow_ && !verdict.source.empty()) verdict.shadow = true;
   return {std::move(verdict), lapses_at};
