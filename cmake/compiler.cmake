@@ -15,6 +15,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_compile_options(-Wno-cpp)
 # For every target, so that all can share one precompiled header. hiredis asks for the second.
 add_compile_options(-fPIC -D_FILE_OFFSET_BITS=64)
+# With -fPIC alone, GCC inlines no function that another library could replace.
+add_compile_options(-fno-semantic-interposition)
 # Assertions name their files by relative paths, so that programs hold no path of this machine.
 add_compile_options(
   -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= -fmacro-prefix-map=${PROJECT_BINARY_DIR}/=)

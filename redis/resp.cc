@@ -3,6 +3,7 @@
 #include <hiredis/hiredis.h>
 
 #include <algorithm>
+#include <charconv>
 #include <format>
 #include <utility>
 
@@ -73,17 +74,27 @@ struct ReplyReader::Builder : redisReplyObjectFunctions {
 
 // hiredis's own formatter, with its sprintf and malloc, costs a tenth of a pipeline's throughput.
 void append_command(std::string& out, Command command) {
-  const auto append_header = [&](char type, std::size_t size) {
-    out += type;
-    out += std::to_string(size);
-    out += "\r\n";
-  };
-  append_header('*', command.size());
-  for (const auto word : command) {
-    append_header('$', word.size());
-    out += word;
-    out += "\r\n";
-  }
+  constexpr std::size_t most_digits = 20;
+  constexpr std::size_t most_framing = 1 + most_digits + 2 + 2;
+  const std::size_t start = out.size();
+  std::size_t longest = start + most_framing;
+  for (const auto word : command) longest += most_framing + word.size();
+  out.resize_and_overwrite(longest, [&](char* text, std::size_t /*size*/) {
+    char* end = text + start;
+    const auto put = [&](std::string_view bytes) { end = std::ranges::copy(bytes, end).out; };
+    const auto put_header = [&](char type, std::size_t size) {
+      *end++ = type;
+      end = std::to_chars(end, end + most_digits, size).ptr;
+      put("\r\n");
+    };
+    put_header('*', command.size());
+    for (const auto word : command) {
+      put_header('$', word.size());
+      put(word);
+      put("\r\n");
+    }
+    return end - text;
+  });
 }
 
 ReplyReader::ReplyReader(std::size_t reply_limit)

@@ -43,8 +43,8 @@ SeedWatcher::~SeedWatcher() {
 
 std::string SeedWatcher::name_of(const Seed& seed) {
   const std::string& group = seed.address.group;
-  return std::format("{}:{}{}{}", seed.kind == Kind::cluster ? "cluster" : "sentinel",
-                     seed.address.endpoint.name(), group.empty() ? "" : "/", group);
+  return (seed.kind == Kind::cluster ? "cluster:" : "sentinel:") + seed.address.endpoint.name() +
+         (group.empty() ? "" : "/" + group);
 }
 
 void SeedWatcher::set_credentials(Seed seed) {

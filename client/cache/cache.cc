@@ -76,7 +76,7 @@ Result Cache::write_to_all(Command command, const routing::CallParameters& call,
                        .results = {&results[batches.size()], 1},
                        .call = call});
   }
-  scatter_gather(batches);
+  scatter_gather(std::move(batches));
   const auto done = std::ranges::find_if(results, &Result::answered);
   const auto failed = std::ranges::find_if_not(results, &Result::answered);
   if (failed == results.end() || (done != results.end() && !needs_all)) return *done;

@@ -23,6 +23,8 @@ using StepKind = routing::Step::Kind;
 // What one slow shard may cost the others of a pipeline, as a share of the attempt's time.
 constexpr double brief_share = 1.0 / 20;
 
+constexpr Outcome unfit_replica{.reply = ReplyClass::unavailable, .attempt = Attempt::answered};
+
 bool runs_script(Command command) {
   const std::string name = lower_case(command.front());
   return name.starts_with("eval") || name.starts_with("fcall");
@@ -38,11 +40,12 @@ bool lead_to_the_same_step(const Outcome& a, const Outcome& b) {
 
 }  // namespace
 
-BatchRunner::BatchRunner(const Batch& batch) : batch_{batch} {
+BatchRunner::BatchRunner(Batch batch) : batch_{std::move(batch)} {
   thread_local std::minstd_rand seeds{std::random_device{}()};
   const Instant now = clock_now();
   Part& whole = parts_.emplace_back(routing::CallStateMachine{
       batch.call, *batch.route, static_cast<std::uint32_t>(seeds()), now});
+  whole.indices = std::move(batch_.indices);
   whole.step = whole.machine.start(now);
 }
 
@@ -53,7 +56,7 @@ void BatchRunner::send_ahead() {
 bool BatchRunner::receive_briefly() {
   if (!sending_) return false;
   receive(parts_.front(), brief_share);
-  return sending_->replies == batch_.commands.size() && sending_->refusals.empty();
+  return sending_->replies == commands_of(parts_.front()).size() && sending_->refusals.empty();
 }
 
 // A part that must sleep lets later ones go first, unless they share a key with it.
@@ -74,14 +77,6 @@ void BatchRunner::finish() {
       ++part;
     }
   }
-}
-
-std::size_t BatchRunner::size_of(const Part& part) const {
-  return part.indices.empty() ? batch_.commands.size() : part.indices.size();
-}
-
-std::size_t BatchRunner::index_in_batch(const Part& part, std::size_t position) {
-  return part.indices.empty() ? position : part.indices[position];
 }
 
 void BatchRunner::run_until_sleep(PartIterator part) {
@@ -113,37 +108,33 @@ void BatchRunner::run_until_sleep(PartIterator part) {
 }
 
 void BatchRunner::send(const Part& part, bool only_if_idle) {
-  RoundTrip& trip = sending_.emplace(part.step, batch_.blocks).trip;
-  if (part.indices.empty() && !part.step.check_replica)
-    return trip.send(batch_.commands, only_if_idle);
-  std::vector<Command> commands;
-  if (part.step.check_replica) commands.emplace_back(info_replication);
-  for (std::size_t position = 0; position < size_of(part); ++position) {
-    commands.push_back(batch_.commands[index_in_batch(part, position)]);
-  }
-  trip.send(commands, only_if_idle);
+  sending_.emplace(part.step, batch_.blocks).trip.send(commands_of(part), only_if_idle);
 }
 
 void BatchRunner::receive(const Part& part, double share) {
   auto& [trip, replies, replica_is_fit, refusals] = *sending_;
-  while (replies < size_of(part)) {
-    auto reply = trip.receive(share);
-    if (!reply) return;
-    if (part.step.check_replica && !replica_is_fit) {
-      replica_is_fit = routing::is_fit_by_info(reply->text);
-      continue;
+  Reply from_alternate;  // It replaces the primary's error only if it serves the command.
+  if (part.step.check_replica && !replica_is_fit) {
+    if (!trip.receive(from_alternate, share)) return;
+    replica_is_fit = routing::is_fit_by_info(from_alternate.text);
+  }
+  for (const std::size_t size = commands_of(part).size(); replies < size; ++replies) {
+    const std::size_t index = commands_of(part).index_at(replies);
+    Result& result = batch_.results[index];
+    Reply& reply = part.step.to_primary ? result.reply : from_alternate;
+    if (!trip.receive(reply, share)) return;
+    if (part.step.to_primary && !fallback_failed_) result.detail.clear();
+    if (reply.is_error() || replica_is_fit == false) {
+      const Outcome outcome =
+          replica_is_fit == false ? unfit_replica : outcome_of_reply(reply, index, part.step);
+      if (outcome.reply != ReplyClass::served) {
+        refusals.emplace_back(replies, outcome);
+        continue;
+      }
     }
-    const std::size_t position = replies++;
-    const std::size_t index = index_in_batch(part, position);
-    if (reply->is_error() || replica_is_fit == false) {
-      const Outcome outcome = replica_is_fit == false ? Outcome{.reply = ReplyClass::unavailable,
-                                                                .attempt = Attempt::answered}
-                                                      : outcome_of_reply(*reply, index, part.step);
-      if (outcome.reply != ReplyClass::served) refusals.emplace_back(position, outcome);
-      if (outcome.reply != ReplyClass::served && !part.step.to_primary) continue;
-    }
-    batch_.results[index].reply = *std::move(reply);
-    if (!fallback_failed_) batch_.results[index].detail.clear();
+    if (part.step.to_primary) continue;
+    result.reply = std::exchange(from_alternate, {});
+    result.detail.clear();
   }
 }
 
@@ -168,7 +159,7 @@ Outcome BatchRunner::outcome_of_reply(const Reply& reply, std::size_t index,
 void BatchRunner::finish_sending(PartIterator part) {
   const routing::Step& step = part->step;
   ShardGate& gate = server_of(step.node).gate();
-  if (sending_->replies == size_of(*part) && sending_->refusals.empty()) {
+  if (sending_->replies == commands_of(*part).size() && sending_->refusals.empty()) {
     sending_.reset();
     gate.report(step.permit, Attempt::answered);
     part->step = part->machine.on_served();
@@ -181,11 +172,11 @@ void BatchRunner::finish_sending(PartIterator part) {
     outcomes[position] = outcome;
     if (outcome.attempt != Attempt::answered) attempt = outcome.attempt;
   }
-  for (std::size_t position = outcomes.size(); position < size_of(*part); ++position) {
+  for (std::size_t position = outcomes.size(); position < commands_of(*part).size(); ++position) {
     outcomes.push_back(sending_->trip.failure());
     attempt = outcomes.back().attempt;
     if (!step.to_primary) continue;
-    Result& result = batch_.results[index_in_batch(*part, position)];
+    Result& result = batch_.results[commands_of(*part).index_at(position)];
     if (!fallback_failed_ && !sending_->trip.detail().empty())
       result.detail = sending_->trip.detail();
   }
@@ -204,7 +195,7 @@ void BatchRunner::split_by_outcome(PartIterator part, const std::vector<Outcome>
   // Parts run in turn, so a command may not join one that runs before the last with its key.
   std::map<std::string_view, std::size_t> last_group_of_key;
   for (const auto& [position, outcome] : std::views::enumerate(outcomes)) {
-    const std::size_t index = index_in_batch(*part, position);
+    const std::size_t index = commands_of(*part).index_at(position);
     const bool is_over = outcome.reply == ReplyClass::served;
     std::size_t& last = last_group_of_key[key_at(index)];
     std::size_t chosen = is_over ? 0 : last;
@@ -239,11 +230,11 @@ Outcome BatchRunner::ask_fallback() {
 const Route& BatchRunner::split_by_route(PartIterator part) {
   if (batch_.topology == nullptr) return *batch_.route;
   const KeyRouter& router = snapshots_.emplace_back(batch_.topology->registry().snapshot())->router;
-  const Route& route = router.route(key_at(index_in_batch(*part, 0)));
+  const Route& route = router.route(key_at(commands_of(*part).index_at(0)));
   std::vector<std::size_t> here;
   std::vector<std::size_t> elsewhere;
-  for (std::size_t position = 0; position < size_of(*part); ++position) {
-    const std::size_t index = index_in_batch(*part, position);
+  for (std::size_t position = 0; position < commands_of(*part).size(); ++position) {
+    const std::size_t index = commands_of(*part).index_at(position);
     (&router.route(key_at(index)) == &route ? here : elsewhere).push_back(index);
   }
   part->indices = std::move(here);
@@ -266,8 +257,8 @@ const Route* BatchRunner::route_to(const Endpoint& endpoint) {
 }
 
 void BatchRunner::fill_in_results(const Part& part) {
-  for (std::size_t position = 0; position < size_of(part); ++position) {
-    Result& result = batch_.results[index_in_batch(part, position)];
+  for (std::size_t position = 0; position < commands_of(part).size(); ++position) {
+    Result& result = batch_.results[commands_of(part).index_at(position)];
     part.machine.fill_in(result);
     if (result.source == Result::Source::none) {
       result.reply = {};
@@ -277,7 +268,7 @@ void BatchRunner::fill_in_results(const Part& part) {
       result.detail.clear();
     }
   }
-  const Reason reason = batch_.results[index_in_batch(part, 0)].reason;
+  const Reason reason = batch_.results[commands_of(part).index_at(0)].reason;
   if (reason != Reason::none && batch_.topology != nullptr && routing::suggests_failover(reason)) {
     batch_.topology->refresh_soon();
   }

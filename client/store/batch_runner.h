@@ -2,7 +2,6 @@
 
 #include <precog/result.h>
 
-#include <array>
 #include <functional>
 #include <list>
 #include <span>
@@ -15,8 +14,6 @@ namespace precog::client {
 
 class TopologyFollower;
 
-inline constexpr std::array<std::string_view, 2> info_replication{"INFO", "replication"};
-
 // Answers one read from outside Redis. If it cannot, the result has a reason.
 using Fallback = std::function<Result(Instant deadline)>;
 
@@ -26,6 +23,7 @@ struct Batch {
   std::span<const Command> commands;
   std::span<const std::string_view> keys;  // One for each command, if `topology` is set.
   std::span<Result> results;               // One for each command.
+  std::vector<std::size_t> indices;        // Which of them are for this shard. Empty means all.
   routing::CallParameters call;
   bool blocks = false;                   // A command may wait at the server for data.
   const Fallback* fallback = nullptr;    // Needed if the call has an external fallback.
@@ -36,7 +34,7 @@ struct Batch {
 // itself. One thread uses it at a time.
 class BatchRunner {
  public:
-  explicit BatchRunner(const Batch& batch);
+  explicit BatchRunner(Batch batch);
 
   // These two are optional, and let one thread have many batches under way. The first never waits:
   // it sends the batch only if a connection is idle. The second waits for a small share of the
@@ -69,8 +67,7 @@ class BatchRunner {
     std::vector<std::pair<std::size_t, routing::Outcome>> refusals;
   };
 
-  std::size_t size_of(const Part& part) const;
-  static std::size_t index_in_batch(const Part& part, std::size_t position);
+  Selection commands_of(const Part& part) const { return {batch_.commands, part.indices}; }
   std::string_view key_at(std::size_t index) const {
     return batch_.keys.empty() ? "" : batch_.keys[index];
   }
@@ -87,7 +84,7 @@ class BatchRunner {
   const Route* route_to(const Endpoint& endpoint);
   void fill_in_results(const Part& part);
 
-  const Batch batch_;
+  Batch batch_;
   // These keep alive the routes and servers that were looked up, so they are destroyed last.
   std::list<ServerRegistry::Snapshot> snapshots_;
   std::list<Part> parts_;  // Those that are unfinished. For any one key, they are in order.

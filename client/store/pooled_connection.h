@@ -1,12 +1,25 @@
 #pragma once
 
-#include <optional>
+#include <array>
 #include <span>
 
 #include "redis/blocking_connection.h"
 #include "routing/call_state_machine.h"
 
 namespace precog::client {
+
+inline constexpr std::array<std::string_view, 2> info_replication{"INFO", "replication"};
+
+// Some of the commands of a pipeline.
+struct Selection {
+  std::span<const Command> commands;
+  std::span<const std::size_t> indices;  // Into `commands`. Empty means all of them.
+
+  std::size_t size() const { return indices.empty() ? commands.size() : indices.size(); }
+  std::size_t index_at(std::size_t position) const {
+    return indices.empty() ? position : indices[position];
+  }
+};
 
 // A connection that counts the replies still to come, so that none can reach the wrong call. Throws
 // ConnectionError. `interrupt` is as for BlockingConnection::receive().
@@ -17,10 +30,11 @@ class PooledConnection {
 
   // Reads and drops the replies to an abandoned call. Returns whether they all came in time.
   bool discard_pending_replies(Instant deadline, int interrupt);
-  // Queues a batch, with the READONLY, READWRITE and ASKING commands that `step` calls for.
-  void queue(std::span<const Command> commands, const routing::Step& step);
-  // The reply to the batch's next command, if it comes in time.
-  std::optional<Reply> receive(Instant deadline, int interrupt);
+  // Queues a batch, with the READONLY, READWRITE and ASKING commands that `step` calls for. If the
+  // step checks a replica, the first reply is to INFO.
+  void queue(const Selection& batch, const routing::Step& step);
+  // Reads the reply to the batch's next command into `reply`. Returns whether it came in time.
+  bool receive(Reply& reply, Instant deadline, int interrupt);
 
   BlockingConnection& socket() { return connection_; }
   bool has_pending_replies() const { return pending_replies_ > 0; }

@@ -33,49 +33,36 @@ std::vector<Result> RedisStore::pipeline(std::span<const std::vector<std::string
   require(!options.fallback, "a call's own fallback cannot answer a pipeline");
   const routing::CallParameters call = begin_call(Scope::reads, options);
   const auto table = registry_.snapshot(call.budget);
-  struct Buffers {
-    std::vector<Command> commands;
-    std::vector<std::string_view> keys;
-    std::vector<Result> results;
-  };
+  const std::vector<Command> all_commands{std::from_range, commands};
+  std::vector<std::string_view> keys(topology_ ? commands.size() : 0);
+  std::vector<Result> results(commands.size());
   std::vector<Batch> batches;
-  std::vector<Buffers> buffers;  // For each batch.
   std::unordered_map<const Route*, std::size_t> batch_of_route;
-  std::vector<std::size_t> batch_of_command(commands.size());
   std::optional<Result> fetch_result;
+  const bool partitioned = is_partitioned();
   for (std::size_t position = 0; position < commands.size(); ++position) {
-    const auto placement = place(commands[position], options, call.budget, fetch_result);
+    const auto placement = place(all_commands[position], options, call.budget, fetch_result);
     if (!placement) return std::vector(commands.size(), *fetch_result);
-    std::size_t& index = batch_of_command[position];
-    if (batches.empty() || is_partitioned()) {
+    if (topology_) keys[position] = placement->key;
+    std::size_t index = 0;
+    if (batches.empty() || partitioned) {
       const Route* route = &table->router.route(placement->key);
       index = batch_of_route.try_emplace(route, batches.size()).first->second;
       if (index == batches.size()) {
-        batches.push_back({.route = route, .call = call, .topology = topology()});
-        buffers.emplace_back();
+        batches.push_back({.route = route,
+                           .commands = all_commands,
+                           .keys = keys,
+                           .results = results,
+                           .call = call,
+                           .topology = topology()});
       }
     }
     Batch& batch = batches[index];
+    if (partitioned) batch.indices.push_back(position);
     batch.call.intent.scope = std::max(batch.call.intent.scope, placement->scope);
     batch.blocks |= placement->blocks;
-    buffers[index].commands.emplace_back(commands[position]);
-    if (topology_) buffers[index].keys.push_back(placement->key);
   }
-
-  for (auto&& [batch, buffer] : std::views::zip(batches, buffers)) {
-    buffer.results.resize(buffer.commands.size());
-    batch.commands = buffer.commands;
-    batch.keys = buffer.keys;
-    batch.results = buffer.results;
-  }
-  scatter_gather(batches);
-  if (batches.size() == 1) return std::move(buffers.front().results);
-  std::vector<Result> results;
-  results.reserve(commands.size());
-  std::vector<std::size_t> taken(batches.size());
-  for (const std::size_t index : batch_of_command) {
-    results.push_back(std::move(buffers[index].results[taken[index]++]));
-  }
+  scatter_gather(std::move(batches));
   return results;
 }
 

@@ -24,11 +24,11 @@ RoundTrip::RoundTrip(const routing::Step& step, bool blocks)
       blocks_{blocks},
       interrupt_{step.yields_to_cut() ? server_.gate().cut_descriptor() : -1} {}
 
-void RoundTrip::send(std::span<const Command> commands, bool only_if_idle) try {
+void RoundTrip::send(const Selection& batch, bool only_if_idle) try {
   if (!borrow_connection(only_if_idle) || !prepare_connection()) return;
   // It is out of the lease meanwhile, so that an exception cannot put half a batch in the pool.
   auto connection = std::move(lease_->connection);
-  connection->queue(commands, step_);
+  connection->queue(batch, step_);
   lease_->connection = std::move(connection);
   lease_->sent_at = attempt_.began;
   sent_ = true;
@@ -37,8 +37,8 @@ void RoundTrip::send(std::span<const Command> commands, bool only_if_idle) try {
   fail_by_error(error);
 }
 
-std::optional<Reply> RoundTrip::receive(double share) try {
-  if (!awaits_replies()) return std::nullopt;
+bool RoundTrip::receive(Reply& reply, double share) try {
+  if (!awaits_replies()) return false;
   PooledConnection& connection = *lease_->connection;
   const Instant until = share < 1 ? attempt_.at(share) : attempt_.ends;
   const bool watches_at_once =
@@ -47,16 +47,18 @@ std::optional<Reply> RoundTrip::receive(double share) try {
       (share == 1 || clock_now() < until)) {
     connection.socket().expect_prompt_reply(attempt_.ends);
   }
-  auto reply = connection.receive(until, interrupt_);
-  has_replies_ |= reply.has_value();
-  if (reply || share < 1) return reply;
+  if (connection.receive(reply, until, interrupt_)) {
+    has_replies_ = true;
+    return true;
+  }
+  if (share < 1) return false;
   // Left open, an abandoned BRPOP would take an element that nobody receives.
   if (blocks_) lease_->connection.reset();
   fail_by_timeout();
-  return reply;
+  return false;
 } catch (const ConnectionError& error) {
   fail_by_error(error);
-  return std::nullopt;
+  return false;
 }
 
 bool RoundTrip::borrow_connection(bool only_if_idle) {

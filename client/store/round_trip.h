@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 
 #include "client/store/server.h"
@@ -16,14 +15,14 @@ class RoundTrip {
   RoundTrip(const routing::Step& step, bool blocks);
 
   // With `only_if_idle` it never waits, and does nothing unless a connection is ready now.
-  void send(std::span<const Command> commands, bool only_if_idle);
+  void send(const Selection& batch, bool only_if_idle);
   bool awaits_replies() const { return sent_ && !ended_; }
   // Whether send() has yet to send, or to fail.
   bool is_unsent() const { return !sent_ && !ended_; }
 
-  // The next reply, if it comes within `share` of the attempt's time. Once all of that time has
-  // passed, or the connection has failed, failure() says why there is none.
-  std::optional<Reply> receive(double share = 1);
+  // Reads the next reply into `reply`, if it comes within `share` of the attempt's time. Once all
+  // of that time has passed, or the connection has failed, failure() says why there is none.
+  bool receive(Reply& reply, double share);
 
   const routing::Outcome& failure() const { return failure_; }
   const std::string& detail() const { return detail_; }

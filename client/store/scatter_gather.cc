@@ -5,10 +5,10 @@
 
 namespace precog::client {
 
-void scatter_gather(std::span<const Batch> batches) {
-  if (batches.size() == 1) return BatchRunner{batches.front()}.finish();
+void scatter_gather(std::vector<Batch> batches) {
+  if (batches.size() == 1) return BatchRunner{std::move(batches.front())}.finish();
   std::deque<BatchRunner> runners;
-  for (const Batch& batch : batches) runners.emplace_back(batch).send_ahead();
+  for (Batch& batch : batches) runners.emplace_back(std::move(batch)).send_ahead();
 
   std::vector<BatchRunner*> late;
   for (BatchRunner& runner : runners) {

@@ -35,7 +35,7 @@ template <typename Refusal = std::monostate>
 [[nodiscard]] int fuzz(int tries, const std::function<bool(const Damage&)>& parse) {
   REQUIRE(parse([](const std::string& intact) { return intact; }));
   int accepted = 0;
-  CHECK(rc::check([&] {
+  const auto property = [&] {
     std::mt19937_64 random{
         *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()))};
     for (int i = 0; i < tries; ++i) {
@@ -51,7 +51,8 @@ template <typename Refusal = std::monostate>
         continue;
       }
     }
-  }));
+  };
+  CHECK(rc::check(property));
   return accepted;
 }
 

@@ -239,9 +239,10 @@ TEST_CASE(
 
 TEST_CASE("whatever happens to a call, it ends by its deadline with an honest result") {
   std::set<Result::Status> statuses;
-  CHECK(rc::check([&](std::uint32_t seed) {
+  const auto property = [&](std::uint32_t seed) {
     for (std::uint32_t call = 0; call < 100; ++call) statuses.insert(RandomCall{seed + call}.run());
-  }));
+  };
+  CHECK(rc::check(property));
   CHECK(statuses.size() == 4);
 }
 

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "common/numbers.h"
+#include "common/text.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/cluster.h"
 #include "tools/lab/failover_trial.h"
@@ -80,7 +81,7 @@ int main(int argc, char** argv) try {
       {"sentinel", [] { return on_sentinel(true); }},
       {"sentinel-alone", [] { return on_sentinel(false); }}};
   const std::string_view only = argc > 1 ? argv[1] : "";
-  const int repeats = argc > 2 ? std::atoi(argv[2]) : 7;
+  const int repeats = argc > 2 ? precog::parse_number<int>(argv[2]).value_or(0) : 7;
   const auto chosen = [&](const auto& one) { return only.empty() || one.first == only; };
   if (repeats < 1 || std::ranges::none_of(cases, chosen)) {
     throw std::invalid_argument{
