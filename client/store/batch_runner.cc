@@ -44,7 +44,7 @@ BatchRunner::BatchRunner(Batch batch) : batch_{std::move(batch)} {
   thread_local std::minstd_rand seeds{std::random_device{}()};
   const Instant now = clock_now();
   Part& whole = parts_.emplace_back(routing::CallStateMachine{
-      batch.call, *batch.route, static_cast<std::uint32_t>(seeds()), now});
+      batch_.call, *batch_.route, static_cast<std::uint32_t>(seeds()), now});
   whole.indices = std::move(batch_.indices);
   whole.step = whole.machine.start(now);
 }
