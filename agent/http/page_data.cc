@@ -170,7 +170,7 @@ Json in_full(const ShardRecord& shard, Instant now) {
   object["fault_spread"] = to_seconds(verdict.fault_in_spread.value_or(0ms));
   object["cuts"] = std::move(cuts);
   object["cut_count"] = std::llround(cut_count);
-  object["vitals"] = shard.time_series ? json_of(*shard.time_series, now) : Json();
+  object["time_series"] = shard.time_series ? json_of(*shard.time_series, now) : Json();
   return object;
 }
 

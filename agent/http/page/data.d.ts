@@ -68,7 +68,7 @@ export interface Shard extends ShardSummary {
   fault_spread: number;
   cuts: Cut[];
   cut_count: number;
-  vitals: TimeSeries | null;  // Null unless this agent samples the shard itself.
+  time_series: TimeSeries | null;  // Null unless this agent samples the shard itself.
 }
 
 export interface Cluster {

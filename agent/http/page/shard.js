@@ -29,7 +29,7 @@ const scopeDescriptions = {
  * @param {Agent} agent
  */
 function cutRow(cut, shard, agent) {
-  const [colour, label, reason] = shard.vitals || cut.outcome === 'ordered' ? outcomes[cut.outcome]
+  const [colour, label, reason] = shard.time_series || cut.outcome === 'ordered' ? outcomes[cut.outcome]
       : ['blind', 'Not known here', 'the agent that watches the shard judges it'];
   const state = cutState(cut);
   return make('tr', {},
@@ -88,7 +88,7 @@ export function shardDetails({shard, agent}, name) {
     make('h1', {class: 'name'}, shard.shard),
     make('p', {class: 'soft'}, facts.filter(Boolean).join(' · ')),
     verdictCard(shard),
-    shard.vitals ? charts(shard, shard.vitals) : make('p', {class: 'soft'}, isRedis
+    shard.time_series ? charts(shard, shard.time_series) : make('p', {class: 'soft'}, isRedis
         ? 'This agent only relays the verdicts of this shard. Its charts are on the page of the agent that watches it.'
         : 'This source warns, and is never cut.'),
     (isRedis || shard.cuts.length > 0) && [make('h2', {}, 'Recent cuts'), cutList(shard, agent)],
