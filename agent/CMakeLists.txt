@@ -31,6 +31,7 @@ precog_component(agent
   relay/shard_reports.cc
   relay/upstream_thread.cc
   relay/verdict_merger.cc
+  sampling/host_sampler.cc
   sampling/ping_prober.cc
   sampling/persistent_connection.cc
   sampling/poller.cc

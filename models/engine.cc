@@ -108,8 +108,6 @@ void Engine::handle(Instant /*now*/, const ConnectionStatus& status) {
   if (!server_replied(status.kind) || status.kind == ConnectionStatus::Kind::full) forget_process();
 }
 
-void Engine::handle(Instant /*now*/, WriteProbeResult probe) { reported_.observe(probe); }
-
 void Engine::handle(Instant now, const Info& info) {
   if (info.changed(InfoField::run_id, readings_.info)) forget_process();
   ticks_without_info_ = 0;

@@ -35,12 +35,13 @@ class Engine final : public Model {
   void handle(Instant now, const ProbePending& pending);
   void handle(Instant now, const ProbeReply& reply);
   void handle(Instant now, const ConnectionStatus& status);
-  void handle(Instant now, WriteProbeResult probe);
   void handle(Instant now, const Info& info);
   void handle(Instant now, const ServerConfig& settings);
   void handle(Instant now, const HostStats& host);
   void handle(Instant now, const LatencyReport& report);
   void handle(Instant now, const PrimaryOffset& primary);
+  // The remaining samples are outcomes of probes, which need no inference.
+  void handle(Instant /*now*/, const auto& outcome) { reported_.observe(outcome); }
 
   void forget_process();
   void note_wait(Instant now, Duration wait);

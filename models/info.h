@@ -15,6 +15,10 @@ enum class InfoField : std::uint8_t {
   is_replica,
   loading,
   loading_eta_seconds,
+  version,  // Of Redis, as 100 times the major number plus the minor. Valkey says 702.
+  valkey_version,
+  cluster_enabled,
+  io_threads_active,
 
   clients,
   max_clients,
@@ -22,6 +26,7 @@ enum class InfoField : std::uint8_t {
   connections_received,
   channels,
   patterns,
+  subscribers,
 
   used_memory,
   memory_not_counted,
@@ -33,6 +38,7 @@ enum class InfoField : std::uint8_t {
   largest_table,  // The number of keys in the fullest database.
   largest_output_buffer,
   client_buffers,
+  shared_client_buffers,  // Replies that point at stored values instead of copying them.
   replica_buffers,
 
   unsaved_changes,

@@ -107,6 +107,13 @@ struct ServerConfig {
   std::int64_t normal_buffer_limit = 0;
   std::int64_t replica_buffer_limit = 0;
   std::int64_t pubsub_buffer_limit = 0;
+  // A client whose buffer stays over one of these for long enough is disconnected too.
+  std::int64_t normal_soft_limit = 0;
+  std::int64_t replica_soft_limit = 0;
+  std::int64_t pubsub_soft_limit = 0;
+  // Where the server saves. No model reads these two, and traces do not store them.
+  std::string directory;
+  std::string dump_file;
   bool operator==(const ServerConfig&) const = default;
 };
 

@@ -47,7 +47,10 @@ ServerConfig settings_from(const stored::Settings& in) {
                         .min_replicas = in.min_replicas(),
                         .normal_buffer_limit = in.normal_buffer_limit(),
                         .replica_buffer_limit = in.replica_buffer_limit(),
-                        .pubsub_buffer_limit = in.pubsub_buffer_limit()};
+                        .pubsub_buffer_limit = in.pubsub_buffer_limit(),
+                        .normal_soft_limit = in.normal_soft_limit(),
+                        .replica_soft_limit = in.replica_soft_limit(),
+                        .pubsub_soft_limit = in.pubsub_soft_limit()};
   for (const auto& rule : in.save_rules()) {
     settings.save_rules.push_back({.seconds = rule.seconds(), .changes = rule.changes()});
   }

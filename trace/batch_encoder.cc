@@ -65,7 +65,9 @@ struct ColumnWriter {
   }
 
   Wire::Kind operator()(const ServerConfig& settings) const {
-    const auto& [rules, percentage, min_size, min_replicas, normal, replica, pubsub] = settings;
+    [[maybe_unused]] const auto& [rules, percentage, min_size, min_replicas, normal, replica,
+                                  pubsub, normal_soft, replica_soft, pubsub_soft, directory,
+                                  dump_file] = settings;
     auto& out = *wire.add_settings();
     for (const auto& [seconds, changes] : rules) {
       auto& rule = *out.add_save_rules();
@@ -78,6 +80,9 @@ struct ColumnWriter {
     out.set_normal_buffer_limit(normal);
     out.set_replica_buffer_limit(replica);
     out.set_pubsub_buffer_limit(pubsub);
+    out.set_normal_soft_limit(normal_soft);
+    out.set_replica_soft_limit(replica_soft);
+    out.set_pubsub_soft_limit(pubsub_soft);
     return Wire::SETTINGS;
   }
 

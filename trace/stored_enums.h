@@ -59,6 +59,12 @@ constexpr std::string_view stored_as(models::InfoField field) {
     case link_up: return "link_up";
     case link_idle_seconds: return "link_idle_seconds";
     case syncing: return "syncing";
+    case version: return "version";
+    case valkey_version: return "valkey_version";
+    case cluster_enabled: return "cluster_enabled";
+    case io_threads_active: return "io_threads_active";
+    case subscribers: return "subscribers";
+    case shared_client_buffers: return "shared_client_buffers";
   }
   return {};
 }

@@ -21,6 +21,7 @@ class Poller {
   void read_reports_soon();
   // Call when the write probe's result changes, so that no older INFO contradicts it.
   void read_info_soon() { info_wanted_ = true; }
+  const models::ServerConfig& settings() const { return settings_; }
 
  private:
   struct PolledCommand {

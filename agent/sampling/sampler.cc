@@ -1,6 +1,5 @@
 #include "agent/sampling/sampler.h"
 
-#include <asio/post.hpp>
 #include <utility>
 
 #include "common/clock.h"
@@ -31,8 +30,8 @@ Sampler::Sampler(SamplingContext& context, ConnectionSettings settings, Instant 
                       sink_(sample);
                       poller_.read_info_soon();
                     }},
-      tick_trigger_{models::tick_interval, phase},
-      host_trigger_{1s, phase} {}
+      host_sampler_{context.loop, context.file_reader, process_, phase, sink_},
+      tick_trigger_{models::tick_interval, phase} {}
 
 Sampler::~Sampler() {
   if (listed_as_) context_.primaries.erase(*listed_as_);
@@ -47,7 +46,7 @@ void Sampler::poll(Instant now) {
   write_prober_.tick(now, is_primary_ && context_.write_probe, due);
   if (!due) return;
   sink_(ping_prober_.take_tick());
-  if (host_trigger_.due(now)) read_host(now);
+  host_sampler_.tick(now, poller_.settings());
 }
 
 void Sampler::on_ping_sample(const models::Sample& sample) {
@@ -78,27 +77,6 @@ void Sampler::compare_offsets(const models::Info& info) {
       sink_(models::PrimaryOffset{primary.offset});
     }
   }
-}
-
-void Sampler::read_host(Instant now) {
-  const auto pid = process_.pid();
-  if (!pid) {
-    if (std::exchange(host_reader_, nullptr)) sink_(models::HostStats{});
-    return;
-  }
-  if (host_reader_.use_count() > 1) return;
-  if (!host_reader_ || host_reader_->pid() != *pid)
-    host_reader_ = std::make_shared<HostReader>(*pid);
-  auto deliver = lifetime_.guard(
-      [this](const std::shared_ptr<HostReader>& reader, const models::HostStats& host) {
-        if (reader == host_reader_) sink_(host);
-      });
-  asio::post(
-      context_.file_reader, [deliver, &loop = context_.loop, now, reader = host_reader_]() mutable {
-        const models::HostStats host = reader->read(now);
-        asio::post(
-            loop, [deliver, host, reader = std::move(reader)]() mutable { deliver(reader, host); });
-      });
 }
 
 }  // namespace precog::agent

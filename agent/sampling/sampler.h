@@ -3,12 +3,12 @@
 #include <asio/thread_pool.hpp>
 #include <unordered_map>
 
+#include "agent/sampling/host_sampler.h"
 #include "agent/sampling/ping_prober.h"
 #include "agent/sampling/poller.h"
 #include "agent/sampling/sample_sink.h"
 #include "agent/sampling/write_prober.h"
 #include "common/periodic_trigger.h"
-#include "host/host_reader.h"
 #include "models/sample.h"
 
 namespace precog::agent {
@@ -50,7 +50,6 @@ class Sampler {
   void on_ping_sample(const models::Sample& sample);
   void on_polled(const models::Sample& sample);
   void compare_offsets(const models::Info& info);
-  void read_host(Instant now);
 
   SamplingContext& context_;
   ConnectionSettings settings_;
@@ -61,15 +60,12 @@ class Sampler {
   PingProber ping_prober_;
   Poller poller_;
   WriteProber write_prober_;
+  HostSampler host_sampler_;
 
   PeriodicTrigger tick_trigger_;
   bool is_primary_ = false;
   std::optional<std::int64_t> listed_as_;  // In the context's primaries.
   Instant primary_seen_at_{};
-
-  PeriodicTrigger host_trigger_;
-  std::shared_ptr<HostReader> host_reader_;  // Shared with the read in flight, if there is one.
-  Lifetime lifetime_;
 };
 
 }  // namespace precog::agent

@@ -34,6 +34,14 @@ Value identity(std::string_view text) {
   return value;
 }
 
+// "7.0.15" is 700.
+Value major_and_minor(std::string_view text) {
+  const auto [major, rest] = split_once(text, '.');
+  const auto minor = parse_number<std::uint8_t>(split_once(rest, '.').first);
+  return parse_number<std::uint8_t>(major).transform(
+      [&](std::int64_t value) { return 100 * value + minor.value_or(0); });
+}
+
 Value replica_role(std::string_view text) {
   if (text == "slave" || text == "replica") return 1;
   return text == "master" || text == "primary" || text == "active-replica" ? Value{0}
@@ -62,6 +70,10 @@ const std::unordered_map<std::string_view, Source>& sources() {
       {"role", {is_replica, replica_role}},
       {"loading", {loading}},
       {"loading_eta_seconds", {loading_eta_seconds}},
+      {"redis_version", {version, major_and_minor}},
+      {"valkey_version", {valkey_version, major_and_minor}},
+      {"cluster_enabled", {cluster_enabled}},
+      {"io_threads_active", {io_threads_active}},
       {"connected_clients", {clients}},
       {"maxclients", {max_clients}},
       {"max_clients", {max_clients}},
@@ -69,6 +81,7 @@ const std::unordered_map<std::string_view, Source>& sources() {
       {"total_connections_received", {connections_received}},
       {"pubsub_channels", {channels}},
       {"pubsub_patterns", {patterns}},
+      {"pubsub_clients", {subscribers}},
       {"used_memory", {used_memory}},
       {"mem_not_counted_for_evict", {memory_not_counted}},
       {"maxmemory", {max_memory}},
@@ -76,6 +89,7 @@ const std::unordered_map<std::string_view, Source>& sources() {
       {"used_memory_rss", {rss}},
       {"client_recent_max_output_buffer", {largest_output_buffer}},
       {"mem_clients_normal", {client_buffers}},
+      {"mem_clients_normal_shared", {shared_client_buffers}},
       {"mem_clients_slaves", {replica_buffers}},
       {"mem_total_replication_buffers", {replica_buffers}},
       {"rdb_changes_since_last_save", {unsaved_changes}},

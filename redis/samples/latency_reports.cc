@@ -1,6 +1,7 @@
 #include "redis/samples/latency_reports.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "common/text.h"
@@ -40,11 +41,15 @@ std::int64_t count(std::string_view text) {
 // "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60"
 void apply_buffer_limits(const std::vector<std::string_view>& words,
                          models::ServerConfig& settings) {
-  for (std::size_t i = 0; i + 1 < words.size(); i += 4) {
-    const std::int64_t hard_limit = count(words[i + 1]);
-    if (words[i] == "normal") settings.normal_buffer_limit = hard_limit;
-    if (words[i] == "slave" || words[i] == "replica") settings.replica_buffer_limit = hard_limit;
-    if (words[i] == "pubsub") settings.pubsub_buffer_limit = hard_limit;
+  for (std::size_t i = 0; i + 2 < words.size(); i += 4) {
+    const std::pair limits{count(words[i + 1]), count(words[i + 2])};
+    if (words[i] == "normal") {
+      std::tie(settings.normal_buffer_limit, settings.normal_soft_limit) = limits;
+    } else if (words[i] == "slave" || words[i] == "replica") {
+      std::tie(settings.replica_buffer_limit, settings.replica_soft_limit) = limits;
+    } else if (words[i] == "pubsub") {
+      std::tie(settings.pubsub_buffer_limit, settings.pubsub_soft_limit) = limits;
+    }
   }
 }
 
@@ -99,6 +104,8 @@ void apply_config(const Reply& reply, models::ServerConfig& settings) {
   if (name == "auto-aof-rewrite-min-size") settings.rewrite_min_size = count(value);
   if (name == "min-replicas-to-write") settings.min_replicas = count(value);
   if (name == "client-output-buffer-limit") apply_buffer_limits(words, settings);
+  if (name == "dir") settings.directory = value;
+  if (name == "dbfilename") settings.dump_file = value;
   if (name != "save") return;
   settings.save_rules.clear();
   for (std::size_t i = 0; i + 1 < std::min(words.size(), 2 * most_entries); i += 2) {

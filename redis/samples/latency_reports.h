@@ -28,8 +28,12 @@ class LatencyReports {
 // Applies one reply of CONFIG GET.
 void apply_config(const Reply& reply, models::ServerConfig& settings);
 
-inline constexpr std::array<std::string_view, 5> config_names{
-    "save", "auto-aof-rewrite-percentage", "auto-aof-rewrite-min-size", "min-replicas-to-write",
-    "client-output-buffer-limit"};
+inline constexpr std::array<std::string_view, 7> config_names{"save",
+                                                              "auto-aof-rewrite-percentage",
+                                                              "auto-aof-rewrite-min-size",
+                                                              "min-replicas-to-write",
+                                                              "client-output-buffer-limit",
+                                                              "dir",
+                                                              "dbfilename"};
 
 }  // namespace precog
