@@ -11,8 +11,6 @@ namespace {
 using Kind = Step::Kind;
 using Source = Result::Source;
 
-// A trial during a cut is expected to go unanswered, so it gets only this share of the time.
-constexpr double trial_share = 1.0 / 6;
 constexpr int max_reroutes = 12;
 // MOVED and then ASK is normal. More means that the nodes disagree, which only time mends.
 constexpr int immediate_reroutes = 2;
@@ -41,8 +39,9 @@ Step CallStateMachine::start(Instant now) {
 }
 
 Step CallStateMachine::on_outcome(const Outcome& outcome, Instant now) {
+  hold_ = {};
   if (is_on_primary()) note_primary_outcome(outcome);
-  if (outcome.reply == ReplyClass::served) return on_served();
+  if (outcome.reply == ReplyClass::served) return on_served(outcome.from_replica);
   if (is_on_primary()) return after_primary_failed(outcome, now);
   if (stage_ == Stage::fallback) return return_to_primary(now);
 
@@ -51,6 +50,11 @@ Step CallStateMachine::on_outcome(const Outcome& outcome, Instant now) {
   if (outcome.permit_outdated || (hung_up && ++failures_ == 1)) return ask_gate(now);
   alternates_.pop_back();
   return try_next_alternate(now);
+}
+
+Step CallStateMachine::on_probe(Attempt attempt, Instant now) {
+  probe_proves_nothing_ = attempt == Attempt::withdrawn;
+  return ask_gate(now);
 }
 
 Step CallStateMachine::on_route(const Route& route, Instant now) {
@@ -62,12 +66,12 @@ Step CallStateMachine::on_route(const Route& route, Instant now) {
   return replaced || must_wait ? reroute(route, must_wait, now) : Step{};
 }
 
-void CallStateMachine::fill_in(Result& result) const {
+void CallStateMachine::fill_in(Result& result, Scope scope) const {
   using Status = Result::Status;
   result.reason = primary_outcome_.reason;
   if (stage_ == Stage::fallback && source_ == Source::origin) return;
   result.source = source_;
-  result.stale = stale_;
+  result.stale = source_ == Source::replica || (data_lost_ && scope == Scope::reads);
   result.staleness = staleness_;
   if (source_ == Source::none) {
     const bool may_have_run = may_have_run_before_ || primary_outcome_.may_have_run;
@@ -79,13 +83,12 @@ void CallStateMachine::fill_in(Result& result) const {
   }
 }
 
-std::vector<CallStateMachine::Alternate> CallStateMachine::usable_alternates() const {
+std::vector<CallStateMachine::Alternate> CallStateMachine::usable_alternates(Instant now) const {
   std::vector<Alternate> alternates;
   if (!is_read()) return alternates;
   if (call_.allow_stale) {
     for (Node* replica : route_->replicas) {
-      const auto verdict = replica->replica();
-      if (is_fresh_enough(verdict, call_)) alternates.push_back({replica, true, verdict});
+      if (is_fresh_enough(replica->replica(now), call_)) alternates.push_back({replica, true});
     }
   }
   for (Node* peer : route_->peers) alternates.push_back({peer});
@@ -94,7 +97,7 @@ std::vector<CallStateMachine::Alternate> CallStateMachine::usable_alternates() c
 
 void CallStateMachine::take_route(const Route& route, Instant now) {
   route_ = &route;
-  alternates_ = usable_alternates();
+  alternates_ = usable_alternates(now);
   if (alternates_.empty() && !call_.has_external_fallback) {
     aim_at(route.primary, Stage::primary_last, call_.budget);
   } else {
@@ -108,18 +111,27 @@ void CallStateMachine::aim_at(Node* node, Stage stage, const TimeBudget& budget)
   stage_ = stage;
   budget_ = budget;
   failures_ = 0;
+  probe_proves_nothing_ = false;
   intent_ = call_.intent;
   intent_.has_fallback |= stage != Stage::primary_last;
   intent_.patient |= stage == Stage::primary_first;
 }
 
 Step CallStateMachine::ask_gate(Instant now) {
+  if (stage_ == Stage::alternate && alternates_.back().is_replica) {
+    // The replica may have fallen behind while the call waited elsewhere.
+    alternates_.back().verdict = node_->replica(now);
+    if (!is_fresh_enough(alternates_.back().verdict, call_)) return on_outcome({}, now);
+  }
   const Permit permit = node_->admit(intent_, budget_.ends, hold_, now);
   if (permit.action == Permit::Action::hold) {
-    return {.kind = Kind::hold, .node = node_, .until = hold_.ask_again_at, .permit = permit};
+    const Instant until = to_instant(hold_.ask_again_at());
+    return {.kind = Kind::hold, .node = node_, .until = until, .permit = permit};
   }
-  if (!permit) return on_outcome({.reason = permit.reason}, now);
+  return permit ? send_step(permit, now) : on_outcome({.reason = permit.reason}, now);
+}
 
+Step CallStateMachine::send_step(const Permit& permit, Instant now) const {
   const bool to_replica = stage_ == Stage::alternate && alternates_.back().is_replica;
   Step step{.kind = Kind::send,
             .node = node_,
@@ -130,10 +142,17 @@ Step CallStateMachine::ask_gate(Instant now) {
             .to_primary = is_on_primary(),
             .readonly = to_replica && route_->in_cluster,
             .asking = asking_,
-            .check_replica = to_replica && !alternates_.back().verdict};
-  if (step.tests_cut()) {
-    step.budget = {now, std::min(budget_.ends, now + scaled(budget_.length(), trial_share))};
-  }
+            .check_replica = to_replica && !alternates_.back().verdict,
+            .check_role = !to_replica && !route_->in_cluster};
+  if (!step.tests_cut()) return step;
+  // With less time than the call would have had, a trial could never overrule a cut of a server
+  // that is merely far away or busy. But it is likely to fail, so a fallback must keep its share.
+  step.budget.began = now;
+  if (stage_ != Stage::primary_last)
+    step.budget.ends = std::min(budget_.ends, call_.budget.before_fallback(now, {}).ends);
+  if (probe_proves_nothing_) return step;
+  step.kind = Kind::probe;
+  step.check_replica = step.check_role = false;
   return step;
 }
 
@@ -142,16 +161,15 @@ void CallStateMachine::note_primary_outcome(const Outcome& outcome) {
   source_ = outcome.reply != ReplyClass::none ? Source::primary : Source::none;
 }
 
-Step CallStateMachine::on_served() {
+Step CallStateMachine::on_served(bool from_replica) {
   if (stage_ == Stage::fallback) {
     source_ = Source::origin;
   } else if (stage_ == Stage::alternate && alternates_.back().is_replica) {
     source_ = Source::replica;
-    stale_ = true;
     staleness_ = alternates_.back().verdict.and_then([](Replica fit) { return fit.staleness; });
   } else {
-    source_ = Source::primary;
-    stale_ = is_read() && node_->data_lost();
+    source_ = from_replica ? Source::replica : Source::primary;
+    data_lost_ = node_->data_lost();
   }
   return {};
 }
@@ -174,10 +192,8 @@ Step CallStateMachine::after_primary_failed(const Outcome& outcome, Instant now)
   // batch may have run, and the caller can see the error and decide.
   const bool replied = outcome.reply != ReplyClass::none;
   if (intent_.has_fallback || (replied && !is_read())) return leave_route();
-  const Attempt last =
-      replied && outcome.attempt == Attempt::withdrawn ? Attempt::not_run : outcome.attempt;
-  if (last == Attempt::withdrawn) return leave_route();
-  const auto wait = node_->retry_after(intent_, last, ++failures_, budget_.ends, now);
+  if (outcome.attempt == Attempt::withdrawn) return leave_route();
+  const auto wait = node_->retry_after(intent_, outcome.attempt, ++failures_, budget_.ends, now);
   return wait ? Step{.kind = Kind::sleep, .until = now + *wait} : leave_route();
 }
 

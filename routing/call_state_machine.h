@@ -25,6 +25,7 @@ struct CallParameters {
 struct Step {
   enum class Kind : std::uint8_t {
     send,       // Send the call to `node`, and report to its gate. Then on_outcome().
+    probe,      // Send it probe_command() instead, and report to its gate. Then on_probe().
     hold,       // Wait until `until`, or until `node` stops holding calls. Then on_wake().
     sleep,      // Wait until `until`. Then on_wake().
     look_up,    // Find the route that the topology now gives the call's key. Then on_route().
@@ -36,7 +37,7 @@ struct Step {
   Node* node = nullptr;
   Instant until;
 
-  // The rest is for `send`.
+  // The rest is for `send` and `probe`.
   Permit permit;
   Intent intent;
   TimeBudget budget;
@@ -46,6 +47,8 @@ struct Step {
   bool asking = false;     // Each command must follow ASKING.
   // No agent speaks for this replica. Its answer counts only if its INFO passes is_fit_by_info().
   bool check_replica = false;
+  // The server is taken for a primary, and would answer reads even if it had become a replica.
+  bool check_role = false;
 
   // Whether it is sent despite a cut, to find out if the cut is still right.
   bool tests_cut() const { return permit.reason == Reason::cut; }
@@ -71,13 +74,18 @@ class CallStateMachine {
   // A driver that has already sent the call to the route's primary skips this.
   Step start(Instant now);
   Step on_outcome(const Outcome& outcome, Instant now);
-  Step on_served();  // Short for on_outcome(served), which needs no time.
+  // Short for on_outcome(served), which needs no time.
+  Step on_served(bool from_replica = false);
+  // `attempt` is from attempt_of_probe(), or is `unanswered` if no reply came.
+  Step on_probe(Attempt attempt, Instant now);
   Step on_wake(Instant now) { return ask_gate(now); }
   Step on_route(const Route& route, Instant now);
 
   // Sets all but `reply` and `detail`. `reply` must hold the answer, or else the primary's last
   // error. After an external fallback has answered, `result` must be that fallback's.
-  void fill_in(Result& result) const;
+  void fill_in(Result& result) const { fill_in(result, call_.intent.scope); }
+  // For one command of a batch, whose own scope may be narrower than the batch's.
+  void fill_in(Result& result, Scope scope) const;
 
  private:
   enum class Stage : std::uint8_t { primary_first, alternate, fallback, primary_last };
@@ -92,11 +100,12 @@ class CallStateMachine {
   bool is_on_primary() const {
     return stage_ == Stage::primary_first || stage_ == Stage::primary_last;
   }
-  std::vector<Alternate> usable_alternates() const;
+  std::vector<Alternate> usable_alternates(Instant now) const;
 
   void take_route(const Route& route, Instant now);
   void aim_at(Node* node, Stage stage, const TimeBudget& budget);
   Step ask_gate(Instant now);
+  Step send_step(const Permit& permit, Instant now) const;
   void note_primary_outcome(const Outcome& outcome);
   Step after_primary_failed(const Outcome& outcome, Instant now);
   Step try_next_alternate(Instant now);
@@ -118,6 +127,7 @@ class CallStateMachine {
   Intent intent_;
   TimeBudget budget_;
   Hold hold_;
+  bool probe_proves_nothing_ = false;  // So a trial must be the call itself.
   int failures_ = 0;
   std::vector<Alternate> alternates_;  // Those left, last first. The last is the one being tried.
 
@@ -125,7 +135,7 @@ class CallStateMachine {
   Outcome primary_outcome_;           // Of the last attempt at a primary.
   bool may_have_run_before_ = false;  // In an earlier attempt than that.
   Result::Source source_ = Result::Source::none;
-  bool stale_ = false;
+  bool data_lost_ = false;  // By the primary that served it.
   std::optional<std::chrono::milliseconds> staleness_;
 };
 

@@ -23,9 +23,9 @@ constexpr std::array known_errors{
     KnownError{"NOREPLICAS", ReplyClass::unavailable, Attempt::not_run},
     KnownError{"MASTERDOWN", ReplyClass::unavailable, Attempt::not_run},
     // Another node is at fault, so tripping this one's breaker would only delay the recovery.
-    KnownError{"CLUSTERDOWN", ReplyClass::unavailable, Attempt::withdrawn},
+    KnownError{"CLUSTERDOWN", ReplyClass::unavailable, Attempt::refused},
     // A breaker would also stop the deletes and the consumers that free the memory.
-    KnownError{"OOM", ReplyClass::unavailable, Attempt::answered},
+    KnownError{"OOM", ReplyClass::unavailable, Attempt::refused},
     KnownError{"MOVED", ReplyClass::redirect, Attempt::answered},
     KnownError{"ASK", ReplyClass::redirect, Attempt::answered},
     KnownError{"TRYAGAIN", ReplyClass::try_again, Attempt::answered},
@@ -60,6 +60,8 @@ Outcome outcome_of_error(std::string_view error, bool from_script, bool in_clust
           .asking = code == "ASK"};
 }
 
+bool is_readonly_error(std::string_view error) { return error.starts_with("READONLY "); }
+
 bool suggests_failover(Reason reason) {
   using enum Reason;
   return std::ranges::contains(std::array{cut, breaker, timeout, connection, unavailable}, reason);
@@ -68,9 +70,7 @@ bool suggests_failover(Reason reason) {
 }  // namespace routing
 
 Attempt attempt_of_error(std::string_view error) {
-  const Attempt attempt = routing::outcome_of_error(error, false, false).attempt;
-  // The gate's own users pass this to retry_after() too, which needs to know that nothing ran.
-  return attempt == Attempt::answered ? attempt : Attempt::not_run;
+  return routing::outcome_of_error(error, false, false).attempt;
 }
 
 }  // namespace precog

@@ -27,6 +27,8 @@ struct Outcome {
   // For a redirect. The driver finds `target`, and leaves it null if it cannot.
   const Route* target = nullptr;
   bool asking = false;  // It was ASK, so the command must follow ASKING.
+  // It was served, but the server that was taken for a primary turned out to be a replica.
+  bool from_replica = false;
 };
 
 inline constexpr Outcome served{
@@ -35,6 +37,9 @@ inline constexpr Outcome served{
 // `error` is the text of an error reply. A script can write and then return any error that it
 // likes, so for a script only a sentence that Redis itself uses proves that nothing ran.
 Outcome outcome_of_error(std::string_view error, bool from_script, bool in_cluster);
+
+// Whether it is the error with which a replica refuses a write.
+bool is_readonly_error(std::string_view error);
 
 // Whether a failure for this reason is a sign that the primary may have changed.
 bool suggests_failover(Reason reason);

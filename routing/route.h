@@ -17,7 +17,7 @@ class Node {
   virtual Permit admit(const Intent& intent, Instant deadline, Hold& hold, Instant now) = 0;
   virtual std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,
                                               Instant deadline, Instant now) = 0;
-  virtual std::optional<Replica> replica() const = 0;
+  virtual std::optional<Replica> replica(Instant now) const = 0;
   virtual bool data_lost() const = 0;
   virtual bool deposed() const = 0;
 

@@ -3,20 +3,19 @@
 #include <precog/gate_types.h>
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "common/random.h"
 #include "common/time.h"
 #include "routing/breaker.h"
+#include "routing/cut_trials.h"
+#include "routing/shed_limiter.h"
 
 namespace precog::routing {
 
-// One call's place among the calls that are held for a shard.
-struct Hold {
-  bool active = false;
-  Instant gives_up_at;
-  Instant ask_again_at;  // When to ask again, even if no verdict has come.
-};
+// The cause of a cut of writes to a primary that the agent believes to have been replaced.
+inline constexpr std::string_view deposed_cut_cause = "deposed";
 
 // Every decision of one shard's gate. Time and verdicts are passed in; it has no clock or lock.
 class ShardPolicy {
@@ -26,14 +25,15 @@ class ShardPolicy {
   // Unless `obey_cut` is set, only what the verdict says of the replica and of lost data counts.
   void follow(const Verdict& verdict, Instant now, bool obey_cut = true);
   void ignore_agent(bool ignore);
-  // No call is held for a deposed primary, because another server has taken its place.
+  // These two give the caller's own view, from its Sentinels or Cluster. No call is held for a
+  // deposed primary, because another server has taken its place. The agent's cut of a deposed
+  // primary is tested only while the caller confirms that server to be the primary.
   void set_deposed(bool deposed) { deposed_ = deposed; }
+  void confirm_primary(bool confirmed);
 
-  // Whether to send a call. After the action `hold`, ask again with the same `hold`, which counts
-  // against GateOptions::max_held until the action is another.
+  // Whether to send a call. After the action `hold`, ask again with the same `hold` at its
+  // ask_again_at(), or as soon as holds() is false. Do so too after a trial made with a probe.
   Permit admit(const Intent& intent, Instant deadline, Hold& hold, Instant now);
-  // As admit(), with no count kept. A call that is `held` already stays held however old the cut.
-  Permit decide(const Intent& intent, Instant deadline, bool held, Instant now);
   void record(const Permit& permit, Attempt attempt, Instant now);
   std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,
                                       Instant deadline, Instant now);
@@ -42,14 +42,15 @@ class ShardPolicy {
   bool admits_all() const;
   // Whether recording an answer would change nothing.
   bool ignores_answers() const;
-  // The scopes in which every call is cut, for a fault that is present and not only forecast.
+  // The scopes in which every call is cut, for a fault that is present and not only forecast. Those
+  // in which the cut is overruled are left out.
   Scopes wholly_cut() const;
   bool tripped(Scope scope) const { return breakers_[breaker_of(scope)].tripped(); }
   bool deposed() const { return deposed_; }
   // Whether held calls of this scope have any reason to go on waiting.
-  bool holds(Scope scope) const { return !deposed_ && wholly_cut().covers(scope); }
+  bool holds(Scope scope) const { return !deposed_ && stands(scope); }
   // As in ShardGate.
-  std::optional<Replica> replica() const { return ignoring_ ? std::nullopt : replica_; }
+  std::optional<Replica> replica(Instant now) const;
   bool data_lost() const { return data_lost_ && !ignoring_; }
 
  private:
@@ -58,7 +59,8 @@ class ShardPolicy {
     double fraction = 0;
     bool forecast = false;
     bool whole = false;
-    bool drain = false;  // An operator's order, which no trial can overrule.
+    bool planned = false;  // A drain, or ahead of a shutdown. The server is expected to answer.
+    bool deposed = false;  // The server is expected to accept writes, and then to lose them.
     Instant lapses_at;
     std::optional<Instant> ends_at;
     // The time around `ends_at` in which a patient call waits for the cut to end.
@@ -72,13 +74,21 @@ class ShardPolicy {
   };
 
   static std::size_t breaker_of(Scope scope) { return scope == Scope::reads ? 0 : 1; }
-  bool obeys_cut() const { return !cut_.scopes.empty() && !ignoring_ && !overruled_; }
+  bool stands(Scope scope) const { return !ignoring_ && trials_.stands(scope); }
+  // Whether a share of the calls is cut, or those that can do without ahead of a fault.
+  bool is_partly_cut() const { return !ignoring_ && !cut_.whole && !cut_.scopes.empty(); }
+  bool sheds(Scope scope) const {
+    return is_partly_cut() && !cut_.forecast && cut_.scopes.covers(scope);
+  }
+  bool may_test(Scope scope) const;
   void advance(Instant now);
   void replace_cut(const Cut& cut, Instant now);
-  void begin_ramp(Instant now);
-  Permit decide_by_agent(const Intent& intent, Instant deadline, bool held, Instant now);
-  Permit decide_in_whole_cut(const Intent& intent, Instant deadline, bool held, Instant now);
+  void begin_ramp(Scopes scopes, Instant now);
+  Permit decide_in_whole_cut(const Intent& intent, Instant deadline, const Hold& before, Hold& hold,
+                             Instant now);
   bool worth_holding(const Intent& intent, Instant deadline, bool held, Instant now) const;
+  Permit decide_outside_whole_cut(const Intent& intent, Instant now);
+  void record_for_cut(const Permit& permit, Attempt attempt, Instant now);
 
   RetryOptions retry_;
   Duration hold_for_;
@@ -87,13 +97,16 @@ class ShardPolicy {
   Random random_;
 
   Cut cut_;
-  Instant cut_began_;  // This and the next two are of a whole cut.
-  Instant next_trial_;
-  bool overruled_ = false;
+  Instant cut_began_;  // Of a whole cut.
+  CutTrials trials_;
+  ShedLimiter shed_limiter_;
   bool ignoring_ = false;
   bool deposed_ = false;
-  int held_ = 0;
+  bool confirmed_primary_ = false;
+  // Each held call owns a copy, so the count of owners stays right however a call ends.
+  std::shared_ptr<const void> places_ = std::make_shared<char>();
   std::optional<Replica> replica_;
+  Instant replica_heard_at_;
   bool data_lost_ = false;
   Ramp ramp_;
   std::array<Breaker, 2> breakers_;

@@ -1,7 +1,5 @@
 #include "client/gate/shard_gate.h"
 
-#include <sys/eventfd.h>
-
 #include <utility>
 
 #include "common/clock.h"
@@ -25,7 +23,7 @@ void ShardGate::Impl::publish(Lock& lock) {
   gate_.admits_all_.store(policy_.admits_all(), std::memory_order_relaxed);
   gate_.ignores_answers_.store(policy_.ignores_answers(), std::memory_order_relaxed);
   data_lost_.store(policy_.data_lost(), std::memory_order_relaxed);
-  if (policy_.wholly_cut() != published_cut_) publish_cut(policy_.wholly_cut());
+  publish_cut();
   for (const Scope scope : {Scope::reads, Scope::writes}) {
     const bool tripped = policy_.tripped(scope);
     const bool before = std::exchange(published_trips_[std::to_underlying(scope)], tripped);
@@ -36,15 +34,15 @@ void ShardGate::Impl::publish(Lock& lock) {
   call_listeners(lock);
 }
 
-void ShardGate::Impl::publish_cut(Scopes scopes) {
-  published_cut_ = scopes;
-  if (eventfd_t count = 1; scopes.has(Scope::reads)) {
-    eventfd_write(cut_event_.get(), count);
-  } else {
-    eventfd_read(cut_event_.get(), &count);
-  }
+void ShardGate::Impl::publish_cut() {
+  const Scopes scopes = policy_.wholly_cut();
+  const bool deposed = policy_.deposed();
+  const bool cut_changed = std::exchange(published_cut_, scopes) != scopes;
+  if (std::exchange(published_deposed_, deposed) == deposed && !cut_changed) return;
+  reads_are_cut_.set(scopes.has(Scope::reads));
+  releases_calls_.set(scopes.empty() || deposed);
   hold_ended_.notify_all();
-  if (options_.on_cut)
+  if (cut_changed && options_.on_cut)
     notifications_.emplace_back([this, scopes] { options_.on_cut(name_, scopes); });
 }
 
@@ -68,17 +66,20 @@ ShardGate::ShardGate(std::string name, const GateOptions& options)
 
 ShardGate::~ShardGate() = default;
 
-Permit ShardGate::decide(const Intent& intent, Deadline deadline, bool may_block) {
-  for (routing::Hold hold;; impl_->wait_while_held(intent.scope, hold.ask_again_at)) {
-    const Permit permit = impl_->update([&](ShardPolicy& policy) {
-      return may_block ? policy.admit(intent, to_instant(deadline), hold, clock_now())
-                       : policy.decide(intent, to_instant(deadline), false, clock_now());
-    });
-    if (!hold.active) return permit;
+Permit ShardGate::decide(const Intent& intent, Deadline deadline, Hold& hold) {
+  return impl_->update([&](ShardPolicy& policy) {
+    return policy.admit(intent, to_instant(deadline), hold, clock_now());
+  });
+}
+
+Permit ShardGate::decide_or_wait(const Intent& intent, Deadline deadline) {
+  for (Hold hold;; impl_->wait_while_held(intent.scope, to_instant(hold.ask_again_at()))) {
+    const Permit permit = decide(intent, deadline, hold);
+    if (permit.action != Permit::Action::hold) return permit;
   }
 }
 
-void ShardGate::record(const Permit& permit, Attempt attempt) {
+void ShardGate::record(Permit permit, Attempt attempt) {
   impl_->update([&](ShardPolicy& policy) { policy.record(permit, attempt, clock_now()); });
 }
 
@@ -90,28 +91,17 @@ std::optional<std::chrono::microseconds> ShardGate::retry_after(const Intent& in
 }
 
 void ShardGate::allow_holding(bool allow) {
-  const std::lock_guard lock{impl_->mutex_};
-  impl_->policy_.set_deposed(!allow);
-  impl_->hold_ended_.notify_all();
+  impl_->update([&](ShardPolicy& policy) { policy.set_deposed(!allow); });
 }
 
-// It is made on demand, or a gate of a thousand shards would use up a usual process's descriptors.
-int ShardGate::cut_descriptor() const {
-  if (!impl_->has_cut_event_) {
-    const std::lock_guard lock{impl_->mutex_};
-    if (!impl_->cut_event_) {
-      const bool is_cut = impl_->published_cut_.has(Scope::reads);
-      impl_->cut_event_ = Descriptor{eventfd(is_cut ? 1 : 0, EFD_NONBLOCK | EFD_CLOEXEC)};
-    }
-    if (!impl_->cut_event_) return -1;
-    impl_->has_cut_event_ = true;
-  }
-  return impl_->cut_event_.get();
+void ShardGate::confirm_primary(bool confirmed) {
+  impl_->update([&](ShardPolicy& policy) { policy.confirm_primary(confirmed); });
 }
+
+int ShardGate::cut_descriptor() const { return impl_->reads_are_cut_.descriptor(); }
 
 std::optional<Replica> ShardGate::replica() const {
-  const std::lock_guard lock{impl_->mutex_};
-  return impl_->policy_.replica();
+  return impl_->update([](const ShardPolicy& policy) { return policy.replica(clock_now()); });
 }
 
 bool ShardGate::data_lost() const { return impl_->data_lost_.load(std::memory_order_relaxed); }

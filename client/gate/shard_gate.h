@@ -6,7 +6,7 @@
 #include <deque>
 #include <mutex>
 
-#include "common/descriptor.h"
+#include "client/gate/pollable_flag.h"
 #include "routing/shard_policy.h"
 
 namespace precog {
@@ -33,26 +33,29 @@ class ShardGate::Impl {
 
   // Blocks a held call until `until`, or until calls of its scope are no longer held.
   void wait_while_held(Scope scope, Instant until);
+  // Polls as readable while no call is held for any scope, or is -1 for lack of descriptors.
+  int release_descriptor() { return releases_calls_.descriptor(); }
 
  private:
   friend class ShardGate;
   using Lock = std::unique_lock<std::mutex>;
 
   void publish(Lock& lock);
-  void publish_cut(Scopes scopes);
+  void publish_cut();
   void call_listeners(Lock& lock);
 
   ShardGate& gate_;
   const std::string name_;
   const GateOptions& options_;
-  std::atomic<bool> has_cut_event_{false};  // Once this is set, `cut_event_` needs no lock.
+  PollableFlag reads_are_cut_{false};
+  PollableFlag releases_calls_{true};
   std::atomic<bool> data_lost_{false};
 
   std::mutex mutex_;  // Guards the rest.
   routing::ShardPolicy policy_;
-  Descriptor cut_event_;
   std::condition_variable hold_ended_;
   Scopes published_cut_;
+  bool published_deposed_ = false;
   std::array<bool, 2> published_trips_{};  // For reads, and for writes.
   std::deque<std::function<void()>> notifications_;
   bool calling_listeners_ = false;

@@ -11,6 +11,7 @@
 #include "client/store/topology_follower.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "routing/probe.h"
 #include "routing/replication_info.h"
 
 namespace precog::client {
@@ -92,6 +93,12 @@ void BatchRunner::run_until_sleep(PartIterator part) {
         receive(*part, 1);
         finish_sending(part);
         break;
+      case StepKind::probe: {
+        const Attempt attempt = probe(*part);
+        server_of(step.node).gate().report(step.permit, attempt);
+        step = machine.on_probe(attempt, clock_now());
+        break;
+      }
       case StepKind::hold:
         server_of(step.node).wait_while_held(batch_.call.intent.scope, step.until);
         step = machine.on_wake(clock_now());
@@ -105,6 +112,22 @@ void BatchRunner::run_until_sleep(PartIterator part) {
       case StepKind::done: return;
     }
   } while (step.kind != StepKind::sleep);
+}
+
+Attempt BatchRunner::probe(const Part& part) const {
+  const std::size_t index = commands_of(part).index_at(0);
+  // With one shard nobody has looked for the key, but it is nearly always the first argument.
+  std::string_view key = key_at(index);
+  if (key.empty() && batch_.commands[index].size() > 1) key = batch_.commands[index][1];
+  const Scope scope = part.step.intent.scope;
+  const auto words = routing::probe_command(scope, key);
+  const Command command{words};
+  for (;;) {
+    RoundTrip trip{part.step, false};
+    trip.send({.commands = {&command, 1}}, false);
+    if (Reply reply; trip.receive(reply, 1)) return routing::attempt_of_probe(scope, reply);
+    if (!trip.failure().permit_outdated) return Attempt::unanswered;
+  }
 }
 
 void BatchRunner::send(const Part& part, bool only_if_idle) {
@@ -159,14 +182,20 @@ Outcome BatchRunner::outcome_of_reply(const Reply& reply, std::size_t index,
 void BatchRunner::finish_sending(PartIterator part) {
   const routing::Step& step = part->step;
   ShardGate& gate = server_of(step.node).gate();
-  if (sending_->replies == commands_of(*part).size() && sending_->refusals.empty()) {
+  const bool has_all_replies = sending_->replies == commands_of(*part).size();
+  Outcome served = routing::served;
+  served.from_replica = has_all_replies && sending_->trip.met_replica();
+  if (served.from_replica && batch_.topology != nullptr) batch_.topology->refresh_soon();
+  Permit permit = step.permit;
+  if (batch_.blocks) permit.time_left = {};  // A wait for data is no sign of a queue.
+  if (has_all_replies && sending_->refusals.empty()) {
     sending_.reset();
-    gate.report(step.permit, Attempt::answered);
-    part->step = part->machine.on_served();
+    gate.report(permit, Attempt::answered);
+    part->step = part->machine.on_served(served.from_replica);
     return;
   }
 
-  std::vector outcomes(sending_->replies, routing::served);
+  std::vector outcomes(sending_->replies, served);
   Attempt attempt = Attempt::answered;
   for (const auto& [position, outcome] : sending_->refusals) {
     outcomes[position] = outcome;
@@ -181,7 +210,7 @@ void BatchRunner::finish_sending(PartIterator part) {
       result.detail = sending_->trip.detail();
   }
   sending_.reset();
-  gate.report(step.permit, attempt);
+  gate.report(permit, attempt);
   split_by_outcome(part, outcomes);
 }
 
@@ -258,8 +287,10 @@ const Route* BatchRunner::route_to(const Endpoint& endpoint) {
 
 void BatchRunner::fill_in_results(const Part& part) {
   for (std::size_t position = 0; position < commands_of(part).size(); ++position) {
-    Result& result = batch_.results[commands_of(part).index_at(position)];
-    part.machine.fill_in(result);
+    const std::size_t index = commands_of(part).index_at(position);
+    Result& result = batch_.results[index];
+    part.machine.fill_in(result,
+                         batch_.scopes.empty() ? batch_.call.intent.scope : batch_.scopes[index]);
     if (result.source == Result::Source::none) {
       result.reply = {};
       if (result.detail.empty() && result.reason == Reason::unavailable)

@@ -23,6 +23,7 @@ struct Batch {
   std::span<const Command> commands;
   std::span<const std::string_view> keys;  // One for each command, if `topology` is set.
   std::span<Result> results;               // One for each command.
+  std::span<const Scope> scopes;           // One for each command, or none if all are the call's.
   std::vector<std::size_t> indices;        // Which of them are for this shard. Empty means all.
   routing::CallParameters call;
   bool blocks = false;                   // A command may wait at the server for data.
@@ -73,6 +74,7 @@ class BatchRunner {
   }
 
   void run_until_sleep(PartIterator part);
+  Attempt probe(const Part& part) const;
   void send(const Part& part, bool only_if_idle);
   void receive(const Part& part, double share);
   routing::Outcome outcome_of_reply(const Reply& reply, std::size_t index,

@@ -38,26 +38,30 @@ void ConnectionPool::acquire(Lease& lease) {
   const routing::TimeBudget& budget = lease.request_.budget;
   std::unique_lock lock{mutex_};
   const auto now = clock_now();
-  const bool only_if_idle = lease.request_.only_if_idle;
-  if (waiters_.empty() && !(only_if_idle && idle_.empty()) && try_to_grant(lease, now)) return;
+  const Request& request = lease.request_;
+  const bool only_if_idle = request.only_if_idle;
+  const bool has_turn = waiters_.empty() || request.goes_first;
+  if (has_turn && !(only_if_idle && idle_.empty()) && try_to_grant(lease, now)) return;
   if (only_if_idle) {
     lease.refusal = Reason::queue;
     return;
   }
-  if (open_connections() == 0 && !lease.request_.may_connect) {
+  if (open_connections() == 0 && !request.may_connect && !request.ask_again_at) {
     lease.refusal = Reason::connection;
     return;
   }
 
   const auto wakeup = lease.wakeup_ = std::make_shared<std::condition_variable>();
-  const auto position = waiters_.insert(waiters_.end(), &lease);
+  const auto position = waiters_.insert(has_turn ? waiters_.begin() : waiters_.end(), &lease);
   serve_waiters(lock, now);
-  const Instant give_up = limiter_.queue_deadline(budget, lease.request_.optional, now);
-  if (wakeup->wait_until(lock, give_up, [&] { return !lease.wakeup_; })) return;
+  const Instant give_up = limiter_.queue_deadline(budget, request.optional, now);
+  const Instant until = std::min(give_up, request.ask_again_at.value_or(give_up));
+  if (wakeup->wait_until(lock, until, [&] { return !lease.wakeup_; })) return;
   waiters_.erase(position);
   lease.wakeup_ = nullptr;
-  lease.refusal = Reason::queue;
-  limiter_.note_refusal(budget, clock_now());
+  lease.refusal = until < give_up ? Reason::connection : Reason::queue;
+  if (lease.refusal == Reason::queue) limiter_.note_refusal(budget, clock_now());
+  serve_waiters(lock, clock_now());  // The next in line may be allowed to connect.
 }
 
 void ConnectionPool::release(Lease& lease) {

@@ -25,6 +25,9 @@ class ConnectionPool {
     bool writes = false;
     bool blocks = false;  // It may wait at the server for data, which is no load on it.
     bool may_connect = true;
+    // If it may not connect yet: when to stop waiting, with the refusal `connection`.
+    std::optional<Instant> ask_again_at;
+    bool goes_first = false;    // It is a trial, for which those in the queue may be waiting.
     bool optional = false;      // It has a fallback, or may be dropped.
     bool only_if_idle = false;  // It takes a connection that is ready now, or nothing.
   };

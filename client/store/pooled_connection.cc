@@ -32,6 +32,11 @@ void PooledConnection::queue(const Selection& batch, const routing::Step& step) 
   sent_write_ = step.intent.scope != Scope::reads;
 }
 
+void PooledConnection::queue_extra(std::string_view command) {
+  connection_.queue(std::array{command});
+  ++pending_replies_;
+}
+
 bool PooledConnection::receive(Reply& reply, Instant deadline, int interrupt) {
   while (auto received = connection_.receive(deadline, interrupt)) {
     --pending_replies_;

@@ -5,6 +5,7 @@
 
 #include "redis/blocking_connection.h"
 #include "routing/call_state_machine.h"
+#include "routing/role_tracker.h"
 
 namespace precog::client {
 
@@ -33,6 +34,8 @@ class PooledConnection {
   // Queues a batch, with the READONLY, READWRITE and ASKING commands that `step` calls for. If the
   // step checks a replica, the first reply is to INFO.
   void queue(const Selection& batch, const routing::Step& step);
+  // Queues one more command behind the batch, for the connection's own sake.
+  void queue_extra(std::string_view command);
   // Reads the reply to the batch's next command into `reply`. Returns whether it came in time.
   bool receive(Reply& reply, Instant deadline, int interrupt);
 
@@ -43,6 +46,7 @@ class PooledConnection {
   std::size_t reply_bytes() const { return connection_.bytes_received() - received_before_batch_; }
 
   Instant returned_at;  // When it last went back to the pool.
+  routing::ConnectionRole role;
 
  private:
   BlockingConnection connection_;

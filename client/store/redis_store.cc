@@ -36,6 +36,7 @@ std::vector<Result> RedisStore::pipeline(std::span<const std::vector<std::string
   const std::vector<Command> all_commands{std::from_range, commands};
   std::vector<std::string_view> keys(topology_ ? commands.size() : 0);
   std::vector<Result> results(commands.size());
+  std::vector<Scope> scopes(commands.size());
   std::vector<Batch> batches;
   std::unordered_map<const Route*, std::size_t> batch_of_route;
   std::optional<Result> fetch_result;
@@ -44,6 +45,7 @@ std::vector<Result> RedisStore::pipeline(std::span<const std::vector<std::string
     const auto placement = place(all_commands[position], options, call.budget, fetch_result);
     if (!placement) return std::vector(commands.size(), *fetch_result);
     if (topology_) keys[position] = placement->key;
+    scopes[position] = placement->scope;
     std::size_t index = 0;
     if (batches.empty() || partitioned) {
       const Route* route = &table->router.route(placement->key);
@@ -53,6 +55,7 @@ std::vector<Result> RedisStore::pipeline(std::span<const std::vector<std::string
                            .commands = all_commands,
                            .keys = keys,
                            .results = results,
+                           .scopes = scopes,
                            .call = call,
                            .topology = topology()});
       }

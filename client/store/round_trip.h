@@ -24,12 +24,18 @@ class RoundTrip {
   // of that time has passed, or the connection has failed, failure() says why there is none.
   bool receive(Reply& reply, double share);
 
+  // Call it once every reply has been read. Returns whether the server, which the step takes for a
+  // primary, is in fact a replica.
+  bool met_replica();
+
   const routing::Outcome& failure() const { return failure_; }
   const std::string& detail() const { return detail_; }
 
  private:
   bool borrow_connection(bool only_if_idle);
   bool prepare_connection();
+  void open_connection();
+  void read_role();
   void fail_by_timeout();
   void fail_by_error(const ConnectionError& error);
 
@@ -38,7 +44,10 @@ class RoundTrip {
   const bool blocks_;
   const int interrupt_;
   std::optional<ConnectionPool::Lease> lease_;
+  Permit to_connect_{.scope = Scope::connects};
   routing::TimeBudget attempt_;
+  bool is_new_connection_ = false;
+  bool asked_role_ = false;
   bool sent_ = false;
   bool has_waited_ = false;
   bool has_replies_ = false;

@@ -12,17 +12,23 @@ Server::Server(std::shared_ptr<ShardGate> gate, ConnectionSettings settings, int
       direct_route_{.name = gate_->name(), .primary = this, .in_cluster = in_cluster} {}
 
 void Server::set_deposed(bool deposed) {
-  if (deposed_.exchange(deposed) == deposed) return;
+  if (this->deposed() == deposed) return;
   gate_->allow_holding(!deposed);
   if (deposed) pool_.release_waiters();
 }
+
+bool Server::deposed() const {
+  return gate_->impl_->update([](const routing::ShardPolicy& policy) { return policy.deposed(); });
+}
+
+int Server::release_descriptor() const { return gate_->impl_->release_descriptor(); }
 
 void Server::wait_while_held(Scope scope, Instant until) const {
   gate_->impl_->wait_while_held(scope, until);
 }
 
-Permit Server::admit(const Intent& intent, Instant deadline, routing::Hold& hold, Instant now) {
-  if (!hold.active && gate_->admits_all_.load(std::memory_order_relaxed))
+Permit Server::admit(const Intent& intent, Instant deadline, Hold& hold, Instant now) {
+  if (!hold.active() && gate_->admits_all_.load(std::memory_order_relaxed))
     return {.scope = intent.scope};
   return gate_->impl_->update(
       [&](routing::ShardPolicy& policy) { return policy.admit(intent, deadline, hold, now); });

@@ -2,10 +2,10 @@
 
 #include <precog/gate.h>
 
-#include <atomic>
 #include <memory>
 
 #include "client/store/connection_pool.h"
+#include "routing/role_tracker.h"
 #include "routing/route.h"
 
 namespace precog::client {
@@ -18,6 +18,7 @@ class Server final : public routing::Node {
 
   ShardGate& gate() const { return *gate_; }
   ConnectionPool& pool() { return pool_; }
+  routing::RoleTracker& roles() { return roles_; }
   std::optional<Duration> attempt_timeout() const { return attempt_timeout_; }
   // A route to this server alone.
   const routing::Route& direct_route() const { return direct_route_; }
@@ -25,20 +26,22 @@ class Server final : public routing::Node {
   // Once another server has taken its place, calls neither wait for this one nor try it again.
   void set_deposed(bool deposed);
   void wait_while_held(Scope scope, Instant until) const;
+  // Polls as readable once nothing is held for this server, so that a probe need not go on waiting.
+  int release_descriptor() const;
 
-  Permit admit(const Intent& intent, Instant deadline, routing::Hold& hold, Instant now) override;
+  Permit admit(const Intent& intent, Instant deadline, Hold& hold, Instant now) override;
   std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,
                                       Instant deadline, Instant now) override;
-  std::optional<Replica> replica() const override { return gate_->replica(); }
+  std::optional<Replica> replica(Instant /*now*/) const override { return gate_->replica(); }
   bool data_lost() const override { return gate_->data_lost(); }
-  bool deposed() const override { return deposed_; }
+  bool deposed() const override;
 
  private:
   const std::shared_ptr<ShardGate> gate_;
   ConnectionPool pool_;
+  routing::RoleTracker roles_;
   const std::optional<Duration> attempt_timeout_;
   const routing::Route direct_route_;
-  std::atomic<bool> deposed_{false};
 };
 
 // Every node in a store's routes is a Server.

@@ -86,8 +86,8 @@ void ServerRegistry::set_verdict_listener(VerdictListener listener) {
 GateOptions ServerRegistry::gate_options() {
   GateOptions options = options_.gate;
   options.on_cut = [this](const std::string& shard, Scopes scopes) {
-    if (const auto server = find(shard); server && !scopes.empty())
-      server->pool().release_waiters();
+    // A cut that lifts matters too: a call may be waiting because it was not allowed to connect.
+    if (const auto server = find(shard)) server->pool().release_waiters();
     if (options_.gate.on_cut) options_.gate.on_cut(shard, scopes);
   };
   options.on_verdict = [this](const std::string& shard, const Verdict& verdict) {

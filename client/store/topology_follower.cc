@@ -70,6 +70,8 @@ TopologyFollower::TopologyFollower(const StoreOptions& options, ServerRegistry& 
   const std::lock_guard lock{publish_mutex_};
   thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
   registry_.set_verdict_listener([this](const std::string& server, const Verdict& verdict) {
+    // The gate may overrule this cut on the topology's word, which must therefore be recent.
+    if (verdict.cause == routing::deposed_cut_cause && verdict.cuts(Scope::writes)) refresh_soon();
     wake_after([&] { roles_changed_ |= promotions_.observe(server, verdict); });
   });
 }
@@ -107,6 +109,15 @@ void TopologyFollower::run(const std::stop_token& stop) {
     published_groups_ = std::move(groups);
     redirect_targets_.clear();
     publish_table(error);
+    confirm_primaries(error.empty());
+  }
+}
+
+void TopologyFollower::confirm_primaries(bool is_topology_current) {
+  const auto table = registry_.snapshot();
+  for (const auto& [name, server] : table->servers) {
+    server->gate().confirm_primary(
+        is_topology_current && std::ranges::contains(table->router.routes(), name, &Route::name));
   }
 }
 

@@ -31,6 +31,7 @@ class TopologyFollower {
   void run(const std::stop_token& stop);
   bool confirm_promotions(Lock& lock);
   void publish_table(const std::string& error);
+  void confirm_primaries(bool is_topology_current);
 
   ServerRegistry& registry_;
   const bool is_cluster_;

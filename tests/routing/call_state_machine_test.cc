@@ -6,6 +6,7 @@
 #include <catch2/catch.hpp>
 #include <set>
 
+#include "routing/probe.h"
 #include "routing/replication_info.h"
 #include "tests/support/policy_node.h"
 #include "tests/support/verdicts.h"
@@ -63,6 +64,12 @@ class RandomCall {
 
   Step carry_out(const Step& step) {
     if (step.kind == StepKind::send) return send(step);
+    if (step.kind == StepKind::probe) {
+      const Attempt attempt =
+          std::array{Attempt::answered, Attempt::unanswered, Attempt::withdrawn}[below(3)];
+      static_cast<test::PolicyNode*>(step.node)->policy.record(step.permit, attempt, now_);
+      return machine_.on_probe(attempt, now_);
+    }
     if (step.kind == StepKind::look_up) return machine_.on_route(routes_[below(3)], now_);
     if (step.kind == StepKind::fall_back) {
       RC_ASSERT(!writes() && call_.has_external_fallback);
@@ -98,7 +105,7 @@ class RandomCall {
   const CallParameters call_{.intent = {.scope = all_scopes[below(3)],
                                         .sheddable = below(4) == 0,
                                         .repeatable = below(2) == 0},
-                             .budget = {now_, now_ + 250ms},
+                             .budget = {now_, now_ + (below(2) == 0 ? 250ms : 2500ms)},
                              .allow_stale = below(2) == 0,
                              .has_external_fallback = below(2) == 0};
   CallStateMachine machine_{call_, routes_[below(3)], static_cast<std::uint32_t>(random_()), now_};
@@ -171,6 +178,56 @@ TEST_CASE_METHOD(CallFixture, "only so many calls are held, and one that leaves 
   CHECK(ask(second, 96ms) == Permit::Action::hold);
 }
 
+TEST_CASE_METHOD(CallFixture, "a call that is dropped while it is held frees its place") {
+  call.intent.scope = Scope::writes;
+  primary.policy.follow(test::cut(), at(0s));
+  for (int calls = 0; calls < 2 * GateOptions{}.max_held; ++calls)
+    REQUIRE(start().kind == StepKind::hold);
+}
+
+TEST_CASE_METHOD(CallFixture, "a probe tests a cut, and the write is sent only if that is needed") {
+  call.intent.scope = Scope::writes;
+  primary.policy.follow(test::cut(), at(-1500ms));
+  const Step probe = start();
+  REQUIRE(probe.kind == StepKind::probe);
+  const auto after = [&](Attempt attempt) {
+    primary.policy.record(probe.permit, attempt, at(1ms));
+    return machine->on_probe(attempt, at(1ms));
+  };
+  SECTION("refused") { CHECK(after(Attempt::not_run).kind == StepKind::hold); }
+  SECTION("accepted") { CHECK(after(Attempt::answered).permit.action == Permit::Action::send); }
+  SECTION("forbidden") {
+    const Step step = after(Attempt::withdrawn);
+    CHECK(step.kind == StepKind::send);
+    CHECK(step.tests_cut());
+  }
+}
+
+TEST_CASE("a probe's reply counts only for what it proves") {
+  const auto of = [](Scope scope, const char* error) {
+    return attempt_of_probe(scope, {.type = Reply::Type::error, .text = error});
+  };
+  CHECK(attempt_of_probe(Scope::growth, {.type = Reply::Type::integer}) == Attempt::answered);
+  CHECK(of(Scope::growth, "WRONGTYPE Operation") == Attempt::answered);
+  CHECK(of(Scope::growth, "OOM command not allowed") == Attempt::refused);
+  CHECK(of(Scope::reads, "LOADING Redis is loading") == Attempt::not_run);
+  for (const char* error : {"OOM command", "NOPERM this user", "ERR unknown", "MOVED 1 b:1"})
+    CHECK(of(Scope::writes, error) == Attempt::withdrawn);
+}
+
+TEST_CASE_METHOD(CallFixture, "a bound on staleness must hold when the replica is read") {
+  call.allow_stale = true;
+  call.max_staleness = 1s;
+  replica.policy.follow({.state = State::ok, .replica = Replica{true, 500ms}}, at(0s));
+  start();
+  SECTION("soon") {
+    REQUIRE(tell(refused_connection, 100ms).node == &replica);
+    tell(served, 101ms);
+    CHECK(result().staleness == 600ms);
+  }
+  SECTION("after a long wait for the primary") { CHECK(tell(timed_out, 600ms).node == &primary); }
+}
+
 TEST_CASE_METHOD(CallFixture, "an unanswered write is sent again only if it is repeatable") {
   call.intent = {.scope = Scope::writes, .repeatable = GENERATE(false, true)};
   start();
@@ -217,9 +274,9 @@ TEST_CASE("only Redis's own refusal proves that a script did not run") {
   CHECK_FALSE(cluster_error("READONLY mode").may_have_run);
   CHECK(outcome_of_error("MOVED 1 b:1", false, false).reply == ReplyClass::served);
 
-  CHECK(attempt_of_error("CLUSTERDOWN") == Attempt::not_run);
+  CHECK(attempt_of_error("CLUSTERDOWN") == Attempt::refused);
   CHECK(attempt_of_error("LOADING Redis is loading") == Attempt::not_run);
-  CHECK(attempt_of_error("OOM") == Attempt::answered);
+  CHECK(attempt_of_error("OOM") == Attempt::refused);
   CHECK(attempt_of_error("WRONGTYPE") == Attempt::answered);
 }
 

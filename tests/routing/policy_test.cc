@@ -22,8 +22,15 @@ constexpr Intent plain_write{.scope = Scope::writes};
 struct PolicyFixture {
   explicit PolicyFixture(const GateOptions& options = {}) : policy{options, 12345} {}
 
-  Permit ask(const Intent& intent, Duration time) {
-    return policy.decide(intent, at(time + 100ms), false, at(time));
+  Permit ask(const Intent& intent, Duration time, Duration left = 100ms) {
+    Hold hold;
+    return policy.admit(intent, at(time + left), hold, at(time));
+  }
+  // Takes the trial that is due, and fails it.
+  void confirm_cut(const Intent& intent, Duration time) {
+    const Permit trial = ask(intent, time);
+    REQUIRE(trial.action == Action::trial);
+    policy.record(trial, Attempt::unanswered, at(time));
   }
   double share_sent(const Intent& intent, Duration time) {
     int sent = 0;
@@ -49,6 +56,7 @@ TEST_CASE_METHOD(PolicyFixture, "a cut turns away only its scopes, until its lea
   CHECK(ask(read_with_fallback, 1ms));
 
   policy.follow(cut({Scope::writes}), at(1s));
+  confirm_cut({.scope = Scope::growth}, 1s + max_lease - 2ms);
   CHECK_FALSE(ask({.scope = Scope::growth}, 1s + max_lease - 1ms));
   CHECK(ask({.scope = Scope::growth}, 1s + max_lease));
 }
@@ -67,9 +75,13 @@ TEST_CASE_METHOD(PolicyFixture, "shadow verdicts and an ignored agent change not
   CHECK_FALSE(ask(read_with_fallback, 2ms));
 }
 
-TEST_CASE_METHOD(PolicyFixture, "no trial read tests a drain, or overrules one") {
+TEST_CASE_METHOD(PolicyFixture, "no trial tests a drain or a coming shutdown, or overrules one") {
   Verdict drain = cut();
-  drain.cause = "drain";
+  if (GENERATE(true, false)) {
+    drain.cause = "drain";
+  } else {
+    drain.fault_in = 9s;
+  }
   keep_cut(2s);
   const Permit trial = ask(read_with_fallback, 2s);
   REQUIRE(trial.action == Action::trial);
@@ -88,10 +100,12 @@ TEST_CASE_METHOD(PolicyFixture, "a call with no fallback is held while the cut m
   policy.follow(cut(), at(0s));
   CHECK(ask(read_with_fallback, 1ms).action == Action::divert);
   policy.follow(cut(), at(1s));
-  CHECK(ask(plain_write, 1999ms).action == Action::hold);
+  confirm_cut(plain_write, 1998ms);
+  Hold hold;
+  CHECK(policy.admit(plain_write, at(2099ms), hold, at(1999ms)).action == Action::hold);
   CHECK(ask(plain_write, 2s).action == Action::divert);
-  CHECK(policy.decide(plain_write, at(2099ms), true, at(2098ms)).action == Action::hold);
-  CHECK(policy.decide(plain_write, at(2099ms), true, at(2099ms)).action == Action::divert);
+  CHECK(policy.admit(plain_write, at(2099ms), hold, at(2093ms)).action == Action::hold);
+  CHECK(policy.admit(plain_write, at(2099ms), hold, at(2094ms)).action == Action::divert);
 
   Verdict ending = cut();
   ending.ends_in = 200ms;
@@ -102,9 +116,7 @@ TEST_CASE_METHOD(PolicyFixture, "a call with no fallback is held while the cut m
 
 TEST_CASE_METHOD(PolicyFixture, "a patient call waits out a cut only while that is about to end") {
   constexpr Intent patient{.has_fallback = true, .patient = true};
-  const auto action = [&](Duration time, Duration left, bool held = false) {
-    return policy.decide(patient, at(time + left), held, at(time)).action;
-  };
+  const auto action = [&](Duration time, Duration left) { return ask(patient, time, left).action; };
   Verdict ending = cut();
   ending.deadline = 100ms;
   policy.follow(ending, at(0s));
@@ -116,11 +128,11 @@ TEST_CASE_METHOD(PolicyFixture, "a patient call waits out a cut only while that 
   CHECK(action(240ms, 60ms) == Action::divert);
   CHECK(action(260ms, 60ms) == Action::hold);
   CHECK(ask(read_with_fallback, 260ms).action == Action::divert);
-  CHECK(action(329ms, 1h, true) == Action::hold);
   Hold hold;
   CHECK(policy.admit(patient, at(1h), hold, at(260ms)).action == Action::hold);
-  CHECK(hold.ask_again_at == at(330ms));
-  CHECK(action(330ms, 1h, true) == Action::divert);
+  CHECK(hold.ask_again_at() == at(330ms));
+  CHECK(policy.admit(patient, at(1h), hold, at(329ms)).action == Action::hold);
+  CHECK(policy.admit(patient, at(1h), hold, at(330ms)).action == Action::divert);
 }
 
 TEST_CASE_METHOD(PolicyFixture, "a forecast turns away only calls that can do without") {
@@ -165,21 +177,122 @@ TEST_CASE_METHOD(PolicyFixture,
   }
 }
 
-TEST_CASE_METHOD(PolicyFixture,
-                 "a trial read that succeeds overrules a long cut until a call fails") {
+TEST_CASE_METHOD(PolicyFixture, "an answered trial overrules its own scope, until a call fails") {
   keep_cut(2s);
-  CHECK(ask(plain_write, 2s).action == Action::divert);
-  const Permit trial = ask(read_with_fallback, 2s);
+  confirm_cut(plain_write, 2s);
+  const Permit trial = ask(plain_read, 2s);
   REQUIRE(trial.action == Action::trial);
-  CHECK(ask(read_with_fallback, 2999ms).action == Action::divert);
+  CHECK(ask(plain_read, 2s).action == Action::hold);  // Since the trial may succeed.
+  policy.record(trial, Attempt::answered, at(2001ms));
+  policy.follow(cut(), at(2100ms));
+  CHECK(share_sent(read_with_fallback, 2100ms) == 1);
+  // A loading server answers INFO, so a read says nothing of writes.
+  CHECK_FALSE(ask(plain_write, 2100ms));
+  CHECK(names(policy.wholly_cut()) == names({Scope::writes, Scope::growth}));
 
-  policy.record(trial, Attempt::unanswered, at(3s));
-  CHECK_FALSE(ask(plain_write, 3s));
-  policy.record(trial, Attempt::answered, at(3s));
-  policy.follow(cut(), at(3100ms));
-  CHECK(ask(plain_write, 3100ms));
-  record(Attempt::unanswered, 1, 3200ms);
-  CHECK_FALSE(ask(plain_write, 3200ms));
+  record(Attempt::unanswered, 1, 2200ms);
+  confirm_cut(plain_read, 2200ms);
+  CHECK(ask(plain_read, 2200ms).action == Action::divert);
+}
+
+TEST_CASE_METHOD(PolicyFixture,
+                 "OOM confirms a cut of growth, and a withdrawn trial is passed on") {
+  constexpr Intent push{.scope = Scope::growth};
+  policy.follow(cut({Scope::growth}), at(0s));
+  policy.record(ask(push, 1500ms), Attempt::withdrawn, at(1500ms));
+  const Permit trial = ask(push, 1500ms);
+  REQUIRE(trial.action == Action::trial);
+  policy.record(trial, attempt_of_error("OOM command not allowed"), at(1500ms));
+  CHECK_FALSE(ask(push, 1501ms));
+}
+
+TEST_CASE_METHOD(PolicyFixture, "a held call is woken to make the trial") {
+  policy.follow(cut(), at(0s));
+  Hold hold;
+  REQUIRE(policy.admit(plain_write, at(1min), hold, at(0s)).action == Action::hold);
+  CHECK(hold.ask_again_at() < at(1500ms));
+  CHECK(policy.admit(plain_write, at(1min), hold, to_instant(hold.ask_again_at())).action ==
+        Action::trial);
+}
+
+TEST_CASE_METHOD(PolicyFixture, "only the caller's own topology can overrule a deposal") {
+  Verdict deposed = cut({Scope::writes});
+  deposed.cause = "deposed";
+  const auto first_write = [&](Duration from) -> std::optional<Duration> {
+    for (Duration time = from; time < from + 10s; time += 50ms) {
+      policy.follow(deposed, at(time));
+      const Permit permit = ask(plain_write, time);
+      policy.record(permit, Attempt::answered, at(time));
+      if (permit) return time - from;
+    }
+    return std::nullopt;
+  };
+  // An earlier cut that was overruled lends it nothing.
+  policy.follow(cut({Scope::writes}), at(0s));
+  policy.record(ask(plain_write, 1500ms), Attempt::answered, at(1500ms));
+  REQUIRE(ask(plain_write, 1500ms));
+  SECTION("which does not name the server") { CHECK_FALSE(first_write(1500ms)); }
+  SECTION("which still names it, having had time to hear of a failover") {
+    policy.confirm_primary(true);
+    CHECK(first_write(1500ms) == 1400ms);
+    CHECK(ask(plain_write, 3s).action == Action::send);
+    policy.confirm_primary(false);
+    CHECK_FALSE(first_write(3s));
+  }
+}
+
+TEST_CASE("any caller overrules any wrong cut within two seconds, even one that keeps changing") {
+  CHECK(rc::check([](std::uint32_t seed) {
+    const Intent intent{.scope = *rc::gen::elementOf(all_scopes),
+                        .has_fallback = *rc::gen::arbitrary<bool>(),
+                        .sheddable = *rc::gen::arbitrary<bool>()};
+    const Duration gap = *rc::gen::element<Duration>(10ms, 300ms, 7s);
+    const Duration latency = *rc::gen::element<Duration>(0ms, 75ms, 200ms);
+    const double fraction = *rc::gen::element(0.3, 0.95, 1.0);
+    const std::array verdicts{cut({intent.scope}, fraction),
+                              cut({Scope::reads, Scope::writes, Scope::connects}, fraction), ok()};
+    const std::size_t changes = *rc::gen::element(1, 2, 3);
+    ShardPolicy policy{{}, seed};
+    Duration next_call{};
+    for (Duration time{}; time < 15s; time += 10ms) {
+      policy.follow(verdicts.at(time / 400ms % changes), at(time));
+      if (time < next_call) continue;
+      Hold hold;
+      const Permit permit = policy.admit(intent, at(time + 250ms), hold, at(time));
+      RC_ASSERT(time < 2s || static_cast<bool>(permit));
+      if (permit) time += latency;
+      policy.record(permit, Attempt::answered, at(time));
+      next_call = time + gap;
+    }
+  }));
+}
+
+TEST_CASE_METHOD(PolicyFixture, "shedding goes on only while the calls that are sent bear it out") {
+  Duration time{};
+  // Returns the share that is shed at the end of two seconds of such calls.
+  const auto shed_after = [&](auto attempt_at, Duration latency) {
+    for (const Duration end = time + 2s; time < end; time += 1ms) {
+      policy.follow(cut({Scope::reads}, 0.5), at(time));
+      policy.record(ask(plain_read, time - latency), attempt_at(time / 1ms), at(time));
+    }
+    return 1 - share_sent(plain_read, time);
+  };
+  const auto all_fail = [](auto) { return Attempt::unanswered; };
+  const auto few_fail = [](auto ms) {
+    return ms % 100 == 0 ? Attempt::unanswered : Attempt::answered;
+  };
+  CHECK(shed_after(all_fail, 100ms) == Approx(0.5).margin(0.05));
+  CHECK(shed_after(few_fail, 30ms) == 0);
+  CHECK(shed_after(few_fail, 95ms) == Approx(0.5).margin(0.05));
+  CHECK(shed_after(few_fail, 70ms) == 0);
+}
+
+TEST_CASE_METHOD(PolicyFixture, "a verdict on a replica ages, and fitness lapses") {
+  policy.follow({.state = State::ok, .replica = Replica{true, 500ms}}, at(0s));
+  CHECK(policy.replica(at(700ms)) == Replica{true, 1200ms});
+  CHECK_FALSE(policy.replica(at(max_lease)));
+  policy.follow({.state = State::warn, .replica = Replica{}}, at(0s));
+  CHECK(policy.replica(at(1h)) == Replica{});
 }
 
 TEST_CASE_METHOD(PolicyFixture, "the breaker trips on a rate of failures, and no ok overrules it") {

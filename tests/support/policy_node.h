@@ -11,14 +11,14 @@ class PolicyNode : public routing::Node {
   PolicyNode() : PolicyNode{GateOptions{}} {}
   virtual ~PolicyNode() = default;
 
-  Permit admit(const Intent& intent, Instant deadline, routing::Hold& hold, Instant now) override {
+  Permit admit(const Intent& intent, Instant deadline, Hold& hold, Instant now) override {
     return policy.admit(intent, deadline, hold, now);
   }
   std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,
                                       Instant deadline, Instant now) override {
     return policy.retry_after(intent, last, failures, deadline, now);
   }
-  std::optional<Replica> replica() const override { return policy.replica(); }
+  std::optional<Replica> replica(Instant now) const override { return policy.replica(now); }
   bool data_lost() const override { return policy.data_lost(); }
   bool deposed() const override { return policy.deposed(); }
 

@@ -6,11 +6,16 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace precog {
+
+namespace routing {
+class ShardPolicy;
+}
 
 using Deadline = std::chrono::steady_clock::time_point;
 
@@ -45,7 +50,7 @@ std::string_view name(Reason reason);
 struct Permit {
   enum class Action : std::uint8_t {
     send,
-    trial,   // Send it to find out whether the shard is back. If it has a fallback, wait briefly.
+    trial,   // Send it, or a probe in its place, to find out whether the shard serves such calls.
     hold,    // Keep it unsent for now.
     divert,  // Do not send it: use the fallback, or fail.
   };
@@ -53,8 +58,29 @@ struct Permit {
   Action action = Action::send;
   Reason reason = Reason::none;  // What stands, or for a trial would stand, in its way.
   Scope scope = Scope::reads;
+  // Set during a partial cut, so that the report shows how much of its time the call needed.
+  std::chrono::duration<float> time_left{};
+  Deadline issued_at;
 
   explicit operator bool() const { return action == Action::send || action == Action::trial; }
+};
+
+// What the gate remembers of one call that it holds. The call counts against GateOptions::max_held
+// until the gate gives it another action, or this is destroyed. Any thread may destroy it.
+class Hold {
+ public:
+  // After the action `hold`: when to ask again, even if the cut has not changed.
+  Deadline ask_again_at() const { return ask_again_at_; }
+  // Whether the call is held, or would be but for the trial that it was given.
+  bool active() const { return active_; }
+
+ private:
+  friend class routing::ShardPolicy;
+
+  bool active_ = false;
+  Deadline gives_up_at_;
+  Deadline ask_again_at_;
+  std::shared_ptr<const void> place_;
 };
 
 // How one attempt ended.
@@ -63,6 +89,7 @@ enum class Attempt : std::uint8_t {
   not_run,     // The shard failed, and certainly did not run it.
   unanswered,  // The shard failed, and may have run it or may yet.
   withdrawn,   // The caller gave up for a reason that says nothing of the shard.
+  refused,     // The shard is up, but said OOM or CLUSTERDOWN. It trips no breaker.
 };
 
 // For an error reply, by its text or its first word.
@@ -119,7 +146,8 @@ struct GateOptions {
   // Listeners run on the thread that caused the change, and must not block, throw, or call
   // Gate::apply, Gate::ignore_agent or Gate::set_shards.
   std::function<void(const BreakerEvent&)> on_breaker;
-  // `scopes` are those now wholly cut by a fault that is here; empty when that cut ends.
+  // `scopes` are those now wholly cut by a fault that is here, less any in which a trial has
+  // overruled the cut. They are empty when that cut ends.
   std::function<void(const std::string& shard, Scopes scopes)> on_cut;
   // Each verdict about a shard, unless the agent is ignored. One that no agent knows is blind, with
   // the cause "unknown_shard".

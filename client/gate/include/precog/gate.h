@@ -29,13 +29,15 @@ class ShardGate {
   // The action is never `hold`.
   Permit admit(const Intent& intent, Deadline deadline) {
     return admits_all_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
-                                                       : decide(intent, deadline, true);
+                                                       : decide_or_wait(intent, deadline);
   }
 
-  // Never blocks, for event loops. After `hold`, ask again when GateOptions::on_cut says so.
-  Permit check(const Intent& intent, Deadline deadline) {
-    return admits_all_.load(std::memory_order_relaxed) ? Permit{.scope = intent.scope}
-                                                       : decide(intent, deadline, false);
+  // As admit(), but it never blocks, for event loops. Each call needs a Hold of its own. After the
+  // action `hold`, ask again at its ask_again_at(), and whenever GateOptions::on_cut is called.
+  Permit check(const Intent& intent, Deadline deadline, Hold& hold) {
+    return admits_all_.load(std::memory_order_relaxed) && !hold.active()
+               ? Permit{.scope = intent.scope}
+               : decide(intent, deadline, hold);
   }
 
   void report(const Permit& permit, Attempt attempt) {
@@ -56,8 +58,12 @@ class ShardGate {
 
   // While false, no call is held, as when another server has taken this one's place.
   void allow_holding(bool allow);
+  // Says whether your own Sentinels or Cluster now name this server as the primary. Only while
+  // they do can a trial overrule a cut whose cause is "deposed".
+  void confirm_primary(bool confirmed);
 
-  // What the agent says of this server as a replica. Nothing while no agent watches it.
+  // What the agent says of this server as a replica, with the verdict's age added to the staleness.
+  // Nothing while no agent watches it, or once a verdict that it is fit has not been renewed.
   std::optional<Replica> replica() const;
   // Whether it lately came back without its data, so that "no such key" proves nothing.
   bool data_lost() const;
@@ -70,8 +76,9 @@ class ShardGate {
   class Impl;
 
   ShardGate(std::string name, const GateOptions& options);
-  Permit decide(const Intent& intent, Deadline deadline, bool may_block);
-  void record(const Permit& permit, Attempt attempt);
+  Permit decide(const Intent& intent, Deadline deadline, Hold& hold);
+  Permit decide_or_wait(const Intent& intent, Deadline deadline);
+  void record(Permit permit, Attempt attempt);
 
   std::atomic<bool> admits_all_{true};
   std::atomic<bool> ignores_answers_{true};  // Reporting one would change nothing.

@@ -1,0 +1,67 @@
+#include "routing/cut_trials.h"
+
+namespace precog::routing {
+namespace {
+
+// Most stalls are over before the first trial. The longest wait leaves time for the trial itself
+// and for a ramp, within the two seconds that a wrong cut may last.
+constexpr Duration shortest_trial_wait = 1s;
+constexpr Duration longest_trial_wait = 1400ms;
+constexpr Duration confirmation_lasts = 2s;
+// Without this, a wrong cut that lifts for a moment every second would never be tested.
+constexpr Duration longest_break = 1s;
+
+}  // namespace
+
+void CutTrials::follow(Scopes scopes, Instant now) {
+  if (std::exchange(followed_, scopes) == scopes) return;
+  for (const Scope scope : all_scopes) {
+    ScopeState& state = of(scope);
+    state.overruled = false;  // The agent has seen something new.
+    if (state.cut == scopes.covers(scope)) continue;
+    if (state.cut) {
+      state = {.next_trial = state.next_trial, .resumes_until = now + longest_break};
+      continue;
+    }
+    state.cut = true;
+    if (now >= state.resumes_until)
+      state.next_trial = now + random_.between(shortest_trial_wait, longest_trial_wait);
+  }
+}
+
+void CutTrials::restart(Scope scope, Instant now) {
+  of(scope) = {.cut = of(scope).cut, .next_trial = now + longest_trial_wait};
+}
+
+bool CutTrials::take(Scope scope, Instant now) {
+  ScopeState& state = of(scope);
+  if (now < state.next_trial) return false;
+  // The last trial has had a second, and is still unanswered.
+  if (std::exchange(state.under_way, true)) state.confirmed_until = now + confirmation_lasts;
+  state.next_trial = now + random_.between(shortest_trial_wait, longest_trial_wait);
+  return true;
+}
+
+bool CutTrials::record_trial(Scope scope, Attempt attempt, Instant now) {
+  ScopeState& state = of(scope);
+  if (!std::exchange(state.under_way, false)) return false;  // It tested an earlier cut.
+  if (attempt != Attempt::answered && attempt != Attempt::withdrawn) {
+    state.confirmed_until = now + confirmation_lasts;
+    return false;
+  }
+  // A withdrawn trial passes to the next call. After an answered one, a stray failure or a new cut
+  // is tested at once.
+  state.next_trial = now;
+  if (attempt == Attempt::withdrawn) return false;
+  state.overruled = true;
+  // A server that takes writes which add memory takes the others too.
+  if (scope == Scope::growth && of(Scope::writes).cut) of(Scope::writes).overruled = true;
+  return true;
+}
+
+void CutTrials::reinstate(Scope scope) {
+  if (std::exchange(of(scope).overruled, false) && scope == Scope::writes)
+    of(Scope::growth).overruled = false;
+}
+
+}  // namespace precog::routing

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <precog/gate_types.h>
+
+#include <array>
+#include <utility>
+
+#include "common/random.h"
+#include "common/time.h"
+
+namespace precog::routing {
+
+// Tests a whole cut against the caller's own evidence. Each scope has its own trials, because a
+// server that answers reads may still refuse writes or connections. An answered trial overrules the
+// cut for its scope until a call of that scope fails.
+class CutTrials {
+ public:
+  explicit CutTrials(std::uint32_t seed) : random_{seed} {}
+
+  // `scopes` are those that are now wholly cut.
+  void follow(Scopes scopes, Instant now);
+  // Forgets the evidence about a scope, and puts its next trial off for as long as is allowed.
+  void restart(Scope scope, Instant now);
+
+  // Whether this call is the scope's next trial. One that is never reported delays no later one.
+  bool take(Scope scope, Instant now);
+  // Returns whether it overruled the cut.
+  bool record_trial(Scope scope, Attempt attempt, Instant now);
+  // The cut stands again for a scope in which it was overruled.
+  void reinstate(Scope scope);
+
+  // Whether the scope is cut, and that has not been overruled.
+  bool stands(Scope scope) const { return of(scope).cut && !of(scope).overruled; }
+  Instant next_trial(Scope scope) const { return of(scope).next_trial; }
+  // Whether a recent trial has found the fault that the cut speaks of.
+  bool is_confirmed(Scope scope, Instant now) const { return now < of(scope).confirmed_until; }
+  // Whether a trial is under way that may well overrule the cut.
+  bool is_in_doubt(Scope scope, Instant now) const {
+    return of(scope).under_way && !is_confirmed(scope, now);
+  }
+
+ private:
+  struct ScopeState {
+    bool cut = false;
+    bool overruled = false;
+    bool under_way = false;
+    Instant next_trial;
+    Instant confirmed_until;
+    Instant resumes_until = Instant::min();  // A cut that comes before this continues the last.
+  };
+
+  ScopeState& of(Scope scope) { return scopes_[std::to_underlying(scope)]; }
+  const ScopeState& of(Scope scope) const { return scopes_[std::to_underlying(scope)]; }
+
+  Random random_;
+  Scopes followed_;
+  std::array<ScopeState, all_scopes.size()> scopes_;
+};
+
+}  // namespace precog::routing
