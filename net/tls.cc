@@ -24,12 +24,12 @@ void require_loaded(int result, const std::string& path) {
   throw std::invalid_argument{std::format("cannot use {}: {}", path, take_tls_error())};
 }
 
-Context load(const TlsFiles& files) {
+Context load(const TlsFiles& files, TlsContext::Side side) {
   if (files.certificate.empty() != files.key.empty()) {
-    throw std::invalid_argument{"a client certificate and its key must be given together"};
+    throw std::invalid_argument{"a certificate and its key must be given together"};
   }
   ERR_clear_error();
-  Context owner{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
+  Context owner{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   SSL_CTX* context = owner.get();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
@@ -42,6 +42,15 @@ Context load(const TlsFiles& files) {
     require_loaded(SSL_CTX_use_PrivateKey_file(context, files.key.c_str(), SSL_FILETYPE_PEM),
                    files.key);
     require_loaded(SSL_CTX_check_private_key(context), files.key);
+  }
+  if (side == TlsContext::Side::server) {
+    const int verify = SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT;
+    SSL_CTX_set_verify(context, files.ca.empty() ? SSL_VERIFY_NONE : verify, nullptr);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);  // Most of its clients are idle.
+    // A resumed session would outlast a change of the authority.
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context, 0);
   }
   if (files.ca.empty()) {
     SSL_CTX_set_default_verify_paths(context);
@@ -78,15 +87,18 @@ int no_passphrase(char*, int, int, void*) { return -1; }
 
 class TlsContext::Impl {
  public:
-  explicit Impl(TlsFiles files)
-      : files_{std::move(files)}, version_{version_of(files_)}, context_{load(files_)} {}
+  Impl(TlsFiles files, Side side)
+      : files_{std::move(files)},
+        side_{side},
+        version_{version_of(files_)},
+        context_{load(files_, side_)} {}
 
   Context current() {
     const std::lock_guard lock{mutex_};
     const auto version = version_of(files_);
     if (!version || version == version_ || clock_now() < retry_at_) return context_;
     try {
-      context_ = load(files_);
+      context_ = load(files_, side_);
       version_ = version;
     } catch (const std::invalid_argument&) {
       retry_at_ = clock_now() + retry_unusable_files;
@@ -96,18 +108,25 @@ class TlsContext::Impl {
 
  private:
   const TlsFiles files_;
+  const Side side_;
   std::mutex mutex_;
   std::optional<std::string> version_;
   Context context_;
   Instant retry_at_;
 };
 
-TlsContext::TlsContext(const TlsFiles& files) : impl_{std::make_shared<Impl>(files)} {}
+TlsContext::TlsContext(const TlsFiles& files, Side side)
+    : impl_{std::make_shared<Impl>(files, side)} {}
+
+TlsSession::TlsSession(const TlsContext& context, int socket)
+    : ssl_{SSL_new(context.impl_->current().get()), SSL_free} {
+  SSL_set_bio(ssl_.get(), BIO_new_socket(socket, BIO_NOCLOSE), BIO_new(BIO_s_mem()));
+  SSL_set_accept_state(ssl_.get());
+}
 
 TlsSession::TlsSession(const TlsContext& context, int socket, const std::string& host)
-    : ssl_{SSL_new(context.impl_->current().get()), SSL_free} {
+    : TlsSession{context, socket} {
   SSL* ssl = ssl_.get();
-  SSL_set_bio(ssl, BIO_new_socket(socket, BIO_NOCLOSE), BIO_new(BIO_s_mem()));
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host.c_str()) != 1) {
     SSL_set1_host(ssl, host.c_str());
     SSL_set_tlsext_host_name(ssl, host.c_str());

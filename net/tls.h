@@ -3,6 +3,7 @@
 #include <openssl/types.h>
 #include <precog/tls_files.h>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,8 +22,11 @@ int no_passphrase(char* buffer, int size, int writing, void* data);
 // have been replaced. While they are unusable, as during a renewal, the old ones stay in use.
 class TlsContext {
  public:
+  // A server that is given an authority requires a certificate from it of each client.
+  enum class Side : std::uint8_t { client, server };
+
   // Throws std::invalid_argument, naming the file that it cannot use.
-  explicit TlsContext(const TlsFiles& files);
+  explicit TlsContext(const TlsFiles& files, Side side = Side::client);
 
  private:
   friend class TlsSession;
@@ -30,12 +34,15 @@ class TlsContext {
   std::shared_ptr<Impl> impl_;
 };
 
-// The client side of TLS on a non-blocking socket. It reads the socket but leaves sending to its
+// TLS on a non-blocking socket. It reads the socket but leaves sending to its
 // owner, because OpenSSL's own writes would raise SIGPIPE in the application.
 // Throws ConnectionError.
 class TlsSession {
  public:
+  // As the client of `host`.
   TlsSession(const TlsContext& context, int socket, const std::string& host);
+  // As a server.
+  TlsSession(const TlsContext& context, int socket);
 
   bool handshake();  // Whether it is complete.
   void encrypt(std::string_view plain);
