@@ -28,6 +28,7 @@ add_subdirectory(routing)
 add_subdirectory(subscription)
 add_subdirectory(client)
 add_subdirectory(agent)
+add_subdirectory(proxy)
 add_subdirectory(tools)
 
 include(cmake/package.cmake)

@@ -62,14 +62,16 @@ struct ValidatedOptions {
   DiscoveryPlan plan;
 };
 
-ValidatedOptions validate(AgentOptions options, const LoginFactory* previous_logins = nullptr) {
-  if (options.redis.empty() && options.cluster.empty() && options.sentinel.empty() &&
-      options.upstreams.empty() && options.dependencies.empty()) {
+ValidatedOptions validate(AgentOptions options, bool has_extension,
+                          const LoginFactory* previous_logins = nullptr) {
+  if (!has_extension && options.redis.empty() && options.cluster.empty() &&
+      options.sentinel.empty() && options.upstreams.empty() && options.dependencies.empty()) {
     throw std::invalid_argument{
         "there is nothing to watch: give --redis, --cluster, --sentinel or --upstream"};
   }
   check(options.security);
-  const bool is_local = parse_agent_address(options.listen).is_local();
+  const bool is_local =
+      (has_extension && options.listen.empty()) || parse_agent_address(options.listen).is_local();
   if (!is_local && !options.security.serves_tls() && !options.insecure) {
     throw std::invalid_argument{
         "--listen: beyond this machine, verdicts could be forged; give --tls-cert and --tls-key, "
@@ -87,20 +89,27 @@ ValidatedOptions validate(AgentOptions options, const LoginFactory* previous_log
 // The parts of a running agent, and how they are joined.
 class Agent {
  public:
-  Agent(asio::io_context& loop, ValidatedOptions validated, const ModelFactory& make_model)
-      : options_{validated.options},
+  Agent(asio::io_context& loop, ValidatedOptions validated, const ModelFactory& make_model,
+        Extension* extension)
+      : extension_{extension},
+        options_{validated.options},
         logins_{validated.logins},
         control_{loop, sinks_, options_.security},
-        publisher_{parse_agent_address(options_.listen), options_.security, control_.service()},
-        monitoring_{loop},
+        monitoring_{loop, extension},
         relay_{loop, control_, [this] { part_is_ready(); }},
         registry_{loop, options_, make_model, relay_},
         discovery_{loop, relay_, [this](auto specs) { registry_.set(std::move(specs)); },
                    [this] { part_is_ready(); }},
         dependencies_{loop, relay_} {
-    sinks_.add(publisher_);
+    if (!options_.listen.empty()) {
+      sinks_.add(publisher_.emplace(parse_agent_address(options_.listen), options_.security,
+                                    control_.service()));
+    }
+    if (extension_ != nullptr) sinks_.add(*extension_);
     sinks_.add(monitoring_);
     apply(std::move(validated));
+    if (extension_ != nullptr) extension_->start(loop, monitoring_);
+    if (!publisher_) return;
     log::info(std::format("the deadline is {} ms, and verdicts are on {}",
                           options_.deadline.count(), parse_agent_address(options_.listen).name()));
   }
@@ -109,7 +118,7 @@ class Agent {
     keep_until_restart(options.listen, options_.listen, "listen");
     keep_until_restart(options.security.tls, options_.security.tls, "the TLS paths");
     keep_until_restart(options.security.anonymous, options_.security.anonymous, "allow-anonymous");
-    apply(validate(std::move(options), &logins_));
+    apply(validate(std::move(options), extension_ != nullptr, &logins_));
   }
 
  private:
@@ -126,7 +135,7 @@ class Agent {
   }
 
   void part_is_ready() {
-    if (--parts_starting_ == 0) publisher_.open();
+    if (--parts_starting_ == 0 && publisher_) publisher_->open();
   }
 
   // Undoes, with a warning, a change to a setting that could take effect only by dropping
@@ -137,12 +146,13 @@ class Agent {
     log::warn(std::format("the change to {} takes effect only after a restart", key));
   }
 
+  Extension* extension_;
   AgentOptions options_;
   LoginFactory logins_;
   int parts_starting_ = 2;  // The relay and discovery.
   SinkGroup sinks_;
   Control control_;  // Passes verdicts on to `sinks_`.
-  Publisher publisher_;
+  std::optional<Publisher> publisher_;
   MonitoringSinks monitoring_;
   Relay relay_;  // Every source publishes to this, and this to `control_`.
   ShardRegistry registry_;
@@ -152,13 +162,14 @@ class Agent {
 
 }  // namespace
 
-void check(const AgentOptions& options) { validate(options); }
+void check(const AgentOptions& options, bool has_extension) { validate(options, has_extension); }
 
-int run_agent(const std::function<AgentOptions()>& read_options, const ModelFactory& make_model) {
+int run_agent(const std::function<AgentOptions()>& read_options, const ModelFactory& make_model,
+              Extension* extension) {
   // A thread that waits for a hung server is not joined, and may be inside OpenSSL at exit.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   raise_descriptor_limit();
-  ValidatedOptions validated = validate(read_options());
+  ValidatedOptions validated = validate(read_options(), extension != nullptr);
   // So that a closed pipe, or a limit on file size, fails the write and does not kill the agent.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -167,8 +178,12 @@ int run_agent(const std::function<AgentOptions()>& read_options, const ModelFact
   asio::io_context loop{1};
   asio::signal_set hangups{loop, SIGHUP};
   asio::signal_set stops{loop, SIGTERM, SIGINT};
-  stops.async_wait([&](asio::error_code, int) { loop.stop(); });
-  Agent agent{loop, std::move(validated), make_model};
+  stops.async_wait([&](asio::error_code, int) {
+    stops.clear();  // If the shutdown is slow, a second signal kills the process.
+    if (extension != nullptr) return extension->stop();
+    loop.stop();
+  });
+  Agent agent{loop, std::move(validated), make_model, extension};
 
   std::function<void(asio::error_code, int)> reload = [&](asio::error_code, int) {
     try {
@@ -182,7 +197,6 @@ int run_agent(const std::function<AgentOptions()>& read_options, const ModelFact
   hangups.async_wait(std::ref(reload));
   SystemdNotifier notifier{loop};
   loop.run();
-  stops.clear();  // If a hung disk delays the shutdown, a second signal kills the process.
   log::info("stopping");
   return 0;
 }

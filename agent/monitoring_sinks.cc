@@ -14,9 +14,10 @@ void MonitoringSinks::restart_status_server(const HttpOptions& http) {
   };
   if (port_of(http) == port_of(http_)) replace(status_server_, nullptr);
   try {
-    replace(status_server_, start_status_server(loop_, http, deliveries_));
+    replace(status_server_, start_status_server(loop_, http, deliveries_, extension_));
   } catch (const std::exception&) {
-    if (!status_server_) replace(status_server_, start_status_server(loop_, http_, deliveries_));
+    if (!status_server_)
+      replace(status_server_, start_status_server(loop_, http_, deliveries_, extension_));
     throw;
   }
   http_ = http;

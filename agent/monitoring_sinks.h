@@ -12,7 +12,8 @@ namespace precog::agent {
 // alerter. Each runs only while its options ask for it.
 class MonitoringSinks final : public VerdictSink {
  public:
-  explicit MonitoringSinks(asio::io_context& loop) : loop_{loop} {}
+  MonitoringSinks(asio::io_context& loop, const Extension* extension)
+      : loop_{loop}, extension_{extension} {}
 
   // Restarts those whose options have changed. If it throws, all stays as it was.
   void configure(const HttpOptions& http, const AlertOptions& alerts);
@@ -26,6 +27,7 @@ class MonitoringSinks final : public VerdictSink {
   void replace(std::shared_ptr<VerdictSink>& sink, std::shared_ptr<VerdictSink> successor);
 
   asio::io_context& loop_;
+  const Extension* extension_;
   HttpOptions http_;
   AlertOptions alerts_;
   DeliveryStats deliveries_;

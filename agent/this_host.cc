@@ -39,7 +39,8 @@ bool ThisHost::has(const Endpoint& endpoint) const {
 
 ThisHost describe_this_host(const AgentOptions& options) {
   const auto addresses = interface_addresses();
-  const Endpoint listen = parse_agent_address(options.listen);
+  const Endpoint listen =
+      parse_agent_address(options.listen.empty() ? default_agent_address : options.listen);
   ThisHost host{.interfaces = {addresses.begin(), addresses.end()},
                 .has_remote_clients = !listen.is_local() || !options.announce.empty()};
   for (const auto& name : options.announce) host.names.push_back(parse_host(name));

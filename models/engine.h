@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "models/data_loss_detector.h"
@@ -71,5 +72,9 @@ class Engine final : public Model {
   bool were_all_empty_ = false;                 // Whether all were empty at the last update.
   Verdict verdict_;
 };
+
+inline std::unique_ptr<Model> make_engine(Duration deadline, const Parameters& parameters) {
+  return std::make_unique<Engine>(deadline, parameters);
+}
 
 }  // namespace precog::models

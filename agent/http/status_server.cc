@@ -63,8 +63,10 @@ Response asset(std::string_view path) {
 // Only the AsyncSink is called on the event loop. The rest runs on the worker's thread.
 class StatusServer {
  public:
-  StatusServer(asio::io_context& loop, const Endpoint& address, const DeliveryStats& deliveries)
+  StatusServer(asio::io_context& loop, const Endpoint& address, const DeliveryStats& deliveries,
+               const Extension* extension)
       : deliveries_{deliveries},
+        extension_{extension},
         server_{worker_, address, std::bind_front(&StatusServer::respond, this)},
         async_sink_{loop, worker_, AsyncSink::Samples::wanted,
                     [this](SinkEventQueue& queue) { stats_.read(queue); }} {}
@@ -88,7 +90,8 @@ class StatusServer {
 
   Response metrics() {
     if (const Instant start = clock_now(); start >= metrics_until_) {
-      metrics_ = shared(metrics_text(stats_, status()));
+      metrics_ = shared(metrics_text(stats_, status()) +
+                        (extension_ != nullptr ? extension_->metrics() : ""));
       metrics_until_ =
           clock_now() + std::min<Duration>(metrics_cache_factor * (clock_now() - start), 2s);
     }
@@ -115,6 +118,7 @@ class StatusServer {
   }
 
   const DeliveryStats& deliveries_;
+  const Extension* extension_;
   const std::string host_ = host_name();
   const Instant started_ = clock_now();
   ShardStats stats_;
@@ -128,10 +132,11 @@ class StatusServer {
 }  // namespace
 
 std::shared_ptr<VerdictSink> start_status_server(asio::io_context& loop, const HttpOptions& options,
-                                                 const DeliveryStats& deliveries) {
+                                                 const DeliveryStats& deliveries,
+                                                 const Extension* extension) {
   if (trimmed(options.address).empty()) return nullptr;
   const Endpoint address = parse_http_address(options.address);
-  const auto server = std::make_shared<StatusServer>(loop, address, deliveries);
+  const auto server = std::make_shared<StatusServer>(loop, address, deliveries, extension);
   log::info(std::format("the page and /metrics are on http://{}/", address.name()));
   return {server, &server->sink()};
 }

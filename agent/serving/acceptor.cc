@@ -109,7 +109,8 @@ void Acceptor::admit(int listening, const Handler& handler) {
   if (accepted < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return;
   if (accepted >= 0 && !is_reserved(accepted)) return handler(listening, accepted);
   if (warning_trigger_.due(clock_now())) {
-    log::warn("subscribers are being turned away; raise the limit on open files");
+    log::warn(std::format("connections to {} are being turned away; raise the limit on open files",
+                          endpoint_.name()));
   }
   if (accepted >= 0) {
     close(accepted);

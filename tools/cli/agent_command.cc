@@ -14,17 +14,6 @@
 namespace precog::cli {
 namespace {
 
-// An empty value, as from an environment variable that is set to nothing, turns the feature off.
-auto unless_empty(const std::function<void(std::string_view)>& parse) {
-  return [parse](const std::string& given) {
-    if (!trimmed(given).empty()) parse(given);
-  };
-}
-
-Option deadline_option(std::chrono::milliseconds& deadline) {
-  return duration("--deadline", deadline, 5ms, 1min, "How long callers wait for a shard");
-}
-
 Option shard_deadline_option(AgentOptions& agent) {
   const auto set = [&deadlines = agent.shard_deadlines](const std::string& given) {
     const auto equals = given.rfind('=');
@@ -101,54 +90,43 @@ std::vector<Option> agent_options(AgentOptions& agent) {
   return options;
 }
 
-struct Invocation {
-  OptionValues flags;
-  std::string config;
-  bool only_check = false;
-  AgentOptions scratch;  // Receives each flag as it is parsed, only to validate it.
-};
-
-AgentOptions read_options(const Invocation& invocation) {
-  OptionValues values = invocation.flags;
-  if (!invocation.config.empty()) {
+AgentOptions read_agent_options(const Configuration& given) {
+  OptionValues values = given.flags;
+  if (!given.file.empty()) {
     AgentOptions scratch;
-    values.merge(read_config(invocation.config, agent_options(scratch)));
+    values.merge(read_config(given.file, agent_options(scratch)));
   }
   AgentOptions agent;
-  for (const Option& option : agent_options(agent)) {
-    for (const auto& value : values[option.name]) option.set(value);
-  }
+  apply_values(values, agent_options(agent));
   if (!agent.model_file.empty()) agent.recording.parameters = trace::load_model(agent.model_file);
   return agent;
-}
-
-int run(const Invocation& invocation) {
-  if (invocation.only_check) {
-    check(read_options(invocation));
-    std::println("the configuration is valid");
-    return 0;
-  }
-  return run_agent([&] { return read_options(invocation); },
-                   [](Duration deadline, const models::Parameters& parameters) {
-                     return std::make_unique<models::Engine>(deadline, parameters);
-                   });
 }
 
 }  // namespace
 
 Command agent_command() {
-  const auto given = std::make_shared<Invocation>();
-  std::vector options{text("--config", "FILE", given->config,
-                           "TOML, with the other flags as keys; SIGHUP reloads it"),
-                      toggle("--check", given->only_check, "Validate the configuration, and exit")};
-  for (Option& option : agent_options(given->scratch)) {
-    auto remember = [given, name = option.name](const std::string& value) {
-      given->flags[name].push_back(value);
-    };
-    options.push_back(std::move(option).checked_by(remember));
-  }
-  return {"agent", "Watch shards and serve their verdicts", std::move(options),
-          [given] { return run(*given); }};
+  const auto scratch =
+      std::make_shared<AgentOptions>();  // Receives each flag, only to validate it.
+  const auto given = std::make_shared<Configuration>();
+  const auto run = [given, scratch] {
+    const auto read = [&] { return read_agent_options(*given); };
+    if (!given->only_check) return run_agent(read, models::make_engine);
+    check(read());
+    std::println("the configuration is valid");
+    return 0;
+  };
+  return {"agent", "Watch shards and serve their verdicts",
+          options_with_file(given, agent_options(*scratch)), run};
+}
+
+Option deadline_option(std::chrono::milliseconds& deadline) {
+  return duration("--deadline", deadline, 5ms, 1min, "How long callers wait for a shard");
+}
+
+std::function<void(const std::string&)> unless_empty(std::function<void(std::string_view)> parse) {
+  return [parse = std::move(parse)](const std::string& given) {
+    if (!trimmed(given).empty()) parse(given);
+  };
 }
 
 void add_credential_options(std::vector<Option>& options, Credentials& credentials) {

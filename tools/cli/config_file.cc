@@ -98,22 +98,78 @@ class OptionReader {
   std::vector<std::string> values_;
 };
 
+OptionValues read_table(const toml::table& table, const std::vector<Option>& options,
+                        const std::filesystem::path& folder) {
+  OptionValues values;
+  for (const auto& [key, node] : table) {
+    const Option& option = option_named(key, options);
+    if (values.contains(option.name)) {
+      throw_toml_error(key.source(), std::format("{} is given twice", key_of(option)));
+    }
+    values[option.name] = OptionReader{option, folder}.read(node);
+  }
+  return values;
+}
+
+// The tables under a key that is written [[name]], or [name] if there is only one.
+std::vector<const toml::table*> tables_of(const toml::node& node, std::string_view name) {
+  if (node.is_table()) return {node.as_table()};
+  if (!node.is_array_of_tables()) {
+    throw_toml_error(node.source(), std::format("start each {0} with a line [[{0}]]", name));
+  }
+  std::vector<const toml::table*> tables;
+  for (const toml::node& element : *node.as_array()) tables.push_back(element.as_table());
+  return tables;
+}
+
 }  // namespace
 
 OptionValues read_config(const std::string& path, const std::vector<Option>& options) {
+  return read_config(path, options, "", {}).values;
+}
+
+ConfigFile read_config(const std::string& path, const std::vector<Option>& options,
+                       std::string_view section, const std::vector<Option>& section_options) {
   try {
-    OptionValues values;
-    for (const auto& [key, node] : parse_toml(read_small_file(path, largest_config_kb))) {
-      const Option& option = option_named(key, options);
-      if (values.contains(option.name)) {
-        throw_toml_error(key.source(), std::format("{} is given twice", key_of(option)));
+    const auto folder = std::filesystem::path{path}.parent_path();
+    toml::table root = parse_toml(read_small_file(path, largest_config_kb));
+    ConfigFile file;
+    for (auto entry = root.begin(); entry != root.end();) {
+      const std::string name = lower_case(entry->first.str());
+      if (section.empty() || (name != section && name != std::format("{}s", section))) {
+        ++entry;
+        continue;
       }
-      values[option.name] =
-          OptionReader{option, std::filesystem::path{path}.parent_path()}.read(node);
+      for (const toml::table* table : tables_of(entry->second, section)) {
+        file.sections.push_back(read_table(*table, section_options, folder));
+      }
+      entry = root.erase(entry);
     }
-    return values;
+    file.values = read_table(root, options, folder);
+    return file;
   } catch (const std::runtime_error& error) {
     throw std::runtime_error{std::format("{}: {}", path, error.what())};
+  }
+}
+
+std::vector<Option> options_with_file(const std::shared_ptr<Configuration>& given,
+                                      std::vector<Option> keys) {
+  std::vector options{text("--config", "FILE", given->file,
+                           "TOML, with the other flags as keys; SIGHUP reloads it"),
+                      toggle("--check", given->only_check, "Validate the configuration, and exit")};
+  for (Option& option : keys) {
+    auto remember = [given, name = option.name](const std::string& value) {
+      given->flags[name].push_back(value);
+    };
+    options.push_back(std::move(option).checked_by(remember));
+  }
+  return options;
+}
+
+void apply_values(const OptionValues& values, const std::vector<Option>& options) {
+  for (const Option& option : options) {
+    if (!values.contains(option.name)) continue;
+    for (const auto& value : values.at(option.name)) option.set(value);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "tools/cli/doctor_command.h"
 #include "tools/cli/man_page.h"
 #include "tools/cli/print.h"
+#include "tools/cli/proxy_command.h"
 #include "tools/cli/trace_commands.h"
 #include "tools/cli/watch_commands.h"
 
@@ -67,8 +68,8 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "precog " PRECOG_VERSION);
   app.allow_extras()->require_subcommand(0, 1);
   const std::vector<Command> commands{
-      agent_command(),   watch_command(),  status_command(), drain_command(),
-      suspend_command(), replay_command(), tune_command(),   doctor_command(),
+      agent_command(),   proxy_command(),  watch_command(), status_command(), drain_command(),
+      suspend_command(), replay_command(), tune_command(),  doctor_command(),
   };
   app.add_flag_callback(
       "--manual", [&] { throw CLI::CallForVersion{man_page(commands), 0}; },

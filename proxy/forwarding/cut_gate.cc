@@ -1,0 +1,65 @@
+#include "proxy/forwarding/cut_gate.h"
+
+#include <limits>
+#include <random>
+#include <utility>
+
+#include "common/printable.h"
+
+namespace precog::proxy {
+namespace {
+
+constexpr std::size_t longest_cause = 64;
+
+// Each client has only one call held at a time, and the time comes with each call's deadline.
+GateOptions patient_options() {
+  return {.agents = {},
+          .breaker = {.enabled = false},
+          .hold_for = {},
+          .max_held = std::numeric_limits<int>::max()};
+}
+
+}  // namespace
+
+CutGate::CutGate(Duration hold) : policy_{patient_options(), std::random_device{}()}, hold_{hold} {}
+
+void CutGate::follow(Verdict verdict, Instant now) {
+  Scopes obeyed;
+  for (const Scope scope : {Scope::reads, Scope::writes}) {
+    if (verdict.scopes.has(scope)) obeyed |= {scope};
+  }
+  verdict.scopes = obeyed;
+  policy_.follow(verdict, now, verdict.is_whole_cut());
+  if (!verdict.is_whole_cut()) probes_prove_nothing_ = false;
+  cause_ = printable(verdict.cause, longest_cause);
+  is_open_ = obeyed.empty() || !verdict.is_whole_cut();
+}
+
+void CutGate::advance(Instant now) {
+  if (is_open_) return;
+  Hold unused;
+  policy_.admit({.scope = Scope::connects}, now, unused, now);
+}
+
+CutGate::Decision CutGate::admit(Scope scope, Hold& hold, Instant since, Instant now) {
+  // The policy gives up a twentieth before a call's deadline.
+  const Instant deadline = since + hold_ * 20 / 19;
+  switch (policy_.admit({.scope = scope}, deadline, hold, now).action) {
+    case Permit::Action::send: return Decision::send;
+    case Permit::Action::hold: return Decision::hold;
+    case Permit::Action::divert: return Decision::refuse;
+    case Permit::Action::trial: break;
+  }
+  return probes_prove_nothing_ ? Decision::send_as_trial : Decision::probe;
+}
+
+void CutGate::record_trial(Scope scope, Attempt attempt, Instant now) {
+  policy_.record({Permit::Action::trial, Reason::cut, scope}, attempt, now);
+}
+
+void CutGate::record_probe(Scope scope, Attempt attempt, Instant now) {
+  probes_prove_nothing_ |= attempt == Attempt::withdrawn;
+  record_trial(scope, attempt, now);
+}
+
+}  // namespace precog::proxy

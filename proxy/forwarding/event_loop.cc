@@ -1,0 +1,105 @@
+#include "proxy/forwarding/event_loop.h"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+#include <utility>
+
+#include "common/clock.h"
+
+namespace precog::proxy {
+namespace {
+
+constexpr std::size_t read_buffer_size = 256 * 1024UL;
+constexpr int most_events = 256;
+constexpr std::uint32_t input_events = EPOLLIN | EPOLLRDHUP | EPOLLET;
+
+}  // namespace
+
+EventHandler::~EventHandler() {
+  if (!scheduled_) return;
+  std::ranges::replace(loop_.scheduled_, this, nullptr);
+  std::ranges::replace(loop_.running_, this, nullptr);
+}
+
+EventLoop::EventLoop()
+    : epoll_{epoll_create1(EPOLL_CLOEXEC)},
+      ticker_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)},
+      now_{clock_now()},
+      read_buffer_(read_buffer_size) {
+  const timespec period{.tv_nsec = std::chrono::nanoseconds{tick_period}.count()};
+  const itimerspec ticks{.it_interval = period, .it_value = period};
+  timerfd_settime(ticker_.get(), 0, &ticks, nullptr);
+  watch(ticker_.get(), &ticker_, EPOLLIN);
+  watch(wakeup_.fd(), &wakeup_, EPOLLIN);
+}
+
+void EventLoop::watch_input(int fd, EventHandler& handler) { watch(fd, &handler, input_events); }
+
+void EventLoop::watch_input_and_output(int fd, EventHandler& handler) {
+  watch(fd, &handler, input_events | EPOLLOUT);
+}
+
+void EventLoop::watch(int fd, void* tag, std::uint32_t events) {
+  epoll_event event{.events = events, .data = {.ptr = tag}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0) return;
+  if (errno == EEXIST && epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, fd, &event) == 0) return;
+  throw std::system_error{errno, std::generic_category(), "cannot watch a socket"};
+}
+
+bool EventLoop::turn() {
+  std::array<epoll_event, most_events> events;  // NOLINT(*-member-init): the kernel fills it.
+  const int count =
+      epoll_wait(epoll_.get(), events.data(), most_events, scheduled_.empty() ? -1 : 0);
+  now_ = clock_now();
+  bool ticked = false;
+  bool has_posts = false;
+  for (const epoll_event& event : std::span{events}.first(std::max(count, 0))) {
+    if (event.data.ptr == &ticker_) {
+      std::uint64_t periods = 0;
+      ticked = read(ticker_.get(), &periods, sizeof periods) > 0;
+    } else if (event.data.ptr == &wakeup_) {
+      has_posts = true;
+    } else {
+      auto& handler = *static_cast<EventHandler*>(event.data.ptr);
+      handler.peer_closed_ |= (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+      handler.readable_ |= (event.events & EPOLLIN) != 0 || handler.peer_closed_;
+      handler.writable_ |= (event.events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0;
+      handler.schedule();
+    }
+  }
+  if (has_posts) run_posted();
+  run_scheduled();
+  // The first round has gathered all clients' requests, so each server connection writes once.
+  run_scheduled();
+  return ticked;
+}
+
+void EventLoop::run_scheduled() {
+  running_.swap(scheduled_);
+  for (EventHandler* handler : running_) {
+    if (handler == nullptr) continue;
+    handler->scheduled_ = false;
+    handler->on_ready();
+  }
+  running_.clear();
+}
+
+void EventLoop::post(std::move_only_function<void()> work) {
+  const std::scoped_lock lock{mutex_};
+  posted_.push_back(std::move(work));
+  wakeup_.raise();
+}
+
+void EventLoop::run_posted() {
+  std::unique_lock lock{mutex_};
+  wakeup_.clear();
+  auto posted = std::exchange(posted_, {});
+  lock.unlock();
+  for (auto& work : posted) work();
+}
+
+}  // namespace precog::proxy

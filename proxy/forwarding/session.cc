@@ -1,0 +1,293 @@
+#include "proxy/forwarding/session.h"
+
+#include <utility>
+
+#include "redis/resp.h"
+
+namespace precog::proxy {
+namespace {
+
+Expect expectation(CommandKind kind, bool in_multi, bool watching) {
+  using enum CommandKind;
+  switch (kind) {
+    case multi:
+    case watch: return Expect::transaction;
+    case exec:
+    case discard:
+    case unwatch: return in_multi || watching ? Expect::transaction : Expect::plain;
+    case blocking:
+    case wait: return in_multi ? Expect::plain : Expect::blocking;
+    case script: return Expect::script;
+    case info: return Expect::info;
+    default: return Expect::plain;
+  }
+}
+
+}  // namespace
+
+Session::Session(Backend& backend, Socket& client, ByteQueue& backlog)
+    : backend_{backend},
+      client_{client},
+      backlog_{backlog},
+      pool_{backend.pool({.is_guest = true})},
+      forwarder_{backend, client, backlog} {}
+
+Session::~Session() {
+  if (listed_at_wake_count_ == backend_.wake_count()) backend_.remove_waiter(client_);
+  end_wait();
+  // The server must see this client go, or it would wait for the rest of what was begun.
+  const bool is_unfinished =
+      in_multi_ || watching_ || may_be_blocked_ || reader_.is_inside_request();
+  if (Upstream* upstream = forwarder_.borrowed(); upstream != nullptr && is_unfinished) {
+    upstream->pin();
+  }
+}
+
+void Session::begin_turn() {
+  if (const auto lost = forwarder_.take_loss()) on_loss(*lost);
+  if (forwarder_.take_transaction_error() && forwarder_.borrowed() != nullptr) {
+    mode_ = std::max(mode_, Mode::pinned);
+    forwarder_.borrowed()->pin();
+  }
+  if (forwarder_.is_idle()) may_be_blocked_ = false;
+}
+
+std::size_t Session::handle(std::string_view input) {
+  needs_more_input_ = false;
+  std::size_t handled = 0;
+  while (handled < input.size() && !has_ended_) {
+    const std::size_t size = handle_one(input.substr(handled));
+    if (size == 0) break;
+    handled += size;
+  }
+  return handled;
+}
+
+void Session::end_turn(bool has_more_input) {
+  forwarder_.resume();
+  if (!forwarder_.is_idle()) return;
+  if (!has_more_input && !reader_.is_inside_request() && !in_refused_multi_) {
+    batch_has_sent_ = false;
+    refusal_.clear();
+  }
+  const Upstream* upstream = forwarder_.borrowed();
+  const bool is_needed = in_multi_ || watching_ || waiting_since_ || reader_.is_inside_request();
+  if (upstream != nullptr && !is_needed && !upstream->is_pinned()) forwarder_.give_back();
+}
+
+void Session::end_blocking() {
+  Upstream* upstream = forwarder_.borrowed();
+  const bool may_block = may_be_blocked_ || is_raw() || reader_.is_inside_request();
+  if (upstream == nullptr || !may_block || upstream->is_congested()) return;
+  mode_ = std::max(mode_, Mode::pinned);
+  upstream->end_input();
+}
+
+std::size_t Session::handle_one(std::string_view input) {
+  if (is_raw()) return pass_raw(input);
+  if (reader_.is_inside_request()) return pass_rest(input);
+  // What a departed client left behind a blocking call must reach the server before it is ended.
+  const bool must_drain = hung_up_ && may_be_blocked_;
+  if ((!forwarder_.has_room() && !must_drain) || forwarder_.is_full()) return 0;
+  const auto request = reader_.peek(input, is_guest());
+  needs_more_input_ = !request;
+  if (!request) return 0;
+  const bool is_done = request->form == Request::Form::empty ||
+                       (refusal_.empty() ? dispatch(*request) : refuse(*request));
+  if (!is_done) return 0;
+  backend_.stats().calls.add();
+  is_locked_out_ = false;
+  if (waiting_since_) end_wait();
+  reader_.pop(*request);
+  return request->input_size;
+}
+
+std::size_t Session::pass_raw(std::string_view input) {
+  // A guest has had its one irregular request passed on, for the sake of the server's own error.
+  if (is_guest()) return input.size();
+  Upstream* upstream = forwarder_.borrow(*pool_);
+  if (upstream == nullptr) return 0;
+  upstream->send_bytes(input);
+  return input.size();
+}
+
+std::size_t Session::pass_rest(std::string_view input) {
+  Upstream* upstream = discards_request_ ? nullptr : forwarder_.borrow(*pool_);
+  if (upstream == nullptr && !discards_request_) return 0;
+  const auto part = reader_.peek_rest(input);
+  needs_more_input_ = !part;
+  if (!part) return 0;
+  const bool is_irregular = part->form == Request::Form::irregular;
+  if (discards_request_) {
+    discards_request_ = part->form == Request::Form::start;
+    has_ended_ = is_irregular;
+  } else {
+    upstream->send_bytes(part->bytes);
+    if (is_irregular) {
+      mode_ = Mode::raw;
+      upstream->make_raw();
+    }
+  }
+  reader_.pop(*part);
+  return part->input_size;
+}
+
+bool Session::dispatch(const Request& request) {
+  using enum CommandKind;
+  if (is_guest()) return dispatch_for_guest(request);
+  const auto& [kind, scope] = request.command;
+  if (scope && !in_multi_ && !backend_.gate().is_open() && !passes_gate(request)) {
+    return !refusal_.empty() && refuse(request);
+  }
+  if (kind == wait && !in_multi_) return send_wait(request);
+  if (mode_ == Mode::pinned) return send_pinned(request);
+  const bool is_long = request.form == Request::Form::start ||
+                       request.bytes.size() > Upstream::largest_shared_message;
+  const bool in_transaction = in_multi_ || watching_;
+  if (can_share(kind)) {
+    const bool needs_own = is_long || in_transaction || forwarder_.expects_long_reply();
+    return needs_own ? send_borrowed(request) : send_shared(request);
+  }
+  switch (kind) {
+    case script:
+    case blocking:
+    case introspection:
+    case multi:
+    case watch: return send_borrowed(request);
+    case auth:
+    case hello:
+    case select:
+    case set_name:
+    case set_info:
+      if (in_transaction || is_long) break;
+      if (auto change = predict_change(pool_->login(), kind, request.bytes)) {
+        return change_login(request, *std::move(change));
+      }
+      break;
+    case reset:
+      if (request.bytes.starts_with("*1\r")) return reset_state();
+      break;
+    case quit: return reply_and_end("+OK\r\n");
+    default: break;
+  }
+  return send_pinned(request);
+}
+
+bool Session::send_shared(const Request& request) {
+  const auto scope = request.command.scope.value_or(Scope::reads);
+  const Lane lane = scope == Scope::reads ? Lane::reads : Lane::writes;
+  if (forwarder_.share(*pool_, lane) == nullptr) return await_connection(request);
+  send(request);
+  return true;
+}
+
+bool Session::send_borrowed(const Request& request) {
+  Upstream* upstream = forwarder_.borrow(*pool_);
+  if (upstream == nullptr) return await_connection(request);
+  const CommandKind kind = request.command.kind;
+  // Job queues count their workers by the names in CLIENT LIST.
+  const bool shows_name = kind == CommandKind::blocking || kind == CommandKind::introspection;
+  if (!name_.empty() && !in_multi_ && kind != CommandKind::script) upstream->set_name(name_);
+  if (!name_.empty() && !in_multi_ && shows_name) label(*upstream);
+  send(request);
+  track_transaction(kind, *upstream);
+  return true;
+}
+
+bool Session::send_pinned(const Request& request) {
+  Upstream* upstream = forwarder_.borrow(*pool_);
+  if (upstream == nullptr) return await_connection(request);
+  if (!in_multi_) label(*upstream);
+  upstream->pin();
+  mode_ = Mode::pinned;
+  const CommandKind kind = request.command.kind;
+  if (kind != CommandKind::raw) {
+    send(request);
+    // A module's command may block.
+    may_be_blocked_ |= kind == CommandKind::unknown;
+    track_transaction(kind, *upstream);
+    return true;
+  }
+  mode_ = Mode::raw;
+  upstream->make_raw();
+  upstream->send_bytes(request.bytes);
+  return true;
+}
+
+// WAIT counts from the last write of its own connection. If the client's writes went by others, a
+// message that the server replicates stands in for them, since it comes after them all.
+bool Session::send_wait(const Request& request) {
+  if (mode_ == Mode::sharing && !forwarder_.is_idle()) return false;
+  forwarder_.borrow_write_connection(*pool_);
+  if (const auto answer = forwarder_.take_answer()) {
+    if (answer->starts_with('-')) {
+      return reply("-ERR precog: WAIT needs permission to PUBLISH to the channel __precog__\r\n");
+    }
+    forwarder_.forget_writes();
+  }
+  if (!forwarder_.has_written_elsewhere() && forwarder_.borrowed() != nullptr) {
+    return send_pinned(request);
+  }
+  if (!forwarder_.is_idle()) return false;
+  Upstream* upstream = forwarder_.borrow(*pool_);
+  if (upstream == nullptr) return await_connection(request);
+  if (!forwarder_.has_written_elsewhere()) return send_pinned(request);
+  std::string fence;
+  append_command(fence, std::array<std::string_view, 3>{"PUBLISH", "__precog__", ""});
+  forwarder_.ask(fence);
+  return false;
+}
+
+void Session::send(const Request& request) {
+  const auto& [kind, scope] = request.command;
+  const Expect expect = expectation(kind, in_multi_, watching_);
+  const bool is_write = scope.value_or(Scope::reads) != Scope::reads;
+  // A blocking pop is sent again too: one that was lost while it waited had taken nothing.
+  const bool resendable = (!is_write || kind == CommandKind::blocking) && mode_ == Mode::sharing &&
+                          !in_multi_ && expect != Expect::transaction &&
+                          request.form == Request::Form::whole;
+  forwarder_.send({.since = waiting_since_.value_or(backend_.loop().now()),
+                   .expect = expect,
+                   .trial = std::exchange(is_trial_, false) ? scope : std::nullopt},
+                  request.bytes, resendable);
+  if (is_write) forwarder_.note_write();
+  may_be_blocked_ |= expect == Expect::blocking;
+  batch_has_sent_ = true;
+}
+
+// It assumes that each command succeeds. If one does not, the client is pinned.
+void Session::track_transaction(CommandKind kind, Upstream& upstream) {
+  using enum CommandKind;
+  if (kind == multi) in_multi_ = true;
+  if (kind == script && in_multi_) upstream.distrust();
+  if ((kind == watch || kind == unwatch) && !in_multi_) watching_ = kind == watch;
+  if (((kind == exec || kind == discard) && in_multi_) || kind == reset) {
+    in_multi_ = watching_ = false;
+  }
+}
+
+// Gives a borrowed connection the client's names, after which no other client can use it.
+void Session::label(Upstream& upstream) {
+  if (upstream.is_pinned()) return;
+  upstream.pin();
+  if (!name_.empty()) upstream.set_name(name_);
+  if (!library_name_.empty()) {
+    upstream.send_unanswered({"CLIENT", "SETINFO", "LIB-NAME", library_name_});
+  }
+  if (!library_version_.empty()) {
+    upstream.send_unanswered({"CLIENT", "SETINFO", "LIB-VER", library_version_});
+  }
+}
+
+bool Session::reply(std::string_view text) {
+  if (!forwarder_.is_idle()) return false;
+  client_.write(text);
+  return true;
+}
+
+bool Session::reply_and_end(std::string_view text) {
+  has_ended_ = reply(text);
+  return has_ended_;
+}
+
+}  // namespace precog::proxy

@@ -1,0 +1,146 @@
+"""What clients meet while the server is stalled, down or wrongly cut."""
+
+import signal
+import struct
+import time
+import unittest
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import grpc  # type: ignore[import]
+
+from proxies import Proxy, ProxyTest, info
+from resp import encode
+from servers import Redis, eventually
+
+NOT_SENT = "^-LOADING precog: not sent: "
+
+
+def false_cut(shard: str) -> bytes:
+    """An Update, in protobuf's encoding, that cuts reads and writes for a lease of 2,000 ms."""
+    verdict = b"".join([b"\x0a%c%s" % (len(shard), shard.encode()), b"\x10\x03",
+                        b"\x1a\x02\x01\x02", b"\x21" + struct.pack("<d", 1), b"\x2a\x04down",
+                        b"\x60\xd0\x0f"])
+    return b"\x0a%c%s\x10\x01" % (len(verdict), verdict)
+
+
+class Outage(ProxyTest):
+    def stall(self, server: Redis, proxy: Proxy) -> None:
+        eventually(lambda: 'precog_shards{state="ok"} 1' in proxy.metrics())
+        server.process.send_signal(signal.SIGSTOP)
+        self.addCleanup(server.process.send_signal, signal.SIGCONT)
+        eventually(lambda: 'precog_shards{state="cut"} 1' in proxy.metrics())
+
+    def watched(self, *arguments: str) -> tuple[Redis, Proxy]:
+        server = self.redis()
+        return server, self.proxy("--redis", server.url, *arguments, deadline="500ms")
+
+    def test_calls_wait_out_a_stall_in_order(self) -> None:
+        server, proxy = self.watched("--hold", "1m")
+        client = self.connect(proxy.address)
+        client.call("SET", "n", 0)
+        self.stall(server, proxy)
+        client.write(encode("INCR", "n") * 2 + encode("GET", "n"))
+        proxy.await_metric("held_clients", 1)
+        server.process.send_signal(signal.SIGCONT)
+        self.assertEqual([client.read() for _ in range(3)], [":1", ":2", b"2"])
+        self.assertEqual(proxy.metric("refused_calls_total"), 0)
+
+    def test_of_a_client_that_gave_up_only_deletions_run(self) -> None:
+        server, proxy = self.watched("--hold", "1m")
+        client = self.connect(proxy.address)
+        client.call("SET", "cached", "old")
+        self.stall(server, proxy)
+        client.write(encode("INCR", "n") + encode("DEL", "cached"))
+        proxy.await_metric("held_clients", 1)
+        client.close()
+        proxy.await_metric("clients", 0)
+        server.process.send_signal(signal.SIGCONT)
+        eventually(lambda: not server.client.exists("cached"))
+        self.assertIsNone(server.client.get("n"))
+
+    def test_a_longer_stall_refuses_calls_and_whole_transactions(self) -> None:
+        server, proxy = self.watched("--hold", "100ms")
+        client = self.connect(proxy.address)
+        client.call("SET", "cached", "old")
+        self.stall(server, proxy)
+        self.assertRegex(client.call("INCR", "n"), NOT_SENT + "stall")
+        self.assertRegex(client.call("SET", "n", b"x" * 1_000_000), NOT_SENT)
+        self.assertEqual(client.call("MULTI"), "+OK")
+        self.assertRegex(client.call("DEL", "other"), NOT_SENT)
+        self.assertRegex(client.call("EXEC"), "^-EXECABORT")
+        self.assertRegex(client.call("DEL", "cached"), "^-UNKNOWN precog: ")
+        server.process.send_signal(signal.SIGCONT)
+        eventually(lambda: client.call("GET", "cached") == "$-1")
+        self.assertIsNone(server.client.get("n"))
+
+    def test_a_client_keeps_its_login_and_database_through_a_restart(self) -> None:
+        server, proxy = self.proxied("--hold", "1m", password="secret")
+        writer, worker, subscriber = (self.connect(proxy.address) for _ in range(3))
+        for client in writer, worker, subscriber:
+            self.assertEqual(client.pipeline("AUTH secret", "SELECT 4"), ["+OK", "+OK"])
+        subscriber.call("SUBSCRIBE", "news")
+        worker.send("BRPOP", "jobs", 0)
+        eventually(lambda: info(server, "blocked_clients") == 1)
+        server.process.kill()
+        self.assertEqual(subscriber.rest(), b"")
+        proxy.await_metric("server_connections", 0)
+        writer.send("RPUSH", "jobs", "one")
+        proxy.await_metric("held_clients", 2)
+        assert isinstance(server.process.args, list)
+        self.start(server.process.args, self.folder / "redis.log")
+        self.assertEqual(writer.read(), ":1")
+        self.assertEqual(worker.read(), ["*", b"jobs", b"one"])
+
+    def test_a_write_in_flight_is_unknown_and_a_read_is_sent_again(self) -> None:
+        server, proxy = self.proxied()
+        client = self.connect(proxy.address)
+        client.call("SET", "n", 0)
+        server.client.execute_command("CLIENT PAUSE 60000 WRITE")
+        client.write(encode("INCR", "n") + encode("GET", "n"))
+        eventually(lambda: [each for each in server.client.client_list() if each["cmd"] == "incr"])
+        (paused,) = [each for each in server.client.client_list() if each["cmd"] == "incr"]
+        server.client.client_kill_filter(_id=paused["id"])
+        server.client.execute_command("CLIENT UNPAUSE")
+        self.assertRegex(client.read(), "^-UNKNOWN precog: ")
+        self.assertEqual(client.read(), b"0")
+
+    def test_it_starts_without_a_server_and_says_why_it_refuses(self) -> None:
+        proxy = self.proxy("--redis", self.address(), "--hold", "50ms")
+        client = self.connect(proxy.address)
+        for reply in client.pipeline("SET a 1", "GET a"):
+            self.assertRegex(reply, NOT_SENT + "Connection refused")
+
+    def lying_agent(self, shard: str) -> str:
+        def subscribe(_request: bytes, context: Any) -> Iterator[bytes]:
+            while context.is_active():
+                yield false_cut(shard)
+                time.sleep(0.1)
+
+        agent = grpc.server(ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler(
+            "precog.v1.Verdicts", {"Subscribe": grpc.unary_stream_rpc_method_handler(subscribe)})])
+        address = f"127.0.0.1:{agent.add_insecure_port('127.0.0.1:0')}"
+        agent.start()
+        self.addCleanup(agent.stop, 0)
+        return address
+
+    def test_a_wrong_cut_is_overruled_by_a_client_that_only_writes(self) -> None:
+        server = self.redis()
+        for rules in "+@all", "+incr":
+            server.client.execute_command("ACL SETUSER ann reset on >a ~n", rules)
+            server.client.delete("n")
+            proxy = self.proxy("--redis", server.url, "--agent", self.lying_agent(server.name),
+                               "--hold", "1m")
+            eventually(lambda: 'precog_shards{state="cut"} 1' in proxy.metrics())
+            client = self.connect(proxy.address)
+            self.assertEqual(client.pipeline("AUTH ann a", "INCR n", "INCR n"), ["+OK", ":1", ":2"])
+            self.assertIn('precog_shards{state="cut"} 1', proxy.metrics())
+
+    def test_it_serves_without_its_agent(self) -> None:
+        _, proxy = self.proxied("--agent", self.address())
+        self.assertEqual(self.connect(proxy.address).call("INCR", "n"), ":1")
+
+
+if __name__ == "__main__":
+    unittest.main()
