@@ -7,6 +7,7 @@ precog_component(forwarding
   cut_gate.cc
   event_loop.cc
   forwarder.cc
+  late_deletions.cc
   login.cc
   pool.cc
   reply_framer.cc

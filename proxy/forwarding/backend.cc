@@ -77,7 +77,7 @@ void Backend::tick() {
   std::erase_if(pools_, [](const auto& entry) {
     return entry.second.use_count() == 1 && entry.second->has_expired();
   });
-  wake_waiters();
+  if (wake_trigger_.due(loop_.now())) wake_waiters();
 }
 
 // The last answer stays in use while the name server is slow or failing.

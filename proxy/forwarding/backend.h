@@ -33,12 +33,12 @@ class Backend {
   bool may_connect() const;
   // Null if the attempt failed at once.
   std::shared_ptr<Upstream> connect(Pool& pool);
-  // An Upstream calls the last of these when it stops opening, after one of the others if it knows.
+  // For an Upstream. It always calls on_open_ended(), also if it is closed with no outcome.
   void on_opened();
   void on_open_failed(const ConnectionError& error);
   void on_open_ended();
 
-  // Schedules `client` once, when it is worth asking again or else at the next tick.
+  // Schedules `client` once, when it is worth asking again or else within 50 ms.
   void add_waiter(EventHandler& client) { waiters_.push_back(&client); }
   void remove_waiter(const EventHandler& client);
   void wake_waiters();
@@ -79,6 +79,7 @@ class Backend {
   PeriodicTrigger retry_trigger_{20ms};
 
   std::vector<EventHandler*> waiters_;
+  PeriodicTrigger wake_trigger_{50ms};
   std::uint64_t wake_count_ = 1;
   std::map<Login, std::shared_ptr<Pool>> pools_;  // Last, since closing them calls back.
 };

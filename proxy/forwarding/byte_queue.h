@@ -21,6 +21,7 @@ class ByteQueue {
   std::string_view front() const { return std::string_view{chunks_.front()}.substr(taken_); }
 
   void append(std::string_view bytes);
+  // The bytes become one chunk, however long.
   void prepend(std::string_view bytes);
   // These two remove `count` bytes from the front.
   void discard(std::size_t count);

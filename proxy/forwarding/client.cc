@@ -7,6 +7,8 @@ namespace {
 
 // Past this, reading waits for the server, and TCP slows the client down.
 constexpr std::size_t read_ahead = 64 * 1024UL;
+// A hang-up is seen only behind all that the client has sent.
+constexpr std::size_t read_ahead_while_held = 16 << 20;
 constexpr Duration longest_unread = 60s;
 // Workers block for a few seconds at a time. A call that blocks for longer may never end.
 constexpr Duration longest_block_at_finish = 5s;
@@ -65,7 +67,8 @@ void Client::read_requests() {
       read(session_->is_guest() ? RequestReader::longest_guest_request : SIZE_MAX);
   if (backlog_.empty()) {
     input.remove_prefix(session_->handle(input));
-    if (!input.empty()) backlog_.append(input);
+    // In one chunk, because the session goes on reading it from where it stopped.
+    backlog_.prepend(input);
   } else if (!input.empty()) {
     backlog_.append(input);
     handle_backlog();
@@ -81,7 +84,8 @@ bool Client::wants_input() const {
   }
   if (session_->is_guest()) return is_starved;
   // A client may be unable to read until it has written its whole pipeline.
-  return is_starved || backlog_.size() < read_ahead || unsent() > 0 || peer_closed_;
+  const std::size_t enough = session_->is_held() ? read_ahead_while_held : read_ahead;
+  return is_starved || backlog_.size() < enough || unsent() > 0 || peer_closed_;
 }
 
 bool Client::is_done() const {

@@ -26,13 +26,13 @@ constexpr std::string_view write_commands =
     "ardel ardelrange arseek delex delifeq expire expireat flushall flushdb function|delete "
     "function|flush getdel getex hdel hexpire hexpireat hgetdel hgetex hpersist hpexpire "
     "hpexpireat lmove lmpop lpop lrem ltrim move persist pexpire pexpireat pfcount publish rename "
-    "renamenx rpop rpoplpush script|flush script|load smove spop spublish srem swapdb xack xackdel "
+    "renamenx rpop rpoplpush script|flush smove spop spublish srem swapdb xack xackdel "
     "xautoclaim xclaim xdel xdelex xnack xtrim zmpop zpopmax zpopmin zrem zremrangebylex "
     "zremrangebyrank zremrangebyscore";
 
 constexpr std::string_view growth_commands =
-    "append arinsert armset arring arset bitfield bitop copy decr decrby function|load "
-    "function|restore geoadd georadius georadiusbymember geosearchstore getset hincrby "
+    "append arinsert armset arring arset bitfield bitop copy decr decrby "
+    "geoadd georadius georadiusbymember geosearchstore getset hincrby "
     "hincrbyfloat hmset hset hsetex hsetnx incr incrby incrbyfloat increx linsert lpush lpushx "
     "lset mset msetex msetnx pfadd pfmerge psetex restore rpush rpushx sadd sdiffstore set setbit "
     "setex setnx setrange sinterstore sort sunionstore xadd xgroup xsetid zadd zdiffstore zincrby "
@@ -63,6 +63,8 @@ class CommandIndex {
     add("del unlink", {deletion, Scope::writes});
     add("info", {info});
     add("eval evalsha fcall", {script, Scope::writes});
+    // Their errors can quote the script, as a running script's can.
+    add("function|load function|restore script|load", {script, Scope::writes});
     add("eval_ro evalsha_ro fcall_ro", {script, Scope::reads});
     add("blmove blmpop blpop brpop brpoplpush bzmpop bzpopmax bzpopmin xreadgroup",
         {blocking, Scope::writes});

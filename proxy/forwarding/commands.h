@@ -38,7 +38,8 @@ enum class CommandKind : std::uint8_t {
   raw,      // Replies no longer match requests one to one, as after SUBSCRIBE.
 };
 
-// Whether it may go on a shared connection. Outside a transaction, the last three change nothing.
+// Whether it may go on a shared connection. Outside a transaction, EXEC, DISCARD and UNWATCH change
+// nothing.
 constexpr bool can_share(CommandKind kind) {
   using enum CommandKind;
   return kind == stateless || kind == deletion || kind == info || kind == exec || kind == discard ||

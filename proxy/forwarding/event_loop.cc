@@ -33,21 +33,23 @@ EventLoop::EventLoop()
   const timespec period{.tv_nsec = std::chrono::nanoseconds{tick_period}.count()};
   const itimerspec ticks{.it_interval = period, .it_value = period};
   timerfd_settime(ticker_.get(), 0, &ticks, nullptr);
-  watch(ticker_.get(), &ticker_, EPOLLIN);
-  watch(wakeup_.fd(), &wakeup_, EPOLLIN);
+  if (!control(EPOLL_CTL_ADD, ticker_.get(), &ticker_, EPOLLIN) ||
+      !control(EPOLL_CTL_ADD, wakeup_.fd(), &wakeup_, EPOLLIN)) {
+    throw std::system_error{errno, std::generic_category(), "cannot make an event loop"};
+  }
 }
 
-void EventLoop::watch_input(int fd, EventHandler& handler) { watch(fd, &handler, input_events); }
-
-void EventLoop::watch_input_and_output(int fd, EventHandler& handler) {
-  watch(fd, &handler, input_events | EPOLLOUT);
+bool EventLoop::add(int fd, EventHandler& handler) {
+  return control(EPOLL_CTL_ADD, fd, &handler, input_events);
 }
 
-void EventLoop::watch(int fd, void* tag, std::uint32_t events) {
+void EventLoop::watch_output(int fd, EventHandler& handler, bool is_wanted) {
+  control(EPOLL_CTL_MOD, fd, &handler, is_wanted ? input_events | EPOLLOUT : input_events);
+}
+
+bool EventLoop::control(int operation, int fd, void* tag, std::uint32_t events) {
   epoll_event event{.events = events, .data = {.ptr = tag}};
-  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0) return;
-  if (errno == EEXIST && epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, fd, &event) == 0) return;
-  throw std::system_error{errno, std::generic_category(), "cannot watch a socket"};
+  return epoll_ctl(epoll_.get(), operation, fd, &event) == 0;
 }
 
 bool EventLoop::turn() {

@@ -50,9 +50,9 @@ class EventLoop {
 
   EventLoop();
 
-  // Each of these replaces what was asked for before. Closing the descriptor ends the watch.
-  void watch_input(int fd, EventHandler& handler);
-  void watch_input_and_output(int fd, EventHandler& handler);
+  // Watches for input until the descriptor is closed. Returns false if the kernel has no room.
+  bool add(int fd, EventHandler& handler);
+  void watch_output(int fd, EventHandler& handler, bool is_wanted);
 
   // Waits for events and runs their handlers. Returns whether a tick_period has ended.
   bool turn();
@@ -66,7 +66,7 @@ class EventLoop {
  private:
   friend class EventHandler;
 
-  void watch(int fd, void* tag, std::uint32_t events);
+  bool control(int operation, int fd, void* tag, std::uint32_t events);
   void run_scheduled();
   void run_posted();
 

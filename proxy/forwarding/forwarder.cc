@@ -7,8 +7,8 @@
 namespace precog::proxy {
 namespace {
 
-constexpr std::size_t widest_window = 512;
-constexpr std::size_t window_bytes = 4 << 20;
+constexpr std::size_t widest_window = 256;
+constexpr std::size_t window_bytes = 1 << 20;
 
 // Adds a line to the text of INFO, which is a bulk string or a verbatim one.
 std::string with_proxy_line(std::string reply) {
@@ -117,7 +117,6 @@ void Forwarder::on_captured_reply(const Call& call, std::string reply) {
     return wake();
   }
   if (call.expect == Expect::info) return write(with_proxy_line(std::move(reply)));
-  transaction_error_ |= call.expect == Expect::transaction && !reply.starts_with("-EXECABORT");
   write(reply);
 }
 

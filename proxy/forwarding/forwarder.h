@@ -13,7 +13,7 @@ struct LostCalls {
   int unknown_count = 0;  // The first calls, which may have run.
   int resendable_count = 0;
   std::string resendable;  // The requests after those.
-  bool was_pinned = false;
+  bool was_reserved = false;
   bool reply_cut_short = false;  // The client already has part of a reply.
 };
 
@@ -34,7 +34,7 @@ class Forwarder {
   Upstream* borrow(Pool& pool);
   // Borrows the connection that carried all of the client's writes, if it is still to be had.
   void borrow_write_connection(const Pool& pool);
-  // Only an idle connection that is not pinned is used again.
+  // Only an idle connection that is not reserved is used again.
   void give_back();
 
   void send(Call call, std::string_view request, bool resendable);
@@ -62,9 +62,9 @@ class Forwarder {
   int losses_in_a_row() const { return losses_in_a_row_; }
   // Whether the client is not reading. Its requests then wait, unless they take more memory than
   // its replies: a client may write a whole pipeline before it reads.
-  bool is_full() const { return client_.unsent() > std::max(backlog_.size(), most_unread); }
+  bool is_not_reading() const { return client_.unsent() > std::max(backlog_.size(), most_unread); }
   void resume() {
-    if (upstream_ && !is_full()) upstream_->resume();
+    if (upstream_ && !is_not_reading()) upstream_->resume();
   }
 
   // For the Upstream.
@@ -72,6 +72,7 @@ class Forwarder {
   void wake() { client_.schedule(); }
   void on_reply(const Call& call, std::size_t size);
   void on_captured_reply(const Call& call, std::string reply);
+  void on_transaction_error() { transaction_error_ = true; }
   void on_lost(LostCalls lost);
 
  private:

@@ -13,8 +13,6 @@ namespace {
 constexpr Duration stuck_after = 250ms;
 constexpr int most_stuck = 4;
 
-constexpr std::size_t most_late_deletion_bytes = 16 << 20;
-
 }  // namespace
 
 Pool::~Pool() {
@@ -22,10 +20,8 @@ Pool::~Pool() {
 }
 
 const std::shared_ptr<Upstream>& Pool::shared(Lane lane) {
-  if (late_deletions_.empty()) return connection_of(lane);
-  // A read must not overtake the deletion of its key.
-  send_late_deletions();
-  return connection_of(backend_.gate().holds(Scope::writes) ? lane : Lane::writes);
+  static const std::shared_ptr<Upstream> none;
+  return await_late_deletions() ? none : connection_of(lane);
 }
 
 const std::shared_ptr<Upstream>& Pool::connection_of(Lane lane) {
@@ -37,7 +33,7 @@ const std::shared_ptr<Upstream>& Pool::connection_of(Lane lane) {
 }
 
 std::shared_ptr<Upstream> Pool::lend(Forwarder& owner) {
-  send_late_deletions();
+  if (await_late_deletions()) return nullptr;
   auto upstream = take_idle_or_open();
   if (upstream) upstream->set_owner(&owner);
   return upstream;
@@ -72,23 +68,20 @@ bool Pool::merge_lanes() {
   return true;
 }
 
-bool Pool::delete_later(std::string_view request) {
-  if (late_deletion_bytes_ + request.size() > most_late_deletion_bytes) return false;
-  late_deletion_bytes_ += request.size();
-  late_deletions_.emplace_back(request);
-  return true;
-}
-
-void Pool::send_late_deletions() {
-  if (late_deletions_.empty() || backend_.gate().holds(Scope::writes)) return;
-  auto& previous = shared_[std::to_underlying(Lane::writes)];
-  if (!previous || !previous->rejection()) {
-    const auto& upstream = connection_of(Lane::writes);
-    if (!upstream || !upstream->is_ready()) return;
-    for (const std::string& request : late_deletions_) upstream->send({}, request);
+// Sends those that are due, and returns whether other calls must wait for them.
+bool Pool::await_late_deletions() {
+  if (late_deletions_.empty() || backend_.gate().holds(Scope::writes)) return false;
+  const Instant now = backend_.loop().now();
+  if (late_deletions_.is_due(now)) {
+    const auto& previous = shared_[std::to_underlying(Lane::writes)];
+    if (previous && previous->rejection() && !merge_lanes()) {
+      late_deletions_.clear();
+    } else if (const auto& upstream = connection_of(Lane::writes);
+               upstream && upstream->is_ready()) {
+      late_deletions_.send(*upstream);
+    }
   }
-  late_deletions_ = {};
-  late_deletion_bytes_ = 0;
+  return late_deletions_.must_go_first(now);
 }
 
 void Pool::tick() {
@@ -104,7 +97,7 @@ void Pool::tick() {
   for (const auto& upstream : shared_) {
     if (upstream && is_stuck(*upstream) && stuck++ < most_stuck) upstream->set_shared(false);
   }
-  send_late_deletions();
+  await_late_deletions();
   const auto is_closed = [](const auto& upstream) { return upstream->is_closed(); };
   if (std::erase_if(connections_, is_closed) > 0) std::erase_if(idle_, is_closed);
 }

@@ -2,9 +2,9 @@
 
 #include <array>
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "proxy/forwarding/late_deletions.h"
 #include "proxy/forwarding/login.h"
 #include "proxy/forwarding/upstream.h"
 
@@ -21,7 +21,7 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
   ~Pool();
 
-  // These two may return a connection that is still opening, or null if none can be opened now.
+  // These two may return a connection that is still opening, or null if none can be had now.
   const std::shared_ptr<Upstream>& shared(Lane lane);
   std::shared_ptr<Upstream> lend(Forwarder& owner);
   bool is_lane(const Upstream& upstream, Lane lane) const {
@@ -32,9 +32,7 @@ class Pool {
   // Has both lanes use the one that is still open, and returns false if neither is.
   bool merge_lanes();
 
-  // Keeps a DEL or UNLINK whose client cannot wait, to send it once the server takes writes again.
-  // Returns false if too many are kept already.
-  bool delete_later(std::string_view request);
+  LateDeletions& late_deletions() { return late_deletions_; }
 
   // Opens a connection that belongs to nobody, even during an outage.
   std::shared_ptr<Upstream> open();
@@ -49,15 +47,14 @@ class Pool {
  private:
   std::shared_ptr<Upstream> take_idle_or_open();
   const std::shared_ptr<Upstream>& connection_of(Lane lane);
-  void send_late_deletions();
+  bool await_late_deletions();
 
   Backend& backend_;
   const Login login_;
   std::vector<std::shared_ptr<Upstream>> connections_;  // All, until a tick after they close.
   std::array<std::shared_ptr<Upstream>, 2> shared_;
   std::vector<std::shared_ptr<Upstream>> idle_;  // Last in, first out, so that the rest expire.
-  std::vector<std::string> late_deletions_;
-  std::size_t late_deletion_bytes_ = 0;
+  LateDeletions late_deletions_;
 };
 
 }  // namespace precog::proxy

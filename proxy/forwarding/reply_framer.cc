@@ -17,8 +17,11 @@ std::size_t ReplyFramer::scan(std::string_view bytes) {
       case Part::type: begin_value(bytes[at++]); break;
       case Part::line: {
         const std::size_t end = bytes.find('\n', at);
-        if (end == std::string_view::npos) return bytes.size();
-        at = end + 1;
+        const bool follows_return =
+            end != std::string_view::npos && (end > 0 ? bytes[end - 1] == '\r' : ended_in_return_);
+        at = end == std::string_view::npos ? bytes.size() : end + 1;
+        ended_in_return_ = bytes[at - 1] == '\r';
+        if (!follows_return) break;
         --values_left_;
         next_ = Part::type;
         break;
@@ -54,7 +57,7 @@ std::size_t ReplyFramer::scan(std::string_view bytes) {
 void ReplyFramer::begin_value(char type) {
   type_ = type;
   number_ = 0;
-  is_null_ = false;
+  is_null_ = ended_in_return_ = false;
   switch (type) {
     case '+':
     case '-':

@@ -29,6 +29,7 @@ class ReplyFramer {
   Part next_ = Part::type;
   char type_ = 0;
   bool is_null_ = false;
+  bool ended_in_return_ = false;  // Whether the part of a line that has come ends in CR.
 };
 
 }  // namespace precog::proxy

@@ -7,6 +7,11 @@
 namespace precog::proxy {
 namespace {
 
+using namespace std::string_view_literals;
+
+// Then the other clients get a turn. Requests that the proxy answers itself have no other limit.
+constexpr int most_requests_in_turn = 1024;
+
 Expect expectation(CommandKind kind, bool in_multi, bool watching) {
   using enum CommandKind;
   switch (kind) {
@@ -39,7 +44,7 @@ Session::~Session() {
   const bool is_unfinished =
       in_multi_ || watching_ || may_be_blocked_ || reader_.is_inside_request();
   if (Upstream* upstream = forwarder_.borrowed(); upstream != nullptr && is_unfinished) {
-    upstream->pin();
+    upstream->reserve();
   }
 }
 
@@ -47,17 +52,19 @@ void Session::begin_turn() {
   if (const auto lost = forwarder_.take_loss()) on_loss(*lost);
   if (forwarder_.take_transaction_error() && forwarder_.borrowed() != nullptr) {
     mode_ = std::max(mode_, Mode::pinned);
-    forwarder_.borrowed()->pin();
   }
+  requests_left_in_turn_ = most_requests_in_turn;
+  has_given_up_ |= hung_up_ && backend_.gate().holds(Scope::reads);
   if (forwarder_.is_idle()) may_be_blocked_ = false;
 }
 
 std::size_t Session::handle(std::string_view input) {
   needs_more_input_ = false;
   std::size_t handled = 0;
-  while (handled < input.size() && !has_ended_) {
+  while (handled < input.size() && !has_ended_ && requests_left_in_turn_ > 0) {
     const std::size_t size = handle_one(input.substr(handled));
     if (size == 0) break;
+    if (--requests_left_in_turn_ == 0) client_.schedule();
     handled += size;
   }
   return handled;
@@ -67,18 +74,21 @@ void Session::end_turn(bool has_more_input) {
   forwarder_.resume();
   if (!forwarder_.is_idle()) return;
   if (!has_more_input && !reader_.is_inside_request() && !in_refused_multi_) {
-    batch_has_sent_ = false;
+    sent_in_batch_ = 0;
     refusal_.clear();
   }
   const Upstream* upstream = forwarder_.borrowed();
   const bool is_needed = in_multi_ || watching_ || waiting_since_ || reader_.is_inside_request();
-  if (upstream != nullptr && !is_needed && !upstream->is_pinned()) forwarder_.give_back();
+  if (upstream != nullptr && !is_needed && !upstream->is_reserved()) forwarder_.give_back();
 }
 
 void Session::end_blocking() {
   Upstream* upstream = forwarder_.borrowed();
   const bool may_block = may_be_blocked_ || is_raw() || reader_.is_inside_request();
-  if (upstream == nullptr || !may_block || upstream->is_congested()) return;
+  if (upstream == nullptr || !may_block) return;
+  const bool has_more_to_send =
+      upstream->is_congested() || forwarder_.is_not_reading() || requests_left_in_turn_ == 0;
+  if (has_more_to_send) return;
   mode_ = std::max(mode_, Mode::pinned);
   upstream->end_input();
 }
@@ -87,8 +97,13 @@ std::size_t Session::handle_one(std::string_view input) {
   if (is_raw()) return pass_raw(input);
   if (reader_.is_inside_request()) return pass_rest(input);
   // What a departed client left behind a blocking call must reach the server before it is ended.
-  const bool must_drain = hung_up_ && may_be_blocked_;
-  if ((!forwarder_.has_room() && !must_drain) || forwarder_.is_full()) return 0;
+  const bool must_drain = hung_up_ && may_be_blocked_ && forwarder_.borrowed() != nullptr;
+  if (must_drain) mode_ = Mode::pinned;
+  if ((!forwarder_.has_room() && !must_drain) || forwarder_.is_not_reading()) return 0;
+  if (bytes_before_login_ > RequestReader::longest_guest_request) {
+    reply_and_end("-ERR Protocol error: too much was sent without a login\r\n");
+    return 0;
+  }
   const auto request = reader_.peek(input, is_guest());
   needs_more_input_ = !request;
   if (!request) return 0;
@@ -96,7 +111,11 @@ std::size_t Session::handle_one(std::string_view input) {
                        (refusal_.empty() ? dispatch(*request) : refuse(*request));
   if (!is_done) return 0;
   backend_.stats().calls.add();
-  is_locked_out_ = false;
+  if (!is_guest()) {
+    bytes_before_login_ = 0;
+  } else if (std::exchange(needs_login_, false) || request->form == Request::Form::empty) {
+    bytes_before_login_ += request->input_size;
+  }
   if (waiting_since_) end_wait();
   reader_.pop(*request);
   return request->input_size;
@@ -136,7 +155,8 @@ bool Session::dispatch(const Request& request) {
   using enum CommandKind;
   if (is_guest()) return dispatch_for_guest(request);
   const auto& [kind, scope] = request.command;
-  if (scope && !in_multi_ && !backend_.gate().is_open() && !passes_gate(request)) {
+  const bool may_be_held = scope && !in_multi_ && (!backend_.gate().is_open() || has_given_up_);
+  if (may_be_held && !passes_gate(request)) {
     return !refusal_.empty() && refuse(request);
   }
   if (kind == wait && !in_multi_) return send_wait(request);
@@ -188,7 +208,7 @@ bool Session::send_borrowed(const Request& request) {
   // Job queues count their workers by the names in CLIENT LIST.
   const bool shows_name = kind == CommandKind::blocking || kind == CommandKind::introspection;
   if (!name_.empty() && !in_multi_ && kind != CommandKind::script) upstream->set_name(name_);
-  if (!name_.empty() && !in_multi_ && shows_name) label(*upstream);
+  if (!name_.empty() && !in_multi_ && shows_name) reserve_with_names(*upstream);
   send(request);
   track_transaction(kind, *upstream);
   return true;
@@ -197,8 +217,8 @@ bool Session::send_borrowed(const Request& request) {
 bool Session::send_pinned(const Request& request) {
   Upstream* upstream = forwarder_.borrow(*pool_);
   if (upstream == nullptr) return await_connection(request);
-  if (!in_multi_) label(*upstream);
-  upstream->pin();
+  if (!in_multi_) reserve_with_names(*upstream);
+  upstream->reserve();
   mode_ = Mode::pinned;
   const CommandKind kind = request.command.kind;
   if (kind != CommandKind::raw) {
@@ -214,14 +234,15 @@ bool Session::send_pinned(const Request& request) {
   return true;
 }
 
-// WAIT counts from the last write of its own connection. If the client's writes went by others, a
-// message that the server replicates stands in for them, since it comes after them all.
+// WAIT and WAITAOF count from the last write of their own connection. If the client's writes went
+// by others, a command that changes nothing, and yet is replicated, stands in for them.
 bool Session::send_wait(const Request& request) {
   if (mode_ == Mode::sharing && !forwarder_.is_idle()) return false;
   forwarder_.borrow_write_connection(*pool_);
   if (const auto answer = forwarder_.take_answer()) {
     if (answer->starts_with('-')) {
-      return reply("-ERR precog: WAIT needs permission to PUBLISH to the channel __precog__\r\n");
+      return reply("-ERR precog: cannot tell when the earlier writes are safe: " +
+                   answer->substr(1));
     }
     forwarder_.forget_writes();
   }
@@ -232,8 +253,11 @@ bool Session::send_wait(const Request& request) {
   Upstream* upstream = forwarder_.borrow(*pool_);
   if (upstream == nullptr) return await_connection(request);
   if (!forwarder_.has_written_elsewhere()) return send_pinned(request);
+  // More users may PUBLISH, but a message does not enter the append-only file.
+  const bool is_for_aof = WordReader{request.bytes}.next().value_or("").size() > "wait"sv.size();
   std::string fence;
-  append_command(fence, std::array<std::string_view, 3>{"PUBLISH", "__precog__", ""});
+  append_command(fence, is_for_aof ? std::array{"SWAPDB"sv, "0"sv, "0"sv}
+                                   : std::array{"PUBLISH"sv, "__precog__"sv, ""sv});
   forwarder_.ask(fence);
   return false;
 }
@@ -242,7 +266,7 @@ void Session::send(const Request& request) {
   const auto& [kind, scope] = request.command;
   const Expect expect = expectation(kind, in_multi_, watching_);
   const bool is_write = scope.value_or(Scope::reads) != Scope::reads;
-  // A blocking pop is sent again too: one that was lost while it waited had taken nothing.
+  // A blocking pop is sent again too, as its worker would do at once.
   const bool resendable = (!is_write || kind == CommandKind::blocking) && mode_ == Mode::sharing &&
                           !in_multi_ && expect != Expect::transaction &&
                           request.form == Request::Form::whole;
@@ -252,7 +276,7 @@ void Session::send(const Request& request) {
                   request.bytes, resendable);
   if (is_write) forwarder_.note_write();
   may_be_blocked_ |= expect == Expect::blocking;
-  batch_has_sent_ = true;
+  ++sent_in_batch_;
 }
 
 // It assumes that each command succeeds. If one does not, the client is pinned.
@@ -267,9 +291,9 @@ void Session::track_transaction(CommandKind kind, Upstream& upstream) {
 }
 
 // Gives a borrowed connection the client's names, after which no other client can use it.
-void Session::label(Upstream& upstream) {
-  if (upstream.is_pinned()) return;
-  upstream.pin();
+void Session::reserve_with_names(Upstream& upstream) {
+  if (upstream.is_reserved()) return;
+  upstream.reserve();
   if (!name_.empty()) upstream.set_name(name_);
   if (!library_name_.empty()) {
     upstream.send_unanswered({"CLIENT", "SETINFO", "LIB-NAME", library_name_});

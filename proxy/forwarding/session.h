@@ -36,6 +36,7 @@ class Session {
   bool needs_more_input() const { return needs_more_input_; }
   bool is_inside_request() const { return reader_.is_inside_request() || needs_more_input_; }
   bool is_inside_transaction() const { return in_multi_; }
+  bool is_held() const { return is_counted_as_held_; }
   bool is_guest() const { return pool_->login().is_guest; }
   bool is_raw() const { return mode_ == Mode::raw; }
   // Whether no reply is still to come.
@@ -61,7 +62,7 @@ class Session {
   bool send_wait(const Request& request);
   void send(const Request& request);
   void track_transaction(CommandKind kind, Upstream& upstream);
-  void label(Upstream& upstream);
+  void reserve_with_names(Upstream& upstream);
   bool reply(std::string_view text);
   bool reply_and_end(std::string_view text);
 
@@ -94,10 +95,13 @@ class Session {
   bool in_multi_ = false;
   bool watching_ = false;
   bool may_be_blocked_ = false;
-  bool is_locked_out_ = false;  // The server has just refused this guest.
+  bool needs_login_ = false;  // The server has just refused this guest.
+  std::size_t bytes_before_login_ = 0;
 
   bool needs_more_input_ = false;
+  int requests_left_in_turn_ = 0;
   bool hung_up_ = false;
+  bool has_given_up_ = false;  // It hung up during a cut.
   bool has_ended_ = false;
 
   // The request at the front, while it waits.
@@ -107,7 +111,7 @@ class Session {
   bool is_trial_ = false;
   bool is_counted_as_held_ = false;
   // A batch is what a client sends without a pause. After a refusal, the rest of it is refused too.
-  bool batch_has_sent_ = false;
+  int sent_in_batch_ = 0;
   std::string refusal_;
   bool in_refused_multi_ = false;
   bool discards_request_ = false;

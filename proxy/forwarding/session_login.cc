@@ -12,9 +12,12 @@ bool Session::dispatch_for_guest(const Request& request) {
   const bool is_login = kind == auth || kind == hello;
   auto change = is_login ? predict_change(pool_->login(), kind, request.bytes) : std::nullopt;
   if (change && change->has_credentials) return change_login(request, *std::move(change));
-  if (!is_locked_out_) {
+  // Asking a stalled server about the guest would keep the call from being refused in time.
+  const bool may_be_held = request.command.scope && kind != deletion && !backend_.gate().is_open();
+  if (may_be_held && !passes_gate(request)) return !refusal_.empty() && refuse(request);
+  if (!needs_login_) {
     const bool is_refused = check_for_open_access(request);
-    if (!is_locked_out_) return is_refused;
+    if (!needs_login_) return is_refused;
   }
 
   switch (request.form) {
@@ -41,13 +44,14 @@ bool Session::dispatch_for_guest(const Request& request) {
       forwarder_.give_back();
     } else {
       mode_ = Mode::pinned;
+      needs_login_ = false;
       pool_ = backend_.pool({});
     }
     return reply(*answer);
   }
   Upstream* upstream = forwarder_.borrow(*pool_);
   if (upstream == nullptr) return await_connection(request);
-  upstream->pin();
+  upstream->reserve();
   forwarder_.ask(request.bytes);
   return false;
 }
@@ -57,8 +61,8 @@ bool Session::dispatch_for_guest(const Request& request) {
 // makes the guests' connection as good as new.
 bool Session::check_for_open_access(const Request& request) {
   if (const auto answer = forwarder_.take_answer()) {
-    is_locked_out_ = answer->starts_with("-NOAUTH");
-    if (is_locked_out_) return false;
+    needs_login_ = answer->starts_with("-NOAUTH");
+    if (needs_login_) return false;
     pool_ = backend_.pool({});
     client_.schedule();  // The request is read again, without the limits for guests.
     return false;
@@ -95,7 +99,7 @@ bool Session::change_login(const Request& request, LoginChange change) {
 
 bool Session::reset_state() {
   if (!reply("+RESET\r\n")) return false;
-  if (in_multi_ || watching_) forwarder_.borrowed()->pin();
+  if (in_multi_ || watching_) forwarder_.borrowed()->reserve();
   forwarder_.give_back();
   in_multi_ = watching_ = false;
   name_.clear();

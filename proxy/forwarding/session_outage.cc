@@ -22,6 +22,10 @@ bool Session::passes_gate(const Request& request) {
   if (request.command.kind == CommandKind::deletion && mode_ == Mode::pinned) return true;
   using enum CutGate::Decision;
   CutGate& gate = backend_.gate();
+  if (has_given_up_) {
+    wait_or_refuse(true, true, "the client hung up");
+    return false;
+  }
   const Scope scope = request.command.scope.value_or(Scope::reads);
   const Instant now = backend_.loop().now();
   const auto decision = gate.admit(scope, hold_, waiting_since_.value_or(now), now);
@@ -65,8 +69,8 @@ void Session::wait_or_refuse(bool is_held, bool must_refuse, std::string_view ca
   // A refusal cannot overtake an earlier reply, and by then the server may be back.
   if ((must_refuse && forwarder_.is_idle()) || (is_held && hung_up_)) {
     // Clients send a whole pipeline again on LOADING, which is wrong once a part of it has run.
-    refusal_ = std::format("-{} precog: not sent: {}\r\n", batch_has_sent_ ? "TRYAGAIN" : "LOADING",
-                           cause);
+    refusal_ = std::format("-{} precog: not sent: {}\r\n",
+                           sent_in_batch_ > 0 ? "TRYAGAIN" : "LOADING", cause);
     return;
   }
   waiting_since_ = waiting_since_.value_or(backend_.loop().now());
@@ -94,7 +98,7 @@ bool Session::refuse(const Request& request) {
   if (kind == multi && !std::exchange(in_refused_multi_, true)) return reply("+OK\r\n");
   if ((kind == exec || kind == discard) && std::exchange(in_refused_multi_, false)) {
     if (mode_ == Mode::sharing && std::exchange(watching_, false)) {
-      forwarder_.borrowed()->pin();
+      forwarder_.borrowed()->reserve();
       forwarder_.give_back();
     }
     return reply(kind == discard
@@ -103,7 +107,7 @@ bool Session::refuse(const Request& request) {
   }
   const bool can_be_late = kind == deletion && request.form == Request::Form::whole &&
                            !in_refused_multi_ && mode_ == Mode::sharing && !is_guest();
-  if (can_be_late && pool_->delete_later(request.bytes)) {
+  if (can_be_late && pool_->late_deletions().add(request.bytes)) {
     backend_.stats().unknown_calls.add();
     return reply("-UNKNOWN precog: it will be sent when the server takes writes again\r\n");
   }
@@ -117,7 +121,7 @@ bool Session::refuse(const Request& request) {
 
 void Session::on_loss(const LostCalls& lost) {
   // A connection that never opened had none of the client's state.
-  const bool had_state = (mode_ != Mode::sharing && lost.was_pinned) || in_multi_ || watching_ ||
+  const bool had_state = (mode_ != Mode::sharing && lost.was_reserved) || in_multi_ || watching_ ||
                          (reader_.is_inside_request() && !discards_request_);
   if (had_state || lost.reply_cut_short || forwarder_.losses_in_a_row() > most_losses_in_a_row) {
     has_ended_ = true;
@@ -131,7 +135,7 @@ void Session::on_loss(const LostCalls& lost) {
   client_.write(errors);
   if (lost.resendable.empty()) return;
   backend_.stats().calls.add(-lost.resendable_count);
-  batch_has_sent_ = lost.unknown_count > 0;
+  sent_in_batch_ -= lost.resendable_count;
   backlog_.prepend(lost.resendable);
   reader_.restart();
   end_wait();

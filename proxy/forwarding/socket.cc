@@ -18,7 +18,8 @@ constexpr std::size_t tls_record_size = 16 * 1024UL;
 void set_tcp_options(int socket) {
   for (const auto [level, name, value] : std::initializer_list<std::array<int, 3>>{
            {IPPROTO_TCP, TCP_NODELAY, 1},
-           {IPPROTO_TCP, TCP_USER_TIMEOUT, 0},  // It would also end a peer that is only slow.
+           {IPPROTO_TCP, TCP_USER_TIMEOUT,
+            0},  // Undoes the acceptor's, which would end a slow reader.
            {SOL_SOCKET, SO_KEEPALIVE, 1},
            {IPPROTO_TCP, TCP_KEEPIDLE, 30},
            {IPPROTO_TCP, TCP_KEEPINTVL, 10},
@@ -33,7 +34,8 @@ void set_tcp_options(int socket) {
 Socket::Socket(EventLoop& loop, Descriptor socket, std::unique_ptr<TlsSession> tls)
     : EventHandler{loop}, socket_{std::move(socket)}, tls_{std::move(tls)} {
   set_tcp_options(fd());
-  loop.watch_input(fd(), *this);
+  input_ended_ = !loop.add(fd(), *this);
+  if (input_ended_) schedule();
 }
 
 std::string_view Socket::read(std::size_t most) {
@@ -127,7 +129,7 @@ bool Socket::flush() {
     writable_ = sent == chunk.size();
     output_.discard(sent);
   }
-  if (output_.empty()) loop().watch_input(fd(), *this);
+  if (output_.empty()) loop().watch_output(fd(), *this, false);
   return output_.size() < before;
 }
 
@@ -141,7 +143,7 @@ std::size_t Socket::send_now(std::string_view bytes) {
 
 void Socket::await_writable() {
   writable_ = false;
-  loop().watch_input_and_output(fd(), *this);
+  loop().watch_output(fd(), *this, true);
 }
 
 void Socket::shut_output() {

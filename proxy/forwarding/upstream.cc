@@ -71,7 +71,7 @@ void Upstream::advance_opening() {
   if (state_ == State::connecting) {
     if (!writable_) return;
     if (const int error = connect_result(fd())) return fail(socket_error(error));
-    loop().watch_input(fd(), *this);
+    loop().watch_output(fd(), *this, false);
     state_ = State::handshaking;
   }
   if (finish_handshake()) begin_setup();
@@ -169,7 +169,7 @@ void Upstream::set_name(std::string_view name) {
 
 void Upstream::end_input() {
   if (std::exchange(input_must_end_, true)) return;
-  pin();
+  reserve();
   schedule();
 }
 
@@ -177,7 +177,7 @@ void Upstream::end_input() {
 // nobody else waits behind the client that is not reading.
 bool Upstream::must_pause() const {
   const Forwarder* client = calls_.empty() ? owner_ : calls_.front().client;
-  return !shared_ && client != nullptr && client->is_full() &&
+  return !shared_ && client != nullptr && client->is_not_reading() &&
          std::ranges::all_of(calls_, [&](const Call& call) {
            return call.client == client || call.client == nullptr;
          });
@@ -207,10 +207,10 @@ void Upstream::take_replies(std::string_view bytes) {
       }
       begin_reply(bytes.front());
     }
-    const auto asker = is_unasked_ ? (pinned_ ? owner_ : nullptr) : calls_.front().client;
+    const auto asker = is_unasked_ ? (reserved_ ? owner_ : nullptr) : calls_.front().client;
     switch_to(is_captured_ ? nullptr : asker);
     const bool is_push = reply_size_ == 0 && bytes.front() == '>';
-    const bool is_out_of_step = is_unasked_ && !pinned_ && reply_size_ == 0 && !is_push;
+    const bool is_out_of_step = is_unasked_ && !reserved_ && reply_size_ == 0 && !is_push;
     const std::size_t size = framer_.scan(bytes);
     if (is_captured_) captured_ += bytes.substr(0, size);
     if (framer_.failed() || is_out_of_step || captured_.size() > longest_captured_reply) {
@@ -250,8 +250,17 @@ void Upstream::end_reply() {
     return;
   }
   std::string reply = std::exchange(captured_, {});
+  // After any other error, a transaction or a watch may still be open.
+  if (call.expect == Expect::transaction && !reply.starts_with("-EXECABORT")) {
+    reserve();
+    if (call.client != nullptr) call.client->on_transaction_error();
+  }
   if (call.client != nullptr) return call.client->on_captured_reply(call, std::move(reply));
   if (call.expect == Expect::setup) return take_setup_reply(reply);
+  if (call.expect == Expect::late_deletion) {
+    pool_.late_deletions().on_reply(reply, loop().now());
+    backend_.wake_waiters();
+  }
   if (call.expect == Expect::marker && !reply.contains(marker())) close();
 }
 
@@ -280,7 +289,7 @@ void Upstream::set_shared(bool shared) {
 void Upstream::return_to_pool() {
   if (owner_ != nullptr || shared_ || listed_as_idle_ || !is_ready()) return;
   if (std::ranges::any_of(calls_, [](const Call& call) { return call.client != nullptr; })) return;
-  if (pinned_ || pool_.login().is_guest) {
+  if (reserved_ || pool_.login().is_guest) {
     write_batch();
     return close();
   }
@@ -322,11 +331,12 @@ void Upstream::close() {
 
 void Upstream::report_lost_calls() {
   std::map<Forwarder*, LostCalls> losses;
-  if (owner_ != nullptr) losses[std::exchange(owner_, nullptr)].was_pinned = pinned_;
+  if (owner_ != nullptr) losses[std::exchange(owner_, nullptr)].was_reserved = reserved_;
   if (framer_.in_reply() && !is_unasked_ && !is_captured_ && !calls_.empty()) {
     losses[calls_.front().client].reply_cut_short = true;
   }
   for (const Call& call : calls_) {
+    if (call.expect == Expect::late_deletion) pool_.late_deletions().on_lost();
     LostCalls& lost = losses[call.client];
     if (call.saved_size > 0) {
       lost.resendable += saved_.take(call.saved_size);

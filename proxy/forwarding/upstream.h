@@ -29,6 +29,7 @@ enum class Expect : std::uint8_t {
   setup,        // This and the rest are replies to the connection's own commands.
   marker,
   probe,
+  late_deletion,
 };
 
 // A request that has been sent and not yet answered.
@@ -68,9 +69,9 @@ class Upstream final : public Socket, public std::enable_shared_from_this<Upstre
   // Names it for as long as it is borrowed. It does nothing if it has a name already.
   void set_name(std::string_view name);
   // The rest of its life belongs to its owner, because it has state that others must not meet.
-  void pin() { pinned_ = true; }
+  void reserve() { reserved_ = true; }
   // From now on, what the server sends goes to the owner unread.
-  void make_raw() { pinned_ = raw_ = true; }
+  void make_raw() { reserved_ = raw_ = true; }
   // Check it before it is used again, as after a script's error.
   void distrust() { needs_check_ = true; }
   // Tells the server that the owner has hung up, once all has been sent.
@@ -90,9 +91,9 @@ class Upstream final : public Socket, public std::enable_shared_from_this<Upstre
   bool is_ready() const { return state_ == State::ready; }
   bool is_closed() const { return state_ == State::closed; }
   bool is_shared() const { return shared_; }
-  bool is_pinned() const { return pinned_; }
+  bool is_reserved() const { return reserved_; }
   bool is_trusted() const {
-    return !pinned_ && !needs_check_ && !has_name_ && (is_idle() || shared_);
+    return !reserved_ && !needs_check_ && !has_name_ && (is_idle() || shared_);
   }
   bool is_idle() const { return calls_.empty(); }
   bool is_listed_as_idle() const { return listed_as_idle_ && is_ready(); }
@@ -128,7 +129,7 @@ class Upstream final : public Socket, public std::enable_shared_from_this<Upstre
   State state_ = State::connecting;
   Forwarder* owner_ = nullptr;
   bool shared_ = false;
-  bool pinned_ = false;
+  bool reserved_ = false;
   bool raw_ = false;
   bool has_name_ = false;
   bool needs_check_ = false;

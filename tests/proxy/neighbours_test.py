@@ -1,11 +1,12 @@
 """No client can hurt another, or the proxy."""
 
+import signal
 import threading
 import unittest
 
 from proxies import Proxy, ProxyTest
 from resp import Connection, encode
-from servers import eventually
+from servers import TIMEOUT, eventually
 
 
 def flood(client: Connection, data: bytes) -> int:
@@ -71,7 +72,24 @@ class Neighbours(ProxyTest):
             client = self.connect(proxy.address)
             client.write(start + b"x" * 20_000)
             self.assertRegex(client.rest(), b"^-ERR Protocol error: unauthenticated")
-        self.assertEqual(proxy.metric("buffered_bytes"), 0)
+        self.assertLess(flood(self.connect(proxy.address), encode("SET", "a", 1) * 100), 1 << 30)
+        self.assertLess(proxy.metric("calls_total"), 1000)
+        proxy.await_metric("buffered_bytes", 0)
+
+    def test_requests_of_any_length_may_arrive_in_any_pieces(self) -> None:
+        _, proxy = self.proxied()
+        for size, first_piece in (100_000, 80_000), (200_000, 90_000), (130_000, 130_010):
+            client = self.connect(proxy.address)
+            client.call("PING")
+            request = encode("SET", "a", b"x" * size)
+            proxy.process.send_signal(signal.SIGSTOP)
+            client.socket.setblocking(False)
+            sent = client.socket.send(request[:first_piece])
+            client.socket.settimeout(TIMEOUT)
+            proxy.process.send_signal(signal.SIGCONT)
+            eventually(lambda: proxy.metric("buffered_bytes") > 0 or size > 130_000)
+            client.write(request[sent:])
+            self.assertEqual([client.read(), client.call("STRLEN", "a")], ["+OK", f":{size}"])
 
     def test_a_value_of_the_largest_size_passes_both_ways_in_little_memory(self) -> None:
         _, proxy = self.proxied()

@@ -11,7 +11,7 @@ from typing import Any
 import grpc  # type: ignore[import]
 
 from proxies import Proxy, ProxyTest, info
-from resp import encode
+from resp import Connection, encode
 from servers import Redis, eventually
 
 NOT_SENT = "^-LOADING precog: not sent: "
@@ -31,6 +31,10 @@ class Outage(ProxyTest):
         server.process.send_signal(signal.SIGSTOP)
         self.addCleanup(server.process.send_signal, signal.SIGCONT)
         eventually(lambda: 'precog_shards{state="cut"} 1' in proxy.metrics())
+
+    def restart(self, server: Redis, *arguments: str) -> None:
+        assert isinstance(server.process.args, list)
+        server.process = self.start([*server.process.args, *arguments], self.folder / "redis.log")
 
     def watched(self, *arguments: str) -> tuple[Redis, Proxy]:
         server = self.redis()
@@ -52,9 +56,12 @@ class Outage(ProxyTest):
         client = self.connect(proxy.address)
         client.call("SET", "cached", "old")
         self.stall(server, proxy)
-        client.write(encode("INCR", "n") + encode("DEL", "cached"))
-        proxy.await_metric("held_clients", 1)
-        client.close()
+        client.write(encode("SET", "n", b"x" * 1_000_000) + encode("DEL", "cached"))
+        newcomer = self.connect(proxy.address)
+        newcomer.send("INCR", "n")
+        proxy.await_metric("held_clients", 2)
+        for each in client, newcomer:
+            each.close()
         proxy.await_metric("clients", 0)
         server.process.send_signal(signal.SIGCONT)
         eventually(lambda: not server.client.exists("cached"))
@@ -88,10 +95,49 @@ class Outage(ProxyTest):
         proxy.await_metric("server_connections", 0)
         writer.send("RPUSH", "jobs", "one")
         proxy.await_metric("held_clients", 2)
-        assert isinstance(server.process.args, list)
-        self.start(server.process.args, self.folder / "redis.log")
+        self.restart(server)
         self.assertEqual(writer.read(), ":1")
         self.assertEqual(worker.read(), ["*", b"jobs", b"one"])
+
+    def abandon_deletion(self, server: Redis, proxy: Proxy) -> Connection:
+        """Kills the server, with the key `cached` saved, and returns a client that is still there."""
+        server.client.set("cached", "old")
+        server.client.save()
+        deleter, other = self.connect(proxy.address), self.connect(proxy.address)
+        for client in deleter, other:
+            client.call("PING")
+        server.process.kill()
+        proxy.await_metric("server_connections", 0)
+        deleter.send("DEL", "cached")
+        proxy.await_metric("held_clients", 1)
+        deleter.close()
+        proxy.await_metric("unknown_calls_total", 1)
+        return other
+
+    def test_a_late_deletion_outlasts_refusals(self) -> None:
+        server, proxy = self.proxied("--hold", "1m", "--agent", self.address())
+        reader = self.abandon_deletion(server, proxy)
+        self.restart(server, "--min-replicas-to-write", "1")
+        eventually(lambda: reader.call("GET", "cached") == b"old")
+        server.client.config_set("min-replicas-to-write", 0)
+        eventually(lambda: reader.call("GET", "cached") == "$-1")
+
+    def test_a_late_deletion_goes_before_later_writes(self) -> None:
+        server, proxy = self.proxied("--hold", "1m")
+        writer = self.abandon_deletion(server, proxy)
+        writer.send("EVAL", "return redis.call('SET', 'cached', 'new', 'GET')", 0)
+        proxy.await_metric("held_clients", 1)
+        self.restart(server)
+        self.assertEqual(writer.read(), "$-1")
+
+    def test_a_pipeline_of_which_a_part_has_run_is_not_invited_back(self) -> None:
+        server, proxy = self.proxied("--hold", "50ms")
+        client = self.connect(proxy.address)
+        client.write(encode("INCR", "n") + encode("BLPOP", "jobs", 0))
+        eventually(lambda: info(server, "blocked_clients") == 1)
+        server.process.kill()
+        self.assertEqual(client.read(), ":1")
+        self.assertRegex(client.read(), "^-TRYAGAIN precog: not sent: ")
 
     def test_a_write_in_flight_is_unknown_and_a_read_is_sent_again(self) -> None:
         server, proxy = self.proxied()

@@ -74,6 +74,37 @@ class Sharing(ProxyTest):
                     self.assertEqual(other.pipeline("EVAL return(7) 0", "ECHO mine"), [":7", b"mine"])
                 author.close()
 
+    def test_line_breaks_in_other_errors_reach_no_other_client(self) -> None:
+        server, proxy = self.proxied()
+        for command in (["FUNCTION", "LOAD", '#!lua name=x "a\\r\\n+forged"\nreturn'],
+                        ["SCRIPT", "LOAD", '#!lua "a\\r\\n+forged"\nreturn'],
+                        ["XGROUP", "a\r\n+forged"], ["XINFO", "GROUPS", "a\r\n+forged", "x"]):
+            author, other = self.connect(proxy.address), self.connect(proxy.address)
+            for client in author, other:
+                client.pipeline("DEL n", "MULTI", "EXEC")
+            server.client.execute_command("CLIENT PAUSE 50")
+            author.send(*command)
+            self.assertEqual(other.call("INCR", "n"), ":1")
+
+    def test_a_transaction_that_a_dropped_client_failed_to_end_reaches_no_other(self) -> None:
+        _, proxy = self.proxied("--buffer-limit", "8mb")
+        client = self.connect(proxy.address)
+        client.write(encode("EVAL", "return string.rep('x', 2e7)", 0) + encode("MULTI")
+                     + encode("DISCARD", "x"))
+        with self.assertRaises(ConnectionError):
+            while True:
+                client.send("ECHO", b"x" * 100_000)
+        for _ in range(20):
+            self.assertEqual(self.connect(proxy.address).call("EVAL", "return 1", 0), ":1")
+
+    def test_commands_behind_a_blocking_one_survive_a_half_close(self) -> None:
+        server, proxy = self.proxied()
+        server.client.rpush("jobs", "one")
+        client = self.connect(proxy.address)
+        client.write(b"BLPOP jobs 0\r\nSELECT 1\r\nINCR n\r\n")
+        client.socket.shutdown(1)
+        self.assertRegex(client.rest(), rb"one\r\n\+OK\r\n:1\r\n$")
+
     def test_what_a_client_leaves_unfinished_reaches_no_other(self) -> None:
         server, proxy = self.proxied()
         for unfinished in [encode("MULTI"), encode("WATCH", "a"), encode("BLPOP", "jobs", 0),
@@ -134,6 +165,15 @@ class Sharing(ProxyTest):
         self.assertEqual([client.call("WAIT", 1, 50) for client in clients], [":0"] * 4)
         replica.client.execute_command("CLIENT UNPAUSE")
         self.assertEqual([client.call("WAIT", 1, 0) for client in clients], [":1"] * 4)
+
+    def test_waitaof_covers_writes_that_went_by_any_connection(self) -> None:
+        server = self.redis("--appendonly", "yes", "--appendfsync", "no")
+        if self.connect(server.name).call("COMMAND", "INFO", "waitaof") == ["*", "$-1"]:
+            self.skipTest("WAITAOF needs Redis 7.2")
+        client = self.connect(self.proxy("--redis", server.url).address)
+        client.call("SET", "a", 1)
+        client.call("EVAL", "return 1", 0)
+        self.assertEqual(client.call("WAITAOF", 1, 0, 100), ["*", ":0", ":0"])
 
 
 if __name__ == "__main__":

@@ -30,4 +30,6 @@ target_compile_definitions(defaults_bench
 precog_benchmark(failover)
 precog_benchmark(fleet SOURCES simulated_hosts.cc LIBRARIES precog_bench precog_proto)
 precog_benchmark(monitor LIBRARIES precog_bench)
+precog_benchmark(proxy
+  SOURCES proxy_memory.cc proxy_process.cc proxy_speed.cc LIBRARIES precog_bench)
 precog_benchmark(tuning LIBRARIES precog_bench precog_tune)
