@@ -1,6 +1,7 @@
 #include "host/local_process.h"
 
 #include <ctime>
+#include <filesystem>
 #include <format>
 #include <utility>
 
@@ -16,10 +17,24 @@ constexpr int agreements_needed = 2;
 // INFO rounds its user and system times down, each to a microsecond.
 constexpr Duration rounding = 3us;
 constexpr std::uint64_t exiting_flag = 0x4;
+// Valkey can start and stop I/O threads while it runs.
+constexpr int infos_between_thread_checks = 20;
+
+// Redis and Valkey name them io_thd_1 and so on. INFO will not do: it says only whether they are at
+// work, which begins with the very load that holds INFO up.
+bool has_io_threads(pid_t pid) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator thread{std::format("/proc/{}/task", pid), error};
+       thread != std::filesystem::directory_iterator{}; thread.increment(error)) {
+    if (read_file(thread->path() / "comm").value_or("").starts_with("io_thd")) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
 void LocalProcess::before_info() {
+  if (stat_ && ++infos_since_thread_check_ == infos_between_thread_checks) open_io_counts();
   if (stat_ || !reported_pid_) return;
   const auto clock = read_cpu_clock();
   // The last INFO ran between the reading before it and this one.
@@ -32,7 +47,7 @@ void LocalProcess::before_info() {
   if (agreements_ < agreements_needed) return;
   const auto folder = std::format("/proc/{0}/task/{0}/", *reported_pid_);
   schedstat_ = open_file(folder + "schedstat");
-  io_ = open_file(folder + "io");
+  open_io_counts();
   // Last, so that all are tried again if descriptors have run out.
   stat_ = open_file(folder + "stat");
 }
@@ -41,6 +56,14 @@ void LocalProcess::after_info(std::optional<pid_t> pid, std::optional<Duration> 
   if (pid != reported_pid_) forget();
   reported_pid_ = pid;
   reported_cpu_time_ = cpu_time;
+}
+
+// The main thread's reads show its progress only if it reads each request itself. With I/O threads
+// it works through a long queue without one system call.
+void LocalProcess::open_io_counts() {
+  infos_since_thread_check_ = 0;
+  io_ = open_file(std::format("/proc/{0}/task/{0}/io", *reported_pid_));
+  if (io_ && has_io_threads(*reported_pid_)) io_ = {};
 }
 
 std::optional<pid_t> LocalProcess::pid() const { return stat_ ? reported_pid_ : std::nullopt; }

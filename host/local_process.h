@@ -19,14 +19,17 @@ class LocalProcess {
   void forget() { *this = {}; }
 
   std::optional<pid_t> pid() const;
-  // Cheap, and never blocks behind a fork. Its counts run from the start of the process.
+  // Cheap, and never blocks behind a fork. Its counts run from the start of the process. It has
+  // I/O counts only for root or the server's own user, and only if the server has no I/O threads.
   std::optional<models::MainThread> read_main_thread() const;
 
  private:
   std::optional<Duration> read_cpu_clock() const;
+  void open_io_counts();
 
   std::optional<pid_t> reported_pid_;
   int agreements_ = 0;
+  int infos_since_thread_check_ = 0;
   std::optional<Duration> clock_before_;
   std::optional<Duration> reported_cpu_time_;
   // Open files stay bound to their process, even if its PID is used again.
