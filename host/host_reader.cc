@@ -4,9 +4,8 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <format>
-#include <fstream>
-#include <ranges>
 #include <utility>
 
 #include "common/text.h"
@@ -20,17 +19,23 @@ using Value = std::optional<std::int64_t>;
 std::string text_of(const std::string& path) { return read_file(path).value_or(""); }
 Value number_in(const std::string& path) { return parse_count(trimmed(text_of(path))); }
 
-// The file cache counts as free, because the kernel gives it up before it kills.
+Value lesser(Value a, Value b) { return a && b ? std::min(a, b) : std::max(a, b); }
+
+// The file cache counts as free, because the kernel gives it up before it kills. memory.high is a
+// limit too: past it, the kernel puts the process to sleep whenever it allocates.
 Value cgroup_memory_free(const std::string& folder) {
-  const Value v2_limit = number_in(folder + "/memory.max");
-  const Value limit = v2_limit ? v2_limit : number_in(folder + "/memory.limit_in_bytes");
-  if (!limit) return std::nullopt;
-  const Value used = number_in(folder + (v2_limit ? "/memory.current" : "/memory.usage_in_bytes"));
   const std::string stat = text_of(folder + "/memory.stat");
-  if (!used || stat.empty()) return std::nullopt;
-  const std::string prefix = v2_limit ? "" : "total_";
-  return *limit - *used + labelled_number(stat, prefix + "active_file").value_or(0) +
-         labelled_number(stat, prefix + "inactive_file").value_or(0);
+  const Value v2_used = number_in(folder + "/memory.current");
+  const Value used = v2_used ? v2_used : number_in(folder + "/memory.usage_in_bytes");
+  const Value limit =
+      v2_used ? lesser(number_in(folder + "/memory.max"), number_in(folder + "/memory.high"))
+              : lesser(number_in(folder + "/memory.limit_in_bytes"),
+                       labelled_number(stat, "hierarchical_memory_limit"));
+  if (!limit || !used || stat.empty()) return std::nullopt;
+  const std::string prefix = v2_used ? "" : "total_";
+  const std::int64_t cache = labelled_number(stat, prefix + "active_file").value_or(0) +
+                             labelled_number(stat, prefix + "inactive_file").value_or(0);
+  return std::max<std::int64_t>(*limit - *used + cache, 0);
 }
 
 Value times(Value value, std::int64_t factor) {
@@ -49,14 +54,16 @@ Value rate(Value now, Value before, std::int64_t factor, std::int64_t divisor) {
 HostReader::HostReader(pid_t pid, const std::string& root)
     : pid_{pid}, root_{root}, process_{std::format("{}/proc/{}", root, pid)} {}
 
-models::HostStats HostReader::read(Instant now) {
-  // Seldom, since the kernel sorts all of a cgroup's processes each time that it lists them.
-  if (cgroup_trigger_.due(now)) {
-    memory_cgroups_ = find_cgroups("memory");
-    cpu_cgroups_ = find_cgroups("cpu");
+models::HostStats HostReader::read(Instant now, const models::ServerConfig& settings) {
+  find_folders(now, settings.directory);
+  gaps_.clear();
+  if (!memory_cgroups_) {
+    gaps_.emplace_back(
+        "its cgroup is out of sight, so an OOM kill is not forecast; in a container, mount the "
+        "host's /sys/fs/cgroup read-only, at any path");
   }
   models::HostStats host{.memory_free = memory_free()};
-  read_disk(host);
+  read_disk(settings, host);
   const Counters counters = read_counters(now);
   if (const auto last = std::exchange(last_, counters)) {
     const auto elapsed_us = (now - last->at).count();
@@ -69,48 +76,30 @@ models::HostStats HostReader::read(Instant now) {
   return host;
 }
 
-// The process's cgroup and its ancestors. In a container, the hierarchy that is mounted may be the
-// agent's own, so a folder counts only if it lists the process.
-std::vector<std::string> HostReader::find_cgroups(std::string_view controller) const {
-  std::string mount = root_ + "/sys/fs/cgroup";
-  std::string path;
-  const std::string memberships = text_of(process_ + "/cgroup");
-  for (const auto line : split(memberships, '\n')) {
-    const auto [controllers, place] = split_once(split_once(line, ':').second, ':');
-    const bool is_v1 = std::ranges::contains(split(controllers, ','), controller);
-    if (is_v1 || controllers.empty()) path = place;
-    if (!is_v1) continue;
-    mount += std::format("/{}", controller);
-    break;
-  }
-  const auto lists_process = [&](const std::string& folder) {
-    std::ifstream members{folder + "/cgroup.procs"};
-    return std::ranges::contains(std::views::istream<pid_t>(members), pid_);
-  };
-  if (path == "/" || !lists_process(mount + path)) path.clear();
-  if (path.empty() && !lists_process(mount)) return {};
-
-  std::vector<std::string> folders{mount + path};
-  while (path.contains('/')) {
-    path.erase(path.rfind('/'));
-    folders.push_back(mount + path);
-  }
-  return folders;
+// Seldom, since the kernel sorts all of a cgroup's processes each time that it lists them.
+void HostReader::find_folders(Instant now, const std::string& directory) {
+  std::pair wanted{text_of(process_ + "/cgroup"), directory};
+  if (!search_trigger_.due(now) && wanted == searched_for_) return;
+  // Another cgroup's counter cannot be subtracted from this one's.
+  if (last_ && wanted.first != searched_for_.first) last_->throttled_us.reset();
+  searched_for_ = std::move(wanted);
+  memory_cgroups_ = find_cgroup(pid_, "memory", root_);
+  cpu_cgroups_ = find_cgroup(pid_, "cpu", root_).value_or(CgroupFolders{});
+  data_ = find_data_directory(process_, directory, root_);
 }
 
+// Unknown while the cgroup is out of sight, since its limit may be far below what the host has.
 Value HostReader::memory_free() const {
+  if (!memory_cgroups_) return std::nullopt;
   Value least = times(labelled_number(text_of(root_ + "/proc/meminfo"), "MemAvailable:"), 1024);
-  for (const auto& folder : memory_cgroups_) {
-    if (const Value free = cgroup_memory_free(folder))
-      least = std::min(*free, least.value_or(*free));
-  }
+  for (const auto& folder : *memory_cgroups_) least = lesser(least, cgroup_memory_free(folder));
   return least;
 }
 
 Value HostReader::throttled_us() const {
   Value most;
   for (const auto& folder : cpu_cgroups_) {
-    const std::string stat = text_of(folder + "/cpu.stat");
+    const std::string stat = text_of(folder / "cpu.stat");
     const Value v1_ns = labelled_number(stat, "throttled_time");
     most = std::max(most, v1_ns ? *v1_ns / 1000 : labelled_number(stat, "throttled_usec"));
   }
@@ -133,14 +122,30 @@ HostReader::Counters HostReader::read_counters(Instant now) const {
   return counters;
 }
 
-// Redis keeps its files in its working directory.
-void HostReader::read_disk(models::HostStats& host) const {
+void HostReader::read_disk(const models::ServerConfig& settings, models::HostStats& host) {
   struct statvfs disk{};
-  if (statvfs((process_ + "/cwd/").c_str(), &disk) != 0) return;
+  const auto measure = [&](const std::optional<std::string>& path) {
+    return path && statvfs(path->c_str(), &disk) == 0;
+  };
+  // The folder comes first, since it may have a quota of its own.
+  if (!measure(data_.folder) && !measure(data_.mount_point)) {
+    gaps_.emplace_back(
+        "the disk that it saves to is out of sight, so a full disk is not forecast; allow CONFIG "
+        "GET and, in a container, mount any folder of that disk");
+    return;
+  }
   host.disk_size = disk.f_blocks * disk.f_frsize;
   host.disk_free = disk.f_bavail * disk.f_frsize;
+
+  // The name is the server's word. It must not lead out of the folder, even by a symbolic link.
+  const std::string name = settings.dump_file.empty() ? "dump.rdb" : settings.dump_file;
+  if (name.contains('/') || name.contains('\0')) return;
   struct stat dump{};
-  if (stat((process_ + "/cwd/dump.rdb").c_str(), &dump) == 0) host.dump_size = dump.st_size;
+  if (data_.folder && lstat((*data_.folder + "/" + name).c_str(), &dump) == 0) {
+    if (S_ISREG(dump.st_mode)) host.dump_size = dump.st_size;
+  } else if ((!data_.folder || errno == EACCES) && !settings.save_rules.empty()) {
+    gaps_.emplace_back("its dump is out of sight, so its size is estimated from the memory in use");
+  }
 }
 
 }  // namespace precog

@@ -3,6 +3,8 @@
 #include <asio/io_context.hpp>
 #include <asio/thread_pool.hpp>
 #include <memory>
+#include <set>
+#include <string_view>
 
 #include "agent/lifetime.h"
 #include "agent/sampling/sample_sink.h"
@@ -27,6 +29,7 @@ class HostSampler {
   SampleSink sink_;
   PeriodicTrigger trigger_;
   std::shared_ptr<HostReader> reader_;  // Shared with the read in flight, if there is one.
+  std::set<std::string_view> logged_gaps_;
   Lifetime lifetime_;
 };
 
