@@ -44,12 +44,10 @@ spec:
       labels:
         app: redis
     spec:
-      # With one process namespace and one user, the agent reads Redis's /proc entries without any
-      # capability.
+      # So that the agent can see Redis in /proc. It runs as another user, and so cannot signal
+      # Redis or read its memory or files.
       shareProcessNamespace: true
       securityContext:
-        runAsUser: 999
-        runAsGroup: 999
         fsGroup: 999
         runAsNonRoot: true
         seccompProfile:
@@ -92,6 +90,8 @@ spec:
             requests: {cpu: 50m, memory: 64Mi}
             limits: {memory: 256Mi}
           securityContext:
+            runAsUser: 65532
+            runAsGroup: 65532
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
@@ -100,9 +100,21 @@ spec:
             # Not by subPath, which would hide a renewed certificate.
             - {name: tls, mountPath: /tls, readOnly: true}
             - {name: state, mountPath: /state}
+            # An empty folder of Redis's volume, which shows the free space and none of the data.
+            - {name: data, subPath: precog, mountPath: /disk, readOnly: true}
+            # A container sees only its own cgroup, and Redis's memory limit is in another.
+            - {name: cgroups, mountPath: /host/cgroups, readOnly: true}
       containers:
         - name: redis
-          image: redis:7
+          image: redis:8
+          resources:
+            limits: {memory: 1Gi}
+          securityContext:
+            runAsUser: 999
+            runAsGroup: 999
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
           ports:
             - name: redis
               containerPort: 6379
@@ -113,6 +125,9 @@ spec:
           secret: {secretName: precog-tls, defaultMode: 0440}
         - name: state
           emptyDir: {}
+        # Where hostPath is forbidden, remove this and its mount. An OOM kill is then not forecast.
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}
   volumeClaimTemplates:
     - metadata:
         name: data

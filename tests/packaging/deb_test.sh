@@ -77,7 +77,9 @@ done
 sed "s|=precog agent|=$precog agent|" root/usr/lib/systemd/system/precog.service >precog.service
 systemd-analyze verify --man=no ./precog.service 2>&1 | tee complaints
 if grep -q precog complaints; then fail "systemd objects to the unit"; fi
-systemd-analyze security --offline=true --threshold=25 ./precog.service | tail -n 1
+systemd-analyze security --offline=true --threshold=20 ./precog.service | tail -n 1
+[[ $(grep -E '^(Ambient)?Capabilit' precog.service) == CapabilityBoundingSet= ]] ||
+  fail "the unit allows a capability"
 
 redis=$scratch/redis.sock
 agent=unix:$scratch/agent.sock
