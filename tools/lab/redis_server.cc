@@ -1,6 +1,7 @@
 #include "tools/lab/redis_server.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <format>
 
 #include "common/clock.h"
@@ -33,6 +34,8 @@ void RedisServer::restart() {
   if (!arguments_.empty() && arguments_.back() == "--sentinel") {
     const std::string file = "sentinel.conf";  // Where it keeps its state.
     command.push_back(directory_.write(file, directory_.read(file)));
+  } else if (const char* threads = std::getenv("PRECOG_REDIS_IO_THREADS")) {
+    command.insert(command.end(), {"--io-threads", threads});
   }
   command.insert(command.end(), {"--port", std::to_string(port()), "--bind", "127.0.0.1"});
   command.insert(command.end(), {"--dir", directory_.path(), "--save", ""});

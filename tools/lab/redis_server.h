@@ -14,7 +14,8 @@ namespace precog::lab {
 // redis-server, or the program named by the environment variable PRECOG_REDIS_SERVER.
 std::string redis_program();
 
-// A real server on loopback, with DEBUG on and saving off.
+// A real server on loopback, with DEBUG on and saving off. The environment variable
+// PRECOG_REDIS_IO_THREADS gives it a default for --io-threads.
 class RedisServer {
  public:
   // `arguments` are the server's own, such as {"--maxclients", "50"}. With "--sentinel" as the
