@@ -70,7 +70,7 @@ void Engine::handle(Instant now, const Tick& tick) {
 
 void Engine::handle(Instant now, const ProbePending& pending) {
   if (!reported_.serving()) return;
-  if (!probe_) probe_.emplace();
+  if (!probe_) probe_.emplace(std::exchange(backlog_, {}));
   probe_->observe(pending);
   const bool likely_queue = overload_.assessment() && probe_->ambiguous() &&
                             probe_->age() < max_probe_deadlines * readings_.deadline;
@@ -81,10 +81,12 @@ void Engine::handle(Instant now, const ProbePending& pending) {
 void Engine::handle(Instant now, const ProbeReply& reply) {
   last_probe_was_late_ = probe_.has_value();
   if (!probe_) {
+    backlog_ = {};
     overload_.observe_on_time(now);
     return;
   }
   probe_->finish(reply.delay);
+  backlog_ = probe_->backlog(max_probe_deadlines * readings_.deadline);
   const auto& stall = probe_->longest();
   // An unconfirmed delay may be a lost packet on the probe's own socket, so do not learn from it.
   if (probe_->confirmed()) {

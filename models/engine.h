@@ -52,6 +52,7 @@ class Engine final : public Model {
   ServerReadings readings_;
   ReportedFaults reported_;
   std::optional<LateProbe> probe_;
+  LateProbe::Backlog backlog_;
   bool last_probe_was_late_ = false;
   int ticks_without_info_ = 0;
   RecentPeak waits_;

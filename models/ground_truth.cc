@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "models/resources.h"
+#include "models/stall_model.h"
 
 namespace precog::models {
 
@@ -34,7 +35,7 @@ const Fault* GroundTruth::fault(Scope scope) const {
 void GroundTruth::handle(Instant now, const ProbePending& pending) {
   if (!reported_.serving()) return;
   if (!probe_) {
-    probe_.emplace();
+    probe_.emplace(std::exchange(backlog_, {}));
     probe_sent_at_ = now - pending.age;
     confirmed_at_.reset();
   }
@@ -43,8 +44,10 @@ void GroundTruth::handle(Instant now, const ProbePending& pending) {
 }
 
 void GroundTruth::handle(Instant now, const ProbeReply& reply) {
+  backlog_ = {};
   if (!probe_) return;
   probe_->finish(reply.delay);
+  backlog_ = probe_->backlog(max_probe_deadlines * readings_.deadline);
   check_timeout(now);
   probe_outcome_ = {probe_->longest(), probe_->confirmed()};
   // A probe's age excludes the agent's own pauses. If the deadline passed during one, it is unknown

@@ -51,6 +51,7 @@ class GroundTruth {
   ReportedFaults reported_;
 
   std::optional<LateProbe> probe_;
+  LateProbe::Backlog backlog_;
   Instant probe_sent_at_;
   std::optional<Instant> confirmed_at_;
   std::optional<ProbeOutcome> probe_outcome_;

@@ -16,7 +16,9 @@ constexpr double latest_cut = 0.85;
 const char* activity(const LateProbe& probe) {
   if (probe.exiting()) return ", and the process is exiting";
   switch (probe.current().kind) {
-    case StallKind::running: return ", and the main thread is busy with one task";
+    case StallKind::running:
+      return probe.ambiguous() ? ", and the main thread is busy"
+                               : ", and the main thread is busy with one task";
     case StallKind::starved: return ", and the main thread is waiting for a CPU";
     case StallKind::sleeping: return ", and the main thread is asleep or paused";
     case StallKind::disk_wait: return ", and the main thread is waiting for a disk";

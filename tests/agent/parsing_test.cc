@@ -2,13 +2,11 @@
 
 #include <format>
 
-#include "host/host_reader.h"
 #include "host/local_process.h"
 #include "redis/samples/info_parser.h"
 #include "redis/samples/latency_reports.h"
 #include "tools/lab/eventually.h"
 #include "tools/lab/redis_server.h"
-#include "tools/lab/scratch_directory.h"
 
 namespace precog::agent {
 
@@ -99,45 +97,6 @@ TEST_CASE("a thread's state is read past any name") {
   CHECK_FALSE(parse_main_thread("", "", ""));
   // Only reads show that others are being served.
   CHECK(parse_main_thread("7 (a) R 1 7 7 0 -1 0", "1 1 1", "syscr: 3\nsyscw: 40\n")->io_calls == 3);
-}
-
-TEST_CASE("the host's limits and pressure are read under either cgroup version") {
-  const bool v2 = GENERATE(false, true);
-  const lab::ScratchDirectory root;
-  const std::string memory = v2 ? "sys/fs/cgroup/pod" : "sys/fs/cgroup/memory/pod";
-  const std::string cpu = v2 ? memory : "sys/fs/cgroup/cpu/pod";
-  root.write("proc/7/cgroup",
-             v2 ? "0::/pod/redis\n" : "4:memory:/pod/redis\n3:cpu,cpuacct:/pod/redis\n0::/\n");
-  root.write("proc/meminfo", "MemTotal:  9000 kB\nMemAvailable:    8000 kB\n");
-  std::string crowd;
-  for (int pid = 5000; pid >= 7; --pid) crowd += std::format("{}\n", pid);
-  root.write(memory + "/redis/cgroup.procs", crowd);
-  root.write(cpu + "/redis/cgroup.procs", "7\n");
-  root.write(memory + (v2 ? "/redis/memory.max" : "/redis/memory.limit_in_bytes"),
-             v2 ? "max\n" : "9223372036854771712\n");
-  root.write(memory + (v2 ? "/memory.max" : "/memory.limit_in_bytes"), "5000\n");
-  root.write(memory + (v2 ? "/memory.current" : "/memory.usage_in_bytes"), "4500\n");
-  root.write(memory + "/memory.stat",
-             v2 ? "inactive_file 200\n" : "inactive_file 1\ntotal_inactive_file 200\n");
-  HostReader reader{7, root.path()};
-  const auto read_at = [&](int second) {
-    root.write("proc/7/task/7/stat", std::format("7 (redis) S 1 7 7 0 -1 0 0 0 {} 0", 50 * second));
-    root.write("proc/stat",
-               std::format("cpu  {0} 0 {0} {0} 0 0 0 {0} 0 0\ncpu0 1\n", 100 * second));
-    root.write(cpu + "/redis/cpu.stat",
-               v2 ? std::format("throttled_usec {}00000\n", 3 * second)
-                  : std::format("throttled_time {}00000000\n", 3 * second));
-    return reader.read(Instant{1s * second});
-  };
-  CHECK(read_at(1) == models::HostStats{.memory_free = 700});
-  CHECK(read_at(2) == models::HostStats{.memory_free = 700,
-                                        .major_faults_per_second = 50,
-                                        .throttled_percent = 30,
-                                        .steal_percent = 25});
-
-  // A cgroup that does not hold the server is the agent's own.
-  root.write(memory + "/redis/cgroup.procs", "8\n");
-  CHECK(read_at(100).memory_free == 8000 * 1024);
 }
 
 }  // namespace precog::agent

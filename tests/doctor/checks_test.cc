@@ -150,6 +150,7 @@ TEST_CASE_METHOD(
   }
   SECTION("in a cgroup") {
     root.write("proc/7/cgroup", "0::/pod\n");
+    root.write("proc/self/mountinfo", "2 1 0:2 / /sys/fs/cgroup rw - cgroup2 none rw\n");
     root.write("sys/fs/cgroup/pod/cgroup.procs", "7\n");
     root.write("sys/fs/cgroup/pod/memory.max", std::to_string(3 * gigabyte));
     root.write("sys/fs/cgroup/pod/memory.current", std::to_string(2 * gigabyte));

@@ -167,6 +167,9 @@ TEST_CASE("damaged /proc files leave the verdict valid") {
                                            {"sys/fs/cgroup/a/cpu.stat", "throttled_usec 70\n"},
                                            {"proc/7/schedstat", "1000 2000 30\n"},
                                            {"proc/7/io", "syscr: 12\nsyscw: 13\n"}};
+  files["sys/fs/cgroup/a/b/cgroup.procs"] = "7\n";
+  files["proc/self/mountinfo"] = files["proc/7/mountinfo"] =
+      "1 1 8:1 / / rw - ext4 /dev/sda1 rw\n2 1 0:2 / /sys/fs/cgroup rw - cgroup2 none rw\n";
   files["proc/7/stat"] = read_file("/proc/self/stat").value();
   for (const std::string name : {"proc/stat", "proc/meminfo"}) {
     files[name] = read_file("/" + name).value().substr(0, 300);
@@ -179,7 +182,7 @@ TEST_CASE("damaged /proc files leave the verdict valid") {
     bool read_both = false;
     for (const int tick : std::views::iota(0, 3)) {
       for (const auto& [name, text] : files) root.write(name, damage(text));
-      const auto host = reader.read(at(tick));
+      const auto host = reader.read(at(tick), {.directory = damage("/sys/fs")});
       engine.observe(at(tick), host);
       const auto thread = parse_main_thread(root.read("proc/7/stat"), root.read("proc/7/schedstat"),
                                             root.read("proc/7/io"));

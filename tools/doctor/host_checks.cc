@@ -34,7 +34,9 @@ bool is_round(double limit) {
 
 void check_fork_headroom(const Facts& facts, Findings& findings) {
   const HostFacts& host = *facts.host;
-  if (!host.room.memory_free) throw MissingFact{"cannot read /proc/meminfo"};
+  if (!host.room.memory_free) {
+    throw MissingFact{"cannot read the server's cgroup or /proc/meminfo"};
+  }
   const auto free = static_cast<double>(*host.room.memory_free);
   const double rss = facts.raw_info.number("used_memory_rss");
   const double copied = facts.info.or_zero(InfoField::last_copy_on_write);
