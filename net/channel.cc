@@ -1,6 +1,7 @@
 #include "net/channel.h"
 
 #include <grpcpp/create_channel.h>
+#include <grpcpp/create_channel_posix.h>
 #include <grpcpp/security/credentials.h>
 
 #include <format>
@@ -35,6 +36,18 @@ std::string connection_failure(const std::string& message, bool tls) {
   return message;
 }
 
+grpc::ChannelArguments channel_arguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A shared connection would bring along gRPC's own backoff, which grows to two minutes.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  // Otherwise updates trigger bandwidth pings, which an agent must answer while it sends a cut.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetMaxReceiveMessageSize(longest_update);
+  return arguments;
+}
+
 }  // namespace
 
 std::shared_ptr<Certificates> load_certificates(const TlsFiles& files) {
@@ -50,14 +63,7 @@ void require_local(const Endpoint& agent) {
 
 std::shared_ptr<grpc::Channel> open_channel(const Endpoint& agent, Certificates* certificates,
                                             const std::string& server_name) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // A shared connection would bring along gRPC's own backoff, which grows to two minutes.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  // Otherwise updates trigger bandwidth pings, which an agent must answer while it sends a cut.
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  arguments.SetMaxReceiveMessageSize(longest_update);
+  grpc::ChannelArguments arguments = channel_arguments();
   const std::string target = agent.is_unix() ? agent.name() : "dns:///" + agent.name();
   if (certificates == nullptr) {
     return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
@@ -68,6 +74,11 @@ std::shared_ptr<grpc::Channel> open_channel(const Endpoint& agent, Certificates*
   const Pems pems = certificates->current().pems;
   return grpc::CreateCustomChannel(
       target, grpc::SslCredentials({pems.ca, pems.key, pems.certificate}), arguments);
+}
+
+std::shared_ptr<grpc::Channel> adopt_channel(Descriptor connected) {
+  return grpc::CreateCustomInsecureChannelFromFd("localhost", connected.release(),
+                                                 channel_arguments());
 }
 
 std::string failure_reason(const grpc::Status& status, Certificates* certificates) {

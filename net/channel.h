@@ -6,6 +6,7 @@
 #include <chrono>
 #include <memory>
 
+#include "common/descriptor.h"
 #include "common/time.h"
 #include "net/address.h"
 #include "net/certificates.h"
@@ -24,6 +25,9 @@ void require_local(const Endpoint& agent);
 std::shared_ptr<grpc::Channel> open_channel(const Endpoint& agent,
                                             Certificates* certificates = nullptr,
                                             const std::string& server_name = {});
+
+// A channel without TLS over a socket that is connected already. It never connects again.
+std::shared_ptr<grpc::Channel> adopt_channel(Descriptor connected);
 
 // Why a call on such a channel failed, in a user's words.
 std::string failure_reason(const grpc::Status& status, Certificates* certificates);

@@ -1,5 +1,6 @@
 precog_component(subscription
   agent_selector.cc
+  default_agent.cc
   dialer.cc
   grpc_streams.cc
   subscriber.cc

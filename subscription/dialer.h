@@ -27,11 +27,15 @@ class Dialer {
   // Collects the look-ups that have finished, and starts new ones for names whose answer is old.
   ResolvedAgents look_up(Instant now);
 
+  // Called from dial() with the reason, each time that the default agent is not trusted.
+  std::function<void(const std::string&)> on_distrust;
+
   GrpcStreams::Channel dial(const AgentAddress& address) const;
 
  private:
   struct Name {
     Endpoint endpoint;
+    bool is_default = false;
     Resolution pending;
     Instant refresh_at;
     std::vector<Endpoint> addresses;

@@ -23,6 +23,7 @@ struct SubscribeCall {
 
   StreamId id = 0;
   std::shared_ptr<Certificates> certificates;
+  std::string dial_failure;
   Step step = Step::starting;
   bool closed = false;
   SilenceTimer timer;
@@ -31,6 +32,11 @@ struct SubscribeCall {
   v1::Update update;
   grpc::Status status;
 };
+
+// Every call on it fails at once.
+std::shared_ptr<grpc::Channel> closed_channel() {
+  return open_channel({.socket_path = "/dev/null"});
+}
 
 }  // namespace
 
@@ -56,9 +62,10 @@ class GrpcStreams::Impl {
     SubscribeCall& call = calls_[++last_id_];
     call.id = last_id_;
     call.certificates = channel.certificates;
+    call.dial_failure = channel.failure;
     call.timer = silence_.on_open(request, clock_now());
-    call.reader =
-        v1::Verdicts::Stub{channel.grpc}.AsyncSubscribe(&call.context, wire, &queue_, &call);
+    v1::Verdicts::Stub stub{channel.grpc ? channel.grpc : closed_channel()};
+    call.reader = stub.AsyncSubscribe(&call.context, wire, &queue_, &call);
     return call.id;
   }
 
@@ -108,9 +115,10 @@ class GrpcStreams::Impl {
     std::optional<StreamEvent> event;
     if (call.step == SubscribeCall::Step::finishing) {
       const StreamId id = call.id;
-      if (!call.closed)
-        event = StreamEvent{
-            StreamEvent::Kind::ended, id, {}, failure_reason(call.status, call.certificates.get())};
+      const std::string failure = call.dial_failure.empty()
+                                      ? failure_reason(call.status, call.certificates.get())
+                                      : call.dial_failure;
+      if (!call.closed) event = StreamEvent{StreamEvent::Kind::ended, id, {}, failure};
       calls_.erase(id);
     } else if (!ok || call.closed) {
       call.step = SubscribeCall::Step::finishing;
@@ -140,8 +148,7 @@ class GrpcStreams::Impl {
 
   // Never connected. gRPC rebuilds its event engine whenever it has been left with no channel, and
   // aborts the process if that is out of descriptors just then.
-  const std::shared_ptr<grpc::Channel> keep_alive_channel_ =
-      open_channel({.socket_path = "/dev/null"});
+  const std::shared_ptr<grpc::Channel> keep_alive_channel_ = closed_channel();
   grpc::CompletionQueue queue_;
   std::unordered_map<StreamId, SubscribeCall> calls_;
   std::deque<SubscribeCall*> to_read_again_;

@@ -20,6 +20,7 @@ class GrpcStreams {
   struct Channel {
     std::shared_ptr<grpc::Channel> grpc;
     std::shared_ptr<Certificates> certificates;  // If it has any; they help to explain a failure.
+    std::string failure;  // Why there is no `grpc`. A stream on it ends at once, for this reason.
   };
 
   GrpcStreams();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <condition_variable>
+#include <cstdio>
+#include <format>
 #include <mutex>
 #include <random>
 #include <thread>
@@ -32,6 +34,16 @@ bool has_descriptors_to_spare() try {
   return false;
 }
 
+// Once for the process, however many subscriptions it has.
+void report_distrust(const std::string& reason) {
+  static std::once_flag reported;
+  std::call_once(reported, [&] {
+    const auto line =
+        std::format("precog: running with no agent at {}: {}\n", default_agent_address, reason);
+    std::fputs(line.c_str(), stderr);
+  });
+}
+
 }  // namespace
 
 // Runs a Subscriber on a thread, with the real clock and gRPC.
@@ -43,6 +55,7 @@ class Subscription::Impl {
         shards_{shard_names(options.shards)},
         dialer_{options.agents, options.tls, options.insecure} {
     require(!options.agents.empty(), "there must be at least one agent");
+    if (!options.quiet) dialer_.on_distrust = report_distrust;
     start_grpc();
     thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
   }
@@ -140,7 +153,7 @@ class Subscription::Impl {
   std::string failure_;
   std::condition_variable snapshot_arrived_;
 
-  const Dialer dialer_;
+  Dialer dialer_;
   std::optional<GrpcTransport> transport_;
   std::optional<Subscriber> subscriber_;
   std::jthread thread_;  // Last, because it uses the rest.

@@ -31,6 +31,7 @@ struct StreamEvent {
 struct AgentAddress {
   Endpoint endpoint;        // Numeric, or a unix socket.
   std::string server_name;  // The host name that resolved to it, for TLS to verify.
+  bool is_default = false;  // Nobody named it, so its owner must be checked.
 };
 
 // What the agents' names resolve to at present.

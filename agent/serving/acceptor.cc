@@ -10,6 +10,7 @@
 #include <set>
 
 #include "agent/log.h"
+#include "agent/serving/control_socket.h"
 #include "common/clock.h"
 #include "net/resolve.h"
 
@@ -65,7 +66,7 @@ bool is_reserved(int fd) {
 
 }  // namespace
 
-Acceptor::Acceptor(Endpoint endpoint) : endpoint_{std::move(endpoint)} {
+Acceptor::Acceptor(Endpoint endpoint, bool with_control_sockets) : endpoint_{std::move(endpoint)} {
   if (endpoint_.is_unix()) remove_stale_socket(endpoint_);
   std::set<std::string> hosts;
   int error = 0;
@@ -83,6 +84,22 @@ Acceptor::Acceptor(Endpoint endpoint) : endpoint_{std::move(endpoint)} {
       cannot_listen(endpoint_, std::strerror(error));
   }
   if (sockets_.empty()) cannot_listen(endpoint_, std::strerror(error));
+  if (!with_control_sockets || endpoint_.is_unix()) return;
+  // These are the names that callers try first, so no other process may have them.
+  if (hosts.contains("0.0.0.0")) hosts.insert({"127.0.0.1", "::1"});
+  listen_for_orders(hosts);
+}
+
+void Acceptor::listen_for_orders(const std::set<std::string>& hosts) {
+  for (const std::string& host : hosts) {
+    const Endpoint numeric{host, endpoint_.port};
+    Descriptor made{socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+    if (!listen_on(made, control_socket_address(numeric))) {
+      const char* reason = std::strerror(errno);
+      cannot_listen({.socket_path = "@" + control_socket_name(numeric)}, reason);
+    }
+    sockets_.push_back(std::move(made));
+  }
 }
 
 Acceptor::~Acceptor() {

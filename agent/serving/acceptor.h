@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -19,12 +20,13 @@ class Acceptor {
   using Handler = std::function<void(int listening, int accepted)>;
 
   // Listens on each address of the endpoint, or throws std::runtime_error with the reason.
-  explicit Acceptor(Endpoint endpoint);
+  Acceptor(Endpoint endpoint, bool with_control_sockets);
   ~Acceptor();
 
   void open(Handler handler);
 
  private:
+  void listen_for_orders(const std::set<std::string>& hosts);
   void admit(int listening, const Handler& handler);
 
   Endpoint endpoint_;

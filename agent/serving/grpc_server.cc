@@ -1,6 +1,7 @@
 #include "agent/serving/grpc_server.h"
 
 #include <grpcpp/server_context.h>
+#include <grpcpp/server_posix.h>
 #include <grpcpp/support/server_interceptor.h>
 
 #include <atomic>
@@ -8,6 +9,7 @@
 
 #include "agent/log.h"
 #include "agent/serving/acceptor.h"
+#include "agent/serving/control_socket.h"
 #include "agent/serving/server_credentials.h"
 #include "common/clock.h"
 
@@ -84,7 +86,8 @@ void log_rate_limited(gpr_log_func_args* entry) {
 
 GrpcServer::GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen,
                        const SecurityOptions& security)
-    : credentials_{server_credentials(security)}, acceptor_{std::make_unique<Acceptor>(listen)} {
+    : credentials_{server_credentials(security)},
+      acceptor_{std::make_unique<Acceptor>(listen, !security.serves_tls())} {
   gpr_set_log_function(log_rate_limited);
   grpc_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
@@ -97,7 +100,13 @@ GrpcServer::GrpcServer(grpc::ServerBuilder& builder, const Endpoint& listen,
   builder.SetMaxReceiveMessageSize(longest_request);
   server_ = builder.BuildAndStart();
   if (!server_) throw std::runtime_error{"gRPC could not start"};
-  acceptor_->open([this](int listening, int accepted) {
+  acceptor_->open([this, has_tls = security.serves_tls()](int listening, int accepted) {
+    // gRPC names only these connections "fd:N", which is how the Control service knows them. It
+    // cannot look at the descriptor itself, which may be another caller's by then.
+    const auto caller = has_tls ? std::nullopt : peer_identity(accepted);
+    if (caller && may_give_orders(*caller, own_identity())) {
+      return grpc::AddInsecureChannelFromFd(server_.get(), accepted);
+    }
     GrpcAcceptor::NewConnectionParameters connection{.listener_fd = listening, .fd = accepted};
     grpc_acceptor_->HandleNewConnection(&connection);
   });

@@ -5,12 +5,14 @@
 #include <csignal>
 
 #include "agent/serving/caller.h"
+#include "agent/serving/control_socket.h"
 #include "agent/serving/overrides.h"
 #include "tests/agent/run_precog.h"
 #include "tests/agent/watched_redis.h"
 #include "tests/support/certificate_authority.h"
 #include "tools/lab/reserved_port.h"
 #include "tools/lab/scratch_directory.h"
+#include "tools/lab/tcp_forwarder.h"
 
 namespace precog {
 namespace {
@@ -157,18 +159,48 @@ TEST_CASE("a shard is cut exactly while drained or truly cut, and not suspended"
   CHECK(rc::check(property));
 }
 
-TEST_CASE("without TLS only this machine gives orders, and with it only an admin") {
+TEST_CASE("without TLS only an admitted unix socket gives orders, and with it only an admin") {
   const auto may = [](const agent::Caller& caller, const SecurityOptions& security = {}) {
     return !agent::refusal_of(caller, security);
   };
-  for (const char* peer : {"ipv4:127.0.0.1:5", "ipv6:%5B::1%5D:5", "ipv6:[::1]:5", "unix:"}) {
-    CHECK(may({peer}));
-    CHECK_FALSE(may({peer}, {.tls = {.certificate = "agent.crt"}}));
-  }
-  for (const char* peer : {"ipv4:10.127.0.1:5", "ipv6:%5B::11%5D:5", "unknown", ""}) {
+  CHECK(may({"fd:12"}));
+  CHECK_FALSE(may({"fd:12"}, {.tls = {.certificate = "agent.crt"}}));
+  for (const char* peer : {"ipv4:127.0.0.1:5", "ipv6:[::1]:5", "unix:", "unix:fd:12", "fd:", ""}) {
     CHECK_FALSE(may({peer}));
   }
   CHECK(agent::describe({"ipv6:%5B::1%5D:5", {"two\nlines"}}) == R"(two\nlines at [::1]:5)");
+}
+
+TEST_CASE("root, the agent's user and the agent's group may give orders") {
+  const agent::UnixIdentity agent{.user = 100, .group = 200, .other_groups = {300}};
+  CHECK(agent::may_give_orders({0, 1}, agent));
+  CHECK(agent::may_give_orders({100, 1}, agent));
+  CHECK(agent::may_give_orders({1, 200}, agent));
+  CHECK(agent::may_give_orders({1, 1, {7, 200}}, agent));
+  CHECK_FALSE(agent::may_give_orders({200, 100, {0, 300}}, agent));
+}
+
+TEST_CASE("a port forwarder gains nothing by running as the agent's user") {
+  const lab::ReservedPort redis;
+  Watch watch{{"--redis", redis.address()}};
+  watch.watcher.await(State::blind);
+  const lab::TcpForwarder forwarder{parse_agent_address(watch.agent.address()).port};
+  const auto ran = run_precog({"suspend", "--for", "1m", "--agent", forwarder.address()});
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.errors, Contains("only over its control socket"));
+}
+
+TEST_CASE("an agent on a unix socket takes its own user's orders there") {
+  const lab::ScratchDirectory folder;
+  const lab::ReservedPort redis;
+  const std::string listen = "unix:" + (folder.path() / "agent").string();
+  const lab::Process agent{
+      {lab::sibling_program("precog"), "agent", "--redis", redis.address(), "--listen", listen},
+      {}};
+  lab::VerdictRecorder watcher{{.agents = {listen}}};
+  watcher.await(State::blind);
+  CHECK(run_precog({"drain", redis.address(), "--for", "1m", "--agent", listen}).status == 0);
+  CHECK_THAT(watcher.await(State::cut, "drain").verdict.evidence, Contains("uid"));
 }
 
 TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
@@ -194,7 +226,7 @@ TEST_CASE("a store sends nothing to a drained shard until the drain is ended") {
   CHECK_THAT(run_order(agent, {"drain", alias, "--end"}), Contains("no longer drained"));
   CHECK(lab::eventually(is_sent));
   CHECK(eventually_logs(agent, "drained " + shard.redis.address() + " for 10m"));
-  CHECK(eventually_logs(agent, "someone at 127.0.0.1:"));
+  CHECK(eventually_logs(agent, "uid " + std::to_string(geteuid())));
   CHECK(eventually_logs(agent, "ended the drain"));
 }
 

@@ -1,3 +1,4 @@
+#include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <precog/gate.h>
 #include <precog/v1/control.grpc.pb.h>
@@ -244,7 +245,9 @@ TEST_CASE("the agent itself refuses an order that would last too long") {
   const lab::ReservedPort redis;
   Watch watch{{"--redis", redis.address()}};
   watch.watcher.await(State::blind);
-  const auto stub = v1::Control::NewStub(open_channel(parse_agent_address(watch.agent.address())));
+  // As control.proto tells other languages to dial it.
+  const auto stub = v1::Control::NewStub(grpc::CreateChannel(
+      "unix-abstract:precog/" + watch.agent.address(), grpc::InsecureChannelCredentials()));
   v1::DrainRequest request;
   request.set_shard(redis.address());
   request.set_duration_ms(GENERATE(3'600'001UL, UINT64_MAX));

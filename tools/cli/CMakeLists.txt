@@ -2,6 +2,7 @@ precog_component(cli
   agent_command.cc
   command.cc
   config_file.cc
+  control_channel.cc
   control_commands.cc
   doctor_command.cc
   live_table.cc

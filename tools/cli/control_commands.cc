@@ -13,6 +13,7 @@
 #include "net/channel.h"
 #include "net/resolve.h"
 #include "proto/control.h"
+#include "tools/cli/control_channel.h"
 #include "tools/cli/tls_options.h"
 
 namespace precog::cli {
@@ -39,9 +40,12 @@ struct AgentReply {
   std::string text;
 };
 
-AgentReply call_agent(const Endpoint& agent, const std::string& server_name,
-                      Certificates* certificates, const ControlCall& call) {
-  v1::Control::Stub stub{open_channel(agent, certificates, server_name)};
+AgentReply call_agent(const AgentAddress& address, Certificates* certificates,
+                      const ControlCall& call) {
+  const Endpoint& agent = address.endpoint;
+  const auto channel = open_control_channel(address, certificates);
+  if (!channel) return {false, printable(agent.name() + ": " + channel.error())};
+  v1::Control::Stub stub{channel->grpc};
   grpc::ClientContext context;
   context.set_deadline(grpc_deadline(clock_now() + call_timeout));
   std::string text;
@@ -51,6 +55,8 @@ AgentReply call_agent(const Endpoint& agent, const std::string& server_name,
   } else if (!status.ok()) {
     text = failure_reason(status, certificates);
   }
+  if (!channel->stranger.empty())
+    text += std::format(" (this agent belongs to {})", channel->stranger);
   return {status.ok(), printable(agent.name() + ": " + text)};
 }
 
@@ -63,18 +69,20 @@ std::vector<Endpoint> agents_behind(const Endpoint& name) {
 // Calls the agents in parallel, so that a dead one delays no other.
 int call_agents(ControlArguments given, const ControlCall& call) {
   if (given.end == (given.length > 0s)) throw std::invalid_argument{"give either --for or --end"};
-  if (given.agents.empty()) given.agents.emplace_back(default_agent_address);
+  const bool is_default = given.agents.empty();
+  if (is_default) given.agents.emplace_back(default_agent_address);
   const auto certificates = load_certificates(given.tls);
-  std::map<std::string, std::pair<Endpoint, std::string>> agents;
+  std::map<std::string, AgentAddress> agents;
   for (const auto& address : given.agents) {
     const Endpoint name = parse_agent_address(address);
-    for (const Endpoint& agent : agents_behind(name)) agents[agent.name()] = {agent, name.host};
+    for (const Endpoint& agent : agents_behind(name)) {
+      agents[agent.name()] = {agent, name.host, is_default};
+    }
   }
   std::vector<std::future<AgentReply>> replies;
   replies.reserve(agents.size());
   for (const auto& [key, agent] : agents) {
-    replies.push_back(std::async(std::launch::async, call_agent, agent.first, agent.second,
-                                 certificates.get(), call));
+    replies.push_back(std::async(std::launch::async, call_agent, agent, certificates.get(), call));
   }
   int status = 0;
   for (auto& pending : replies) {

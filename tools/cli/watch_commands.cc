@@ -11,6 +11,7 @@
 
 #include "common/text.h"
 #include "net/address.h"
+#include "subscription/default_agent.h"
 #include "tools/cli/live_table.h"
 #include "tools/cli/print.h"
 #include "tools/cli/tls_options.h"
@@ -38,7 +39,7 @@ std::string name_in_verdicts(const std::string& given) {
 class VerdictSelection {
  public:
   explicit VerdictSelection(SubscriptionOptions given) : options_{std::move(given)} {
-    if (options_.agents.empty()) options_.agents.emplace_back(default_agent_address);
+    if (options_.agents.empty()) options_.agents.emplace_back(default_agent);
     // A subscription can ask only for Redis addresses, so with any other name the filtering is done
     // here.
     if (std::ranges::none_of(options_.shards, names_dependency)) return;
@@ -65,13 +66,14 @@ class VerdictSelection {
   }
 
   bool is_one_local_agent() const {
-    return options_.agents.size() == 1 && parse_agent_address(options_.agents.front()).is_local();
+    return options_.agents.size() == 1 &&
+           parse_subscribed_agent(options_.agents.front()).is_local();
   }
 
   std::string no_agent_message(const Subscription& subscription) const {
     const std::string reason = printable(subscription.failure());
     std::vector<std::string> agents = options_.agents;
-    for (auto& agent : agents) agent = parse_agent_address(agent).name();
+    for (auto& agent : agents) agent = parse_subscribed_agent(agent).name();
     return std::format("no agent answers at {}{}{}", absl::StrJoin(agents, " or "),
                        reason.empty() ? "" : ": ", reason);
   }
@@ -145,6 +147,7 @@ struct WatchArguments {
 
 std::vector<Option> subscriber_options(SubscriptionOptions& subscription) {
   subscription.insecure = true;  // These commands show verdicts, and obey none.
+  subscription.quiet = true;     // They print every failure themselves.
   subscription.agents.clear();
   std::vector options{
       list("ADDR", "ADDR", subscription.agents, "The agent, or a pair; by default 127.0.0.1:6479")

@@ -13,11 +13,16 @@
 
 namespace precog {
 
+// Stands for 127.0.0.1:6479, provided that what listens there belongs to root, to this process's
+// user or to the user `precog`, or proves itself by TLS. Anything else counts as no agent. An
+// address that is spelled out is trusted as it is.
+inline constexpr const char* default_agent = "@default";
+
 struct SubscriptionOptions {
   // Each is host:port or unix:/path, and a DNS name may stand for several. All must serve the same
   // shards, as a pair of relays does: one is chosen at random, and another takes over if it is
   // lost.
-  std::vector<std::string> agents{"127.0.0.1:6479"};
+  std::vector<std::string> agents{default_agent};
   std::vector<std::string> shards;  // Redis addresses or URLs. Empty means all.
   // The agent counts as lost after three of these pass in silence.
   std::chrono::milliseconds heartbeat{250};
@@ -25,6 +30,8 @@ struct SubscriptionOptions {
   TlsFiles tls;
   // Allows an agent beyond this machine without TLS, though anyone on the way could forge a cut.
   bool insecure = false;
+  // Leaves out the one line on standard error that says why the default agent is not trusted.
+  bool quiet = false;
 };
 
 // Keeps the latest verdict of each shard, on a thread of its own. It needs no agent to start, and
