@@ -11,6 +11,7 @@
 
 #include "agent/dependencies/dependency_monitor.h"
 #include "agent/discovery/discovery.h"
+#include "agent/failover/failover_monitor.h"
 #include "agent/log.h"
 #include "agent/monitoring_sinks.h"
 #include "agent/recording/directory.h"
@@ -96,9 +97,10 @@ class Agent {
         logins_{validated.logins},
         control_{loop, sinks_, options_.security},
         monitoring_{loop, extension},
-        relay_{loop, control_, [this] { part_is_ready(); }},
+        failover_{loop, control_},
+        relay_{loop, failover_, [this] { part_is_ready(); }},
         registry_{loop, options_, make_model, relay_},
-        discovery_{loop, relay_, [this](auto specs) { registry_.set(std::move(specs)); },
+        discovery_{loop, relay_, [this](auto specs) { set_shards(std::move(specs)); },
                    [this] { part_is_ready(); }},
         dependencies_{loop, relay_} {
     if (!options_.listen.empty()) {
@@ -134,6 +136,11 @@ class Agent {
     logins_ = std::move(logins);
   }
 
+  void set_shards(std::vector<ShardSpec> specs) {
+    failover_.set_shards(specs);
+    registry_.set(std::move(specs));
+  }
+
   void part_is_ready() {
     if (--parts_starting_ == 0 && publisher_) publisher_->open();
   }
@@ -154,7 +161,8 @@ class Agent {
   Control control_;  // Passes verdicts on to `sinks_`.
   std::optional<Publisher> publisher_;
   MonitoringSinks monitoring_;
-  Relay relay_;  // Every source publishes to this, and this to `control_`.
+  FailoverMonitor failover_;  // Passes verdicts on to `control_`.
+  Relay relay_;               // Every source publishes to this, and this to `failover_`.
   ShardRegistry registry_;
   Discovery discovery_;
   DependencyMonitor dependencies_;

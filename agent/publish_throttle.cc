@@ -55,7 +55,7 @@ void PublishThrottle::identify(const Verdict& identity) {
 bool PublishThrottle::worth_sending(Duration since_last, const Verdict& verdict) const {
   if (!same_headline(verdict, last_) || verdict.forecast != last_.forecast ||
       verdict.role != last_.role || verdict.replica != last_.replica ||
-      verdict.data_lost != last_.data_lost) {
+      verdict.data_lost != last_.data_lost || verdict.lineage != last_.lineage) {
     return true;
   }
   if (verdict.state != State::cut) {

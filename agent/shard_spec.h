@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "agent/failover/listing.h"
 #include "redis/connection.h"
 
 namespace precog::agent {
@@ -16,6 +18,8 @@ struct ShardSpec {
   std::string cluster;
   std::string resolved;  // Changes when its host name moves to another server. Empty if unknown.
   std::chrono::milliseconds deadline{};
+  std::optional<Listing> listing;  // Absent unless Sentinel or a Cluster gives it a primary.
+  std::vector<ConnectionSettings> sentinel_logins;  // For the Sentinel that gave the listing.
 };
 
 }  // namespace precog::agent

@@ -57,6 +57,16 @@ v1::Verdict to_wire(const Verdict& verdict) {
   wire.set_shadow(verdict.shadow);
   wire.set_source(verdict.source);
   for (const auto agent : verdict.via) wire.add_via(agent);
+  if (const auto& lineage = verdict.lineage) {
+    wire.mutable_lineage()->set_id(lineage->id);
+    wire.mutable_lineage()->set_former_id(lineage->former_id);
+    wire.mutable_lineage()->set_promoted(lineage->promoted);
+    wire.mutable_lineage()->set_replicas(lineage->replicas);
+  }
+  if (const auto& term = verdict.term) {
+    wire.mutable_term()->set_set(term->set);
+    wire.mutable_term()->set_epoch(term->epoch);
+  }
   return wire;
 }
 
@@ -98,6 +108,11 @@ Verdict from_wire(const v1::Verdict& wire) {
   verdict.shadow = wire.shadow();
   verdict.source = wire.source();
   verdict.via.assign(wire.via().begin(), wire.via().end());
+  if (wire.has_lineage()) {
+    const v1::Lineage& lineage = wire.lineage();
+    verdict.lineage = {lineage.id(), lineage.former_id(), lineage.promoted(), lineage.replicas()};
+  }
+  if (wire.has_term()) verdict.term = {wire.term().set(), wire.term().epoch()};
   return verdict;
 }
 

@@ -3,6 +3,7 @@ precog_sources(precog_agent
   grouper.cc
   messages.cc
   outbox.cc
+  role_alerts.cc
   http_poster.cc
   url.cc)
 set_source_files_properties(http_poster.cc TARGET_DIRECTORY precog_agent

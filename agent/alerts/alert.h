@@ -9,11 +9,22 @@
 namespace precog::agent {
 
 // A shard's display state, from best to worst, with one more distinction: a cut that lifts within
-// the deadline has failed no call, and should wake nobody.
-enum class Level : std::uint8_t { ok, drained, warn, blind, would_cut, brief_cut, cut };
+// the deadline has failed no call, and should wake nobody. The last two are not states, but
+// changes of role.
+enum class Level : std::uint8_t {
+  ok,
+  drained,
+  warn,
+  blind,
+  would_cut,
+  brief_cut,
+  cut,
+  demoted,
+  promoted
+};
 
 inline std::size_t index_of(Level level) { return std::to_underlying(level); }
-inline constexpr std::size_t level_count = 7;
+inline constexpr std::size_t level_count = 9;
 
 // An alert about one shard, or a shared alert about several shards of the same level.
 struct Alert {
@@ -21,6 +32,7 @@ struct Alert {
     recovered,
     withdrawn,  // The agent no longer watches the shard.
     replaced,   // By an alert of another level.
+    expired,    // It told of an event, from which there is no recovery.
   };
 
   Level level = Level::ok;

@@ -10,6 +10,7 @@
 #include "agent/alerts/grouper.h"
 #include "agent/alerts/http_poster.h"
 #include "agent/alerts/messages.h"
+#include "agent/alerts/role_alerts.h"
 #include "agent/log.h"
 #include "agent/sinks/async_sink.h"
 #include "agent/this_host.h"
@@ -130,6 +131,7 @@ class Alerter {
  public:
   Alerter(asio::io_context& loop, Duration hold, std::list<AlertSender> senders)
       : grouper_{hold},
+        role_alerts_{hold},
         senders_{std::move(senders)},
         async_sink_{loop, worker_, AsyncSink::Samples::ignored,
                     std::bind_front(&Alerter::read, this)} {}
@@ -141,17 +143,21 @@ class Alerter {
     queue.read([this](const SinkEvent& event) {
       if (const auto* verdict = std::get_if<Verdict>(&event.content)) {
         grouper_.observe(event.at, *verdict);
+        role_alerts_.observe(event.at, *verdict);
       } else {
         grouper_.withdraw(event.at, event.shard);
+        role_alerts_.withdraw(event.shard);
       }
     });
     const Instant now = clock_now();
     if (!grouping_trigger_.due(now)) return;
-    const auto alerts = grouper_.advance(now);
+    auto alerts = grouper_.advance(now);
+    alerts.append_range(role_alerts_.advance(now));
     for (AlertSender& sender : senders_) sender.add(now, alerts);
   }
 
   Grouper grouper_;
+  RoleAlerts role_alerts_;
   PeriodicTrigger grouping_trigger_{grouping_interval};
   std::list<AlertSender> senders_;
   asio::io_context worker_{1};

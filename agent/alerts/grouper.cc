@@ -21,7 +21,7 @@ constexpr Duration longest_brief_cut = 1s;
 constexpr Duration least_age_for_history = 5s;
 
 const char* in_words(Level level) {
-  constexpr std::array<const char*, level_count> words{
+  constexpr std::array words{
       "ok", "drained", "under a warning", "blind", "in a cut that is not enforced", "cut", "cut"};
   return words.at(index_of(level));
 }

@@ -33,6 +33,8 @@ Wording wording(Level level) {
       {"PrecogShardWouldCut", "warning", "WOULD CUT (not enforced)"},
       {"PrecogShardCutBriefly", "warning", "BRIEF CUT"},
       {"PrecogShardCut", "critical", "CUT"},
+      {"PrecogShardDemoted", "warning", "DEMOTED"},
+      {"PrecogShardPromoted", "warning", "PROMOTED"},
   }};
   return table.at(index_of(level));
 }
@@ -133,6 +135,8 @@ std::string webhook_message(const std::vector<Outbox::Item>& items, const Messag
       if (sections.empty() || sections.back().heading != heading) sections.push_back({heading});
       section = &sections.back();
       detail = details(alert);
+    } else if (alert.ending == Alert::Ending::expired) {
+      continue;
     } else if (alert.shard.empty()) {
       // Not called a recovery: its shards may have moved to another level, which has its own line.
       shared_over.lines.emplace_back(wording(alert.level).heading,

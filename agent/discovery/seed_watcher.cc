@@ -120,6 +120,12 @@ DiscoveredServer SeedWatcher::server_of(const Member& member, const Group& group
   DiscoveredServer server{.settings = seed_.servers,
                           .names = {member.endpoint},
                           .cluster = label.empty() ? name_of(seed_) : label};
+  const bool in_cluster = seed_.kind == Kind::cluster;
+  if (!in_cluster || !group.slots.empty()) {
+    server.listing = {group.primary.endpoint.name(), term_of(group), in_cluster};
+  }
+  if (!in_cluster) server.sentinel_logins = logins_to_try(seed_);
+  for (auto& login : server.sentinel_logins) login.address.endpoint = topology_.asked;
   for (const auto& name : member.other_names) {
     server.names.push_back(parse_redis_address(name).endpoint);
   }

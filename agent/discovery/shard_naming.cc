@@ -71,6 +71,11 @@ class ShardMerger {
       specs_.push_back({.settings = server.settings, .cluster = server.cluster});
       for (const Endpoint& address : server.resolved) specs_.back().resolved += address.name();
     }
+    auto& listing = specs_[index].listing;
+    if (server.listing && (!listing || server.listing->term.epoch > listing->term.epoch)) {
+      listing = server.listing;
+      specs_[index].sentinel_logins = server.sentinel_logins;
+    }
     for (const auto& name : names.certain) certain_owners_.try_emplace(name, index);
     for (const auto& name : names.likely) likely_owners_.try_emplace(name, index);
     const auto mention = [&](const std::string& name) { mentions_.emplace_back(name, index); };
@@ -84,6 +89,10 @@ class ShardMerger {
       ShardSpec& spec = specs_[index];
       if (certain_owners_.at(name) != index || is_named(spec, name)) continue;
       (spec.name.empty() ? spec.name : spec.aliases.emplace_back()) = name;
+    }
+    for (ShardSpec& spec : specs_) {
+      if (!spec.listing || !certain_owners_.contains(spec.listing->primary)) continue;
+      spec.listing->primary = specs_[certain_owners_.at(spec.listing->primary)].name;
     }
     return std::move(specs_);
   }

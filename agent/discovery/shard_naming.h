@@ -12,10 +12,12 @@ struct DiscoveredServer {
   std::vector<Endpoint> names;
   std::vector<Endpoint> resolved;  // What its host name stands for, if that is one server.
   std::string cluster;             // Empty if it was not discovered.
+  std::optional<Listing> listing;
+  std::vector<ConnectionSettings> sentinel_logins;
 };
 
 // Merges all the mentions of a server into one shard, under the name that its clients use. Where
-// they disagree, the earlier mention wins.
+// they disagree, the earlier mention wins, but of their listings the one with the latest epoch.
 std::vector<ShardSpec> identify_shards(const std::vector<DiscoveredServer>& servers,
                                        const ThisHost& host, const AgentOptions& options);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proto/causes.h"
 #include "proto/display_state.h"
 
 namespace precog::agent {
@@ -60,6 +61,8 @@ void CutLog::observe(Instant now, const Verdict& verdict) {
     if (verdict.cause != current_->cause) current_->follow_up = "then " + summary(verdict);
     if (may_prevent_its_fault(verdict)) current_->outcome_without_fault = Outcome::prevented;
     if (!ground_truth_) current_->outcome_without_fault = Outcome::unseen;
+    // The server's own replies cannot show it, since a deposed primary accepts writes.
+    if (verdict.cause == deposed_cause) current_->outcome_without_fault = Outcome::unseen;
     look_for_faults();
   } else if (verdict.state == State::ok && !verdict.cause.empty() && !cuts_.empty()) {
     Cut& last = cuts_.front();

@@ -6,6 +6,7 @@
 #include "agent/alerts/grouper.h"
 #include "agent/alerts/messages.h"
 #include "agent/alerts/options.h"
+#include "agent/alerts/role_alerts.h"
 #include "agent/alerts/url.h"
 #include "models/assessment.h"
 
@@ -27,6 +28,7 @@ struct AlertsFixture {
     verdict.shard = shard;
     verdict.deadline = 250ms;
     grouper.observe(now, verdict);
+    role_alerts.observe(now, verdict);
   }
 
   void cut_briefly(const std::string& shard = "a:1") {
@@ -39,6 +41,7 @@ struct AlertsFixture {
     for (const Instant end = now + length; now < end;) {
       now += 500ms;
       firing = grouper.advance(now);
+      firing.append_range(role_alerts.advance(now));
       dropped += outbox.add(firing);
       std::erase_if(firing, [](const Alert& alert) { return alert.ended.has_value(); });
       const auto items = outbox.take(now);
@@ -57,6 +60,7 @@ struct AlertsFixture {
 
   Instant now{24h};
   Grouper grouper{1min};
+  RoleAlerts role_alerts{1min};
   Outbox outbox;
   bool is_down = false;
   std::size_t dropped = 0;
@@ -67,6 +71,24 @@ struct AlertsFixture {
 };
 
 }  // namespace
+
+TEST_CASE("a change of role is announced once, and nothing is said to recover from it") {
+  AlertsFixture rig;
+  const int shards = GENERATE(1, 300);
+  for (const Role role :
+       {Role::replica, Role::unknown, Role::replica, Role::unknown, Role::primary}) {
+    CHECK(rig.texts.empty());
+    for (int i = 1; i <= shards; ++i)
+      rig.publish({.state = State::ok, .role = role}, "a:" + std::to_string(i));
+    rig.run(1s);
+  }
+  CHECK(rig.firing.size() == (shards == 1 ? 1 : Grouper::most_individual_alerts + 1));
+  rig.run(5min);
+  CHECK(rig.firing.empty());
+  REQUIRE(rig.texts.size() == 1);
+  CHECK_THAT(rig.texts[0], Contains(shards == 1 ? "PROMOTED: a:1: is now a primary"
+                                                : "PROMOTED: 280 more shards"));
+}
 
 TEST_CASE("a cut of 10 ms alerts, and resolves only after the hold") {
   AlertsFixture rig;

@@ -26,6 +26,18 @@ class Watch(ServerTest):
         state = ("display-message", "-p", "#{alternate_on} #{cursor_flag} #{wrap_flag}")
         eventually(lambda: self.tmux(*state) == "0 1 1\n")
 
+    def test_a_pipe_gets_each_change_of_role(self) -> None:
+        server = self.redis()
+        agent = self.agent("--redis", server.url)
+        agent.await_state("ok")
+        lines = self.folder / "lines"
+        self.start([BUILD / "precog", "watch", agent.listen], lines)
+        eventually(lambda: "ok" in lines.read_text())
+        status = [f"{BUILD}/precog", "status", agent.listen]
+        eventually(lambda: b"primary" in subprocess.check_output(status))
+        server.client.execute_command("REPLICAOF", *self.address().split(":"))
+        eventually(lambda: "is now a replica" in lines.read_text())
+
     def test_it_is_a_live_table_that_fits_and_restores_the_terminal(self) -> None:
         server = self.redis(socket_name=b"\x1b[2J")
         agent = self.agent("--redis", server.url, *(self.address() for _ in range(20)))

@@ -78,10 +78,13 @@ report::Table table_of(const std::vector<Verdict>& verdicts, std::size_t longest
 
 void LiveTable::record(const Verdict& verdict) {
   const std::lock_guard lock{mutex_};
-  if (verdict.state == State::cut) {
-    if (!cut_shards_.insert(verdict.shard).second) return;
-    cuts_.push_front({verdict, std::chrono::system_clock::now(), clock_now()});
+  const auto add = [&](bool is_role_change) {
+    cuts_.push_front({verdict, std::chrono::system_clock::now(), clock_now(), {}, is_role_change});
     if (cuts_.size() > most_cuts) cuts_.pop_back();
+  };
+  if (roles_.observe(verdict)) add(true);
+  if (verdict.state == State::cut) {
+    if (cut_shards_.insert(verdict.shard).second) add(false);
   } else if (cut_shards_.erase(verdict.shard) > 0) {
     for (Cut& cut : cuts_) {
       if (cut.verdict.shard == verdict.shard && !cut.ended) cut.ended = clock_now();
@@ -118,9 +121,11 @@ std::vector<Line> LiveTable::cut_lines(std::size_t rows) const {
   for (const Cut& cut : cuts_) {
     if (table.rows.size() + 2 >= rows) break;
     const auto lasted = cut.ended.value_or(clock_now()) - cut.began;
-    table.rows.push_back(
-        {clock_text(cut.time), models::describe(lasted) + (cut.ended ? "" : " so far"),
-         printable(cut.verdict.shard, longest_live_name), printable(summary(cut.verdict))});
+    const std::string length = models::describe(lasted) + (cut.ended ? "" : " so far");
+    table.rows.push_back({clock_text(cut.time), cut.is_role_change ? "" : length,
+                          printable(cut.verdict.shard, longest_live_name),
+                          cut.is_role_change ? describe_new_role(cut.verdict.role)
+                                             : printable(summary(cut.verdict))});
   }
   if (table.rows.empty()) return {};
   auto lines = lines_of(table);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/time.h"
+#include "proto/role_tracker.h"
 #include "tools/cli/terminal.h"
 #include "tools/report/table.h"
 
@@ -18,7 +19,7 @@ report::Table table_of(const std::vector<Verdict>& verdicts,
                        std::size_t longest_name = std::string::npos);
 
 // What `precog watch` shows on a terminal. Most cuts are too brief to be seen in the table, so the
-// latest are listed below it. Thread-safe.
+// latest are listed below it, with the changes of role. Thread-safe.
 class LiveTable {
  public:
   void record(const Verdict& verdict);
@@ -32,6 +33,7 @@ class LiveTable {
     std::chrono::system_clock::time_point time;
     Instant began;
     std::optional<Instant> ended;
+    bool is_role_change = false;
   };
 
   std::vector<Terminal::Line> cut_lines(std::size_t rows) const;
@@ -39,6 +41,7 @@ class LiveTable {
   mutable std::mutex mutex_;
   std::deque<Cut> cuts_;  // Newest first.
   std::set<std::string> cut_shards_;
+  RoleTracker roles_;
 };
 
 }  // namespace precog::cli

@@ -37,10 +37,11 @@ std::string json_line(const Verdict& verdict, absl::Time time) {
   return json_of(line);
 }
 
-std::string text_line(const Verdict& verdict, absl::Time time) {
-  return printable(std::format("{}  {}  {}",
+std::string text_line(const Verdict& verdict, absl::Time time, bool has_new_role) {
+  const std::string role = has_new_role ? std::format("; {}", describe_new_role(verdict.role)) : "";
+  return printable(std::format("{}  {}  {}{}",
                                absl::FormatTime("%H:%M:%E3S", time, absl::LocalTimeZone()),
-                               verdict.shard, summary(verdict)));
+                               verdict.shard, summary(verdict), role));
 }
 
 }  // namespace
@@ -63,9 +64,13 @@ void ChangePrinter::print(const Verdict& verdict, std::chrono::system_clock::tim
   const auto [last, is_new] = last_.try_emplace(verdict.shard, verdict);
   const bool suspended_or_resumed =
       verdict.state == State::cut && verdict.shadow != last->second.shadow;
-  if (!is_new && same_headline(last->second, verdict) && !suspended_or_resumed) return;
+  const bool has_new_role = roles_.observe(verdict);
+  if (!is_new && same_headline(last->second, verdict) && !suspended_or_resumed && !has_new_role) {
+    return;
+  }
   last->second = verdict;
-  std::puts((json_ ? json_line : text_line)(verdict, absl::FromChrono(time)).c_str());
+  const absl::Time at = absl::FromChrono(time);
+  std::puts((json_ ? json_line(verdict, at) : text_line(verdict, at, has_new_role)).c_str());
   std::fflush(stdout);
 }
 

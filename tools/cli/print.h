@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/printable.h"
+#include "proto/role_tracker.h"
 
 namespace google::protobuf {
 class Message;
@@ -20,7 +21,7 @@ std::string json_of(const google::protobuf::Message& message);
 // Throws std::runtime_error if anything that was printed has been lost, as to a full disk.
 void finish_output();
 
-// Prints a flushed line for each shard at first, and then whenever its headline changes.
+// Prints a flushed line for each shard at first, and then whenever its headline or role changes.
 class ChangePrinter {
  public:
   explicit ChangePrinter(bool json) : json_{json} {}
@@ -29,6 +30,7 @@ class ChangePrinter {
  private:
   bool json_;
   std::map<std::string, Verdict> last_;
+  RoleTracker roles_;
 };
 
 }  // namespace precog::cli

@@ -50,6 +50,20 @@ struct Replica {
   bool operator==(const Replica&) const = default;
 };
 
+struct Lineage {
+  std::uint64_t id = 0;
+  std::uint64_t former_id = 0;
+  bool promoted = false;
+  std::uint64_t replicas = 0;
+  bool operator==(const Lineage&) const = default;
+};
+
+struct Term {
+  std::string set;
+  std::uint64_t epoch = 0;
+  bool operator==(const Term&) const = default;
+};
+
 struct Verdict {
   // What the model decided.
   State state = State::blind;
@@ -65,6 +79,7 @@ struct Verdict {
   Role role = Role::unknown;
   std::optional<Replica> replica;
   bool data_lost = false;
+  std::optional<Lineage> lineage;
 
   // What the agent adds when it publishes.
   std::string shard;
@@ -75,6 +90,7 @@ struct Verdict {
   std::chrono::milliseconds lease{};
   std::uint64_t epoch = 0;
   std::uint64_t sequence = 0;
+  std::optional<Term> term;
 
   // What relays add.
   std::string source;
