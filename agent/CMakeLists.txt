@@ -43,6 +43,7 @@ precog_component(agent
   serving/acceptor.cc
   serving/caller.cc
   serving/control.cc
+  serving/control_socket.cc
   serving/grpc_server.cc
   serving/health.cc
   serving/overrides.cc
@@ -62,4 +63,5 @@ precog_add_messages(precog_agent ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
 precog_add_messages(precog_agent ${PROJECT_SOURCE_DIR} agent/dependencies/sidekiq_job.proto)
 
 add_subdirectory(alerts)
+add_subdirectory(failover)
 add_subdirectory(http)

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <utility>
 
+#include "models/lineage.h"
+
 namespace precog::models {
 namespace {
 
@@ -183,6 +185,7 @@ void Engine::update_verdict(Instant now) {
   if (verdict_.state == State::cut) attribution_ = {};
   if (verdict_.state != State::cut) verdict_.risk = stalls_.risk();
   verdict_.role = role_of(readings_.info);
+  verdict_.lineage = lineage_of(readings_.info);
   verdict_.data_lost = data_loss_.assessment().has_value();
   verdict_.replica = replication_.replica();
   if (verdict_.replica && (verdict_.data_lost || !reported_.serving())) {

@@ -59,6 +59,8 @@ enum class InfoField : std::uint8_t {
   writes_paused,
 
   replication_id,  // A hash.
+  former_replication_id,
+  replicated_bytes,  // Received from a primary since the process started.
   replication_offset,
   replicas,
   good_replicas,

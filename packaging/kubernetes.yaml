@@ -3,6 +3,9 @@
 # It needs the image of packaging/Dockerfile, and a secret `precog-tls` with ca.crt, tls.crt and
 # tls.key, as cert-manager makes. The certificate must be for the name that relays or clients dial:
 # here precog-agents.NAMESPACE.svc.
+#
+# Give applications the agent's address, even one that is added to this pod: without TLS, a client
+# that was given none obeys only an agent of root, of its own user or of the user `precog`.
 apiVersion: v1
 kind: Service
 metadata:

@@ -30,7 +30,8 @@ void Listeners::configure(const ProxyOptions& options) {
   std::map<std::string, std::unique_ptr<agent::Acceptor>> added;
   for (const std::string& name : std::views::keys(settings)) {
     if (acceptors_.contains(name)) continue;
-    added[name] = std::make_unique<agent::Acceptor>(parse_listen_address(name));
+    added[name] = std::make_unique<agent::Acceptor>(parse_listen_address(name),
+                                                    /*with_control_sockets=*/false);
   }
 
   const auto is_gone = [&](const auto& entry) { return !settings.contains(entry.first); };

@@ -52,6 +52,8 @@ constexpr std::string_view stored_as(models::InfoField field) {
     case delayed_fsyncs: return "delayed_fsyncs";
     case writes_paused: return "writes_paused";
     case replication_id: return "replication_id";
+    case former_replication_id: return "former_replication_id";
+    case replicated_bytes: return "replicated_bytes";
     case replication_offset: return "replication_offset";
     case replicas: return "replicas";
     case good_replicas: return "good_replicas";

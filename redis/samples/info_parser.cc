@@ -110,6 +110,8 @@ const std::unordered_map<std::string_view, Source>& sources() {
       {"aof_delayed_fsync", {delayed_fsyncs}},
       {"paused_actions", {writes_paused, is_write}},
       {"master_replid", {replication_id, identity}},
+      {"master_replid2", {former_replication_id, identity}},
+      {"total_net_repl_input_bytes", {replicated_bytes}},
       {"master_repl_offset", {replication_offset}},
       {"connected_slaves", {replicas}},
       {"connected_replicas", {replicas}},

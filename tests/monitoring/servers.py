@@ -106,6 +106,7 @@ class ServerTest(unittest.TestCase):
         command: list[Any] = [os.environ.get("PRECOG_REDIS_SERVER", "redis-server"), "--bind",
                               "127.0.0.1", "--port", port, "--save", "", "--maxmemory", "64mb",
                               "--requirepass", password]
+        command += ["--io-threads", os.environ.get("PRECOG_REDIS_IO_THREADS", "1")]
         url = f"redis://:{password}@{address}" if password else address
         if socket_name:
             path = bytes(self.folder) + b"/" + socket_name

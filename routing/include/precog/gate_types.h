@@ -125,7 +125,7 @@ struct BreakerEvent {
 
 struct GateOptions {
   // As in SubscriptionOptions. Empty means no subscription: see Gate::apply.
-  std::vector<std::string> agents{"127.0.0.1:6479"};
+  std::vector<std::string> agents{"@default"};
   TlsFiles agent_tls;  // These two are as in SubscriptionOptions.
   bool insecure = false;
 
