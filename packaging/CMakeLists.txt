@@ -1,12 +1,12 @@
 # The agent's own files, and the .deb that CPack makes of the components `agent` and `debian`.
-install(FILES precog.service DESTINATION lib/systemd/system)
-install(FILES precog.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/precog)
+install(FILES precog.service precog-proxy.service DESTINATION lib/systemd/system)
+install(FILES precog.toml proxy.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/precog)
 install(FILES ${PROJECT_BINARY_DIR}/precog.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ../README.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 
 # `cmake --install` leaves these out, so it never writes outside its prefix or over a configuration.
-install(FILES precog.toml DESTINATION /etc/precog COMPONENT debian EXCLUDE_FROM_ALL)
+install(FILES precog.toml proxy.toml DESTINATION /etc/precog COMPONENT debian EXCLUDE_FROM_ALL)
 install(FILES debian/copyright TYPE DOC COMPONENT debian EXCLUDE_FROM_ALL)
 install(FILES ../CHANGELOG.md TYPE DOC COMPONENT debian EXCLUDE_FROM_ALL)
 

@@ -25,6 +25,18 @@ function(precog_tests name)
     PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION TEST_SKIPPED)
 endfunction()
 
+# A test of the real program, written in Python. It is named "<label>: <title>".
+function(precog_python_test label title file)
+  add_test(NAME "${label}: ${title}"
+           COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${ARGN})
+  # The last folder has the modules that are generated from the .proto files.
+  string(JOIN : modules ${PROJECT_SOURCE_DIR}/tests/support ${PROJECT_SOURCE_DIR}/examples/python
+                        ${PROJECT_BINARY_DIR}/tests/client)
+  set_tests_properties("${label}: ${title}" PROPERTIES
+    LABELS ${label} TIMEOUT 600 SKIP_REGULAR_EXPRESSION TEST_SKIPPED
+    ENVIRONMENT "PRECOG_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${modules}")
+endfunction()
+
 add_library(precog_test_main OBJECT support/main.cc)
 target_link_libraries(precog_test_main PUBLIC Catch2::Catch2)
 # This is Catch2's own code, and the slowest unit to compile with these checks.

@@ -1,5 +1,7 @@
 #include "proxy/forwarding/cut_gate.h"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 #include <random>
 #include <utility>
@@ -10,6 +12,10 @@ namespace precog::proxy {
 namespace {
 
 constexpr std::size_t longest_cause = 64;
+// For these the server refuses each write at once. Only it can tell which transactions and scripts
+// write, so holding them would fail some that it would answer.
+constexpr std::array<std::string_view, 4> refusal_causes{"cluster_down", "keys_fail", "save_failed",
+                                                         "too_few_replicas"};
 
 // Each client has only one call held at a time, and the time comes with each call's deadline.
 GateOptions patient_options() {
@@ -28,6 +34,8 @@ void CutGate::follow(Verdict verdict, Instant now) {
   for (const Scope scope : {Scope::reads, Scope::writes}) {
     if (verdict.scopes.has(scope)) obeyed |= {scope};
   }
+  if (!obeyed.has(Scope::reads) && std::ranges::contains(refusal_causes, verdict.cause))
+    obeyed = {};
   verdict.scopes = obeyed;
   policy_.follow(verdict, now, verdict.is_whole_cut());
   if (!verdict.is_whole_cut()) probes_prove_nothing_ = false;

@@ -94,7 +94,7 @@ void Upstream::begin_setup() {
   if (login.database != 0) add(select, {"SELECT", std::to_string(login.database)});
   // A server that turns a connection away says so unasked, which must not pass for a client's
   // reply.
-  add(ping, {"PING"});
+  if (setup_steps_.empty()) add(ping, {"PING"});
 }
 
 void Upstream::take_setup_reply(std::string_view reply) {

@@ -5,10 +5,7 @@ add_dependencies(monitoring_tests precog monitor_bench)
 
 # These drive the real program with a browser, Prometheus's tools and servers of their own.
 foreach(name delivery http page watch)
-  add_test(NAME "monitoring: ${name}, end to end"
-           COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
-  set_tests_properties("monitoring: ${name}, end to end" PROPERTIES
-    LABELS monitoring TIMEOUT 600 ENVIRONMENT PRECOG_BUILD=${PROJECT_BINARY_DIR})
+  precog_python_test(monitoring "${name}, end to end" ${name}_test.py)
 endforeach()
 
 add_test(NAME "monitoring: the alert rules pass their promtool tests"

@@ -30,7 +30,7 @@ dpkg-deb --raw-extract made/precog_*.deb root
 precog=$scratch/root/usr/bin/precog
 
 grep -q '^Depends:.*libgrpc++' root/DEBIAN/control || fail "it does not depend on gRPC"
-[[ -f root$(<root/DEBIAN/conffiles) ]] || fail "the conffile is missing"
+while read -r file; do [[ -f root$file ]] || fail "it lacks $file"; done <root/DEBIAN/conffiles
 [[ -x root/DEBIAN/postinst ]] || fail "postinst is missing"
 [[ -z $(find root -name '*.a' -o -name '*.h' -o -name 'precog-drill') ]] || fail "it holds too much"
 
@@ -98,3 +98,18 @@ loaded=$(grep -oE '/.*lib(gcc_s|stdc\+\+).*' "/proc/${started[1]}/maps" | sort -
 [[ $loaded == "$(printf '%s\n' "${runtime[@]}")" ]] || fail "the agent has loaded $loaded"
 kill -STOP "${started[0]}"
 eventually grep '"state":"cut".*"cause":"stall".*"shadow":false' watch.log
+kill -CONT "${started[0]}"
+
+# The proxy's unit and configuration file, in front of the same server.
+sed "s|=precog proxy|=$precog proxy|" \
+  root/usr/lib/systemd/system/precog-proxy.service >proxy.service
+systemd-analyze verify --man=no ./proxy.service 2>&1 | tee complaints
+if grep -q proxy complaints; then fail "systemd objects to the proxy's unit"; fi
+systemd-analyze security --offline=true --threshold=20 ./proxy.service | tail -n 1
+"$precog" proxy --config root/etc/precog/proxy.toml --check
+sed "s|^redis = .*|redis = \"$redis\"|; s|^listen = .*|listen = \"$scratch/proxy.sock\"|" \
+  root/etc/precog/proxy.toml >proxy.toml
+"$precog" proxy --config proxy.toml 2>proxy.log &
+started+=($!)
+eventually test -S proxy.sock
+[[ $(redis-cli -s proxy.sock INFO server) == *precog_proxy:1* ]] || fail "the proxy does not answer"

@@ -1,28 +1,21 @@
 """What clients meet while the server is stalled, down or wrongly cut."""
 
 import signal
-import struct
 import time
 import unittest
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import grpc  # type: ignore[import]
+import grpc
+from precog.v1 import verdicts_pb2 as contract
+from precog.v1 import verdicts_pb2_grpc as service
 
 from proxies import Proxy, ProxyTest, info
 from resp import Connection, encode
 from servers import Redis, eventually
 
 NOT_SENT = "^-LOADING precog: not sent: "
-
-
-def false_cut(shard: str) -> bytes:
-    """An Update, in protobuf's encoding, that cuts reads and writes for a lease of 2,000 ms."""
-    verdict = b"".join([b"\x0a%c%s" % (len(shard), shard.encode()), b"\x10\x03",
-                        b"\x1a\x02\x01\x02", b"\x21" + struct.pack("<d", 1), b"\x2a\x04down",
-                        b"\x60\xd0\x0f"])
-    return b"\x0a%c%s\x10\x01" % (len(verdict), verdict)
 
 
 class Outage(ProxyTest):
@@ -159,13 +152,17 @@ class Outage(ProxyTest):
             self.assertRegex(reply, NOT_SENT + "Connection refused")
 
     def lying_agent(self, shard: str) -> str:
-        def subscribe(_request: bytes, context: Any) -> Iterator[bytes]:
-            while context.is_active():
-                yield false_cut(shard)
-                time.sleep(0.1)
+        cut = contract.Verdict(shard=shard, state=contract.STATE_CUT, fraction=1, cause="down",
+                               scopes=[contract.SCOPE_READS, contract.SCOPE_WRITES], lease_ms=2000)
 
-        agent = grpc.server(ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler(
-            "precog.v1.Verdicts", {"Subscribe": grpc.unary_stream_rpc_method_handler(subscribe)})])
+        class Agent:
+            def Subscribe(self, _request: Any, context: Any) -> Iterator[Any]:
+                while context.is_active():
+                    yield contract.Update(verdicts=[cut], snapshot=True)
+                    time.sleep(0.1)
+
+        agent = grpc.server(ThreadPoolExecutor(2))
+        service.add_VerdictsServicer_to_server(Agent(), agent)
         address = f"127.0.0.1:{agent.add_insecure_port('127.0.0.1:0')}"
         agent.start()
         self.addCleanup(agent.stop, 0)
@@ -182,6 +179,15 @@ class Outage(ProxyTest):
             client = self.connect(proxy.address)
             self.assertEqual(client.pipeline("AUTH ann a", "INCR n", "INCR n"), ["+OK", ":1", ":2"])
             self.assertIn('precog_shards{state="cut"} 1', proxy.metrics())
+
+    def test_a_server_that_refuses_writes_answers_for_itself(self) -> None:
+        server, proxy = self.watched("--hold", "0ms")
+        server.client.config_set("min-replicas-to-write", 1)
+        eventually(lambda: 'precog_shards{state="cut"} 1' in proxy.metrics())
+        client = self.connect(proxy.address)
+        self.assertRegex(client.call("SET", "a", 1), "^-NOREPLICAS")
+        self.assertEqual(client.pipeline("MULTI", "EXISTS a", "EXEC", "PUBLISH news hello"),
+                         ["+OK", "+QUEUED", ["*", ":0"], ":0"])
 
     def test_it_serves_without_its_agent(self) -> None:
         _, proxy = self.proxied("--agent", self.address())

@@ -42,6 +42,9 @@ The agent reloads its configuration on SIGHUP, and stops on SIGTERM or SIGINT.
 .I /etc/precog/precog.toml
 The configuration of precog.service. Its keys are the flags of \fBprecog agent\fR.
 .TP
+.I /etc/precog/proxy.toml
+The configuration of precog-proxy.service. Its keys are the flags of \fBprecog proxy\fR.
+.TP
 .I /var/lib/precog
 What that service has learned of its shards.
 .SH EXAMPLES
