@@ -22,7 +22,8 @@ USERS = [("ann", "a", "+@all ~* &*"), ("bob", "b", "+@all -@write -multi ~* &*")
 LOGINS: list[Command] = [[user, password] for user, password, _ in USERS]
 LOGINS += [["default", "secret"], ["ann", "wrong"], ["nobody", "a"]]
 SCRIPTS = ["return {KEYS[1], ARGV[1], 7, {ok='fine'}, {err='nested'}}",
-           "return redis.call('APPEND', KEYS[1], ARGV[1])", "return redis.error_reply('LOADING no')",
+           "return redis.call('APPEND', KEYS[1], ARGV[1])",
+           "return redis.error_reply('LOADING no')",
            "redis.call('SELECT', 3) return redis.call('INCR', KEYS[1])", "error('plain')",
            "redis.setresp(3) return {map={a={double=1.5}}}", "return false"]
 
@@ -84,7 +85,8 @@ class Generator:
         return self.random.choice([b""] * 50 + [b"\r\n", b"*0\r\n"]) + encode(*command)
 
     def pieces(self, data: bytes) -> list[bytes]:
-        cuts = sorted(self.random.randrange(len(data)) for _ in range(self.random.choice([0, 0, 3])))
+        cuts = sorted(self.random.randrange(len(data)) for _ in range(self.random.choice([0, 0,
+                                                                                          3])))
         return [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)])]
 
 
@@ -142,7 +144,8 @@ class Conversations(ProxyTest):
             for index, (one, other) in enumerate(zip(expected, got)):
                 if one != other:
                     history = histories[client][:len(histories[client]) - len(batch) + index + 1]
-                    self.fail(f"seed {seed}: {one!r:.300} became {other!r:.300} after {history[-60:]}")
+                    self.fail(f"seed {seed}: {one!r:.300} became {other!r:.300} "
+                              f"after {history[-60:]}")
             if "closed" in expected or generator.random.random() < 0.1:
                 for each in clients.pop(client):
                     each.close()
@@ -164,10 +167,13 @@ class Conversations(ProxyTest):
     def test_malformed_requests_get_the_servers_own_error(self) -> None:
         for password in "", "secret":
             twins = self.twins(password)
-            for request in [b"*x\r\n", b"*1\r\n+PING\r\n", b"*1\r\n$-1\r\n", b"*01\r\n$4\r\nPING\r\n",
+            for request in [b"*x\r\n", b"*1\r\n+PING\r\n", b"*1\r\n$-1\r\n",
+                            b"*01\r\n$4\r\nPING\r\n",
                             b"*1\r\n$04\r\nPING\r\n", b"*99999999999\r\n", b"*-1\r\nPING\r\n",
-                            b'SET "open\r\n', b"*2\r\n$3\r\nGET\r\n$%d\r\n" % (1e8 if password else 6e8),
-                            b"*1\r\n$4\r\nPINGxxPING\r\n", b"*1\rx$4\r\nPING\r\n", b"QUIT\r\nPING\r\n",
+                            b'SET "open\r\n',
+                            b"*2\r\n$3\r\nGET\r\n$%d\r\n" % (1e8 if password else 6e8),
+                            b"*1\r\n$4\r\nPINGxxPING\r\n", b"*1\rx$4\r\nPING\r\n",
+                            b"QUIT\r\nPING\r\n",
                             b"*2\r\n$4\r\nECHO\r\n$20000\r\n" + b"x" * 20000 + b"\r\n*x\r\n",
                             b"*11\r\n" + b"$4\r\nPING\r\n" * 11, b'ECHO "a\\x41\\n" \r\n']:
                 with self.subTest(request=request[:40], password=password):
@@ -194,7 +200,7 @@ class Conversations(ProxyTest):
             log += old.pipeline("UNSUBSCRIBE news", "GET a", "RESET", "GET a")
             log.append(writer.call("MONITOR"))
             blocked.call("ECHO", "seen")
-            eventually(lambda: writer.read().endswith('"ECHO" "seen"'))
+            eventually(lambda: str(writer.read()).endswith('"ECHO" "seen"'))
             heard.append(comparable(log))
         self.assertEqual(heard[0], heard[1])
         self.assertIn([">", b"invalidate", ["*", b"a"]], heard[1])

@@ -51,7 +51,8 @@ class Neighbours(ProxyTest):
     def test_a_client_that_sends_without_end_and_reads_is_served(self) -> None:
         _, proxy = self.proxied("--buffer-limit", "64mb")
         client = self.connect(proxy.address)
-        writer = threading.Thread(target=client.write, args=[encode("SET", "a", b"x" * 2000) * 40_000])
+        writer = threading.Thread(target=client.write,
+                                  args=[encode("SET", "a", b"x" * 2000) * 40_000])
         writer.start()
         self.assertEqual({client.read() for _ in range(40_000)}, {"+OK"})
         writer.join()

@@ -72,7 +72,7 @@ class Outage(ProxyTest):
         self.assertRegex(client.call("EXEC"), "^-EXECABORT")
         self.assertRegex(client.call("DEL", "cached"), "^-UNKNOWN precog: ")
         server.process.send_signal(signal.SIGCONT)
-        eventually(lambda: client.call("GET", "cached") == "$-1")
+        eventually(lambda: bool(client.call("GET", "cached") == "$-1"))
         self.assertIsNone(server.client.get("n"))
 
     def test_a_client_keeps_its_login_and_database_through_a_restart(self) -> None:
@@ -93,7 +93,7 @@ class Outage(ProxyTest):
         self.assertEqual(worker.read(), ["*", b"jobs", b"one"])
 
     def abandon_deletion(self, server: Redis, proxy: Proxy) -> Connection:
-        """Kills the server, with the key `cached` saved, and returns a client that is still there."""
+        """Kills the server, with the key `cached` saved, and returns a client that stays."""
         server.client.set("cached", "old")
         server.client.save()
         deleter, other = self.connect(proxy.address), self.connect(proxy.address)
@@ -111,9 +111,9 @@ class Outage(ProxyTest):
         server, proxy = self.proxied("--hold", "1m", "--agent", self.address())
         reader = self.abandon_deletion(server, proxy)
         self.restart(server, "--min-replicas-to-write", "1")
-        eventually(lambda: reader.call("GET", "cached") == b"old")
+        eventually(lambda: bool(reader.call("GET", "cached") == b"old"))
         server.client.config_set("min-replicas-to-write", 0)
-        eventually(lambda: reader.call("GET", "cached") == "$-1")
+        eventually(lambda: bool(reader.call("GET", "cached") == "$-1"))
 
     def test_a_late_deletion_goes_before_later_writes(self) -> None:
         server, proxy = self.proxied("--hold", "1m")

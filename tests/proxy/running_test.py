@@ -31,8 +31,10 @@ class Running(ProxyTest):
         secure = self.address()
         self.redis("--tls-port", secure.partition(":")[2], "--tls-cert-file", cert,
                    "--tls-key-file", key, "--tls-ca-cert-file", cert)
-        proxy = self.proxy("--redis", f"rediss://{secure}", "--redis-ca", cert, "--redis-cert", cert,
-                           "--redis-key", key, "--tls-cert", cert, "--tls-key", key, "--tls-ca", own_cert)
+        proxy = self.proxy("--redis", f"rediss://{secure}", "--redis-ca", cert, "--redis-cert",
+                           cert,
+                           "--redis-key", key, "--tls-cert", cert, "--tls-key", key, "--tls-ca",
+                           own_cert)
         context = ssl.create_default_context(cafile=cert)
         with self.assertRaises((ssl.SSLError, ConnectionError, EOFError)):
             self.connect(proxy.address, context).call("PING")
@@ -66,8 +68,8 @@ class Running(ProxyTest):
         file = self.folder / "proxy.toml"
 
         def write(*listeners: tuple[str, str]) -> None:
-            file.write_text('hold = "1s"\n' + "".join(
-                f'[[listener]]\nlisten = "{listen}"\nredis = "{url}"\n' for listen, url in listeners))
+            sections = [f'[[listener]]\nlisten = "{at}"\nredis = "{url}"\n' for at, url in listeners]
+            file.write_text('hold = "1s"\n' + "".join(sections))
 
         write((kept, first.url), (moved, first.url))
         proxy = self.proxy("--config", str(file), listen="")
@@ -107,7 +109,7 @@ class Running(ProxyTest):
         file = self.folder / "proxy.toml"
         file.write_text('[[listener]]\nredis = "db"\nlisen = "6380"\n')
         for arguments, cause in [
-                ([], "give --redis"), (["--redis", "db", "--listen", "0.0.0.0:6380"], "--insecure"),
+                (list[str](), "give --redis"), (["--redis", "db", "--listen", "0.0.0.0:6380"], "--insecure"),
                 (["--redis", "localhost:6380"], "forward to itself"),
                 (["--redis", "db", "--tls-key", "key"], "--tls-cert and --tls-key"),
                 (["--redis", "db", "--listen", "redis://:hush@localhost"], "has no password"),
@@ -126,7 +128,8 @@ class Running(ProxyTest):
         proxy.await_metric("calls_total", 12)
         proxy.await_metric("call_seconds_count", 8)
         proxy.await_metric("clients", 4)
-        subprocess.run(["promtool", "check", "metrics"], input=proxy.metrics(), text=True, check=True)
+        subprocess.run(["promtool", "check", "metrics"], input=proxy.metrics(), text=True,
+                       check=True)
         manual = (SOURCE / "docs/proxy.md").read_text()
         self.assertEqual(set(re.findall(r"# TYPE (precog_proxy_\w+)", proxy.metrics())),
                          set(re.findall(r"`(precog_proxy_\w+)`", manual)))

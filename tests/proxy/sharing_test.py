@@ -65,13 +65,13 @@ class Sharing(ProxyTest):
     def test_line_breaks_in_a_scripts_error_reach_no_other_client(self) -> None:
         _, proxy = self.proxied()
         for forged in "a\r\n+forged\r\n+", "a\r\n$999\r\n", "a\r\n" + "+forged\r\n" * 50000:
-            for before, after in ([], []), (["MULTI"], ["EXEC"]):
+            for before, after in (b"", b""), (encode("MULTI"), encode("EXEC")):
                 author, other = self.connect(proxy.address), self.connect(proxy.address)
-                author.write(b"".join([*map(encode, before), encode("EVAL", "error(ARGV[1])", 0, forged),
-                                       *map(encode, after)]))
+                author.write(before + encode("EVAL", "error(ARGV[1])", 0, forged) + after)
                 author.read()
                 for _ in range(3):
-                    self.assertEqual(other.pipeline("EVAL return(7) 0", "ECHO mine"), [":7", b"mine"])
+                    self.assertEqual(other.pipeline("EVAL return(7) 0", "ECHO mine"),
+                                     [":7", b"mine"])
                 author.close()
 
     def test_line_breaks_in_other_errors_reach_no_other_client(self) -> None:
@@ -108,13 +108,15 @@ class Sharing(ProxyTest):
     def test_what_a_client_leaves_unfinished_reaches_no_other(self) -> None:
         server, proxy = self.proxied()
         for unfinished in [encode("MULTI"), encode("WATCH", "a"), encode("BLPOP", "jobs", 0),
-                           encode("SET", "a", b"x" * 400_000)[:-9], encode("CLIENT", "REPLY", "OFF")]:
+                           encode("SET", "a", b"x" * 400_000)[:-9],
+                           encode("CLIENT", "REPLY", "OFF")]:
             client = self.connect(proxy.address)
             client.write(encode("PING") + unfinished)
             client.socket.shutdown(1)
             client.rest()
             self.assertEqual(
-                self.connect(proxy.address).pipeline("SET a 1", "MULTI", "RPUSH jobs j", "EXEC", "LPOP jobs"),
+                self.connect(proxy.address).pipeline("SET a 1", "MULTI", "RPUSH jobs j", "EXEC",
+                                                     "LPOP jobs"),
                 ["+OK", "+OK", "+QUEUED", ["*", ":1"], b"j"])
         self.assertEqual(info(server, "blocked_clients"), 0)
 
@@ -123,7 +125,7 @@ class Sharing(ProxyTest):
         client = self.connect(proxy.address)
         client.write(encode("INCR", "n") * 1000)
         client.close()
-        eventually(lambda: server.client.get("n") == b"1000")
+        eventually(lambda: bool(server.client.get("n") == b"1000"))
 
     def test_reads_go_on_through_a_write_pause(self) -> None:
         server, proxy = self.proxied()
@@ -140,7 +142,7 @@ class Sharing(ProxyTest):
         server.client.config_set("lua-time-limit", 10)
         author, operator = self.connect(proxy.address), self.connect(proxy.address)
         author.send("EVAL", "while true do end", 0)
-        eventually(lambda: operator.call("PING").startswith("-BUSY"))
+        eventually(lambda: bool(operator.call("PING").startswith("-BUSY")))
         self.assertEqual(operator.call("SCRIPT", "KILL"), "+OK")
         self.assertIn("killed", author.read())
 
@@ -149,15 +151,17 @@ class Sharing(ProxyTest):
         worker = self.connect(proxy.address)
         worker.write(encode("CLIENT", "SETNAME", "worker-1") + encode("BRPOP", "jobs", 0))
         eventually(lambda: info(server, "blocked_clients") == 1)
-        self.assertEqual(self.connect(proxy.address).call("CLIENT", "LIST").count(b"name=worker-1 "), 1)
+        self.assertEqual(self.connect(proxy.address).call("CLIENT",
+                                                          "LIST").count(b"name=worker-1 "), 1)
 
     def test_wait_covers_writes_that_went_by_any_connection(self) -> None:
         server, proxy = self.proxied()
         server.client.config_set("repl-diskless-sync-delay", 0)
         replica = self.redis("--replicaof", *server.name.split(":"))
-        eventually(lambda: server.client.set("a", 0) and server.client.wait(1, 100) == 1)
+        eventually(lambda: bool(server.client.set("a", 0) and server.client.wait(1, 100) == 1))
         replica.client.execute_command("CLIENT PAUSE 60000 WRITE")
-        histories = [["SET a 1"], ["SET a 2"], ["MULTI", "INCR a", "EXEC"], ["SET a 3", "CLIENT ID"]]
+        histories = [["SET a 1"], ["SET a 2"], ["MULTI", "INCR a", "EXEC"],
+                     ["SET a 3", "CLIENT ID"]]
         clients = [self.connect(proxy.address) for _ in histories]
         for client, history in zip(clients, histories):
             for command in history:
