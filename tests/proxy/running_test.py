@@ -68,7 +68,8 @@ class Running(ProxyTest):
         file = self.folder / "proxy.toml"
 
         def write(*listeners: tuple[str, str]) -> None:
-            sections = [f'[[listener]]\nlisten = "{at}"\nredis = "{url}"\n' for at, url in listeners]
+            sections = [f'[[listener]]\nlisten = "{at}"\nredis = "{url}"\n'
+                        for at, url in listeners]
             file.write_text('hold = "1s"\n' + "".join(sections))
 
         write((kept, first.url), (moved, first.url))
@@ -109,7 +110,8 @@ class Running(ProxyTest):
         file = self.folder / "proxy.toml"
         file.write_text('[[listener]]\nredis = "db"\nlisen = "6380"\n')
         for arguments, cause in [
-                (list[str](), "give --redis"), (["--redis", "db", "--listen", "0.0.0.0:6380"], "--insecure"),
+                (list[str](), "give --redis"),
+                (["--redis", "db", "--listen", "0.0.0.0:6380"], "--insecure"),
                 (["--redis", "localhost:6380"], "forward to itself"),
                 (["--redis", "db", "--tls-key", "key"], "--tls-cert and --tls-key"),
                 (["--redis", "db", "--listen", "redis://:hush@localhost"], "has no password"),
