@@ -32,14 +32,16 @@ precog_component(agent
   relay/upstream_thread.cc
   relay/verdict_merger.cc
   sampling/host_sampler.cc
+  sampling/key_prober.cc
+  sampling/new_client_prober.cc
   sampling/ping_prober.cc
   sampling/persistent_connection.cc
   sampling/poller.cc
+  sampling/probe_keys.cc
   sampling/sampler.cc
   sampling/shard.cc
   sampling/shard_registry.cc
   sampling/ticker.cc
-  sampling/write_prober.cc
   serving/acceptor.cc
   serving/caller.cc
   serving/control.cc

@@ -18,10 +18,15 @@ enum class InfoField : std::uint8_t {
   version,  // Of Redis, as 100 times the major number plus the minor. Valkey says 702.
   valkey_version,
   cluster_enabled,
+  cluster_down,  // From CLUSTER INFO.
   io_threads_active,
+  precog_proxy,
+  shutdown_in_ms,
 
   clients,
   max_clients,
+  blocked_clients,
+  clients_with_timeout,  // Those of the blocked clients that wait for a limited time.
   cluster_connections,
   connections_received,
   channels,
@@ -65,6 +70,7 @@ enum class InfoField : std::uint8_t {
   replicas,
   good_replicas,
   full_syncs,
+  failing_over,  // The FAILOVER command is under way.
   link_up,
   link_idle_seconds,
   syncing,

@@ -76,11 +76,39 @@ struct ConnectionStatus {
     dns,
     tls,
     protocol,
-    local,  // A fault in the agent, such as having no file descriptors left.
+    local,      // A fault in the agent, such as having no file descriptors left.
+    last_slot,  // The agent has hung up, so as to leave the last connection slot to others.
   };
   Kind kind = Kind::none;
   std::string detail;
   bool operator==(const ConnectionStatus&) const = default;
+};
+
+// What became of the agent's latest attempt to connect and log in afresh, while its open
+// connections are served. Sent when it changes.
+struct NewClientStatus {
+  ConnectionStatus status;  // `none` when no attempt is being made.
+  bool operator==(const NewClientStatus&) const = default;
+};
+
+// How calls that name a key fare, apart from the faults in WriteProbeResult. Sent when it changes.
+struct KeyProbeResult {
+  enum class Kind : std::uint8_t {
+    none,  // No such call is needed, or none has been answered lately.
+    served,
+    cluster_down,
+    cluster_read_only,  // The Cluster is down, and has cluster-allow-reads-when-down.
+    // These five are for other errors, and for calls that get no answer although PING does.
+    calls_fail,
+    reads_fail,
+    writes_fail,
+    some_keys_fail,  // As behind a proxy that has lost one of its servers.
+    never_served,    // So the server may only dislike the probe.
+    denied,          // INFO cannot tell whether keys are served, and the agent may not try one.
+  };
+  Kind kind = Kind::none;
+  std::string detail;
+  bool operator==(const KeyProbeResult&) const = default;
 };
 
 // The outcome of a test write that changes no data. Sent when it changes.
@@ -143,10 +171,12 @@ struct LatencyReport {
 // The replication offset of a replica's primary. Sent only when the agent watches both.
 struct PrimaryOffset {
   std::int64_t offset = 0;
+  Duration age{};  // Since the primary was asked for it.
   bool operator==(const PrimaryOffset&) const = default;
 };
 
 using Sample = std::variant<Tick, ProbePending, ProbeReply, ConnectionStatus, WriteProbeResult,
-                            Info, ServerConfig, HostStats, LatencyReport, PrimaryOffset>;
+                            Info, ServerConfig, HostStats, LatencyReport, PrimaryOffset,
+                            NewClientStatus, KeyProbeResult>;
 
 }  // namespace precog::models

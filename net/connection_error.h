@@ -14,7 +14,7 @@ class ConnectionError : public std::runtime_error {
     refused,      // Nothing listens there.
     unreachable,  // No route leads there, or nothing came back in time.
     closed,       // The server hung up.
-    full,         // The server is at maxclients.
+    full,         // The server is at maxclients, or a TLS port behaves as it then does.
     tls,
     auth,
     protocol,  // The peer is not Redis, or its reply passed a limit.

@@ -74,7 +74,7 @@ void Connection::flush() {
   sent_ = 0;
 }
 
-void Connection::advance() {
+void Connection::advance() try {
   if (phase_ == Phase::connecting) {
     if (!connected()) return;
     phase_ = Phase::tls_handshake;
@@ -89,6 +89,12 @@ void Connection::advance() {
   }
   if (phase_ == Phase::logging_in) check_login();
   flush();
+} catch (const ConnectionError& error) {
+  // A full server has no way to send its error before the handshake, so it only hangs up. A server
+  // that dislikes the handshake sends an alert.
+  if (error.kind() != Kind::closed || !tls_ || phase_ >= Phase::logging_in) throw;
+  throw ConnectionError{Kind::full,
+                        "the server hangs up before the TLS handshake, as at maxclients"};
 }
 
 std::optional<Reply> Connection::take_reply() {
@@ -152,7 +158,7 @@ void Connection::throw_if_rejected(const Reply& reply) const {
     throw ConnectionError{Kind::full, "the server has reached maxclients"};
   }
   if (reply.error_code() == "NOAUTH") fail_login("the server needs a password (NOAUTH)");
-  if (reply.text.starts_with("DENIED Redis is running in protected mode")) {
+  if (reply.error_code() == "DENIED" && reply.text.contains("protected mode")) {
     throw ConnectionError{Kind::auth, "the server is in protected mode (DENIED)"};
   }
 }

@@ -36,9 +36,10 @@ std::int64_t add_delta(std::int64_t value, std::int64_t rise) {
   return value;
 }
 
-ConnectionStatus status_from(const stored::Contact& in) {
-  return {value_stored_as<ConnectionStatus::Kind>(in.kind()).value_or(ConnectionStatus::Kind::none),
-          in.detail()};
+template <typename Outcome>
+Outcome outcome_from(const auto& in) {
+  using Kind = Outcome::Kind;
+  return {value_stored_as<Kind>(in.kind()).value_or(Kind::none), in.detail()};
 }
 
 ServerConfig settings_from(const stored::Settings& in) {
@@ -90,7 +91,10 @@ struct ColumnReader {
   Numbers<std::int64_t> answer_delay{wire.answer_delay_us()};
   Numbers<int> write_probe{wire.write_probe()};
   Numbers<std::int64_t> primary_offset_rise{wire.primary_offset_rise()};
+  Numbers<std::int64_t> primary_offset_age{wire.primary_offset_age_us()};
   Messages<stored::Contact> contact{wire.contact()};
+  Messages<stored::Contact> new_client{wire.new_client()};
+  Messages<stored::KeyProbe> key_probe{wire.key_probe()};
   Messages<stored::Settings> settings{wire.settings()};
   Messages<stored::Host> host{wire.host()};
   Messages<stored::Report> report{wire.report()};
@@ -103,7 +107,11 @@ struct ColumnReader {
       case Wire::SILENCE:
       case Wire::SILENCE_WITNESSED: sample = read_pending(kind == Wire::SILENCE_WITNESSED); break;
       case Wire::ANSWER: sample = ProbeReply{duration_from(answer_delay.next())}; break;
-      case Wire::CONTACT: sample = status_from(contact.next()); break;
+      case Wire::CONTACT: sample = outcome_from<ConnectionStatus>(contact.next()); break;
+      case Wire::NEW_CLIENT:
+        sample = NewClientStatus{outcome_from<ConnectionStatus>(new_client.next())};
+        break;
+      case Wire::KEY_PROBE: sample = outcome_from<KeyProbeResult>(key_probe.next()); break;
       case Wire::WRITE_PROBE:
         sample = value_stored_as<WriteProbeResult>(write_probe.next())
                      .value_or(WriteProbeResult::unavailable);
@@ -114,7 +122,9 @@ struct ColumnReader {
       case Wire::REPORT: sample = report_from(report.next()); break;
       case Wire::PRIMARY_OFFSET:
         last.primary_offset = add_delta(last.primary_offset, primary_offset_rise.next());
-        sample = PrimaryOffset{last.primary_offset};
+        sample = PrimaryOffset{last.primary_offset, wire.primary_offset_age_us().empty()
+                                                        ? 0us
+                                                        : duration_from(primary_offset_age.next())};
         break;
       default: return false;
     }

@@ -9,6 +9,12 @@ namespace {
 using namespace models;
 using Wire = stored::Batch;
 
+void store_outcome(const auto& outcome, auto& out) {
+  const auto& [kind, detail] = outcome;
+  out.set_kind(stored_as(kind));
+  out.set_detail(detail);
+}
+
 // Appends a sample to the columns of its kind. Each sample is unpacked by a structured binding, so
 // that adding a member without storing it is a compile error.
 struct ColumnWriter {
@@ -39,11 +45,19 @@ struct ColumnWriter {
   }
 
   Wire::Kind operator()(const ConnectionStatus& status) const {
-    const auto& [kind, detail] = status;
-    auto& out = *wire.add_contact();
-    out.set_kind(stored_as(kind));
-    out.set_detail(detail);
+    store_outcome(status, *wire.add_contact());
     return Wire::CONTACT;
+  }
+
+  Wire::Kind operator()(const NewClientStatus& new_client) const {
+    const auto& [status] = new_client;
+    store_outcome(status, *wire.add_new_client());
+    return Wire::NEW_CLIENT;
+  }
+
+  Wire::Kind operator()(const KeyProbeResult& result) const {
+    store_outcome(result, *wire.add_key_probe());
+    return Wire::KEY_PROBE;
   }
 
   Wire::Kind operator()(WriteProbeResult probe) const {
@@ -110,7 +124,8 @@ struct ColumnWriter {
   }
 
   Wire::Kind operator()(const PrimaryOffset& primary) const {
-    const auto& [offset] = primary;
+    const auto& [offset, age] = primary;
+    wire.add_primary_offset_age_us(age.count());
     wire.add_primary_offset_rise(offset - std::exchange(last.primary_offset, offset));
     return Wire::PRIMARY_OFFSET;
   }

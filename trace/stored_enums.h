@@ -67,6 +67,12 @@ constexpr std::string_view stored_as(models::InfoField field) {
     case io_threads_active: return "io_threads_active";
     case subscribers: return "subscribers";
     case shared_client_buffers: return "shared_client_buffers";
+    case cluster_down: return "cluster_down";
+    case precog_proxy: return "precog_proxy";
+    case shutdown_in_ms: return "shutdown_in_ms";
+    case blocked_clients: return "blocked_clients";
+    case clients_with_timeout: return "clients_with_timeout";
+    case failing_over: return "failing_over";
   }
   return {};
 }
@@ -90,6 +96,25 @@ constexpr stored::Contact::Kind stored_as(models::ConnectionStatus::Kind kind) {
     case tls: return Wire::TLS;
     case protocol: return Wire::PROTOCOL;
     case local: return Wire::LOCAL;
+    case last_slot: return Wire::LAST_SLOT;
+    case none: break;
+  }
+  return Wire::NONE;
+}
+
+constexpr stored::KeyProbe::Kind stored_as(models::KeyProbeResult::Kind kind) {
+  using enum models::KeyProbeResult::Kind;
+  using Wire = stored::KeyProbe;
+  switch (kind) {
+    case served: return Wire::SERVED;
+    case cluster_down: return Wire::CLUSTER_DOWN;
+    case cluster_read_only: return Wire::CLUSTER_READ_ONLY;
+    case calls_fail: return Wire::CALLS_FAIL;
+    case reads_fail: return Wire::READS_FAIL;
+    case writes_fail: return Wire::WRITES_FAIL;
+    case some_keys_fail: return Wire::SOME_KEYS_FAIL;
+    case never_served: return Wire::NEVER_SERVED;
+    case denied: return Wire::DENIED;
     case none: break;
   }
   return Wire::NONE;

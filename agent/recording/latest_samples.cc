@@ -15,7 +15,8 @@ bool is_one_of(const Sample& sample) {
 }  // namespace
 
 void LatestSamples::note(const Sample& sample) {
-  if (is_one_of<WriteProbeResult, Info, ServerConfig, HostStats>(sample))
+  if (is_one_of<NewClientStatus, KeyProbeResult, WriteProbeResult, Info, ServerConfig, HostStats>(
+          sample))
     readings_[sample.index()] = sample;
   if (is_one_of<ProbeReply, ConnectionStatus>(sample)) pending_.reset();
   if (const auto* pending = std::get_if<ProbePending>(&sample)) pending_ = *pending;

@@ -20,7 +20,7 @@ constexpr Duration retry_when_denied = 5s;
 // Long enough for a server that broke the protocol or a limit to be asked again, and to fail again.
 constexpr Duration protocol_error_holds_for = 5s;
 
-models::ConnectionStatus status_of(const Reply& reply) {
+models::ConnectionStatus status_of_ping(const Reply& reply) {
   if (!reply.is_error()) return {Kind::serving};
   const auto code = reply.error_code();
   if (code == "LOADING") return {Kind::loading};
@@ -29,23 +29,6 @@ models::ConnectionStatus status_of(const Reply& reply) {
   if (code == "MISCONF") return {Kind::save_failed};
   if (code == "NOPERM") return {Kind::denied, "the user may not run PING (NOPERM)"};
   return {Kind::denied, "the server answers PING with an error"};
-}
-
-models::ConnectionStatus status_of(const ConnectionError& error) {
-  using enum ConnectionError::Kind;
-  switch (error.kind()) {
-    case dns: return {Kind::dns, error.what()};
-    case refused: return {Kind::refused, error.what()};
-    case unreachable: return {Kind::unreachable, error.what()};
-    case closed:
-      return {Kind::dropped, "the server closes each connection unanswered; does it expect TLS?"};
-    case full: return {Kind::full, error.what()};
-    case tls: return {Kind::tls, error.what()};
-    case auth: return {Kind::auth, error.what()};
-    case protocol: return {Kind::protocol, error.what()};
-    case local: break;
-  }
-  return {Kind::local, error.what()};
 }
 
 }  // namespace
@@ -62,11 +45,10 @@ PingProber::PingProber(PersistentConnection& first, PersistentConnection& second
   }
 }
 
-void PingProber::tick(Instant now) {
-  for (PersistentConnection* connection : connections_) connection->maintain(now);
+void PingProber::tick(Instant now, bool may_begin) {
   if (probe_) return;
   replace_dead_connection(now);
-  if (now >= quiet_until_) begin();
+  if (may_begin && now >= quiet_until_) begin();
 }
 
 void PingProber::check() {
@@ -101,6 +83,13 @@ std::optional<Instant> PingProber::next_check() const {
 }
 
 bool PingProber::serving() const { return models::is_serving(status_.kind); }
+
+bool PingProber::is_stuck() const { return probe_ && probe_->age >= dead_after; }
+
+void PingProber::interrupt(models::ConnectionStatus status) {
+  probe_.reset();
+  report(std::move(status));
+}
 
 void PingProber::begin() {
   const std::size_t index = connections_[0]->idle() || !connections_[1]->ready() ? 0 : 1;
@@ -144,7 +133,7 @@ void PingProber::on_reply(std::uint64_t number, const Reply& reply) {
   const Probe probe = *std::exchange(probe_, std::nullopt);
   ++answers_;
   tick_.answered = true;
-  if (status_.kind != Kind::protocol || now >= protocol_error_until_) report(status_of(reply));
+  if (status_.kind != Kind::protocol || now >= protocol_error_until_) report(status_of_ping(reply));
   if (status_.kind == Kind::denied) quiet_until_ = now + retry_when_denied;
 
   const Duration delay = probe.timer.delay(now);
@@ -172,7 +161,7 @@ void PingProber::note_round_trip(Instant now, Duration round_trip) {
 
 void PingProber::on_failure(std::size_t index, const ConnectionError& error) {
   PersistentConnection& other = *connections_[1 - index];
-  const bool other_is_silent = probe_ && probe_->age >= dead_after;
+  const bool other_is_silent = is_stuck();
   // A frozen server cannot finish a login either, so a timeout is worth reporting only if the probe
   // has not already gone unanswered on both connections.
   const bool is_worth_reporting = error.kind() != ConnectionError::Kind::unreachable ||
@@ -183,8 +172,7 @@ void PingProber::on_failure(std::size_t index, const ConnectionError& error) {
     return;
   }
   if (other_is_silent) other.close();
-  probe_.reset();
-  report(status_of(error));
+  interrupt(status_of(error));
 }
 
 void PingProber::replace_dead_connection(Instant now) {
@@ -192,7 +180,7 @@ void PingProber::replace_dead_connection(Instant now) {
     const auto since = connection->waiting_since();
     if (since && now - std::max(*since, answering_since_) > dead_after &&
         !connection->has_input()) {
-      connection->close();
+      connection->abandon();
     }
   }
 }

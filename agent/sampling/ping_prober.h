@@ -19,7 +19,7 @@ class PingProber {
   PingProber(PersistentConnection& first, PersistentConnection& second, const LocalProcess& process,
              SampleSink sink, std::function<void()> on_probe_end);
 
-  void tick(Instant now);
+  void tick(Instant now, bool may_begin);
   // Emits a ProbePending sample if the unanswered probe is old enough for the next one.
   void check();
   std::optional<Instant> next_check() const;
@@ -29,6 +29,11 @@ class PingProber {
   // Sums up the probes since the last call.
   models::Tick take_tick() { return std::exchange(tick_, {}); }
   bool serving() const;
+  models::ConnectionStatus::Kind status() const { return status_.kind; }
+  // Whether the probe has waited so long that its connections may be dead.
+  bool is_stuck() const;
+  // Forgets the probe, whose connections are gone, and reports the reason.
+  void interrupt(models::ConnectionStatus status);
 
  private:
   struct Probe {

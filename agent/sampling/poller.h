@@ -10,7 +10,8 @@
 namespace precog::agent {
 
 // Asks the server about itself: INFO, the slow log, latency reports and a few settings. Each is
-// optional; one that is refused is logged once and tried again rarely.
+// optional; one that is refused, or that keeps costing the connection, is logged once and tried
+// again rarely.
 class Poller {
  public:
   Poller(LocalProcess& process, std::string shard, SampleSink sink);
@@ -19,8 +20,14 @@ class Poller {
   void tick(Instant now, PersistentConnection& connection, bool info_due);
   // Call after a stall, to learn its cause.
   void read_reports_soon();
-  // Call when the write probe's result changes, so that no older INFO contradicts it.
-  void read_info_soon() { info_wanted_ = true; }
+  // Call when the key probe's result changes, so that no older INFO contradicts it.
+  void read_info_soon();
+  // Call when the connections are lost, because the next ones may lead to another server.
+  void forget_info();
+
+  // Unset until the server has answered. It has no fields if the server refuses INFO.
+  const std::optional<models::Info>& info() const { return latest_info_; }
+  Instant info_asked_at() const { return info_asked_at_; }
   const models::ServerConfig& settings() const { return settings_; }
 
  private:
@@ -29,15 +36,20 @@ class Poller {
     const char* loss;  // What is missed without it.
     PeriodicTrigger trigger;
     bool refused = false;
+    int times_lost = 0;  // In a row.
   };
 
-  void ask(std::initializer_list<std::string_view> command,
+  void ask(PolledCommand& polled, std::initializer_list<std::string_view> command,
            PersistentConnection::ReplyHandler handler);
   void ask_info();
+  void on_info(const Reply& reply);
+  void ask_cluster_state();
   void ask_role();
   void ask_reports(Instant now);
   void ask_settings();
   bool answered(PolledCommand& polled, const Reply& reply);
+  void on_lost(PolledCommand& polled);
+  void refuse(PolledCommand& polled, Duration retry_after);
   void emit(const std::vector<models::LatencyReport>& reports) const;
 
   PersistentConnection* connection_ = nullptr;
@@ -53,8 +65,12 @@ class Poller {
                          PeriodicTrigger{1s}};
   PolledCommand config_{"CONFIG GET", "forks and buffer limits cannot be forecast",
                         PeriodicTrigger{2s}};
+  PolledCommand cluster_{"CLUSTER INFO", "only a key can show that the Cluster is down",
+                         PeriodicTrigger{500ms}};
   bool info_wanted_ = true;
-  bool is_replica_ = false;
+  Instant info_asked_at_{};
+  std::optional<models::Info> latest_info_;
+  std::optional<std::int64_t> cluster_down_;
   PeriodicTrigger role_trigger_{20ms};
 
   std::optional<std::int64_t> run_id_;

@@ -4,10 +4,11 @@
 #include <unordered_map>
 
 #include "agent/sampling/host_sampler.h"
+#include "agent/sampling/key_prober.h"
+#include "agent/sampling/new_client_prober.h"
 #include "agent/sampling/ping_prober.h"
 #include "agent/sampling/poller.h"
 #include "agent/sampling/sample_sink.h"
-#include "agent/sampling/write_prober.h"
 #include "common/periodic_trigger.h"
 #include "models/sample.h"
 
@@ -17,7 +18,7 @@ namespace precog::agent {
 struct SamplingContext {
   struct Progress {
     std::int64_t offset = 0;
-    Instant at;
+    Instant at;  // When the primary was asked.
   };
 
   asio::io_context& loop;
@@ -37,7 +38,7 @@ class Sampler {
   ~Sampler();
 
   // In two parts, so that no shard's probe waits for another's slower work.
-  void probe(Instant now) { ping_prober_.tick(now); }
+  void probe(Instant now);
   void poll(Instant now);
 
   // For connections made from now on.
@@ -47,8 +48,14 @@ class Sampler {
   std::optional<Instant> next_check() const { return ping_prober_.next_check(); }
 
  private:
+  bool has_spare_slots() const;
+  void greet(PersistentConnection& connection);
+  void reconnect(Instant at, const PersistentConnection* like = nullptr);
   void on_ping_sample(const models::Sample& sample);
   void on_polled(const models::Sample& sample);
+  void on_info(const models::Info& info);
+  void give_back_slot(PersistentConnection& connection, Instant now);
+  void on_new_connection(PersistentConnection& connection, bool has_moved);
   void compare_offsets(const models::Info& info);
 
   SamplingContext& context_;
@@ -59,12 +66,16 @@ class Sampler {
   LocalProcess process_;
   PingProber ping_prober_;
   Poller poller_;
-  WriteProber write_prober_;
+  KeyProber key_prober_;
+  NewClientProber new_client_prober_;
   HostSampler host_sampler_;
 
   PeriodicTrigger tick_trigger_;
+  // With TLS, a PING on every 5 ms tick would cost the server more than 1% of a core.
+  PeriodicTrigger tls_probe_trigger_{10ms};
   bool is_primary_ = false;
-  std::optional<std::int64_t> listed_as_;  // In the context's primaries.
+  PersistentConnection* newest_connection_ = nullptr;  // If it was opened since the last INFO.
+  std::optional<std::int64_t> listed_as_;              // In the context's primaries.
   Instant primary_seen_at_{};
 };
 

@@ -57,6 +57,9 @@ Value eviction_policy(std::string_view text) {
 Value is_err(std::string_view text) { return text == "err"; }
 Value is_up(std::string_view text) { return text == "up"; }
 Value is_write(std::string_view text) { return text == "write"; }
+Value is_failover(std::string_view text) {
+  return text == "waiting-for-sync" || text == "failover-in-progress";
+}
 
 struct Source {
   models::InfoField field;
@@ -74,7 +77,11 @@ const std::unordered_map<std::string_view, Source>& sources() {
       {"valkey_version", {valkey_version, major_and_minor}},
       {"cluster_enabled", {cluster_enabled}},
       {"io_threads_active", {io_threads_active}},
+      {"precog_proxy", {precog_proxy}},
+      {"shutdown_in_milliseconds", {shutdown_in_ms}},
       {"connected_clients", {clients}},
+      {"blocked_clients", {blocked_clients}},
+      {"clients_in_timeout_table", {clients_with_timeout}},
       {"maxclients", {max_clients}},
       {"max_clients", {max_clients}},
       {"cluster_connections", {cluster_connections}},
@@ -117,6 +124,7 @@ const std::unordered_map<std::string_view, Source>& sources() {
       {"connected_replicas", {replicas}},
       {"min_slaves_good_slaves", {good_replicas}},
       {"sync_full", {full_syncs}},
+      {"master_failover_state", {failing_over, is_failover}},
       {"master_link_status", {link_up, is_up}},
       {"master_last_io_seconds_ago", {link_idle_seconds}},
       {"master_sync_in_progress", {syncing}},

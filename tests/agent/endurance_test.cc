@@ -23,17 +23,8 @@ std::string repeated(std::string_view piece, int times) {
 FakeRedis::Handler endless(const std::string& head, const std::string& piece,
                            std::chrono::milliseconds gap = 0ms) {
   return [=](const FakeRedis::Send& send) {
-    for (send(head); send(piece);) std::this_thread::sleep_for(gap);
+    for (send(head + piece); send(piece);) std::this_thread::sleep_for(gap);
   };
-}
-
-// Sets the soft limit, and returns what it was.
-rlim_t set_limit(pid_t pid, decltype(RLIMIT_NOFILE) resource, rlim_t soft) {
-  rlimit limit{};
-  REQUIRE(prlimit(pid, resource, nullptr, &limit) == 0);
-  const rlim_t before = std::exchange(limit.rlim_cur, soft);
-  REQUIRE(prlimit(pid, resource, &limit, nullptr) == 0);
-  return before;
 }
 
 void open_connections(const std::string& address, int count, std::vector<Descriptor>& connections) {
@@ -139,7 +130,8 @@ TEST_CASE("a Sentinel that floods its subscribers is still asked, and does not d
 TEST_CASE("a managed service that hides nearly everything is ok, and cut when it goes") {
   const auto info = FakeRedis::bulk("# Server\r\nredis_version:7.1.0\r\nprocess_id:1\r\n");
   std::optional<FakeRedis> service;
-  service.emplace(std::map<std::string, FakeRedis::Handler>{{"INFO", FakeRedis::replies(info)}});
+  service.emplace(std::map<std::string, FakeRedis::Handler>{
+      {"INFO", FakeRedis::replies(info)}, {"SETRANGE", FakeRedis::replies(":0\r\n")}});
   const std::string address = service->address();
   Watch watch{{"--redis", "VALKEY://" + address + "/0\n"}, patient_deadline};
   CHECK(eventually_logs(watch.agent, "CONFIG GET"));

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <atomic>
 #include <format>
 #include <functional>
 #include <list>
@@ -16,7 +17,8 @@ namespace precog {
 // A server on loopback that sends replies which no real one would.
 class FakeRedis {
  public:
-  using Send = std::function<bool(std::string_view)>;  // False once the peer has gone.
+  // Returns false once the peer has gone. Sending nothing hangs up.
+  using Send = std::function<bool(std::string_view)>;
   using Handler = std::function<void(const Send&)>;
 
   // Takes a handler for each command's name. PING has a default, and other commands get an error.
@@ -29,7 +31,9 @@ class FakeRedis {
   ~FakeRedis() { shutdown(port_.fd(), SHUT_RDWR); }
 
   std::string address() const { return port_.address(); }
+  int accepted() const { return accepted_; }
 
+  static void hang_up(const Send& send) { send({}); }
   static Handler replies(std::string bytes) {
     return [bytes = std::move(bytes)](const Send& send) { send(bytes); };
   }
@@ -38,10 +42,11 @@ class FakeRedis {
   }
 
  private:
-  void run() const {
+  void run() {
     std::list<Descriptor> peers;
     std::list<std::jthread> threads;
     while (Descriptor peer{accept4(port_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      ++accepted_;
       threads.emplace_back([this, fd = peers.emplace_back(std::move(peer)).get()] { serve(fd); });
     }
     for (const Descriptor& peer : peers) shutdown(peer.get(), SHUT_RDWR);
@@ -49,6 +54,7 @@ class FakeRedis {
 
   void serve(int fd) const {
     const Send send = [fd](std::string_view bytes) {
+      if (bytes.empty()) shutdown(fd, SHUT_RDWR);
       return ::send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
     };
     ReplyReader commands{1 << 20};
@@ -63,6 +69,7 @@ class FakeRedis {
   }
 
   std::map<std::string, Handler> handlers_;
+  std::atomic<int> accepted_ = 0;
   lab::ReservedPort port_;
   std::jthread thread_;
 };

@@ -40,17 +40,6 @@ TEST_CASE("a slow command is cut, and named afterwards without its arguments") {
   CHECK_THAT(shard.watch.agent.log(), !Catch::Contains("private-argument"));
 }
 
-TEST_CASE("at maxclients the agent carries on with the one connection that it can get") {
-  const lab::RedisServer redis;
-  auto admin = redis.connect();
-  admin.call({"CONFIG", "SET", "maxclients", "2"});
-  Watch watch{{"--redis", redis.address()}, patient_deadline};
-  const auto evidence = [&] {
-    return watch.watcher.subscription().verdict(redis.address()).value_or(Verdict{}).evidence;
-  };
-  CHECK(lab::eventually([&] { return evidence().ends_with("2 of 2"); }));
-}
-
 TEST_CASE("a paused server is cut") {
   WatchedRedis shard;
   const auto pause = [&] { shard.redis.call({"CLIENT", "PAUSE", "600", "ALL"}); };
@@ -131,6 +120,8 @@ TEST_CASE("a fault of writes is cut for writes alone, until it is over") {
   SECTION("no memory") {
     redis.call({"CONFIG", "SET", "maxmemory", "1"});
     CHECK(shard.await(State::cut, "memory").scopes == Scopes{Scope::growth});
+    CHECK(lab::eventually(
+        [&] { return shard.watch.verdict_of(redis.address()).evidence.contains("OOM"); }));
     redis.call({"CONFIG", "SET", "maxmemory", "0"});
   }
   SECTION("a failed save, whose status stays after saving is turned off") {
@@ -150,7 +141,7 @@ TEST_CASE("a connection leak is warned of, then cut for new connections") {
   std::vector<BlockingConnection> leaked;
   // The agent sends one write probe for each INFO. Leaking in step with those, and not by the
   // clock, shows it the whole climb however slowly it runs. It holds three connections itself.
-  while (leaked.size() < 196 &&
+  while (leaked.size() < 194 &&
          !shard.watch.verdict_of(shard.redis.address()).cuts(Scope::connects)) {
     const int probes = calls_of(admin, "setrange");
     for (int i = 0; i < 2; ++i) leaked.push_back(shard.redis.connect());
@@ -204,14 +195,14 @@ TEST_CASE("one dead socket to a healthy server is replaced, and nothing is cut")
     Watch watch{{"--redis", relay.address()}};
     REQUIRE(lab::eventually([&] { return relay.accepted() >= 3; }));
     REQUIRE(probes_pass(redis, 20));
-    if (relay.accepted() > 3) return false;  // The socket may no longer be in use.
+    if (relay.has_closed(dead_socket)) return false;
     relay.silence(dead_socket);
     int looks = 0;
     int looks_while_cut = 0;
     REQUIRE(lab::eventually([&] {
       ++looks;
       if (watch.verdict_of(relay.address()).state != State::ok) ++looks_while_cut;
-      return relay.accepted() > 3;
+      return relay.has_closed(dead_socket);
     }));
     REQUIRE(watch.comes_to(relay.address(), State::ok));
     return 2 * looks_while_cut < looks;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <catch2/catch.hpp>
 #include <functional>
 #include <ranges>
+#include <utility>
 
 #include "tools/lab/agent_process.h"
 #include "tools/lab/eventually.h"
@@ -75,6 +79,15 @@ inline int calls_of(const lab::RedisServer& redis, const std::string& command) {
 inline bool probes_pass(const lab::RedisServer& redis, int count) {
   const int start = calls_of(redis, "ping");
   return lab::eventually([&] { return calls_of(redis, "ping") >= start + count; });
+}
+
+// Sets the soft limit, and returns what it was.
+inline rlim_t set_limit(pid_t pid, decltype(RLIMIT_NOFILE) resource, rlim_t soft) {
+  rlimit limit{};
+  REQUIRE(prlimit(pid, resource, nullptr, &limit) == 0);
+  const rlim_t before = std::exchange(limit.rlim_cur, soft);
+  REQUIRE(prlimit(pid, resource, &limit, nullptr) == 0);
+  return before;
 }
 
 // A server, watched until it is ok.

@@ -252,13 +252,16 @@ TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing")
   auto admin = redis.connect();
   admin.queue(split(acl, ' '));
   REQUIRE(admin.receive(clock_now() + 30s).value().text == "OK");
+  REQUIRE(lab::eventually(
+      [&] { return !clustered || redis.reply_contains({"CLUSTER", "INFO"}, "state:ok"); }));
   redis.call({"CONFIG", "RESETSTAT"});
 
   Watch watch{{clustered ? "--cluster" : "--redis", redis.address(), "--user", "precog"},
               patient_deadline,
               {"PRECOG_PASSWORD=PASSWORD"}};
   watch.watcher.await(State::ok);
-  // The agent also uses every command that the ACL allows.
+  // The agent also uses every command that the ACL allows. It reads a key only if a write fails.
+  redis.call({"CLIENT", "PAUSE", "60000", "WRITE"});
   for (const auto rule : split(acl, ' ')) {
     INFO(rule);
     if (!rule.starts_with('+')) continue;
@@ -266,7 +269,7 @@ TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing")
   }
   REQUIRE(probes_pass(redis, 100));
   CHECK(redis.call({"ACL", "LOG"}).elements.empty());
-  CHECK_THAT(watch.agent.log(), !Contains("refuses"));
+  CHECK_THAT(watch.agent.log(), !Contains(redis.address() + " refuses"));
 }
 
 }  // namespace precog

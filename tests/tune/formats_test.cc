@@ -127,6 +127,24 @@ TEST_CASE("a trace gives back all that was written, now and by the first release
   }
 }
 
+TEST_CASE("a trace gives back every outcome of the probes of new clients and keys") {
+  std::vector<Event> written{{0, Instant{1s}, PrimaryOffset{5, 40ms}}};
+  for (int kind = 0; kind <= std::to_underlying(ConnectionStatus::Kind::last_slot); ++kind) {
+    const ConnectionStatus status{static_cast<ConnectionStatus::Kind>(kind), "why"};
+    written.push_back({0, Instant{2s}, NewClientStatus{status}});
+  }
+  for (int kind = 0; kind <= std::to_underlying(KeyProbeResult::Kind::denied); ++kind) {
+    const KeyProbeResult result{static_cast<KeyProbeResult::Kind>(kind), "why"};
+    written.push_back({0, Instant{3s}, result});
+  }
+  const lab::ScratchDirectory directory;
+  TraceWriter{directory.path() / "trace", {.deadline = 100ms}}.write(
+      {.starts = {{0, "a:1"}}, .events = written});
+  std::vector<Event> events;
+  read_events(directory.path() / "trace", events);
+  CHECK(events == written);
+}
+
 TEST_CASE("a trace that is cut or damaged at any byte gives only true samples") {
   const lab::ScratchDirectory directory;
   const std::string whole = read_small_file(FIXTURES "v1.trace");

@@ -103,6 +103,20 @@ double seconds_in(const Replayed& replayed) { return replayed.score.shard_days *
 
 }  // namespace
 
+// The first release recorded this from a real server, through DEBUG SLEEP 0.5 and then a spell of
+// min-replicas-to-write 1. Never regenerate it.
+TEST_CASE("a trace of the first release replays to its cuts") {
+  const Replayed replayed{FIXTURES "v1_faults.trace"};
+  Lines cuts;
+  std::ranges::copy_if(replayed.lines, std::back_inserter(cuts),
+                       [](const std::string& line) { return line.contains(" cut "); });
+  REQUIRE(cuts.size() == 2);
+  CHECK_THAT(cuts[0], Contains("cut reads,writes (stall)"));
+  CHECK_THAT(cuts[1], Contains("cut writes (too_few_replicas)"));
+  CHECK_THAT(replayed.lines.back(), Contains(" ok"));
+  CHECK(replayed.notes.empty());
+}
+
 TEST_CASE("replay gives the live verdicts, across a restart from saved state and a kill -9") {
   lab::RedisServer redis{{"--requirepass", "secret-password"}};
   const lab::ScratchDirectory directory;
@@ -192,7 +206,7 @@ TEST_CASE("a full disk stops the recording, is reported, and leaves the verdicts
   Watch watch{{"--redis", redis.address(), "--record", traces.path()}, patient_deadline};
   watch.watcher.await(State::ok);
   // Above the size of the agent's log, which this limits too.
-  const rlimit full{1300, 1300};
+  const rlimit full{1600, 1600};
   REQUIRE(prlimit(watch.agent.process().pid(), RLIMIT_FSIZE, &full, nullptr) == 0);
   REQUIRE(lab::eventually([&] { return Contains("has stopped").match(watch.agent.log()); }));
   redis.process().signal(SIGKILL);

@@ -59,9 +59,10 @@ std::string describe_server(const Facts& facts) {
 
 std::string agent_acl(const Facts& facts) {
   return std::format(
-      "ACL SETUSER precog reset on >PASSWORD +ping +info +setrange ~precog:probe:* +slowlog|get "
-      "+latency|latest +config|get{}",
-      facts.raw_info.find("cluster_enabled") == "1" ? " +cluster|nodes +cluster|slots" : "");
+      "ACL SETUSER precog reset on >PASSWORD +ping +info +get +setrange ~precog:probe:* "
+      "+slowlog|get +latency|latest +config|get{}",
+      facts.raw_info.find("cluster_enabled") == "1" ? " +cluster|info +cluster|nodes +cluster|slots"
+                                                    : "");
 }
 
 }  // namespace

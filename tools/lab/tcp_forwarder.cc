@@ -27,12 +27,12 @@ Descriptor connect_to(std::uint16_t port) {
 
 }  // namespace
 
-TcpForwarder::TcpForwarder(std::uint16_t server_port) {
+TcpForwarder::TcpForwarder(std::uint16_t server_port) : server_port_{server_port} {
   listen(port_.fd(), SOMAXCONN);
-  thread_ = std::jthread{[=, this](const std::stop_token& stop) { run(server_port, stop); }};
+  thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
 }
 
-void TcpForwarder::run(std::uint16_t server_port, const std::stop_token& stop) {
+void TcpForwarder::run(const std::stop_token& stop) {
   std::vector<Descriptor> ends;  // In pairs: each client, then its server.
   std::array<char, 65536> buffer{};
   while (!stop.stop_requested()) {
@@ -48,13 +48,14 @@ void TcpForwarder::run(std::uint16_t server_port, const std::stop_token& stop) {
       if (size <= 0) {
         ends[i] = Descriptor{};
         ends[i ^ 1] = Descriptor{};
+        if (i / 2 < 64) closed_ |= std::uint64_t{1} << i / 2;
       } else if (i / 2 >= 64 || (silenced_ >> i / 2 & 1) == 0) {
         send(ends[i ^ 1].get(), buffer.data(), size, MSG_NOSIGNAL);
       }
     }
     if (watched.back().revents == 0) continue;
     ends.push_back(without_delay(accept4(port_.fd(), nullptr, nullptr, SOCK_CLOEXEC)));
-    ends.push_back(connect_to(server_port));
+    ends.push_back(connect_to(server_port_));
     ++accepted_;
   }
 }
