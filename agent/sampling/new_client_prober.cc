@@ -15,7 +15,7 @@ using models::InfoField;
 
 // With the wait for an answer, this finds a fault within 4 s. A TLS handshake in each period costs
 // the server about 0.1% of a core.
-constexpr int ticks_between_attempts = 25;
+constexpr int ticks_between_attempts = 20;
 constexpr Duration attempt_period = ticks_between_attempts * models::tick_interval;
 // Longer than the 1 s after which TCP repeats a lost SYN.
 constexpr int ticks_to_wait_for_answer = 15;
@@ -74,7 +74,8 @@ void NewClientProber::tick(Instant now, const models::Info& info,
     is_trying_ = true;
     is_due_ = false;
     began_at_ = now;
-    ticks_waited_ = 0;
+    // The wait of a first failure counts towards that of its retry.
+    if (failures_ == 0 || failures_ >= failures_to_report) ticks_waited_ = 0;
   }
   if (is_trying_) connection_.maintain(now, true);
 }

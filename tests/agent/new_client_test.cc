@@ -236,7 +236,7 @@ TEST_CASE("the agent gives back a last slot, and opens nothing more while two ar
 
   check_comes_to(watch, three_free.address(), "warn (connections)");
   // This takes longer than the time between two routine connections.
-  REQUIRE(lab::eventually([&] { return calls_of(second, "ping") > 550; }, 60s));
+  REQUIRE(lab::eventually([&] { return calls_of(second, "ping") > 450; }, 60s));
   CHECK(info_of(second, "total_connections_received") == 1);
 }
 

@@ -261,6 +261,7 @@ TEST_CASE("under exactly the ACL that is printed, the agent is refused nothing")
               {"PRECOG_PASSWORD=PASSWORD"}};
   watch.watcher.await(State::ok);
   // The agent also uses every command that the ACL allows. It reads a key only if a write fails.
+  REQUIRE(lab::eventually([&] { return calls_of(redis, "setrange") > 0; }));
   redis.call({"CLIENT", "PAUSE", "60000", "WRITE"});
   for (const auto rule : split(acl, ' ')) {
     INFO(rule);
