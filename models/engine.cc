@@ -68,6 +68,7 @@ void Engine::handle(Instant now, const Tick& tick) {
   if (tick.answered && ++ticks_without_info_ == ticks_until_info_is_stale) forget_process();
   attribution_.advance(now);
   data_loss_.advance(now);
+  replication_.advance(now);
 }
 
 void Engine::handle(Instant now, const ProbePending& pending) {
@@ -121,6 +122,7 @@ void Engine::handle(Instant now, const Info& info) {
     attribution_.observe_report(
         now, {.name = "fork", .length = Duration{info[InfoField::last_fork_us].value_or(0)}});
   }
+  reported_.observe(now, info, earlier);
   replication_.observe(now, info, earlier);
   data_loss_.observe(now, info);
   // Memory grows during loading but stops by itself, so it must not be forecast as exhaustion.
@@ -151,7 +153,7 @@ void Engine::handle(Instant now, const LatencyReport& report) {
 }
 
 void Engine::handle(Instant now, const PrimaryOffset& primary) {
-  replication_.observe_primary(now, primary.offset);
+  replication_.observe_primary(now - primary.age, primary.offset);
 }
 
 // Resets everything that was derived from INFO. The history of stalls is kept.
@@ -171,15 +173,18 @@ void Engine::note_wait(Instant now, Duration wait) {
 void Engine::assess_reported_faults() {
   connection_assessment_ = reported_.assess_connection(readings_.info);
   write_assessment_ = reported_.assess_writes(readings_);
+  doubt_ = reported_.assess_doubt(readings_.info);
 }
 
 void Engine::update_verdict(Instant now) {
   schedule_.advance(now, probe_.has_value());
   // Usually every assessment is empty. Skip the merge then, because building a Verdict costs more
   // than all the rest of this update.
-  const bool all_empty =
-      std::ranges::none_of(assessments_, [](const Assessment* each) { return each->has_value(); });
+  const bool all_empty = !doubt_ && std::ranges::none_of(assessments_, [](const Assessment* each) {
+    return each->has_value();
+  });
   if (!std::exchange(were_all_empty_, all_empty) || !all_empty) verdict_ = merge(assessments_);
+  if (doubt_ && verdict_.state == State::ok) verdict_ = *doubt_;
 
   // The cause of an earlier stall would be mistaken for the cause of this cut.
   if (verdict_.state == State::cut) attribution_ = {};

@@ -60,6 +60,7 @@ class Engine final : public Model {
 
   Assessment connection_assessment_;
   Assessment write_assessment_;
+  Assessment doubt_;  // Stands in for `ok`, and for nothing else.
   StallModel stalls_;
   OverloadController overload_;
   StallSchedule schedule_;

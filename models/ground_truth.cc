@@ -14,11 +14,16 @@ void GroundTruth::observe(Instant now, const Sample& sample) {
   if (const auto* reply = std::get_if<ProbeReply>(&sample)) return handle(now, *reply);
 
   if (const auto* info = std::get_if<Info>(&sample)) {
+    reported_.observe(now, *info, readings_.info);
     readings_.info = *info;
   } else if (const auto* status = std::get_if<ConnectionStatus>(&sample)) {
     handle(*status);
   } else if (const auto* probe = std::get_if<WriteProbeResult>(&sample)) {
     reported_.observe(*probe);
+  } else if (const auto* keys = std::get_if<KeyProbeResult>(&sample)) {
+    reported_.observe(*keys);
+  } else if (const auto* new_client = std::get_if<NewClientStatus>(&sample)) {
+    reported_.observe(*new_client);
   } else if (const auto* settings = std::get_if<ServerConfig>(&sample)) {
     readings_.settings = *settings;
   } else {

@@ -141,10 +141,10 @@ TEST_CASE("a slow fsync is warned of, and a reset of the counters is not") {
 
 TEST_CASE("a replica is judged by its offset, not by its link") {
   ReplicaShard shard;
-  SECTION("an idle link is fit, and as stale as it is quiet") {
+  SECTION("an idle link is fit for a while, by no known bound") {
     shard.run(10s);
     CHECK(shard.replica().fit);
-    CHECK(shard.replica().staleness >= 10s);
+    CHECK_FALSE(shard.replica().staleness);
     CHECK(shard.changes().empty());
     shard.run(1min);
     CHECK_FALSE(shard.replica().fit);
