@@ -26,7 +26,7 @@ namespace {
 
 using namespace agent;
 
-// Each shard takes six descriptors and each subscriber one.
+// Each shard takes up to seven descriptors and each subscriber one.
 void raise_descriptor_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
