@@ -13,8 +13,10 @@ constexpr Duration longest_break = 1s;
 
 }  // namespace
 
-void CutTrials::follow(Scopes scopes, Instant now) {
-  if (std::exchange(followed_, scopes) == scopes) return;
+void CutTrials::follow(Scopes scopes, bool whole, Instant now) {
+  if (scopes == followed_ && whole == whole_) return;
+  followed_ = scopes;
+  whole_ = whole;
   for (const Scope scope : all_scopes) {
     ScopeState& state = of(scope);
     state.overruled = false;  // The agent has seen something new.

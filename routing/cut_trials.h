@@ -17,8 +17,9 @@ class CutTrials {
  public:
   explicit CutTrials(std::uint32_t seed) : random_{seed} {}
 
-  // `scopes` are those that are now wholly cut.
-  void follow(Scopes scopes, Instant now);
+  // `scopes` are those now cut for a present fault. A partial cut has no trials, but its time
+  // counts towards the first if it becomes whole.
+  void follow(Scopes scopes, bool whole, Instant now);
   // Forgets the evidence about a scope, and puts its next trial off for as long as is allowed.
   void restart(Scope scope, Instant now);
 
@@ -29,8 +30,8 @@ class CutTrials {
   // The cut stands again for a scope in which it was overruled.
   void reinstate(Scope scope);
 
-  // Whether the scope is cut, and that has not been overruled.
-  bool stands(Scope scope) const { return of(scope).cut && !of(scope).overruled; }
+  // Whether the scope is wholly cut, and that has not been overruled.
+  bool stands(Scope scope) const { return whole_ && of(scope).cut && !of(scope).overruled; }
   Instant next_trial(Scope scope) const { return of(scope).next_trial; }
   // Whether a recent trial has found the fault that the cut speaks of.
   bool is_confirmed(Scope scope, Instant now) const { return now < of(scope).confirmed_until; }
@@ -54,6 +55,7 @@ class CutTrials {
 
   Random random_;
   Scopes followed_;
+  bool whole_ = false;
   std::array<ScopeState, all_scopes.size()> scopes_;
 };
 

@@ -169,6 +169,7 @@ void ShardPolicy::record_for_cut(const Permit& permit, Attempt attempt, Instant 
   const Scope scope = permit.scope;
   if (permit.reason == Reason::cut) {
     if (!may_test(scope)) attempt = Attempt::withdrawn;
+    if (attempt == Attempt::unanswered) shed_limiter_.record(1, now);
     // If no trial ever found a fault, the server has nothing to recover from.
     if (trials_.record_trial(scope, attempt, now) && trials_.is_confirmed(scope, now))
       begin_ramp({scope}, now);
@@ -237,8 +238,9 @@ void ShardPolicy::replace_cut(const Cut& cut, Instant now) {
     if (!wholly_cut().empty() && now - cut_began_ > long_cut) begin_ramp(wholly_cut(), now);
     cut_began_ = now;
   }
-  trials_.follow(cut.whole ? cut.scopes : Scopes{}, now);
-  shed_limiter_.follow(!cut.scopes.empty() && !cut.whole && !cut.forecast, now);
+  const Scopes present = cut.forecast ? Scopes{} : cut.scopes;
+  trials_.follow(present, cut.whole, now);
+  shed_limiter_.follow(!present.empty(), now);
   for (const Scope scope : all_scopes) {
     // The wait gives the caller's Sentinels or Cluster the time to learn of a real failover.
     if (is_write(scope) && cut.deposed && !cut_.deposed) trials_.restart(scope, now);

@@ -11,8 +11,9 @@ namespace precog::routing {
 // and less, and goes back to the agent's full share when the calls that it sends get slower.
 class ShedLimiter {
  public:
-  // Call this with each verdict, and when a cut lapses.
-  void follow(bool is_partial_cut, Instant now);
+  // Call this with each verdict, and when a cut lapses. The time of a whole cut counts too, in case
+  // it becomes partial.
+  void follow(bool is_cut, Instant now);
   // A call that was sent took this share of its time: 1 if it timed out.
   void record(double time_used, Instant now);
 
@@ -22,7 +23,7 @@ class ShedLimiter {
  private:
   bool is_cut_ = false;
   Instant resumes_until_ = Instant::min();  // A cut that comes before this continues the last.
-  Instant needed_at_;                       // When shedding began, or last proved to be needed.
+  Instant needed_at_;                       // When the cut began, or last proved to be needed.
   Instant recorded_at_;
   std::optional<double> time_used_;  // Smoothed.
   double least_time_used_ = 0;       // Since `needed_at_`.

@@ -1,12 +1,14 @@
 #include "tests/simulation/call_driver.h"
 
+#include "routing/probe.h"
+
 namespace precog::simulation {
 
 using routing::Outcome;
 using routing::ReplyClass;
 using StepKind = routing::Step::Kind;
 
-Permit CheckedNode::admit(const Intent& intent, Instant due, routing::Hold& hold, Instant now) {
+Permit CheckedNode::admit(const Intent& intent, Instant due, Hold& hold, Instant now) {
   const Permit permit = policy.admit(intent, due, hold, now);
   checker_.decided(client_, {server, intent, due, permit, deposed()});
   return permit;
@@ -48,6 +50,7 @@ std::optional<routing::Step> CallDriver::next_step() {
     return machine_.on_outcome(routing::served, now);
   }
   auto* node = static_cast<CheckedNode*>(step_.node);
+  if (step_.kind == StepKind::probe) return probe(*node);
   if (step_.kind != StepKind::send) {
     const bool released = node != nullptr && !node->policy.holds(call_->parameters.intent.scope);
     return released || now >= step_.until ? std::optional{machine_.on_wake(now)} : std::nullopt;
@@ -59,6 +62,25 @@ std::optional<routing::Step> CallDriver::next_step() {
   return machine_.on_outcome(*outcome, now);
 }
 
+std::optional<routing::Step> CallDriver::probe(CheckedNode& node) {
+  Attempt attempt = Attempt::withdrawn;
+  if (call_->may_probe) {
+    const bool is_released = node.deposed() || node.policy.wholly_cut().empty();
+    const auto outcome = is_released && step_.to_primary ? Outcome{} : send();
+    if (!outcome) return std::nullopt;
+    attempt = Attempt::unanswered;
+    if (outcome->reply != ReplyClass::none) {
+      const std::string& error = request_->error;
+      attempt = routing::attempt_of_probe(
+          step_.intent.scope,
+          {.type = error.empty() ? Reply::Type::integer : Reply::Type::error, .text = error});
+    }
+  }
+  request_.reset();
+  node.report(step_.permit, attempt, env_.now);
+  return machine_.on_probe(attempt, env_.now);
+}
+
 std::optional<Outcome> CallDriver::send() {
   const auto& node = static_cast<const CheckedNode&>(*step_.node);
   const SimulatedServer& server = env_.servers[node.server];
@@ -68,9 +90,11 @@ std::optional<Outcome> CallDriver::send() {
     if (reaches && env_.now < server.down_until) {
       return Outcome{.reason = Reason::connection, .attempt = Attempt::not_run};
     }
-    request_ = std::make_shared<Request>(call_, node.server, step_.asking, step_.readonly);
+    request_ =
+        std::make_shared<Request>(call_, node.server, step_.asking, step_.readonly,
+                                  step_.kind == StepKind::probe, env_.now + server.queue_wait);
     servers_.send(request_);
-    checker_.sent_call(*call_, node.server);
+    if (!request_->is_probe) checker_.sent_call(*call_, node.server);
   }
   if (reaches && request_->state == Request::State::replied)
     return outcome_of_reply(request_->error, node.server);
@@ -92,7 +116,7 @@ Outcome CallDriver::outcome_of_reply(const std::string& error, std::size_t serve
                         ? routing::served
                         : routing::outcome_of_error(error, call_->is_script, step_.in_cluster);
   if (outcome.reply == ReplyClass::redirect) outcome.target = &topology_.routes[partner_of(server)];
-  if (step_.to_primary || outcome.reply == ReplyClass::served) {
+  if (!request_->is_probe && (step_.to_primary || outcome.reply == ReplyClass::served)) {
     result_.reply = {.type = error.empty() ? Reply::Type::string : Reply::Type::error};
   }
   return outcome;

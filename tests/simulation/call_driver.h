@@ -13,7 +13,7 @@ class CheckedNode final : public test::PolicyNode {
   CheckedNode(Checker& checker, const Machine& client, std::size_t index, std::uint32_t seed)
       : PolicyNode{GateOptions{}, seed}, server{index}, checker_{checker}, client_{client} {}
 
-  Permit admit(const Intent& intent, Instant due, routing::Hold& hold, Instant now) override;
+  Permit admit(const Intent& intent, Instant due, Hold& hold, Instant now) override;
   void report(const Permit& permit, Attempt attempt, Instant now);
 
   const std::size_t server;
@@ -44,6 +44,7 @@ class CallDriver {
  private:
   // Nothing while the present step must wait.
   std::optional<routing::Step> next_step();
+  std::optional<routing::Step> probe(CheckedNode& node);
   std::optional<routing::Outcome> send();
   routing::Outcome outcome_of_reply(const std::string& error, std::size_t server);
 

@@ -38,9 +38,9 @@ void Checker::decided_verdict(const Machine& sidecar, const Verdict& verdict) {
   view(sidecar, shard).held = verdict;
   lease(sidecar, shard, env_.now + verdict.lease);
   ++counts_[verdict.forecast ? "forecast cuts" : "detected cuts"];
-  if (verdict.forecast) return;
-  // It learns of the end of a fault by its next probe, once it runs.
   const SimulatedServer& server = env_.servers[shard];
+  if (verdict.forecast || server.may_look_unwell) return;
+  // It learns of the end of a fault by its next probe, once it runs.
   Instant known = std::max(server.stalled_until, server.down_until);
   if (view(sidecar, shard).cut_since) known = std::max(known, sidecar.paused_until);
   require(server.served_at <= known + 20ms, "a sidecar cuts no healthy shard", sidecar, shard);
@@ -154,7 +154,8 @@ void Checker::check_obedience(const Machine& client, const Admission& call) {
 void Checker::recorded(const Machine& client, std::size_t shard, const Permit& permit,
                        Attempt attempt, bool tripped) {
   bool& known = view(client, shard).tripped[breaker_of(permit.scope)];
-  const bool proved = permit.action == Permit::Action::trial && attempt == Attempt::answered;
+  const bool proved = permit.action == Permit::Action::trial &&
+                      (attempt == Attempt::answered || attempt == Attempt::refused);
   known = tripped || (known && !proved);
 }
 
@@ -167,12 +168,12 @@ void Checker::sent_call(CheckedCall& call, std::size_t server) {
 void Checker::ran(CheckedCall& call) {
   ++call.runs;
   if (!call.writes()) return;
-  if (call.status) ++counts_["writes that ran after their caller gave up"];
-  require(call.status.value_or(Result::Status::unknown) == Result::Status::unknown ||
-              call.parameters.intent.repeatable,
+  const auto status = call.result ? call.result->status : Result::Status::unknown;
+  if (call.result) ++counts_["writes that ran after their caller gave up"];
+  require(status == Result::Status::unknown || call.parameters.intent.repeatable,
           "only a write whose outcome is unknown runs late", *call.client, call.range);
-  require(call.status != Result::Status::not_sent, "a write that was not sent never runs",
-          *call.client, call.range);
+  require(status != Result::Status::not_sent, "a write that was not sent never runs", *call.client,
+          call.range);
   require(call.runs == 1 || call.parameters.intent.repeatable,
           "a write is repeated only if its caller allows it", *call.client, call.range);
 }
@@ -182,7 +183,7 @@ void Checker::finished(CheckedCall& call, const Result& result) {
   const auto promise = [&](bool kept, const char* what) {
     require(kept, what, *call.client, call.range);
   };
-  call.status = result.status;
+  call.result = result;
   ++counts_[std::format("calls that ended as {}, from {}", name(result.status),
                         name(result.source))];
   promise(env_.now <= std::max(call.parameters.budget.ends, call.client->paused_until) + step,

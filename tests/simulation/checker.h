@@ -25,7 +25,8 @@ struct CheckedCall {
   std::size_t range = 0;
   routing::CallParameters parameters;
   bool is_script = false;
-  std::optional<Result::Status> status;
+  bool may_probe = true;  // Otherwise it is its own trial, as with a gate alone.
+  std::optional<Result> result;
   std::optional<std::size_t> last_sent_to;
   int runs = 0;
 

@@ -18,9 +18,8 @@ Client::Client(Environment& env, Checker& checker, RedisServers& servers, const 
 void Client::advance() {
   if (!env_.runs(machine_)) return;
   if (!process_) start();
-  subscription_->advance();
+  if (subscription_) subscription_->advance();
   if (env_.rng.one_in(50)) refresh_topology();
-  if (env_.rng.one_in(5)) begin_call();
   process_->calls.remove_if([](CallDriver& call) { return call.advance(); });
 }
 
@@ -39,8 +38,10 @@ Verdict Client::verdict(std::size_t shard) const {
 
 void Client::start() {
   checker_.started(machine_);
-  subscription_.emplace(env_, checker_, machine_, agents_, names_,
-                        [this](const Verdict& verdict) { follow(verdict); });
+  if (!agents_.empty()) {
+    subscription_.emplace(env_, checker_, machine_, agents_, names_,
+                          [this](const Verdict& verdict) { follow(verdict); });
+  }
   process_.emplace(routing::ForecastCutLimiter{GateOptions{}.forecast_share, shards()});
   auto& [nodes, routes, primaries] = process_->topology;
   while (nodes.size() < shards())
@@ -67,19 +68,14 @@ void Client::refresh_topology() {
     node.policy.set_deposed(!std::ranges::contains(primaries, node.server));
 }
 
-void Client::begin_call() {
-  Rng& rng = env_.rng;
-  const auto call = std::make_shared<CheckedCall>(
-      CheckedCall{.client = &machine_,
-                  .range = rng.below(shards()),
-                  .parameters = {.intent = {.scope = all_scopes[rng.below(3)],
-                                            .sheddable = rng.one_in(8),
-                                            .repeatable = rng.one_in(4)},
-                                 .budget = {env_.now, env_.now + deadline},
-                                 .allow_stale = rng.one_in(3),
-                                 .has_external_fallback = rng.one_in(2)},
-                  .is_script = rng.one_in(10)});
-  process_->calls.emplace_back(env_, checker_, servers_, process_->topology, call);
+std::shared_ptr<CheckedCall> Client::begin_call(const CheckedCall& like) {
+  const auto call = std::make_shared<CheckedCall>(like);
+  call->client = &machine_;
+  call->parameters.budget = {env_.now, env_.now + deadline};
+  CallDriver& driver =
+      process_->calls.emplace_back(env_, checker_, servers_, process_->topology, call);
+  if (driver.advance()) process_->calls.pop_back();
+  return call;
 }
 
 }  // namespace precog::simulation

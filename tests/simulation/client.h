@@ -8,15 +8,17 @@
 
 namespace precog::simulation {
 
-// An application that makes calls of every kind. Its subscriber, forecast cap, policies and call
+// An application. Its subscriber, forecast cap, policies and call
 // state machines are the product's.
 class Client {
  public:
-  // It uses the first `shards` shards.
+  // It uses the first `shards` shards, and may have no agents.
   Client(Environment& env, Checker& checker, RedisServers& servers, const Machine& machine,
          std::vector<const Machine*> agents, std::size_t shards);
 
   void advance();
+  // The call starts now, with the usual deadline. The client must be running.
+  std::shared_ptr<CheckedCall> begin_call(const CheckedCall& like);
   void kill();
   // Chooses an agent again, as it would after 5 to 15 minutes.
   void choose_again();
@@ -38,7 +40,6 @@ class Client {
   void start();
   void follow(const Verdict& verdict);
   void refresh_topology();
-  void begin_call();
 
   Environment& env_;
   Checker& checker_;
@@ -46,7 +47,7 @@ class Client {
   const Machine& machine_;
   const std::vector<const Machine*> agents_;
   std::vector<std::string> names_;
-  // These two exist from the client's start until it is killed.
+  // These exist from the client's start until it is killed.
   std::optional<SimulatedSubscription> subscription_;
   std::optional<Process> process_;
 };

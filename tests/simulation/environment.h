@@ -9,7 +9,7 @@
 #include "models/sample.h"
 
 // The simulated machines, network and servers that the product's decisions run in. Only
-// the World injects faults.
+// a World or a Comparison injects faults.
 namespace precog::simulation {
 
 inline constexpr Duration step = 1ms;
@@ -18,7 +18,8 @@ inline constexpr std::size_t host_count = 3;
 inline constexpr std::size_t shard_count = 2 * host_count;
 inline constexpr std::size_t relay_count = 3;
 inline constexpr std::size_t client_count = 3;
-inline constexpr std::size_t machine_count = host_count + relay_count + client_count;
+inline constexpr std::size_t agent_count = host_count + relay_count;
+inline constexpr std::size_t machine_count = agent_count + client_count;
 
 class Stream;
 
@@ -56,6 +57,17 @@ struct Path {
   Duration lag{};  // The most that a message is delayed while it is slow.
 };
 
+// How a server that is running turns calls away.
+enum class Refusal : std::uint8_t {
+  none,
+  busy,
+  write_pause,
+  save_failed,
+  out_of_memory,
+  too_few_replicas,
+  full,  // maxclients
+};
+
 // A Redis server.
 struct SimulatedServer {
   std::size_t host = 0;
@@ -68,6 +80,14 @@ struct SimulatedServer {
   Instant fill_from;     // Its memory fills between these two, and is then freed.
   Instant full_at;
   Instant served_at;  // The last step at which it answered.
+
+  Refusal refusal = Refusal::none;
+  Instant refuses_until;
+  Instant seems_to_refuse_until;  // To its sidecar.
+  Duration queue_wait{};          // For a command that is sent now.
+  Duration probe_lag{};           // On its sidecar's own path to it.
+  Instant probe_lag_until;
+  bool may_look_unwell = false;  // So that a cut of it need not be right.
 };
 
 // The keys that belong to the server with the same index. For a time they may move to its partner
@@ -81,7 +101,12 @@ struct KeyRange {
 inline std::size_t partner_of(std::size_t server) { return server ^ 1U; }
 
 struct Environment {
-  explicit Environment(std::uint64_t seed) : rng{seed} {}
+  static constexpr Instant start{24h};
+
+  explicit Environment(std::uint64_t seed);
+
+  // One step of the clock and of the network.
+  void advance();
 
   bool is_dead(const Machine& machine) const { return now < machine.dead_until; }
   bool runs(const Machine& machine) const {
@@ -103,13 +128,14 @@ struct Environment {
                                                                            : range;
   }
 
-  Instant now{24h};
+  Instant now = start;
   Rng rng;
   std::array<Machine, machine_count> machines;  // The hosts, then the relays, then the clients.
   std::array<std::array<Path, machine_count>, machine_count> paths;
   std::array<SimulatedServer, shard_count> servers;
   std::array<KeyRange, shard_count> ranges;
   bool is_cluster = false;
+  bool loses_connections = true;  // Now and then, between a command and its reply.
   std::array<std::vector<Stream*>, machine_count> streams;  // By the agent that was dialled.
 };
 

@@ -7,6 +7,8 @@ constexpr Duration loading_time = 30ms;
 // What a script may return after it has written.
 constexpr std::array script_errors{"TRYAGAIN later", "READONLY mode", "LOADING cargo",
                                    "CLUSTERDOWN soon", "ERR no"};
+// By Refusal. A paused write gets no reply, and a full server hangs up.
+constexpr std::array refusal_errors{"", "BUSY", "", "MISCONF", "OOM", "NOREPLICAS", ""};
 
 }  // namespace
 
@@ -14,23 +16,42 @@ void RedisServers::advance() {
   pending_.remove_if([this](const auto& request) { return serve(*request); });
 }
 
+bool RedisServers::serves_in_time(std::size_t server, Scope scope) const {
+  return env_.servers[server].served_at == env_.now && env_.servers[server].queue_wait < deadline &&
+         obstacle(server, scope) == Refusal::none;
+}
+
+Refusal RedisServers::obstacle(std::size_t server, Scope scope) const {
+  if (env_.now >= env_.servers[server].refuses_until) return Refusal::none;
+  const Refusal refusal = env_.servers[server].refusal;
+  Scopes stopped{Scope::writes};
+  if (refusal == Refusal::busy) stopped = {Scope::reads, Scope::writes};
+  if (refusal == Refusal::out_of_memory) stopped = {Scope::growth};
+  if (refusal == Refusal::full) stopped = {Scope::connects};
+  return stopped.covers(scope) ? refusal : Refusal::none;
+}
+
 bool RedisServers::serve(Request& request) {
   const SimulatedServer& server = env_.servers[request.server];
   CheckedCall& call = *request.call;
-  if (env_.now < server.down_until) {
+  const Refusal refusal = obstacle(request.server, call.parameters.intent.scope);
+  if (env_.now < server.down_until || refusal == Refusal::full) {
     request.state = Request::State::connection_lost;
     return true;
   }
   if (server.served_at != env_.now || !env_.connects(*call.client, env_.machines[server.host]))
     return false;
+  if (env_.now < request.runs_from || refusal == Refusal::write_pause) return false;
 
-  request.error = refusal_of(request);
-  if (request.error.empty()) {
+  request.error = refusal_errors[std::to_underlying(refusal)];
+  if (request.error.empty()) request.error = refusal_of(request);
+  if (request.error.empty() && !request.is_probe) {
     checker_.ran(call);
     if (call.is_script && env_.rng.one_in(4))
       request.error = script_errors[env_.rng.below(script_errors.size())];
   }
-  request.state = env_.rng.one_in(200) ? Request::State::connection_lost : Request::State::replied;
+  const bool is_lost = env_.loses_connections && env_.rng.one_in(200);
+  request.state = is_lost ? Request::State::connection_lost : Request::State::replied;
   return true;
 }
 

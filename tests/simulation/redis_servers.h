@@ -13,6 +13,8 @@ struct Request {
   std::size_t server = 0;
   bool asking = false;
   bool readonly = false;
+  bool is_probe = false;  // It stands in for the call, and changes nothing.
+  Instant runs_from;      // Its turn in the queue.
 
   enum class State : std::uint8_t { pending, replied, connection_lost };
   State state = State::pending;
@@ -27,10 +29,14 @@ class RedisServers {
 
   void send(std::shared_ptr<Request> request) { pending_.push_back(std::move(request)); }
   void advance();
+  // Whether a call of this scope, sent now, would be served within the deadline.
+  bool serves_in_time(std::size_t server, Scope scope) const;
 
  private:
   // Returns whether the server is done with it.
   bool serve(Request& request);
+  // What keeps the server from running calls of this scope.
+  Refusal obstacle(std::size_t server, Scope scope) const;
   // The error with which the server refuses to run it, if there is one.
   std::string refusal_of(const Request& request);
 

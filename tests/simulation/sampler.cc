@@ -26,28 +26,51 @@ void Sampler::advance() {
   } else if (probe_) {
     check_probe();
   } else if (probe_trigger_.due(now)) {
-    probe_ = Probe{now, agent::ProbeTimer{now + step}};
+    probe_ = Probe{now, agent::ProbeTimer{now + step}, server_.queue_wait};
   }
   if (!tick_trigger_.due(now)) return;
   observe(models::Tick{.answered = std::exchange(answered_, false)});
-  if (server_.served_at == now) observe(info());
+  if (server_.served_at != now || probe_lag() > deadline || refusal() == Refusal::busy) return;
+  observe(info());
+  probe_writes();
+}
+
+Refusal Sampler::refusal() const {
+  return env_.now < server_.seems_to_refuse_until ? server_.refusal : Refusal::none;
+}
+
+Duration Sampler::probe_lag() const {
+  return env_.now < server_.probe_lag_until ? server_.probe_lag : 0us;
+}
+
+void Sampler::probe_writes() {
+  using enum models::WriteProbeResult;
+  // By Refusal.
+  constexpr std::array results{accepted,      accepted,         paused,  save_failed,
+                               out_of_memory, too_few_replicas, accepted};
+  const models::WriteProbeResult result = results[std::to_underlying(refusal())];
+  if (std::exchange(writes_, result) != result) observe(result);
 }
 
 void Sampler::check_probe() {
-  if (server_.served_at > probe_->sent_at) {
+  if (server_.served_at > probe_->sent_at + probe_->queue_wait + probe_lag()) {
     const Probe probe = *std::exchange(probe_, std::nullopt);
     answered_ = true;
-    report(StatusKind::serving);
+    report(refusal() == Refusal::busy ? StatusKind::busy : StatusKind::serving);
     if (std::exchange(last_was_late_, probe.late) || probe.late)
       observe(models::ProbeReply{probe.late ? probe.timer.delay(env_.now) : 0us});
   } else if (const auto age = probe_->timer.check(env_.now)) {
     probe_->late = true;
     models::ProbePending pending{.age = *age, .second_connection_silent = *age >= 6ms};
-    if (sees_process_) {
+    // Only a server on another machine has a path that can be slow.
+    if (sees_process_ && probe_lag() == 0us) {
       const auto state =
           env_.now < server_.stalled_until ? server_.stall_state : models::ThreadState::runnable;
       const bool spins = state == models::ThreadState::runnable;
-      pending.thread = {.state = state, .cpu_time = spins ? *age : 0us, .io_calls = 0};
+      const bool serves_others = probe_->queue_wait > 0us && server_.served_at == env_.now;
+      pending.thread = {.state = state,
+                        .cpu_time = spins ? *age : 0us,
+                        .io_calls = serves_others ? *age / step : 0};
     }
     observe(pending);
   }
@@ -62,6 +85,7 @@ models::Info Sampler::info() const {
   info[InfoField::eviction] = static_cast<int>(models::Eviction::none);
   info[InfoField::max_memory] = limit;
   info[InfoField::used_memory] = usual;
+  if (refusal() == Refusal::full) info[InfoField::clients] = info[InfoField::max_clients] = 100;
   if (env_.now < server_.full_at) {
     *info[InfoField::used_memory] +=
         (limit - usual) * (env_.now - server_.fill_from) / (server_.full_at - server_.fill_from);

@@ -23,10 +23,14 @@ class Sampler {
   struct Probe {
     Instant sent_at;
     agent::ProbeTimer timer;
+    Duration queue_wait{};
     bool late = false;
   };
 
   void check_probe();
+  Refusal refusal() const;
+  Duration probe_lag() const;
+  void probe_writes();
   models::Info info() const;
   void report(models::ConnectionStatus::Kind status);
   void observe(const models::Sample& sample);
@@ -43,6 +47,7 @@ class Sampler {
   PeriodicTrigger tick_trigger_{models::tick_interval};
   std::optional<Probe> probe_;
   models::ConnectionStatus::Kind status_ = models::ConnectionStatus::Kind::none;
+  models::WriteProbeResult writes_ = models::WriteProbeResult::unavailable;
   bool answered_ = false;
   bool last_was_late_ = false;
 };

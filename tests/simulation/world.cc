@@ -7,7 +7,6 @@ namespace {
 
 using models::ThreadState;
 
-constexpr std::size_t agent_count = host_count + relay_count;
 constexpr Duration fault_period = 6s;
 // A stream is given up after 3 s of silence, and dialled again within a second.
 constexpr Duration recovery = 4s;
@@ -19,15 +18,8 @@ constexpr Duration dead_host_bound = 100ms;
 
 World::World(std::uint64_t seed, EventCounts& counts) : env_{seed}, counts_{counts} {
   auto& machines = env_.machines;
-  for (std::size_t index = 0; index < machine_count; ++index) {
-    const char* kind = index < host_count ? "host" : index < agent_count ? "relay" : "client";
-    machines[index] = {.index = index, .name = std::format("{}-{}", kind, index)};
-    if (index < agent_count) agents_.emplace_back(env_, checker_, machines[index]);
-  }
-  for (std::size_t index = 0; index < shard_count; ++index) {
-    env_.servers[index] = {.host = index / 2,
-                           .name = std::format("10.0.0.{}:{}", index / 2, 7000 + index)};
-  }
+  for (std::size_t index = 0; index < agent_count; ++index)
+    agents_.emplace_back(env_, checker_, machines[index]);
   Agent& first = agents_[host_count];
   Agent& second = agents_[host_count + 1];
   Agent& top = agents_[host_count + 2];
@@ -89,18 +81,25 @@ std::string World::fault_log() const {
 }
 
 void World::advance() {
-  const Instant now = env_.now += step;
-  for (SimulatedServer& server : env_.servers) {
-    if (now >= std::max({server.stalled_until, server.down_until, server.frozen_until,
-                         server.hiccup_until}))
-      server.served_at = now;
-  }
-  for (const auto& streams : env_.streams) {
-    for (Stream* stream : streams) stream->deliver();
-  }
+  env_.advance();
   servers_.advance();
   for (Agent& agent : agents_) agent.advance();
-  for (Client& client : clients_) client.advance();
+  for (Client& client : clients_) {
+    client.advance();
+    if (env_.runs(client.machine()) && env_.rng.one_in(5)) client.begin_call(any_call(client));
+  }
+}
+
+CheckedCall World::any_call(const Client& client) {
+  Rng& rng = env_.rng;
+  return {.range = rng.below(client.shards()),
+          .parameters = {.intent = {.scope = all_scopes[rng.below(3)],
+                                    .sheddable = rng.one_in(8),
+                                    .repeatable = rng.one_in(4)},
+                         .allow_stale = rng.one_in(3),
+                         .has_external_fallback = rng.one_in(2)},
+          .is_script = rng.one_in(10),
+          .may_probe = !rng.one_in(4)};
 }
 
 void World::advance(Duration length) {

@@ -39,6 +39,7 @@ class World {
   void kill(Machine& machine, Instant until, bool noticed);
   Instant log_fault(const std::string& fault, Duration length);
   Duration any_length();
+  CheckedCall any_call(const Client& client);
   Machine& any_machine() { return env_.machines[env_.rng.below(machine_count)]; }
   Machine& any_host() { return env_.machines[env_.rng.below(host_count)]; }
   Machine& either_relay() { return env_.machines[host_count + env_.rng.below(2)]; }
