@@ -10,25 +10,26 @@ constexpr Duration longest_trial_wait = 1400ms;
 constexpr Duration confirmation_lasts = 2s;
 // Without this, a wrong cut that lifts for a moment every second would never be tested.
 constexpr Duration longest_break = 1s;
+// On a busy server a cut may come and go faster than a call is answered. After a break this short
+// it is still overruled. After a longer one it may be a new stall, so it is tested again.
+constexpr Duration negligible_break = 250ms;
 
 }  // namespace
 
 void CutTrials::follow(Scopes scopes, bool whole, Instant now) {
-  if (scopes == followed_ && whole == whole_) return;
-  followed_ = scopes;
   whole_ = whole;
   for (const Scope scope : all_scopes) {
     ScopeState& state = of(scope);
-    state.overruled = false;  // The agent has seen something new.
-    if (state.cut == scopes.covers(scope)) continue;
-    if (state.cut) {
-      state = {.next_trial = state.next_trial, .resumes_until = now + longest_break};
-      continue;
+    if (std::exchange(state.cut, scopes.covers(scope)) == state.cut) continue;
+    if (!state.cut) {
+      state.lifted_at = now;
+    } else if (now >= state.lifted_at + longest_break) {
+      state = {.cut = true, .next_trial = next_trial_after(now)};
+    } else if (now >= state.lifted_at + negligible_break || is_confirmed(scope, now)) {
+      state.overruled = false;
     }
-    state.cut = true;
-    if (now >= state.resumes_until)
-      state.next_trial = now + random_.between(shortest_trial_wait, longest_trial_wait);
   }
+  if (stands(Scope::writes)) of(Scope::growth).overruled = false;
 }
 
 void CutTrials::restart(Scope scope, Instant now) {
@@ -40,7 +41,7 @@ bool CutTrials::take(Scope scope, Instant now) {
   if (now < state.next_trial) return false;
   // The last trial has had a second, and is still unanswered.
   if (std::exchange(state.under_way, true)) state.confirmed_until = now + confirmation_lasts;
-  state.next_trial = now + random_.between(shortest_trial_wait, longest_trial_wait);
+  state.next_trial = next_trial_after(now);
   return true;
 }
 
@@ -58,12 +59,16 @@ bool CutTrials::record_trial(Scope scope, Attempt attempt, Instant now) {
   state.overruled = true;
   // A server that takes writes which add memory takes the others too.
   if (scope == Scope::growth && of(Scope::writes).cut) of(Scope::writes).overruled = true;
-  return true;
+  return whole_ && state.cut;
 }
 
 void CutTrials::reinstate(Scope scope) {
   if (std::exchange(of(scope).overruled, false) && scope == Scope::writes)
     of(Scope::growth).overruled = false;
+}
+
+Instant CutTrials::next_trial_after(Instant now) {
+  return now + random_.between(shortest_trial_wait, longest_trial_wait);
 }
 
 }  // namespace precog::routing

@@ -47,14 +47,14 @@ class CutTrials {
     bool under_way = false;
     Instant next_trial;
     Instant confirmed_until;
-    Instant resumes_until = Instant::min();  // A cut that comes before this continues the last.
+    Instant lifted_at = Instant::min();
   };
 
+  Instant next_trial_after(Instant now);
   ScopeState& of(Scope scope) { return scopes_[std::to_underlying(scope)]; }
   const ScopeState& of(Scope scope) const { return scopes_[std::to_underlying(scope)]; }
 
   Random random_;
-  Scopes followed_;
   bool whole_ = false;
   std::array<ScopeState, all_scopes.size()> scopes_;
 };

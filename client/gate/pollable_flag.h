@@ -13,8 +13,6 @@ namespace precog {
 // A flag that a thread can wait for with poll(), beside a socket. Thread-safe.
 class PollableFlag {
  public:
-  explicit PollableFlag(bool is_set) : is_set_{is_set} {}
-
   void set(bool is_set) {
     const std::lock_guard lock{mutex_};
     if (std::exchange(is_set_, is_set) == is_set || !event_) return;
@@ -40,7 +38,7 @@ class PollableFlag {
   std::atomic<bool> has_event_{false};  // Once this is set, reading `event_` needs no lock.
   std::mutex mutex_;                    // Guards the rest.
   Descriptor event_;
-  bool is_set_;
+  bool is_set_ = false;
 };
 
 }  // namespace precog

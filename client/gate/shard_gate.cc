@@ -40,7 +40,7 @@ void ShardGate::Impl::publish_cut() {
   const bool cut_changed = std::exchange(published_cut_, scopes) != scopes;
   if (std::exchange(published_deposed_, deposed) == deposed && !cut_changed) return;
   reads_are_cut_.set(scopes.has(Scope::reads));
-  releases_calls_.set(scopes.empty() || deposed);
+  is_deposed_.set(deposed);
   hold_ended_.notify_all();
   if (cut_changed && options_.on_cut)
     notifications_.emplace_back([this, scopes] { options_.on_cut(name_, scopes); });

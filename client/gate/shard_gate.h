@@ -33,8 +33,8 @@ class ShardGate::Impl {
 
   // Blocks a held call until `until`, or until calls of its scope are no longer held.
   void wait_while_held(Scope scope, Instant until);
-  // Polls as readable while no call is held for any scope, or is -1 for lack of descriptors.
-  int release_descriptor() { return releases_calls_.descriptor(); }
+  // Polls as readable while the server is deposed, or is -1 for lack of descriptors.
+  int deposed_descriptor() { return is_deposed_.descriptor(); }
 
  private:
   friend class ShardGate;
@@ -47,8 +47,8 @@ class ShardGate::Impl {
   ShardGate& gate_;
   const std::string name_;
   const GateOptions& options_;
-  PollableFlag reads_are_cut_{false};
-  PollableFlag releases_calls_{true};
+  PollableFlag reads_are_cut_;
+  PollableFlag is_deposed_;
   std::atomic<bool> data_lost_{false};
 
   std::mutex mutex_;  // Guards the rest.

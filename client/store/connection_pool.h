@@ -2,6 +2,7 @@
 
 #include <precog/gate_types.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <list>
@@ -63,6 +64,10 @@ class ConnectionPool {
   // A connection could not be opened. Returns whether there are others to make do with for a while.
   bool stop_growing();
 
+  // A lease's holder calls the first after connecting, so a restart always changes the count.
+  void note_connected() { ++connections_made_; }
+  std::int64_t connections_made() const { return connections_made_; }
+
  private:
   void acquire(Lease& lease);
   void release(Lease& lease);
@@ -75,6 +80,7 @@ class ConnectionPool {
 
   const ConnectionSettings settings_;
   const int size_;
+  std::atomic<std::int64_t> connections_made_{0};
 
   std::mutex mutex_;  // Guards the rest.
   routing::ConcurrencyLimiter limiter_;

@@ -24,7 +24,7 @@ int interrupt_of(const routing::Step& step) {
   const Server& server = server_of(step.node);
   if (step.yields_to_cut()) return server.gate().cut_descriptor();
   const bool is_probe = step.kind == routing::Step::Kind::probe;
-  return is_probe && step.to_primary ? server.release_descriptor() : -1;
+  return is_probe && step.to_primary ? server.deposed_descriptor() : -1;
 }
 
 }  // namespace
@@ -163,6 +163,7 @@ void RoundTrip::open_connection() {
   is_new_connection_ = true;
   auto connection =
       std::make_unique<PooledConnection>(server_.pool().settings(), attempt_.ends, interrupt_);
+  server_.pool().note_connected();
   connection->role.opened_at = attempt_.began;
   if (to_connect_.action == Permit::Action::trial) {
     // The kernel accepts connections for a server that is full, or that never takes them up.

@@ -21,7 +21,7 @@ bool Server::deposed() const {
   return gate_->impl_->update([](const routing::ShardPolicy& policy) { return policy.deposed(); });
 }
 
-int Server::release_descriptor() const { return gate_->impl_->release_descriptor(); }
+int Server::deposed_descriptor() const { return gate_->impl_->deposed_descriptor(); }
 
 void Server::wait_while_held(Scope scope, Instant until) const {
   gate_->impl_->wait_while_held(scope, until);

@@ -26,8 +26,8 @@ class Server final : public routing::Node {
   // Once another server has taken its place, calls neither wait for this one nor try it again.
   void set_deposed(bool deposed);
   void wait_while_held(Scope scope, Instant until) const;
-  // Polls as readable once nothing is held for this server, so that a probe need not go on waiting.
-  int release_descriptor() const;
+  // Polls as readable while it is deposed, so that a probe need not go on waiting.
+  int deposed_descriptor() const;
 
   Permit admit(const Intent& intent, Instant deadline, Hold& hold, Instant now) override;
   std::optional<Duration> retry_after(const Intent& intent, Attempt last, int failures,

@@ -1,5 +1,6 @@
 precog_tests(client
   SOURCES agent_test.cc discovery_test.cc mirror_test.cc store_test.cc resilience_test.cc
+          wrong_cut_test.cc
   LIBRARIES precog_postgres precog_lab)
 
 add_executable(mirror_writer mirror_writer.cc)

@@ -27,13 +27,11 @@ StoreOptions sentinel_options(lab::SentinelSet& set) {
   return options;
 }
 
-// Renews a cut of `server` for as long as this lives, as an agent would.
+// A drain, since the server is well and a trial would overrule any other cut.
 std::jthread keep_cut(Store& store, const lab::RedisServer& server) {
-  const Verdict verdict = about(server.address(), as(Role::primary, cut()));
-  store.gate().apply(verdict);
-  return std::jthread{[&store, verdict](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(20ms)) store.gate().apply(verdict);
-  }};
+  Verdict verdict = about(server.address(), as(Role::primary, cut()));
+  verdict.cause = "drain";
+  return keep_applying(store.gate(), verdict);
 }
 
 void check_no_read_suffered(const lab::FailoverStats& figures) {
@@ -71,7 +69,7 @@ TEST_CASE("a gate keeps the shards that stay, and lets go of the rest") {
   const std::weak_ptr dropped = gate.set_shards({"a:1", "b:1"}).at(1);
   const auto gates = gate.set_shards({"c:1", "redis://A:1"});
   CHECK(dropped.expired());
-  CHECK(gates[0]->check({.has_fallback = true}, Deadline::max()));
+  CHECK(gates[0]->admit({.has_fallback = true}, Deadline::max()));
   CHECK(gates[1].get() == &gate.shard("a:1"));
   CHECK(gate.verdict("a:1").value().state == State::cut);
   CHECK_THROWS_AS(gate.shard("b:1"), std::invalid_argument);

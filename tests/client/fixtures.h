@@ -36,6 +36,14 @@ class Freeze {
   lab::Process& process_;
 };
 
+// Renews a verdict for as long as the result lives, as an agent would.
+inline std::jthread keep_applying(Gate& gate, const Verdict& verdict) {
+  gate.apply(verdict);
+  return std::jthread{[&gate, verdict](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(20ms)) gate.apply(verdict);
+  }};
+}
+
 template <typename Work>
 auto in_background(Work work) {
   return std::async(std::launch::async, std::move(work));

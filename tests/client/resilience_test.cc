@@ -8,6 +8,7 @@
 #include "tests/support/certificate_authority.h"
 #include "tools/lab/agent_process.h"
 #include "tools/lab/reserved_port.h"
+#include "tools/lab/scratch_directory.h"
 
 using namespace precog;
 using namespace precog::test;
@@ -205,6 +206,65 @@ TEST_CASE("a store takes up new TLS files without a restart") {
     std::filesystem::rename(renewed.*file, options.tls.*file);
   }
   CHECK(eventually([&] { return store.get("k").reply.text == value; }));
+}
+
+TEST_CASE("a full TLS port charges no breaker while the store has a connection to it") {
+  const CertificateAuthority authority;
+  const TlsFiles files = authority.issue("redis");
+  const lab::ReservedPort port;
+  const lab::RedisServer redis{{"--tls-port", std::to_string(port.number()), "--tls-cert-file",
+                                files.certificate, "--tls-key-file", files.key,
+                                "--tls-ca-cert-file", files.ca}};
+  auto options = options_for({{"rediss://" + port.address()}});
+  options.tls = authority.issue("client");
+  options.gate.breaker = {.min_failures = 1, .failure_rate = 0};
+  std::atomic<int> trips{0};
+  options.gate.on_breaker = [&](const BreakerEvent&) { ++trips; };
+  Store store{options};
+  REQUIRE(store.call({"CONFIG", "SET", "maxclients", "1"}).answered());
+  CHECK(eventually([&] {
+    check_that_all_are_served(store);
+    return !store.call({"INFO", "stats"}).reply.text.contains("rejected_connections:0");
+  }));
+  CHECK(trips == 0);
+}
+
+TEST_CASE("a store follows a fixed address that moves off a demoted primary") {
+  // A symbolic link stands for a DNS name: it moves new connections, and leaves the open ones.
+  const lab::ScratchDirectory directory;
+  const auto path = [&](const char* name) { return (directory.path() / name).string(); };
+  const lab::RedisServer old_primary{{"--unixsocket", path("old")}};
+  const lab::RedisServer new_primary{{"--unixsocket", path("new")}};
+  const lab::ReservedPort nobody;
+  const auto point_at = [&](const char* name) {
+    std::filesystem::create_symlink(path(name), path("next"));
+    std::filesystem::rename(path("next"), path("primary"));
+  };
+  old_primary.call({"SET", "k", "old"});
+  new_primary.call({"SET", "k", "new"});
+  old_primary.call({"ACL", "SETUSER", "default", "-info", "-role"});
+  point_at("old");
+  Store store{options_for({{"unix:" + path("primary")}})};
+  check_that_all_are_served(store);
+  old_primary.call({"REPLICAOF", "127.0.0.1", std::to_string(nobody.number())});
+
+  SECTION("a caller that only reads") {
+    CHECK(eventually([&] { return store.get("k").source == Source::replica; }));
+    CHECK(store.get("k").stale);
+    point_at("new");
+    CHECK(eventually([&] { return store.get("k").reply.text == "new"; }));
+  }
+  SECTION("a caller that writes") {
+    const std::vector<std::vector<std::string_view>> mixed{{"GET", "k"}, {"SET", "a", "1"}};
+    const auto results = store.pipeline(mixed);
+    CHECK(results[0].stale);
+    CHECK(results[1].reply.error_code() == "READONLY");
+    point_at("new");
+    CHECK(eventually([&] { return store.set("a", "1").answered(); }));
+  }
+  const Result result = store.get("k");
+  CHECK(result.source == Source::primary);
+  CHECK_FALSE(result.stale);
 }
 
 TEST_CASE("a reply that never ends is given up at the deadline, with its connection") {

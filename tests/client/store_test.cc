@@ -314,11 +314,12 @@ TEST_CASE("a replica answers only reads that allow it, and only while it is fit"
   CHECK(read({.allow_stale = true}).source == Source::replica);  // By its own INFO.
   CHECK(read({.allow_stale = true, .max_staleness = 1h}).source == Source::primary);
   vouch({.fit = true, .staleness = 100ms});
-  const Result result = read({.allow_stale = true, .max_staleness = 100ms});
+  std::this_thread::sleep_for(5ms);
+  const Result result = read({.allow_stale = true, .max_staleness = 1h});
   CHECK(result.reply.text == "v");
   CHECK(result.stale);
-  CHECK(result.staleness == 100ms);
-  CHECK(read({.allow_stale = true, .max_staleness = 99ms}).source == Source::primary);
+  CHECK(result.staleness >= 105ms);
+  CHECK(read({.allow_stale = true, .max_staleness = 104ms}).source == Source::primary);
   vouch({.fit = false});
   CHECK(read({.allow_stale = true}).source == Source::primary);
 }
@@ -337,6 +338,10 @@ TEST_CASE("a miss on a shard that lost its data is no evidence") {
   Store store{options_for({{redis.address()}})};
   store.gate().apply(about(redis.address(), {.state = State::warn, .data_lost = true}));
   CHECK(store.get("k").stale);
+  const std::vector<std::vector<std::string_view>> mixed{{"SET", "a", "1"}, {"GET", "k"}};
+  const auto results = store.pipeline(mixed);
+  CHECK_FALSE(results[0].stale);
+  CHECK(results[1].stale);
   const auto fallback = [](Deadline) { return Reply{.type = Reply::Type::string, .text = "v"}; };
   CHECK(store.get("k", {.fallback = fallback}).reply.text == "v");
 }

@@ -267,6 +267,27 @@ TEST_CASE("any caller overrules any wrong cut within two seconds, even one that 
   }));
 }
 
+TEST_CASE_METHOD(PolicyFixture, "a cut that flaps faster than calls are answered stays overruled") {
+  const std::array verdicts{cut(), cut({Scope::reads}, 0.95), cut(), ok()};
+  const auto follow = [&](Duration time) { policy.follow(verdicts.at(time / 20ms % 4), at(time)); };
+  Duration time{};
+  for (; time < 1600ms; time += 20ms) follow(time);
+  follow(time);
+  const Permit trial = ask(read_with_fallback, time);
+  REQUIRE(trial.action == Action::trial);
+  for (; time < 1680ms; time += 20ms) follow(time);
+  policy.record(trial, Attempt::answered, at(time));
+  for (time += 80ms; time < 3s; time += 20ms) {
+    follow(time);
+    REQUIRE(share_sent(read_with_fallback, time) == 1);
+  }
+
+  // A stall that comes after a real pause is obeyed.
+  policy.follow(ok(), at(3s));
+  policy.follow(cut(), at(3500ms));
+  CHECK(policy.holds(Scope::reads));
+}
+
 TEST_CASE_METHOD(PolicyFixture, "shedding goes on only while the calls that are sent bear it out") {
   Duration time{};
   // Returns the share that is shed at the end of two seconds of such calls.

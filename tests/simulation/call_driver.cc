@@ -65,8 +65,7 @@ std::optional<routing::Step> CallDriver::next_step() {
 std::optional<routing::Step> CallDriver::probe(CheckedNode& node) {
   Attempt attempt = Attempt::withdrawn;
   if (call_->may_probe) {
-    const bool is_released = node.deposed() || node.policy.wholly_cut().empty();
-    const auto outcome = is_released && step_.to_primary ? Outcome{} : send();
+    const auto outcome = node.deposed() && step_.to_primary ? Outcome{} : send();
     if (!outcome) return std::nullopt;
     attempt = Attempt::unanswered;
     if (outcome->reply != ReplyClass::none) {
