@@ -1,5 +1,7 @@
 #include "routing/cut_trials.h"
 
+#include <algorithm>
+
 namespace precog::routing {
 namespace {
 
@@ -11,7 +13,8 @@ constexpr Duration confirmation_lasts = 2s;
 // Without this, a wrong cut that lifts for a moment every second would never be tested.
 constexpr Duration longest_break = 1s;
 // On a busy server a cut may come and go faster than a call is answered. After a break this short
-// it is still overruled. After a longer one it may be a new stall, so it is tested again.
+// it is still overruled, if that has happened twice. Once proves little, since a trial that waits
+// out a real stall is answered too.
 constexpr Duration negligible_break = 250ms;
 
 }  // namespace
@@ -25,10 +28,11 @@ void CutTrials::follow(Scopes scopes, bool whole, Instant now) {
       state.lifted_at = now;
     } else if (now >= state.lifted_at + longest_break) {
       state = {.cut = true, .next_trial = next_trial_after(now)};
-    } else if (now >= state.lifted_at + negligible_break || is_confirmed(scope, now)) {
+    } else if (now >= state.lifted_at + negligible_break || state.answered_in_a_row < 2) {
       state.overruled = false;
     }
   }
+  // A cut of writes covers growth, so the two must agree.
   if (stands(Scope::writes)) of(Scope::growth).overruled = false;
 }
 
@@ -50,6 +54,7 @@ bool CutTrials::record_trial(Scope scope, Attempt attempt, Instant now) {
   if (!std::exchange(state.under_way, false)) return false;  // It tested an earlier cut.
   if (attempt != Attempt::answered && attempt != Attempt::withdrawn) {
     state.confirmed_until = now + confirmation_lasts;
+    state.answered_in_a_row = 0;
     return false;
   }
   // A withdrawn trial passes to the next call. After an answered one, a stray failure or a new cut
@@ -57,12 +62,17 @@ bool CutTrials::record_trial(Scope scope, Attempt attempt, Instant now) {
   state.next_trial = now;
   if (attempt == Attempt::withdrawn) return false;
   state.overruled = true;
+  state.answered_in_a_row = std::min(state.answered_in_a_row + 1, 2);
   // A server that takes writes which add memory takes the others too.
-  if (scope == Scope::growth && of(Scope::writes).cut) of(Scope::writes).overruled = true;
+  if (ScopeState& writes = of(Scope::writes); scope == Scope::growth) {
+    writes.overruled = true;
+    writes.answered_in_a_row = state.answered_in_a_row;
+  }
   return whole_ && state.cut;
 }
 
 void CutTrials::reinstate(Scope scope) {
+  of(scope).answered_in_a_row = 0;
   if (std::exchange(of(scope).overruled, false) && scope == Scope::writes)
     of(Scope::growth).overruled = false;
 }

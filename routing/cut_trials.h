@@ -45,6 +45,7 @@ class CutTrials {
     bool cut = false;
     bool overruled = false;
     bool under_way = false;
+    int answered_in_a_row = 0;
     Instant next_trial;
     Instant confirmed_until;
     Instant lifted_at = Instant::min();

@@ -272,12 +272,15 @@ TEST_CASE_METHOD(PolicyFixture, "a cut that flaps faster than calls are answered
   const auto follow = [&](Duration time) { policy.follow(verdicts.at(time / 20ms % 4), at(time)); };
   Duration time{};
   for (; time < 1600ms; time += 20ms) follow(time);
-  follow(time);
-  const Permit trial = ask(read_with_fallback, time);
-  REQUIRE(trial.action == Action::trial);
-  for (; time < 1680ms; time += 20ms) follow(time);
-  policy.record(trial, Attempt::answered, at(time));
-  for (time += 80ms; time < 3s; time += 20ms) {
+  // One answer could be the end of a real stall, so the next cut is tested again.
+  for (int trials = 0; trials < 2; ++trials) {
+    follow(time);
+    const Permit trial = ask(read_with_fallback, time);
+    REQUIRE(trial.action == Action::trial);
+    for (const Duration answered = time + 80ms; time < answered; time += 20ms) follow(time);
+    policy.record(trial, Attempt::answered, at(time));
+  }
+  for (; time < 3s; time += 20ms) {
     follow(time);
     REQUIRE(share_sent(read_with_fallback, time) == 1);
   }
