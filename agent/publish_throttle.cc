@@ -59,6 +59,8 @@ bool PublishThrottle::worth_sending(Duration since_last, const Verdict& verdict)
     return true;
   }
   if (verdict.state != State::cut) {
+    // A client adds the verdict's age to a replica's staleness, and lets its fitness lapse.
+    if (verdict.replica && verdict.replica->fit) return since_last >= renew_after;
     return since_last >= refresh_after && verdict.evidence != last_.evidence;
   }
   const bool fraction_changed = std::abs(verdict.fraction - last_.fraction) >= notable_fraction;

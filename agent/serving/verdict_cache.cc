@@ -99,6 +99,12 @@ v1::Update PendingUpdates::take(Instant now) {
     // Waiting here must not lengthen a lease.
     const auto waited = std::chrono::floor<milliseconds>(now - entry->posted_at);
     verdict.set_lease_ms(std::max(milliseconds{verdict.lease_ms()} - waited, 0ms).count());
+    // Nor may it make a replica seem fresher than it is.
+    if (verdict.replica().has_staleness_ms()) {
+      const std::uint64_t staleness = verdict.replica().staleness_ms();
+      verdict.mutable_replica()->set_staleness_ms(std::max(staleness, staleness + waited.count()));
+    }
+    if (verdict.replica().fit() && waited >= max_lease) verdict.mutable_replica()->set_fit(false);
   }
   return update;
 }

@@ -6,6 +6,7 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
+#include "agent/publish_throttle.h"
 #include "agent/serving/verdict_cache.h"
 #include "net/channel.h"
 #include "tests/agent/run_precog.h"
@@ -85,6 +86,22 @@ TEST_CASE("a slow subscriber is given the latest verdict, with what is left of i
   CHECK(update.verdicts(0).sequence() == 1000);
   CHECK(update.verdicts(0).lease_ms() == 700);
   CHECK(pending.empty());
+}
+
+TEST_CASE("a fit replica's verdict is renewed, and ages while it waits to be sent") {
+  const Verdict fit{.state = State::ok, .replica = Replica{true, 500ms}};
+  agent::PublishThrottle throttle{{.shard = "a:1"}};
+  agent::VerdictCache cache;
+  const Instant start{};
+  cache.post(*throttle.consider(start, fit), start);
+  CHECK(throttle.consider(start + 100ms, fit) == nullptr);
+  CHECK(throttle.consider(start + 200ms, fit) != nullptr);
+  const auto sent_after = [&](Duration wait) {
+    return agent::PendingUpdates{{}, cache}.take(start + wait).verdicts(0).replica();
+  };
+  CHECK(sent_after(300ms).staleness_ms() == 800);
+  CHECK(sent_after(300ms).fit());
+  CHECK_FALSE(sent_after(max_lease).fit());
 }
 
 TEST_CASE("a subscriber is told of a name as it appears, passes between shards and goes") {
