@@ -77,12 +77,12 @@ Result Store::del(std::string_view key, const CallOptions& options) {
 }
 
 Result Store::call(std::span<const std::string_view> command, const CallOptions& options) {
-  return impl_->redis.call(command, options);
+  return impl_->cache.call(command, options);
 }
 
 std::vector<Result> Store::pipeline(std::span<const std::vector<std::string_view>> commands,
                                     const CallOptions& options) {
-  return impl_->redis.pipeline(commands, options);
+  return impl_->cache.pipeline(commands, options);
 }
 
 std::string Store::shard_of(std::string_view key) const { return impl_->redis.shard_of(key); }

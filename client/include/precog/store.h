@@ -20,10 +20,12 @@ class Store {
   // Waits for no server. Throws std::invalid_argument for a bad address or option, and
   // std::system_error if the process has no thread or descriptor left for following a topology.
   explicit Store(StoreOptions options);
+  // Waits up to 2 s for a cache's queued deletes.
   ~Store();
 
   // The value is in Result::reply.text.
   Result get(std::string_view key, const CallOptions& options = {});
+  // In a cache, a write that Redis does not take deletes the key as soon as Redis can.
   Result set(std::string_view key, std::string_view value, const CallOptions& options = {});
   Result del(std::string_view key, const CallOptions& options = {});
 
