@@ -1,5 +1,7 @@
 precog_component(mirror
+  check_state.cc
   mirror.cc
+  pending_keys.cc
   repairer.cc
   restart_checker.cc
   versioned_copy.cc)

@@ -1,43 +1,47 @@
 #include "client/mirror/mirror.h"
 
-#include "client/mirror/restart_checker.h"
+#include <algorithm>
+#include <utility>
+
 #include "client/store/read_through.h"
 #include "common/require.h"
 #include "common/stoppable_sleep.h"
 
 namespace precog::client {
+namespace {
+
+constexpr Duration first_check_patience = 250ms;
+
+// For a step of a call that must leave time for the next.
+routing::TimeBudget half_of_time_left(Instant deadline) {
+  const Instant now = clock_now();
+  return {now, now + (deadline - now) / 2};
+}
+
+}  // namespace
 
 Mirror::Mirror(const MirrorOptions& options, RedisStore& redis)
     : options_{options},
       redis_{redis},
       copy_{options, redis.registry().snapshot()->router},
-      stale_{copy_.shard_count()},
-      thread_{[this](const std::stop_token& stop) { keep_in_step(stop); }} {
+      pending_{options},
+      first_check_due_{clock_now() + first_check_patience} {
   redis.set_write_check(std::bind_front(&Mirror::refuse_direct_write, this));
+  while (checkers_.size() < copy_.shard_count())
+    checkers_.emplace_back(options, copy_, checkers_.size());
+  thread_ = std::jthread{std::bind_front(&Mirror::keep_in_step, this)};
 }
 
 Result Mirror::get(std::string_view key, const CallOptions& options) {
+  using Answer = PendingKeys::Answer;
   const routing::CallParameters call = redis_.begin_call(Scope::reads, options);
-  const Instant deadline = call.budget.ends;
-  bool may_be_stale = stale_.may_be_stale(key, copy_.shard_of(key));
-  if (may_be_stale) {
-    Result loaded = with_reason(load(key, deadline, false), Reason::resyncing);
-    may_be_stale = !loaded.stale;  // Redis cannot be behind on a key that has no record.
-    if (may_be_stale && (loaded.answered() || !options.allow_stale || options.max_staleness))
-      return loaded;
-  }
-  Result result = redis_.run(key, get_command(key), call,
-                             [this, &key](Instant by) { return load(key, by, false); });
-  if (is_redis_miss(result)) {
-    Result loaded = with_reason(load(key, deadline, result.reason == Reason::none), result.reason);
-    loaded.stale &= result.stale;
-    return loaded;
-  }
-  if (may_be_stale && result.source != Result::Source::second_store) {
-    result.stale = true;
-    result.staleness.reset();
-  }
-  return result;
+  const Answer pending = pending_.look_up(key, call.budget.at(0.4));
+  if (pending != Answer::pending) return read_copy(key, call, pending == Answer::unknown);
+
+  Result loaded = with_reason(load(key, call.budget.ends, false), Reason::resyncing);
+  if (loaded.stale) return read_copy(key, call, false);  // No write of the key has committed.
+  if (loaded.answered() || !options.allow_stale || options.max_staleness) return loaded;
+  return read_copy(key, call, true);
 }
 
 Result Mirror::write(std::string_view key, std::optional<std::string_view> value,
@@ -49,7 +53,7 @@ Result Mirror::write(std::string_view key, std::optional<std::string_view> value
   } catch (const SecondStore::NotRun& error) {
     return {.reason = Reason::second_store, .detail = error.what()};
   } catch (const std::exception& error) {
-    stale_.note_missed_write(key, clock_now());
+    pending_.add(key);
     return {
         .status = Result::Status::unknown, .reason = Reason::second_store, .detail = error.what()};
   }
@@ -65,10 +69,51 @@ Result Mirror::write(std::string_view key, std::optional<std::string_view> value
     result.detail = copy_.clear_pending(key, record.version, deadline);
     return result;
   }
-  stale_.note_missed_write(key, clock_now());
+  hide_old_copy(key, left.began, deadline);
   result.source = Result::Source::second_store;
   result.reason = copied.reason == Reason::none ? Reason::unavailable : copied.reason;
   result.detail = copied.reply.is_error() ? copied.reply.text : copied.detail;
+  return result;
+}
+
+// Reads Redis, and the second store if Redis fails, lacks the key or may have lost writes.
+Result Mirror::read_copy(std::string_view key, const routing::CallParameters& call,
+                         bool may_be_behind) {
+  using Source = Result::Source;
+  const Instant deadline = call.budget.ends;
+  RestartChecker& checker = checkers_[copy_.shard_of(key)];
+  const RestartChecker::Token token = checker.token();
+  Result result = redis_.run(key, get_command(key), call,
+                             [this, &key](Instant by) { return load(key, by, false); });
+  if (result.source == Source::second_store || !result.answered()) return result;
+
+  const bool from_replica = result.source == Source::replica;
+  bool is_checked = from_replica ? !checker.is_known_unchecked() : checker.vouches_for(token);
+  if (!is_checked && !from_replica && !is_redis_miss(result)) {
+    first_checked_.wait_until(std::min(first_check_due_, half_of_time_left(deadline).ends));
+    if (auto again = checker.read_if_checked(key, half_of_time_left(deadline))) {
+      result = *std::move(again);
+      is_checked = true;
+    }
+  }
+  if (is_redis_miss(result)) {
+    Result loaded = with_reason(load(key, deadline, result.reason == Reason::none), result.reason);
+    loaded.stale &= result.stale;
+    return loaded;
+  }
+
+  // A replica's staleness is measured against its primary, so it is no bound if that is behind.
+  const bool needs_bound = from_replica && call.max_staleness;
+  if (!is_checked || (may_be_behind && needs_bound)) {
+    const Instant by = needs_bound ? deadline : half_of_time_left(deadline).ends;
+    Result loaded = with_reason(load(key, by, false), Reason::resyncing);
+    if (loaded.answered() ? !loaded.stale : needs_bound) return loaded;
+    may_be_behind = !loaded.answered();  // Redis cannot be behind on a key that has no record.
+  }
+  if (may_be_behind) {
+    result.stale = true;
+    result.staleness.reset();
+  }
   return result;
 }
 
@@ -86,6 +131,17 @@ Result Mirror::load(std::string_view key, Instant deadline, bool fill) {
   return result;
 }
 
+// Returns once no process can take Redis's copy for fresh. That may be after the deadline: the
+// write has committed, so to give up would only hide that from its caller.
+void Mirror::hide_old_copy(std::string_view key, Instant committed_at, Instant deadline) {
+  pending_.add(key);
+  const Instant known_at = committed_at + PendingKeys::writer_delay;
+  // A server that is short of memory still takes a delete.
+  const routing::TimeBudget budget{clock_now(), std::min(known_at, deadline)};
+  if (budget.began < budget.ends && copy_.remove(key, budget).answered()) return;
+  std::this_thread::sleep_until(known_at);
+}
+
 void Mirror::refuse_direct_write(Command command, const CommandTraits& traits) const {
   for (std::size_t word = 1; word < command.size(); ++word) {
     const bool is_key = word >= traits.first_key && word < traits.end_key &&
@@ -100,19 +156,26 @@ void Mirror::keep_in_step(const std::stop_token& stop) {
     try {
       if (!stop.stop_requested()) task();
     } catch (const std::exception&) {
-      return;  // The second store is away. Pending and stale keys stay so until the next round.
+      return;  // The second store is away. The work waits for the next round.
     }
   };
-  Repairer repairer{options_, copy_, stale_, stop};
-  std::vector<RestartChecker> checkers;
-  while (checkers.size() < copy_.shard_count())
-    checkers.emplace_back(checkers.size(), copy_, stale_, repairer);
+  Repairer repairer{options_, copy_, stop};
   const Duration interval = options_.resync_interval;
   Random random{std::random_device{}()};
+  bool is_first = true;
   do {
+    std::optional<std::int64_t> checkpoint;  // One serves all shards.
+    for (RestartChecker& checker : checkers_) {
+      attempt([&] {
+        // A long check pauses now and then, so that pending writes are not kept waiting.
+        if (!checker.check(repairer, 4 * interval)) return;
+        if (!checkpoint)
+          checkpoint = options_.store->checkpoint(background_budget().ends).value_or(0);
+        checker.save_checkpoint(*checkpoint);
+      });
+    }
+    if (std::exchange(is_first, false)) first_check_.set_value();
     attempt([&] { repairer.repair_pending(); });
-    // A long scan pauses now and then, so that pending writes on other shards are not kept waiting.
-    for (RestartChecker& checker : checkers) attempt([&] { checker.check(4 * interval); });
   } while (sleep_unless_stopped(stop, random.between(interval / 2, interval)));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "client/store/batch_runner.h"
 
@@ -40,7 +41,15 @@ if not known then return note end
 if ARGV[3] then redis.call('SET', KEYS[1], ARGV[3]) end
 return 1)";
 
+constexpr int most_claims = 3;
+
 bool is_claim(const Result& result) { return result.reply.type == Reply::Type::string; }
+
+std::string version_key_of(std::string_view key) {
+  return std::format("{}v1:{}", mirror_key_prefix, key);
+}
+
+std::string version_text(std::int64_t version) { return std::format("{:020}", version); }
 
 }  // namespace
 
@@ -52,19 +61,21 @@ bool VersionedCopy::covers(std::string_view key) const {
 Result VersionedCopy::write(std::string_view key, const SecondStore::Record& record,
                             const routing::TimeBudget& budget) const {
   if (record.version == 0) return {.status = Result::Status::ok};
-  Result first = run_script(key, record, "", budget);
-  if (!is_claim(first)) return first;
-
-  SecondStore::Record latest;
-  try {
-    latest = options_.store->get(key, budget.ends);
-  } catch (const std::exception& error) {
-    return {.reason = Reason::second_store, .detail = error.what()};
+  Result result = run_script(key, record, "", budget);
+  // A claim can be lost to another writer, or to the check after a restart.
+  for (int claims = 0; is_claim(result); ++claims) {
+    if (claims == most_claims)
+      return {.reason = Reason::unavailable, .detail = "Redis evicts the key's version at once"};
+    SecondStore::Record latest;
+    try {
+      latest = options_.store->get(key, budget.ends);
+    } catch (const std::exception& error) {
+      return {.reason = Reason::second_store, .detail = error.what()};
+    }
+    if (latest.version == 0) return {.status = Result::Status::ok};
+    result = run_script(key, latest, result.reply.text, budget);
   }
-  if (latest.version == 0) return {.status = Result::Status::ok};
-  Result second = run_script(key, latest, first.reply.text, budget);
-  if (!is_claim(second)) return second;
-  return {.reason = Reason::unavailable, .detail = "Redis evicts the key's version at once"};
+  return result;
 }
 
 std::string VersionedCopy::clear_pending(std::string_view key, std::int64_t version,
@@ -75,10 +86,61 @@ std::string VersionedCopy::clear_pending(std::string_view key, std::int64_t vers
   return error.what();
 }
 
+Result VersionedCopy::forget_version(std::string_view key,
+                                     const routing::TimeBudget& budget) const {
+  const std::string version_key = version_key_of(key);
+  const std::array<std::string_view, 2> del{"DEL", version_key};
+  return try_once(primary(shard_of(key)), del, Scope::writes, budget);
+}
+
+Result VersionedCopy::remove(std::string_view key, const routing::TimeBudget& budget) const {
+  const std::string version_key = version_key_of(key);
+  const std::array<std::string_view, 3> del{"DEL", key, version_key};
+  return try_once(primary(shard_of(key)), del, Scope::writes, budget);
+}
+
+Result VersionedCopy::read(std::string_view key, const routing::TimeBudget& budget) const {
+  const std::array<std::string_view, 2> get{"GET", key};
+  return try_once(primary(shard_of(key)), get, Scope::reads, budget);
+}
+
+std::vector<Result> VersionedCopy::read_all(std::size_t shard,
+                                            std::span<const std::vector<std::string_view>> commands,
+                                            const routing::TimeBudget& budget) const {
+  const std::vector<Command> batch{std::from_range, commands};
+  std::vector<Result> results(batch.size());
+  BatchRunner{{.route = &primary(shard).direct_route(),
+               .commands = batch,
+               .results = results,
+               .call = {{.scope = Scope::reads, .has_fallback = true}, budget}}}
+      .finish();
+  return results;
+}
+
+std::vector<SecondStore::Change> VersionedCopy::not_applied(
+    std::size_t shard, std::vector<SecondStore::Change> changes,
+    const routing::TimeBudget& budget) const {
+  if (changes.empty()) return changes;
+  const std::vector<std::string> version_keys{
+      std::from_range, changes | std::views::transform([](const auto& change) {
+                         return version_key_of(change.key);
+                       })};
+  std::vector<std::vector<std::string_view>> gets;
+  gets.reserve(version_keys.size());
+  for (const std::string& version_key : version_keys) gets.push_back({"GET", version_key});
+  const std::vector<Result> versions = read_all(shard, gets, budget);
+
+  std::vector<SecondStore::Change> left;
+  for (const auto& [change, version] : std::views::zip(changes, versions)) {
+    if (version.reply.text != version_text(change.version)) left.push_back(std::move(change));
+  }
+  return left;
+}
+
 Result VersionedCopy::run_script(std::string_view key, const SecondStore::Record& record,
                                  std::string_view claim, const routing::TimeBudget& budget) const {
-  const std::string version_key = std::format("{}v1:{}", mirror_key_prefix, key);
-  const std::string version = std::format("{:020}", record.version);
+  const std::string version_key = version_key_of(key);
+  const std::string version = version_text(record.version);
   const std::array<std::string_view, 8> words{
       "EVAL",      apply_script, "2",   key,
       version_key, version,      claim, record.value ? std::string_view{*record.value} : ""};

@@ -31,6 +31,20 @@ class VersionedCopy {
   // Tells the second store that Redis has this version. Returns why that failed, if it did. The key
   // then stays pending and is written again, which does no harm.
   std::string clear_pending(std::string_view key, std::int64_t version, Instant deadline) const;
+  // Both are always safe: a miss is read from the second store, and so is a key with no version
+  // before it is written. After remove(), no record that was read earlier can come back.
+  Result forget_version(std::string_view key, const routing::TimeBudget& budget) const;
+  Result remove(std::string_view key, const routing::TimeBudget& budget) const;
+
+  Result read(std::string_view key, const routing::TimeBudget& budget) const;
+  // Sends reads together on one connection, and never holds or retries them.
+  std::vector<Result> read_all(std::size_t shard,
+                               std::span<const std::vector<std::string_view>> commands,
+                               const routing::TimeBudget& budget) const;
+  // Leaves out the changes whose versions the shard shows that it has applied.
+  std::vector<SecondStore::Change> not_applied(std::size_t shard,
+                                               std::vector<SecondStore::Change> changes,
+                                               const routing::TimeBudget& budget) const;
 
  private:
   Result run_script(std::string_view key, const SecondStore::Record& record, std::string_view claim,

@@ -1,14 +1,13 @@
 #include <precog/postgres_store.h>
 
-#include <condition_variable>
+#include <atomic>
 #include <format>
-#include <mutex>
+#include <thread>
 
+#include "client/postgres/session_pool.h"
 #include "common/clock.h"
-#include "common/random.h"
 #include "common/require.h"
 #include "common/text.h"
-#include "net/postgres/postgres_session.h"
 
 namespace precog {
 
@@ -27,20 +26,31 @@ constexpr std::string_view create_sql = R"(DO $$ BEGIN
     written_at timestamptz NOT NULL DEFAULT now());
   CREATE INDEX IF NOT EXISTS "{0}_pending" ON "{0}" (key) WHERE pending;
   CREATE INDEX IF NOT EXISTS "{0}_deleted" ON "{0}" (written_at) WHERE value IS NULL;
+  CREATE INDEX IF NOT EXISTS "{0}_changes" ON "{0}" (version);
 END $$)";
+
+// A table may lack the index of versions, or have one whose build was interrupted. The lock lets
+// one process build it, and lasts as long as its session.
+constexpr std::string_view claim_index_sql = R"(
+SELECT '' WHERE CASE
+  WHEN EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass('"{0}_changes"') AND indisvalid)
+  THEN false ELSE pg_try_advisory_lock(hashtext('{0}_changes')) END)";
+constexpr std::string_view drop_index_sql = R"(DROP INDEX CONCURRENTLY IF EXISTS "{0}_changes")";
+constexpr std::string_view add_index_sql =
+    R"(CREATE INDEX CONCURRENTLY "{0}_changes" ON "{0}" (version))";
 
 constexpr std::string_view get_sql =
     R"(SELECT value, version::text, format::text FROM "{0}" WHERE key = $1::bytea)";
 
 // The version is drawn under a lock on the key, so that versions rise in the order of commits even
-// when no row exists to lock. A put that waited past its deadline does nothing, lest it replace a
-// write that its caller made after giving up.
+// when no row exists to lock. A put that gets the lock after $3, in microseconds on the server's
+// clock, does nothing, lest it replace a write that its caller made after giving up.
 constexpr std::string_view put_sql = R"(
 WITH turn AS MATERIALIZED (
   SELECT pg_advisory_xact_lock(hashtext('{0}'), hashtext(encode($1::bytea, 'hex'))))
 INSERT INTO "{0}" AS held (key, value, version, pending, format)
 SELECT $1::bytea, $2::bytea, nextval('"{0}_version"'), true, 1 FROM turn
-WHERE clock_timestamp() < now() + $3::text::interval
+WHERE extract(epoch FROM clock_timestamp()) * 1e6 < $3::text::bigint
 ON CONFLICT (key) DO UPDATE
 SET value = excluded.value, version = excluded.version, pending = true, written_at = now()
 WHERE held.format = 1
@@ -63,6 +73,28 @@ constexpr std::string_view pending_sql = R"(
 SELECT key FROM "{0}" WHERE pending AND format = 1 AND key >= $1::bytea
 ORDER BY key LIMIT $2::text::integer)";
 
+constexpr std::string_view last_version_sql =
+    R"(SELECT coalesce(pg_sequence_last_value('"{0}_version"'), 0)::text)";
+
+// The transactions that hold a key's lock, and so may have drawn a version that nobody can see yet.
+// $1 limits them to an earlier answer.
+constexpr std::string_view open_puts_sql = R"(
+SELECT string_agg(virtualtransaction, ' ') FROM pg_locks
+WHERE locktype = 'advisory' AND granted AND classid = hashtext('{0}')::oid AND objsubid = 2
+  AND ($1::text IS NULL OR virtualtransaction = ANY (string_to_array($1::text, ' '))))";
+
+// The subtraction keeps the planner from walking the index of all versions to find the least.
+constexpr std::string_view settled_sql =
+    R"(SELECT least($1::text::bigint, min(version - 1))::text FROM "{0}" WHERE pending)";
+
+constexpr std::string_view changes_sql = R"(
+SELECT key, version::text FROM "{0}" AS held
+WHERE version > $1::text::bigint AND version < $2::text::bigint
+ORDER BY held.version DESC LIMIT $3::text::integer)";
+
+// How long a put is first allowed to take to reach its key, even if its deadline is later.
+constexpr Duration first_put_window = 1s;
+
 PostgresOptions checked(PostgresOptions options) {
   options.address = trimmed(options.address);
   check_postgres_address(options.address);
@@ -82,57 +114,79 @@ std::int64_t version_in(const std::optional<std::string>& field) {
 
 class PostgresStore::Impl {
  public:
-  explicit Impl(const PostgresOptions& options)
-      : options_{checked(options)}, sessions_(options_.connections) {}
+  using Rows = PostgresSession::Rows;
+  using Fields = std::initializer_list<PostgresSession::Field>;
 
-  PostgresSession::Rows query(std::string_view sql,
-                              std::initializer_list<PostgresSession::Field> fields,
-                              Deadline deadline) try {
-    Loan loan{*this, deadline};
-    auto& session = loan.session;
-    if (!session || !session->reusable()) {
-      session.reset();
-      session = std::make_unique<PostgresSession>(options_.address, to_instant(deadline));
-    }
-    try {
-      return session->query(for_table(sql), fields, to_instant(deadline));
-    } catch (const PostgresSession::MissingTable&) {
-      session->query(for_table(create_sql), {}, to_instant(deadline));
-      return session->query(for_table(sql), fields, to_instant(deadline));
-    }
+  explicit Impl(const PostgresOptions& options)
+      : options_{checked(options)}, pool_{options_.address, options_.connections} {}
+
+  Rows query(std::string_view sql, Fields fields, Deadline deadline) {
+    return with_session(deadline, [&](Loan& loan) { return run(loan, sql, fields, deadline); });
+  }
+
+  // No rows if it came later than `window` or the deadline, or its record has another format.
+  Rows put(std::string_view key, std::optional<std::string_view> value, Duration window,
+           Deadline deadline) {
+    return with_session(deadline, [&](Loan& loan) {
+      const Duration offset = loan.clock_offset(to_instant(deadline));
+      const Instant expires_at = std::min(to_instant(deadline), clock_now() + window);
+      const auto on_server = std::to_string((expires_at.time_since_epoch() + offset) / 1us);
+      try {
+        Rows rows = run(loan, put_sql, {key, value, on_server}, deadline);
+        if (rows.empty()) loan.forget_clock_offset();
+        return rows;
+      } catch (const PostgresSession::NotRun&) {
+        throw;
+      } catch (const std::runtime_error&) {
+        // The connection broke, but the put may still be on its way. The caller's next write must
+        // not be able to overtake it.
+        std::this_thread::sleep_until(expires_at);
+        throw;
+      }
+    });
+  }
+
+  // Tried once, and without blocking writes. If it fails, changes() reads the whole table.
+  void add_missing_index(Deadline deadline) {
+    if (index_tried_) return;
+    with_session(deadline, [&](Loan& loan) {
+      const bool claimed = !run(loan, claim_index_sql, {}, deadline).empty();
+      index_tried_ = true;
+      if (!claimed) return;
+      // The server finishes a build that outlasts the deadline.
+      loan.close_on_return();
+      run(loan, drop_index_sql, {}, deadline);
+      run(loan, add_index_sql, {}, deadline);
+    });
+  }
+
+  std::atomic<std::int64_t> last_checkpoint{0};
+
+ private:
+  using Loan = client::SessionPool::Loan;
+
+  template <typename Work>
+  std::invoke_result_t<Work, Loan&> with_session(Deadline deadline, Work work) try {
+    Loan loan{pool_, to_instant(deadline)};
+    return work(loan);
   } catch (const PostgresSession::NotRun& error) {
     throw NotRun{error.what()};
   }
 
- private:
-  // One of the pool's places, with the session that it holds, if any.
-  struct Loan {
-    Loan(Impl& from, Deadline deadline) : pool{from} {
-      std::unique_lock lock{pool.mutex_};
-      if (!pool.returned_.wait_until(lock, deadline, [&] { return !pool.sessions_.empty(); })) {
-        throw NotRun{"no connection to PostgreSQL was free in time"};
-      }
-      session = std::move(pool.sessions_.back());
-      pool.sessions_.pop_back();
-    }
-    ~Loan() {
-      const std::lock_guard lock{pool.mutex_};
-      pool.sessions_.push_back(std::move(session));
-      pool.returned_.notify_one();
-    }
-
-    Impl& pool;
-    std::unique_ptr<PostgresSession> session;
-  };
+  Rows run(Loan& loan, std::string_view sql, Fields fields, Deadline deadline) const try {
+    return loan.session().query(for_table(sql), fields, to_instant(deadline));
+  } catch (const PostgresSession::MissingTable&) {
+    loan.session().query(for_table(create_sql), {}, to_instant(deadline));
+    return loan.session().query(for_table(sql), fields, to_instant(deadline));
+  }
 
   std::string for_table(std::string_view sql) const {
     return std::vformat(sql, std::make_format_args(options_.table));
   }
 
   const PostgresOptions options_;
-  std::mutex mutex_;
-  std::condition_variable returned_;
-  std::vector<std::unique_ptr<PostgresSession>> sessions_;
+  client::SessionPool pool_;
+  std::atomic<bool> index_tried_{false};
 };
 
 PostgresStore::PostgresStore(const PostgresOptions& options)
@@ -150,11 +204,11 @@ SecondStore::Record PostgresStore::get(std::string_view key, Deadline deadline) 
 
 std::int64_t PostgresStore::put(std::string_view key, std::optional<std::string_view> value,
                                 Deadline deadline) {
-  const auto time_left =
-      std::format("{} ms", (deadline - clock_now()) / std::chrono::milliseconds{1});
-  const auto rows = impl_->query(put_sql, {key, value, time_left}, deadline);
-  if (rows.empty()) throw NotRun{"the write was too late, or its record is from a later release"};
-  return version_in(rows.front().at(0));
+  for (Duration window = first_put_window;; window *= 2) {
+    const auto rows = impl_->put(key, value, window, deadline);
+    if (!rows.empty()) return version_in(rows.front().at(0));
+    get(key, deadline);  // This throws if the record's format was the cause, or no time is left.
+  }
 }
 
 void PostgresStore::settle(std::string_view key, std::int64_t version, Deadline deadline) {
@@ -168,6 +222,29 @@ std::vector<std::string> PostgresStore::pending(std::string_view from, int limit
     keys.push_back(std::move(row.at(0)).value());
   }
   return keys;
+}
+
+std::optional<std::int64_t> PostgresStore::checkpoint(Deadline deadline) {
+  const auto ask = [&](std::string_view sql, Impl::Fields fields) {
+    return impl_->query(sql, fields, deadline).at(0).at(0);
+  };
+  const auto last_version = ask(last_version_sql, {});
+  impl_->add_missing_index(deadline);
+  if (version_in(last_version) == impl_->last_checkpoint) return version_in(last_version);
+  for (auto open = ask(open_puts_sql, {std::nullopt}); open; open = ask(open_puts_sql, {*open}))
+    std::this_thread::sleep_for(5ms);
+  return impl_->last_checkpoint = version_in(ask(settled_sql, {last_version}));
+}
+
+std::vector<SecondStore::Change> PostgresStore::changes(std::int64_t after, std::int64_t before,
+                                                        int limit, Deadline deadline) {
+  std::vector<Change> found;
+  for (auto& row : impl_->query(
+           changes_sql, {std::to_string(after), std::to_string(before), std::to_string(limit)},
+           deadline)) {
+    found.push_back({std::move(row.at(0)).value(), version_in(row.at(1))});
+  }
+  return found;
 }
 
 }  // namespace precog

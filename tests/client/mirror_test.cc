@@ -7,44 +7,13 @@
 #include <sstream>
 
 #include "client/mirror/mirror.h"
-#include "common/clock.h"
-#include "tests/client/fixtures.h"
-#include "tools/lab/postgres_server.h"
+#include "tests/client/mirror_fixture.h"
 #include "tools/lab/scratch_directory.h"
 
 using namespace precog;
 using namespace precog::test;
 
 namespace {
-
-Instant soon() { return clock_now() + 20s; }
-
-struct Mirrored {
-  StoreOptions options() const {
-    auto result = options_for({{redis.address()}});
-    result.mirror = {.store = second, .prefixes = {"m:"}, .resync_interval = 20ms};
-    return result;
-  }
-  // "-" stands for no value.
-  std::string in_redis(const std::string& key) const {
-    const Reply reply = redis.connect().call({"GET", key});
-    return reply.type == Reply::Type::nil ? "-" : reply.text;
-  }
-  std::string in_postgres(const std::string& key) const {
-    return second->get(key, soon()).value.value_or("-");
-  }
-  bool is_audited() const {
-    return eventually([&] { return in_redis("precog:mirror:run") == info_field(redis, "run_id"); });
-  }
-  bool settles() const {
-    return eventually([&] { return second->pending("", 1, soon()).empty(); });
-  }
-
-  lab::RedisServer redis;
-  lab::PostgresServer postgres;
-  std::shared_ptr<PostgresStore> second =
-      std::make_shared<PostgresStore>(PostgresOptions{.address = postgres.address() + "\n"});
-};
 
 // What each key may hold: its last acknowledged write, or any that was tried after it.
 void read_log(const std::string& log, std::map<std::string, std::set<std::string>>& allowed) {
@@ -170,6 +139,7 @@ TEST_CASE_METHOD(Mirrored, "a write that Redis runs late neither wins nor resurr
   client::Mirror mirror{given.mirror, store};
   const client::VersionedCopy copy{given.mirror, store.registry().snapshot()->router};
   const routing::TimeBudget time{clock_now(), soon()};
+  REQUIRE(is_audited());
   mirror.write("m:k", "old", {});
   const auto late = given.mirror.store->get("m:k", soon());
 
@@ -255,21 +225,21 @@ TEST_CASE_METHOD(Mirrored,
                          lab::Process::Options{.output = logs.path() / name});
   };
   // The newest writer may be slow to start, and its log shows when it has written through a phase.
-  const auto let_them_write = [&] {
+  const auto let_them_write = [&](std::size_t bytes) {
     const auto size = logs.read(names.back()).size();
-    REQUIRE(eventually([&] { return logs.read(names.back()).size() > size + 500; }));
+    REQUIRE(eventually([&] { return logs.read(names.back()).size() > size + bytes; }));
   };
   for (int writer = 0; writer < 3; ++writer) start_writer();
   for (int round = 0; round < 4; ++round) {
-    let_them_write();
+    let_them_write(500);
     const Freeze freeze{redis.process()};
-    let_them_write();
+    let_them_write(150);
     writers.pop_front();  // SIGKILL
     start_writer();
   }
   {
     const Freeze freeze{redis.process()};
-    let_them_write();
+    let_them_write(150);
     writers.clear();
   }
   REQUIRE(eventually([&] {

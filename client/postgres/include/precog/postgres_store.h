@@ -25,6 +25,9 @@ class PostgresStore final : public SecondStore {
                    Deadline deadline) override;
   void settle(std::string_view key, std::int64_t version, Deadline deadline) override;
   std::vector<std::string> pending(std::string_view from, int limit, Deadline deadline) override;
+  std::optional<std::int64_t> checkpoint(Deadline deadline) override;
+  std::vector<Change> changes(std::int64_t after, std::int64_t before, int limit,
+                              Deadline deadline) override;
 
  private:
   class Impl;
