@@ -38,7 +38,11 @@ bool DeleteQueue::add(std::string_view key, std::string_view routing_key) {
   auto entry = entries_.find(key);
   if (entry == entries_.end()) {
     if (bytes_ + bytes_for(key, routing_key) > largest_queue) return false;
-    if (entries_.empty()) progress_at_ = now;
+    if (entries_.empty()) {
+      // What the server did with earlier keys may be long out of date.
+      progress_at_ = now;
+      rejecting_ = absent_ = false;
+    }
     entry = entries_.emplace(key, Entry{.routing_key = std::string{routing_key}}).first;
     bytes_ += bytes_for(key, routing_key);
     unsent_.push_back(entry);
