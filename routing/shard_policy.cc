@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/backoff.h"
+#include "proto/causes.h"
 #include "proto/control.h"
 
 namespace precog::routing {
@@ -44,7 +45,7 @@ void ShardPolicy::follow(const Verdict& verdict, Instant now, bool obey_cut) {
   Cut cut{.fraction = verdict.fraction,
           .forecast = verdict.forecast,
           .planned = verdict.cause == drain_cause || verdict.fault_in > 0ms,
-          .deposed = verdict.cause == deposed_cut_cause,
+          .deposed = verdict.cause == deposed_cause,
           .lapses_at = now + std::min(verdict.lease, max_lease)};
   for (const Scope scope : all_scopes) {
     if (verdict.cuts(scope)) cut.scopes |= {scope};

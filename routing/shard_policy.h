@@ -14,9 +14,6 @@
 
 namespace precog::routing {
 
-// The cause of a cut of writes to a primary that the agent believes to have been replaced.
-inline constexpr std::string_view deposed_cut_cause = "deposed";
-
 // Every decision of one shard's gate. Time and verdicts are passed in; it has no clock or lock.
 class ShardPolicy {
  public:

@@ -3,6 +3,7 @@
 #include "client/store/batch_runner.h"
 #include "common/clock.h"
 #include "common/require.h"
+#include "proto/causes.h"
 #include "routing/replication_info.h"
 
 namespace precog::client {
@@ -71,7 +72,7 @@ TopologyFollower::TopologyFollower(const StoreOptions& options, ServerRegistry& 
   thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
   registry_.set_verdict_listener([this](const std::string& server, const Verdict& verdict) {
     // The gate may overrule this cut on the topology's word, which must therefore be recent.
-    if (verdict.cause == routing::deposed_cut_cause && verdict.cuts(Scope::writes)) refresh_soon();
+    if (verdict.cause == deposed_cause && verdict.cuts(Scope::writes)) refresh_soon();
     wake_after([&] { roles_changed_ |= promotions_.observe(server, verdict); });
   });
 }

@@ -1,7 +1,8 @@
 precog_tests(client
   SOURCES agent_test.cc discovery_test.cc mirror_test.cc store_test.cc resilience_test.cc
+          cache_invalidation_test.cc mirror_freshness_test.cc mirror_restart_test.cc
           wrong_cut_test.cc
-  LIBRARIES precog_postgres precog_lab)
+  LIBRARIES precog_postgres precog_postgres_session precog_lab)
 
 add_executable(mirror_writer mirror_writer.cc)
 target_link_libraries(mirror_writer PRIVATE precog_postgres)
