@@ -29,13 +29,14 @@ struct Parameters {
   // How many observed stalls that prior is worth.
   double prior_weight = defaults::prior_weight;
 
-  // A stall is not cut until it has lasted both `floor` and `peak_margin` times the longest recent
-  // harmless stall of its kind. A stall is harmless if it ends within the deadline.
+  // A stall is not cut until it has lasted both `floor` and `peak_margin` times the longest
+  // harmless stall of its kind. A stall is harmless if it ends within the deadline. One that has
+  // not recurred is forgotten by `peak_half_life`.
   Duration floor = from_seconds(defaults::floor_ms / 1000);
   double peak_margin = defaults::peak_margin;
   Duration peak_half_life = from_seconds(defaults::peak_half_life_s);
 
-  // Shedding starts when the queueing delay reaches this share of the deadline.
+  // Shedding starts when the queueing delay grows to this share of the deadline.
   double overload_share = defaults::overload_share;
 
   bool operator==(const Parameters&) const = default;

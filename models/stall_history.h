@@ -19,6 +19,12 @@ class StallHistory {
     Instant as_of{};
   };
 
+  // What has proved harmless in the last days. Both are zero until two stalls have.
+  struct Proven {
+    Duration twice{};          // Two harmless stalls have lasted this long, rounded up.
+    Duration longest_alike{};  // The longest harmless stall, up to double that.
+  };
+
   void learn(Instant now, Duration length, Duration deadline, const Parameters& parameters);
 
   // The chance that a stall of this age outlasts the deadline. `prior` is that chance before any
@@ -28,8 +34,10 @@ class StallHistory {
   // The longest recent stall that ended within the deadline. The value decays with time.
   Duration harmless_peak(Instant now, const Parameters& parameters) const;
 
-  // Whether the last harmless stall that reached the floor was no longer than the peak before it.
-  bool peak_is_stable() const { return peak_is_stable_; }
+  Proven proven_harmless(Instant now, const Parameters& parameters) const;
+
+  // Whether the last harmless stall that reached the floor was clearly the longest so far.
+  bool is_lengthening() const { return is_lengthening_; }
 
   // The longer of the last two stalls that outlasted the deadline, if their lengths were similar.
   // Otherwise zero.
@@ -39,8 +47,10 @@ class StallHistory {
   void restore(const SurvivalTable& table) { table_ = table; }
 
  private:
+  int last_harmless_bucket(Instant now, double count) const;
+
   SurvivalTable table_;
-  bool peak_is_stable_ = false;
+  bool is_lengthening_ = false;
   std::array<Duration, 2> last_long_{};
 };
 

@@ -43,6 +43,7 @@ void StallModel::assess(Instant now, const LateProbe& probe, Duration expected) 
   const bool too_late =
       length >= scaled(deadline_, latest_cut) || probe.age() >= max_probe_deadlines * deadline_;
   if (assessment_ || likely || too_late || probe.exiting()) {
+    if (!assessment_) kind_when_cut_ = kind;
     assessment_ = cut(all_calls, probe.exiting() ? "down" : "stall",
                       std::format("no answer for {}{}", describe(probe.age()), activity(probe)));
     assessment_->risk = risk_;
@@ -56,6 +57,11 @@ void StallModel::assess(Instant now, const LateProbe& probe, Duration expected) 
 
 void StallModel::learn(Instant now, const LateProbe::Stall& stall) {
   histories_[std::to_underlying(stall.kind)].learn(now, stall.length, deadline_, parameters_);
+  // A stall may change its kind, as when a save first runs and then waits for the disk. Unless the
+  // kind under which it was cut learns of it too, it will be cut every time.
+  if (assessment_ && kind_when_cut_ != stall.kind && stall.length < deadline_) {
+    histories_[std::to_underlying(kind_when_cut_)].learn(now, stall.length, deadline_, parameters_);
+  }
 }
 
 void StallModel::clear() {
@@ -65,14 +71,17 @@ void StallModel::clear() {
 
 Duration StallModel::floor(Instant now, StallKind kind, Duration expected) const {
   const StallHistory& history = histories_[std::to_underlying(kind)];
-  Duration harmless = history.harmless_peak(now, parameters_);
+  const auto proven = history.proven_harmless(now, parameters_);
   // A healthy server is never stopped, so a stopped one is cut at once, unless it regularly has
   // short freezes that are not getting longer.
-  const bool freezes_regularly = history.peak_is_stable() && harmless >= parameters_.floor;
+  const bool freezes_regularly = proven.twice > 0s && !history.is_lengthening();
   if (kind == StallKind::stopped && !freezes_regularly) return {};
+  Duration harmless = std::max(history.harmless_peak(now, parameters_), proven.longest_alike);
   if (expected < deadline_) harmless = std::max(harmless, expected);
-  return std::min(std::max(parameters_.floor, scaled(harmless, parameters_.peak_margin)),
-                  scaled(deadline_, highest_floor));
+  const Duration with_margin =
+      std::max(parameters_.floor, scaled(harmless, parameters_.peak_margin));
+  // The cap limits the margin, but not what has itself proved harmless.
+  return std::max(std::min(with_margin, scaled(deadline_, highest_floor)), proven.twice);
 }
 
 }  // namespace precog::models

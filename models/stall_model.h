@@ -35,6 +35,7 @@ class StallModel {
   Parameters parameters_;
   std::array<StallHistory, stall_kind_count> histories_;
   Assessment assessment_;
+  StallKind kind_when_cut_ = StallKind::unknown;
   double risk_ = 0;
 };
 

@@ -5,14 +5,15 @@
 
 namespace precog::models {
 
-SimulatedShard::SimulatedShard() {
+SimulatedShard::SimulatedShard(Duration own_deadline)
+    : deadline_{own_deadline}, engine_{std::in_place, deadline_, Parameters{}} {
   info[InfoField::run_id] = 1;
   info[InfoField::is_replica] = 0;
   feed(ConnectionStatus{ConnectionStatus::Kind::serving});
 }
 
 void SimulatedShard::feed(const Sample& sample) {
-  engine_.observe(now_, sample);
+  engine_->observe(now_, sample);
   note(now_);
 }
 
@@ -50,6 +51,12 @@ std::optional<Duration> SimulatedShard::stall(const StallSpec& stall) {
   return cut_at;
 }
 
+void SimulatedShard::restart_agent() {
+  const LearnedState state = engine_->learned_state(now_);
+  engine_.emplace(deadline_, Parameters{}).restore(now_, state);
+  feed(ConnectionStatus{ConnectionStatus::Kind::serving});
+}
+
 std::optional<SimulatedShard::Change> SimulatedShard::first(State state) const {
   const auto found = std::ranges::find(changes_, state, [](auto& c) { return c.verdict.state; });
   return found == changes_.end() ? std::nullopt : std::optional{*found};
@@ -61,7 +68,7 @@ int SimulatedShard::count(State state) const {
 }
 
 void SimulatedShard::pass_to(Instant time) {
-  wake_until(engine_, time, [this](Instant at) { note(at); });
+  wake_until(*engine_, time, [this](Instant at) { note(at); });
   now_ = time;
 }
 

@@ -8,7 +8,8 @@
 
 namespace precog::models {
 
-// An engine with a deadline of 100 ms, fed as the agent would feed it, in simulated time.
+// An engine with a deadline of 100 ms by default, fed as the agent would feed it, in simulated
+// time.
 class SimulatedShard {
  public:
   static constexpr Duration deadline = 100ms;
@@ -27,7 +28,7 @@ class SimulatedShard {
     Verdict verdict;
   };
 
-  SimulatedShard();
+  explicit SimulatedShard(Duration own_deadline = deadline);
 
   void feed(const Sample& sample);
   // Advances time with healthy samples. `before_info` is called before each INFO with the seconds
@@ -38,8 +39,11 @@ class SimulatedShard {
   // Returns the age at which the stall was cut, if it was.
   std::optional<Duration> stall(const StallSpec& stall);
 
+  // Replaces the engine with one that has only its learned state, as after a restart.
+  void restart_agent();
+
   Instant now() const { return now_; }
-  const Verdict& verdict() const { return engine_.verdict(); }
+  const Verdict& verdict() const { return engine_->verdict(); }
   // Each change of headline since the shard was first ok.
   const std::vector<Change>& changes() const { return changes_; }
   std::optional<Change> first(State state) const;
@@ -50,7 +54,8 @@ class SimulatedShard {
  private:
   void note(Instant at);
 
-  Engine engine_{deadline, Parameters{}};
+  Duration deadline_;
+  std::optional<Engine> engine_;
   Instant now_{24h};
   Instant next_tick_ = now_;
   bool was_late_ = false;

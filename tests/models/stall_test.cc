@@ -7,6 +7,8 @@ namespace {
 
 using enum ThreadState;
 
+constexpr Duration long_enough_to_forget = std::chrono::weeks{3};
+
 // Pauses for a random time, so that the stalls are not periodic.
 void rest(SimulatedShard& shard, std::mt19937& random) { shard.run(between(random, 200ms, 600ms)); }
 
@@ -40,8 +42,70 @@ TEST_CASE("stalls that a shard has all the time are not cut, and long ones still
   CHECK(shard.stall({.length = 1s, .state = state}).value() <= 65ms);
   if (state) CHECK(shard.stall({.length = 1s, .state = stopped}) == 1ms);
   shard.run(1s);
-  shard.pass_to(shard.now() + 3h);
+  shard.pass_to(shard.now() + long_enough_to_forget);
   CHECK(shard.stall({.length = 1s, .state = state}) == 12ms);
+}
+
+TEST_CASE("a stall that has twice proved harmless is not cut again, however rarely it comes") {
+  const Duration period = GENERATE(Duration{90s}, Duration{1h}, Duration{24h}, Duration{72h});
+  const auto state =
+      GENERATE(std::optional{runnable}, std::optional{sleeping}, std::optional<ThreadState>{});
+  const bool restarts = GENERATE(false, true);
+  CAPTURE(period / 1s, state.has_value(), restarts);
+  std::mt19937 random{GENERATE(1U, 2U, 3U)};
+  SimulatedShard shard{250ms};
+  for (int turn = 0; turn < 27; ++turn) {
+    const bool is_cut =
+        shard.stall({.length = between(random, 30ms, 60ms), .state = state}).has_value();
+    if (turn == 0) CHECK(is_cut);
+    if (turn >= 2) CHECK_FALSE(is_cut);
+    shard.run(1s);
+    shard.pass_to(shard.now() + period);
+    if (restarts) shard.restart_agent();
+  }
+  CHECK(shard.stall({.length = 1s, .state = stopped}) == 1ms);
+  CHECK(shard.stall({.length = 1s, .state = disk_wait}) == 12ms);
+  CHECK(shard.stall({.length = 1s, .state = state}).value() <= 100ms);
+}
+
+TEST_CASE("the same holds for a stall that takes most of the deadline, and for a freeze") {
+  const auto [length, state] = GENERATE(
+      table<Duration, ThreadState>({{13ms, runnable}, {200ms, runnable}, {40ms, stopped}}));
+  SimulatedShard shard{250ms};
+  for (int turn = 0; turn < 6; ++turn) {
+    const bool is_cut = shard.stall({.length = length, .state = state}).has_value();
+    if (turn >= 2) CHECK_FALSE(is_cut);
+    shard.pass_to(shard.now() + 24h);
+    shard.restart_agent();
+  }
+  CHECK(shard.stall({.length = 1s, .state = state}).value() < 250ms);
+}
+
+TEST_CASE("a harmless stall is learned even if it changes its kind after it is cut") {
+  SimulatedShard shard{250ms};
+  for (int turn = 0; turn < 3; ++turn) {
+    for (Duration age = late_after; age < 60ms; age = next_pending_age(age)) {
+      shard.feed(ProbePending{
+          age, true,
+          MainThread{age < 20ms ? runnable : disk_wait, std::min<Duration>(age, 20ms), 0}});
+    }
+    shard.feed(ProbeReply{60ms});
+    shard.run(1s);
+    shard.pass_to(shard.now() + 24h);
+  }
+  CHECK(shard.count(State::cut) == 2);
+}
+
+TEST_CASE("one harmless stall, or any number under the floor, delays no cut for long") {
+  std::mt19937 random{1};
+  SimulatedShard shard{250ms};
+  shard.stall({.length = 150ms});
+  SECTION("alone") {}
+  SECTION("with short ones") {
+    for (int i = 0; i < 200; ++i) shard.stall({.length = between(random, 1ms, 11ms)});
+  }
+  shard.pass_to(shard.now() + 10min);
+  CHECK(shard.stall({.length = 1s}) == 12ms);
 }
 
 TEST_CASE("short freezes are not cut once they are regular, unless they are getting longer") {
@@ -58,7 +122,7 @@ TEST_CASE("short freezes are not cut once they are regular, unless they are gett
       for (int j = 0; j < 3; ++j) needless += freeze(between(random, 5ms, 25ms)).has_value();
     }
     CHECK(needless <= 40);
-    shard.pass_to(shard.now() + 3h);
+    shard.pass_to(shard.now() + long_enough_to_forget);
     CHECK(freeze(300ms) == 1ms);
   }
   SECTION("growing") {
