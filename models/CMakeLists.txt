@@ -2,6 +2,7 @@ precog_component(models
   assessment.cc
   burst_tracker.cc
   data_loss_detector.cc
+  delay_target.cc
   dependency_models.cc
   engine.cc
   exhaustion_forecaster.cc

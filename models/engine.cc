@@ -91,8 +91,10 @@ void Engine::handle(Instant now, const ProbeReply& reply) {
   probe_->finish(reply.delay);
   backlog_ = probe_->backlog(max_probe_deadlines * readings_.deadline);
   const auto& stall = probe_->longest();
-  // An unconfirmed delay may be a lost packet on the probe's own socket, so do not learn from it.
-  if (probe_->confirmed()) {
+  // Do not learn from an unconfirmed delay, which may be a lost packet on the probe's own socket,
+  // or from the waits of a queue, which would pass for harmless or periodic stalls.
+  const bool was_queue = overload_.assessment() && probe_->ambiguous() && !stalls_.assessment();
+  if (probe_->confirmed() && !was_queue) {
     stalls_.learn(now, stall);
     schedule_.observe_stall(now - probe_->queueing(), stall.length);
     note_wait(now, probe_->age());

@@ -7,9 +7,9 @@
 namespace precog::models {
 namespace {
 
-// The fraction shed rises from none to all between these shares of the deadline.
-constexpr double shed_none_at = 0.1;
-constexpr double shed_all_at = 0.8;
+// The fraction shed rises from none to all as the delay passes its target by this share of the
+// deadline.
+constexpr double shed_all_after = 0.7;
 // The delay is measured after the fact, so following it fully would overshoot. The fraction is
 // blended with its own recent average, which has this weight.
 constexpr double average_weight = 0.5;
@@ -18,9 +18,6 @@ constexpr double least_fraction = 0.01;
 constexpr double greatest_fraction = 0.95;
 constexpr Duration delay_half_life = 25ms;
 constexpr Duration fraction_half_life = 200ms;
-
-// Shedding ends once the queue has been gone for this many deadlines.
-constexpr int calm_deadlines = 2;
 
 // A reconnect storm is measured against the usual churn, because some applications connect for
 // every request.
@@ -74,25 +71,31 @@ Duration OverloadController::queueing(const LateProbe& probe) const {
 }
 
 void OverloadController::smooth(Instant now, Duration delay) {
-  const double kept = decay(now - std::exchange(smoothed_at_, now), delay_half_life);
+  const Duration elapsed = now - std::exchange(smoothed_at_, now);
+  target_.observe_answer(elapsed, share_of_deadline(delay));
+  const double kept = decay(elapsed, delay_half_life);
   smoothed_delay_ = from_seconds(blend(to_seconds(smoothed_delay_), to_seconds(delay), kept));
 }
 
 void OverloadController::update_fraction(Instant now, Duration delay) {
-  if (!assessment_ && delay < starts_at_) return;
+  if (!assessment_) {
+    if (!target_.is_overload(share_of_deadline(delay))) return;
+    target_.start(now);
+  }
   delay = std::max(delay, smoothed_delay_);
-  const double share = to_seconds(delay) / to_seconds(deadline_);
-  const double wanted = (share - shed_none_at) / (shed_all_at - shed_none_at);
+  const double share = share_of_deadline(delay);
+  target_.update(now, share);
+  if (target_.is_calm()) {
+    release();
+    return;
+  }
+
+  const double wanted = (share - target_.target()) / shed_all_after;
   if (!assessment_) average_fraction_ = std::min(wanted, 1.0) / 2;
   const double fraction = std::clamp(blend(average_fraction_, wanted, average_weight),
                                      least_fraction, greatest_fraction);
   const double kept = decay(now - std::exchange(fraction_updated_at_, now), fraction_half_life);
   if (assessment_) average_fraction_ = blend(average_fraction_, fraction, kept);
-  if (wanted > 0 || !assessment_) queued_at_ = now;
-  if (now - queued_at_ > calm_deadlines * deadline_) {
-    release();
-    return;
-  }
 
   storm_ |= recent_churn_ > std::max(least_storm_per_second, storm_factor * usual_churn_);
   assessment_ = cut(all_calls, storm_ ? "reconnect_storm" : "overload",

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "models/assessment.h"
+#include "models/delay_target.h"
 #include "models/late_probe.h"
 
 namespace precog::models {
 
-// Chooses the fraction of calls to shed so that the server's queue stays well within the deadline.
-// It starts only when the queueing delay nears the deadline, so the ordinary queues of a busy
-// server shed nothing. The fraction then follows the delay. There is no integral term, because
-// callers that ignore the cut would wind it up and starve the callers that obey.
+// Chooses the fraction of calls to shed so that the server's queue stays within the deadline. It
+// starts only when the queueing delay nears the deadline, so the ordinary queues of a busy server
+// shed nothing. The fraction then follows the delay's excess over a target. There is no integral
+// term, because callers that ignore the cut would wind it up and starve the callers that obey.
 class OverloadController {
  public:
   OverloadController(Duration deadline, const Parameters& parameters)
-      : deadline_{deadline}, starts_at_{scaled(deadline, parameters.overload_share)} {}
+      : deadline_{deadline}, target_{deadline, parameters.overload_share} {}
 
   void observe_waiting(Instant now, const LateProbe& probe);
   void observe_answered(Instant now, const LateProbe& probe);
@@ -24,18 +25,20 @@ class OverloadController {
   const Assessment& assessment() const { return assessment_; }
 
  private:
+  double share_of_deadline(Duration delay) const {
+    return to_seconds(delay) / to_seconds(deadline_);
+  }
   Duration queueing(const LateProbe& probe) const;
   void smooth(Instant now, Duration delay);
   void update_fraction(Instant now, Duration delay);
 
   Duration deadline_;
-  Duration starts_at_;
+  DelayTarget target_;
   Duration last_delay_{};
   Duration smoothed_delay_{};
   Instant smoothed_at_{};
   double average_fraction_ = 0;
   Instant fraction_updated_at_{};
-  Instant queued_at_{};  // When the delay was last long enough to need shedding.
 
   // Connections opened and closed again, per second.
   double recent_churn_ = 0;
