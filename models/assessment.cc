@@ -20,6 +20,30 @@ auto rank(const Verdict& verdict) {
                     is_cut ? 0ms : -verdict.fault_in.value_or(0ms)};
 }
 
+// Whether `cut` turns away every call of this scope that `other` would.
+bool subsumes(const auto& cut, const Verdict& other, Scope scope) {
+  return cut.scopes.covers(scope) && cut.fraction >= other.fraction &&
+         (!cut.forecast || other.forecast);
+}
+
+// Adds whatever `cut` turns away and `merged` does not.
+void add_cut(Verdict& merged, const Verdict& cut) {
+  Scopes missing;
+  for (const Scope scope : all_scopes) {
+    const auto subsumed_by = [&](const auto& each) { return subsumes(each, cut, scope); };
+    if (cut.scopes.has(scope) && !subsumed_by(merged) &&
+        std::ranges::none_of(merged.other_cuts, subsumed_by)) {
+      missing |= {scope};
+    }
+  }
+  if (missing.empty()) return;
+  if (cut.fraction == merged.fraction && cut.forecast == merged.forecast) {
+    merged.scopes |= missing;
+  } else {
+    merged.other_cuts.push_back({missing, cut.fraction, cut.cause, cut.forecast});
+  }
+}
+
 }  // namespace
 
 Verdict cut(Scopes scopes, std::string cause, std::string evidence) {
@@ -59,11 +83,9 @@ Verdict merge(std::span<const Assessment* const> assessments) {
   }
   if (first == nullptr) return {.state = State::ok};
   Verdict merged = *first;
-  if (merged.state != State::cut || merged.scopes.has(Scope::reads)) return merged;
+  if (merged.state != State::cut) return merged;
   for (const Assessment* assessment : assessments) {
-    const bool as_strong = *assessment && (*assessment)->fraction == merged.fraction &&
-                           (*assessment)->forecast == merged.forecast;
-    if (as_strong) merged.scopes |= (*assessment)->scopes;
+    if (*assessment && (*assessment)->state == State::cut) add_cut(merged, **assessment);
   }
   return merged;
 }

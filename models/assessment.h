@@ -25,11 +25,13 @@ Verdict blind(std::string cause, std::string evidence);
 // standard deviation of that time.
 Verdict as_forecast(Verdict verdict, Duration fault_in, Duration spread);
 
-// Merges the assessments into one verdict. Faults that can leave calls hanging have priority, in
-// this order: stalls, faults of all writes, overload, forecast stalls. Cuts for faults that fail
-// calls quickly come next, and their scopes are combined if they have the same fraction and are
-// both present or both forecast. Among warnings, the nearest fault wins. Ties go to the earlier
-// assessment.
+// Merges the assessments into one verdict, which takes its cause from the first in priority. Faults
+// that can leave calls hanging come first, in this order: stalls, faults of all writes, overload,
+// forecast stalls. Cuts for faults that fail calls quickly come next. Among warnings, the nearest
+// fault wins. Ties go to the earlier assessment.
+//
+// No cut hides another. One with the same fraction and forecast flag as the first adds its scopes,
+// and any other goes to `other_cuts`.
 Verdict merge(std::span<const Assessment* const> assessments);
 
 }  // namespace precog::models

@@ -1,5 +1,6 @@
 #include "models/data_loss_detector.h"
 
+#include <algorithm>
 #include <format>
 
 namespace precog::models {
@@ -19,10 +20,13 @@ void DataLossDetector::observe(Instant now, const Info& info) {
       info.changed(InfoField::run_id, last_stable_) ||
       (info.is(InfoField::is_replica) && info.changed(InfoField::replication_id, last_stable_));
   if (replaced && keys < lost_below * last_stable_.or_zero(InfoField::keys)) {
-    keys_before_ = last_stable_.or_zero(InfoField::keys);
+    // A second loss adds to one that is still reported, and does not replace it.
+    keys_before_ = std::max(assessment_ ? keys_before_ : 0, last_stable_.or_zero(InfoField::keys));
     lost_at_ = now;
     // A server with no replication that restarts empty is taken for a cache, so it gets no warning.
-    const bool replicated = info.is(InfoField::is_replica) || last_stable_.is(InfoField::replicas);
+    const bool replicated = info.is(InfoField::is_replica) ||
+                            last_stable_.is(InfoField::replicas) ||
+                            (assessment_ && assessment_->state == State::warn);
     assessment_ =
         Verdict{.state = replicated ? State::warn : State::ok,
                 .cause = "restarted_empty",

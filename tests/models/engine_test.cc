@@ -95,7 +95,57 @@ TEST_CASE("faults of different scopes are cut together, and a stall takes priori
   shard.feed(WriteProbeResult::out_of_memory);
   CHECK(shard.verdict().scopes == Scopes{Scope::growth, Scope::connects});
   shard.feed(ProbePending{.age = 20ms, .second_connection_silent = true});
-  CHECK(shard.verdict().scopes == all_calls);
+  CHECK(shard.verdict().cause == "stall");
+  CHECK(shard.verdict().scopes == Scopes{Scope::reads, Scope::writes, Scope::connects});
+}
+
+TEST_CASE("merged cuts turn away exactly the calls that one of them would") {
+  // The greatest share of such calls that is turned away.
+  const auto share = [](const auto& cut, Scope scope, bool has_fallback) {
+    return cut.scopes.covers(scope) && (has_fallback || !cut.forecast) ? cut.fraction : 0;
+  };
+  std::mt19937 random{1};
+  for (int round = 0; round < 2000; ++round) {
+    std::array<Assessment, 4> cuts;
+    for (Assessment& each : cuts) {
+      each = cut({all_scopes[random() % 4], all_scopes[random() % 4]}, "cause", "");
+      each->fraction = random() % 2 == 0 ? 1 : uniform(random, 0.01, 0.95);
+      each->forecast = random() % 3 == 0;
+    }
+    const Verdict merged =
+        merge(std::array<const Assessment*, 4>{cuts.data(), &cuts[1], &cuts[2], &cuts[3]});
+    for (const Scope scope : all_scopes) {
+      for (const bool has_fallback : {false, true}) {
+        double wanted = 0;
+        for (const Assessment& each : cuts)
+          wanted = std::max(wanted, share(*each, scope, has_fallback));
+        double got = share(merged, scope, has_fallback);
+        for (const OtherCut& other : merged.other_cuts)
+          got = std::max(got, share(other, scope, has_fallback));
+        REQUIRE(got == wanted);
+      }
+    }
+  }
+}
+
+TEST_CASE("lost data stays reported through a second empty restart, until the keys are back") {
+  SimulatedShard shard;
+  const auto hold_keys = [&](int keys, int run) {
+    shard.info[InfoField::keys] = keys;
+    shard.info[InfoField::run_id] = run;
+    shard.run(10s);
+    return shard.verdict().data_lost;
+  };
+  shard.info[InfoField::replicas] = 1;
+  CHECK_FALSE(hold_keys(1000, 1));
+  shard.info[InfoField::replicas] = 0;
+  CHECK(hold_keys(0, 2));
+  const int written = GENERATE(0, 10, 400);
+  CHECK(hold_keys(written, 2));
+  CHECK(hold_keys(0, 3));
+  CHECK(hold_keys(written + 1, 3));
+  CHECK(shard.verdict().state == State::warn);
+  CHECK_FALSE(hold_keys(950, 3));
 }
 
 TEST_CASE("a cut that depends on INFO ends when INFO stops arriving") {
