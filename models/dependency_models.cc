@@ -10,8 +10,13 @@ namespace {
 constexpr double least_share = 0.5;
 
 constexpr Resource dependency_resource(const char* cause, const char* subject,
-                                       std::string (*format)(double)) {
-  return {.cause = cause, .subject = subject, .format = format, .least_share = least_share};
+                                       std::string (*format)(double),
+                                       std::optional<Duration> warns_nearly_full_after = {}) {
+  return {.cause = cause,
+          .subject = subject,
+          .format = format,
+          .warns_nearly_full_after = warns_nearly_full_after,
+          .least_share = least_share};
 }
 
 constexpr Resource queue_age =
@@ -19,7 +24,7 @@ constexpr Resource queue_age =
 constexpr Resource queue_length =
     dependency_resource("queue_length", "jobs waiting", describe_count);
 constexpr Resource postgres_connections = dependency_resource(
-    "connections", "connections against max_connections less the reserved", describe_count);
+    "connections", "connections against max_connections less the reserved", describe_count, 0s);
 
 // How long trouble must last before it is reported. That is enough to see whether a burst is
 // draining, and for a worker to take an old job that was requeued.

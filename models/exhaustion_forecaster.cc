@@ -29,6 +29,9 @@ constexpr double renewal_share = 0.005;
 // so after this long the cut is lifted to find out.
 constexpr Duration cut_hold = 30s;
 constexpr Duration warning_hold = 3s;
+// Once warned of, a resource counts as nearly full down to this share, so that noise cannot make
+// the warning flap.
+constexpr double nearly_full_until = 0.85;
 
 }  // namespace
 
@@ -37,7 +40,6 @@ void ExhaustionForecaster::observe(Instant now, std::optional<ResourceUsage> usa
     if (measured_) reset();
     return;
   }
-  measured_ = true;
   for (GrowthTracker& tracker : trackers_) tracker.observe(now, *usage);
   bursts_.observe(now, *usage);
 
@@ -48,6 +50,8 @@ void ExhaustionForecaster::observe(Instant now, std::optional<ResourceUsage> usa
   const bool refusing = full && resource_->at_limit == Resource::AtLimit::refuses;
   const auto imminent_fault = resource_->scopes.empty() ? std::nullopt : imminent(now, *usage);
   update_latch(now, *usage, refusing || imminent_fault);
+  update_nearly_full(now, *usage);
+  measured_ = true;
 
   if (refusing) {
     assessment_ = cut(resource_->scopes, resource_->cause, evidence(*usage, {}));
@@ -64,6 +68,9 @@ void ExhaustionForecaster::observe(Instant now, std::optional<ResourceUsage> usa
   } else if (const auto forecast = nearest_forecast(now, *usage)) {
     assessment_ = as_forecast(warning(resource_->cause, evidence(*usage, forecast)),
                               forecast->time_left, forecast->spread);
+    warns_until_ = now + warning_hold;
+  } else if (stays_nearly_full(now)) {
+    assessment_ = warning(resource_->cause, evidence(*usage, {}));
     warns_until_ = now + warning_hold;
   } else if (now >= warns_until_ || (assessment_ && assessment_->state == State::cut)) {
     assessment_.reset();
@@ -106,7 +113,9 @@ void ExhaustionForecaster::update_latch(Instant now, ResourceUsage usage, bool t
   const double share = usage.level / usage.limit;
   if (latch_ && share < latch_->released_below) {
     // Start afresh, because the trackers would keep reporting the finished growth for a while.
+    const auto nearly_full_since = nearly_full_since_;
     reset();
+    nearly_full_since_ = nearly_full_since;
     return;
   }
   if (latch_ && now >= latch_->cuts_until && share < near_after_climb) latch_.reset();
@@ -115,6 +124,20 @@ void ExhaustionForecaster::update_latch(Instant now, ResourceUsage usage, bool t
     latch_->renewed_above = share + renewal_share;
     latch_->cuts_until = now + cut_hold;
   }
+}
+
+void ExhaustionForecaster::update_nearly_full(Instant now, ResourceUsage usage) {
+  const double share = stays_nearly_full(now) ? nearly_full_until : nearly_full;
+  if (usage.level < share * usage.limit) {
+    nearly_full_since_.reset();
+  } else if (!nearly_full_since_) {
+    nearly_full_since_ = now;
+  }
+}
+
+bool ExhaustionForecaster::stays_nearly_full(Instant now) const {
+  const auto& after = resource_->warns_nearly_full_after;
+  return after && nearly_full_since_ && now - *nearly_full_since_ >= *after;
 }
 
 std::string ExhaustionForecaster::evidence(ResourceUsage usage,

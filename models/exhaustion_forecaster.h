@@ -31,6 +31,8 @@ class ExhaustionForecaster {
   std::optional<Forecast> nearest_forecast(Instant now, ResourceUsage usage) const;
   std::optional<Forecast> imminent(Instant now, ResourceUsage usage) const;
   void update_latch(Instant now, ResourceUsage usage, bool triggered);
+  void update_nearly_full(Instant now, ResourceUsage usage);
+  bool stays_nearly_full(Instant now) const;
   std::string evidence(ResourceUsage usage, const std::optional<Forecast>& forecast) const;
 
   const Resource* resource_;
@@ -41,6 +43,7 @@ class ExhaustionForecaster {
   double last_level_ = 0;
   int rises_in_a_row_ = 0;
   std::optional<Latch> latch_;
+  std::optional<Instant> nearly_full_since_;
   Instant warns_until_{};
   Assessment assessment_;
 };

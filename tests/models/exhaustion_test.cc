@@ -243,15 +243,6 @@ TEST_CASE("each resource warns under its own name, and cuts no more than it must
          shard.feed(
              HostStats{.disk_size = 2 * limit, .disk_free = 2 * limit - used, .dump_size = limit});
        }},
-      {"table_doubling",
-       {},
-       [](auto& shard, auto used) {
-         const std::int64_t keys = (1 << 22) + used * (1 << 22) / limit;
-         shard.info[InfoField::eviction] = static_cast<int>(Eviction::all_keys);
-         shard.info[InfoField::keys] = shard.info[InfoField::largest_table] = keys;
-         shard.info[InfoField::used_memory] = 100 * keys;
-         shard.info[InfoField::max_memory] = 105 << 23;
-       }},
   }));
   CAPTURE(cause);
   SimulatedShard shard;
@@ -261,21 +252,147 @@ TEST_CASE("each resource warns under its own name, and cuts no more than it must
   CHECK(shard.verdict().scopes == scopes);
 }
 
-TEST_CASE("the host must also have room for a save and the next table doubling") {
+TEST_CASE("the host must also have room for a save, and for a table doubling that will happen") {
   SimulatedShard shard;
-  shard.info[InfoField::rss] = 1000 * megabyte;
+  shard.info[InfoField::version] = 702;
+  shard.info[InfoField::rss] = shard.info[InfoField::used_memory] = 500 * megabyte;
   shard.run(1s);
   shard.feed(HostStats{.memory_free = 100 * megabyte});
   shard.run(1s);
   CHECK(shard.changes().empty());
+  bool lacks_room = true;
   SECTION("a save") {
     shard.feed(ServerConfig{.save_rules = {{3600, 1}}});
     shard.info[InfoField::last_copy_on_write] = 200 * megabyte;
   }
-  SECTION("a doubling") { shard.info[InfoField::largest_table] = 8'000'000; }
+  SECTION("a doubling") {
+    shard.info[InfoField::largest_table] = 8'000'000;
+    SECTION("of one table") {}
+    SECTION("in an old Cluster") { shard.info[InfoField::cluster_enabled] = 1; }
+    SECTION("in a Cluster with a table for each slot") {
+      shard.info[InfoField::cluster_enabled] = 1;
+      shard.info[GENERATE(InfoField::version, InfoField::valkey_version)] = 800;
+      lacks_room = false;
+    }
+    SECTION("that maxmemory puts off") {
+      shard.info[InfoField::max_memory] = 610 * megabyte;
+      lacks_room = false;
+    }
+    SECTION("in Valkey, whose buckets hold seven keys") {
+      shard.info[InfoField::valkey_version] = 901;
+      lacks_room = GENERATE(false, true);
+      if (lacks_room) shard.info[InfoField::largest_table] = 7'000'000;
+    }
+  }
   shard.run(1min);
-  CHECK(shard.verdict().cause == "host_memory");
+  CHECK(shard.verdict().cause == (lacks_room ? "host_memory" : ""));
   CHECK(shard.count(State::cut) == 0);
+}
+
+TEST_CASE("a cache whose keys pass a power of two near maxmemory raises nothing") {
+  SimulatedShard shard;
+  shard.info[InfoField::eviction] = static_cast<int>(Eviction::all_keys);
+  shard.info[InfoField::max_memory] = 105 << 23;
+  shard.run(15s, [&](double t) {
+    const std::int64_t keys = std::llround((1 + t / 14.5) * (1 << 22));
+    shard.info[InfoField::keys] = shard.info[InfoField::largest_table] = keys;
+    shard.info[InfoField::used_memory] = 100 * keys;
+  });
+  CHECK(shard.changes().empty());
+}
+
+TEST_CASE("a resource that refuses at its limit is never ok while it is nearly full") {
+  const auto [level, limit, cause] = GENERATE(table<InfoField, InfoField, std::string>({
+      {InfoField::used_memory, InfoField::max_memory, "memory"},
+      {InfoField::clients, InfoField::max_clients, "connections"},
+  }));
+  std::mt19937 random{1};
+  SimulatedShard shard;
+  shard.info[InfoField::eviction] = static_cast<int>(Eviction::none);
+  shard.info[limit] = 100 * megabyte;
+  const auto set = [&](double share) { shard.info[level] = std::llround(share * 100 * megabyte); };
+  const auto hold = [&](double share) {
+    shard.run(1min, [&](double) { set(share + uniform(random, -0.002, 0.002)); });
+  };
+  SECTION("after a fill") {
+    shard.run(15s, [&](double t) { set(t / 14.8); });
+  }
+  SECTION("from the start") {}
+  for (const double share : {0.99, 0.95, 0.899, 0.87}) hold(share);
+  CHECK(shard.verdict().state == State::warn);
+  CHECK(shard.verdict().cause == cause);
+  CHECK(shard.count(State::ok) == 0);
+  hold(0.8);
+  CHECK(shard.verdict().state == State::ok);
+}
+
+TEST_CASE("a growing output buffer is held against the limits that may apply to its client") {
+  SimulatedShard shard;
+  Info& info = shard.info;
+  ServerConfig settings{.pubsub_buffer_limit = 32 * megabyte, .pubsub_soft_limit = 8 * megabyte};
+  bool shares_values = false;
+  bool warns = true;
+  SECTION("replies that point at stored values") {
+    shares_values = true;
+    info[InfoField::channels] = 5;
+    warns = GENERATE(false, true);
+    if (warns) settings.normal_buffer_limit = 20 * megabyte;
+  }
+  SECTION("a soft limit") {
+    settings.normal_buffer_limit = GENERATE(std::int64_t{0}, 10'000 * megabyte);
+    settings.normal_soft_limit = 20 * megabyte;
+  }
+  SECTION("an ordinary client's limit, beside subscribers with none") {
+    settings = {.normal_buffer_limit = 20 * megabyte};
+    info[InfoField::channels] = 5;
+  }
+  SECTION("a subscriber") {
+    info[GENERATE(InfoField::channels, InfoField::patterns, InfoField::subscribers)] = 1;
+  }
+  SECTION("under Sentinel") {
+    info[GENERATE(InfoField::replicas, InfoField::is_replica, InfoField::replication_offset)] = 1;
+    info[InfoField::subscribers] = 3;
+    warns = GENERATE(false, true);
+    info[InfoField::channels] = warns ? 2 : 1;
+  }
+  shard.feed(settings);
+  shard.run(15s, [&](double t) {
+    const std::int64_t size = std::llround(t * megabyte);
+    info[InfoField::shared_client_buffers] = shares_values ? size : 0;
+    info[InfoField::largest_output_buffer] = info[InfoField::client_buffers] =
+        shares_values ? 20'000 : size;
+  });
+  CHECK((shard.verdict().cause == "output_buffer") == warns);
+}
+
+TEST_CASE("a buffer that stays over a soft limit is warned of, and one large reply is not") {
+  SimulatedShard shard;
+  shard.feed(ServerConfig{.pubsub_buffer_limit = 32 * megabyte, .pubsub_soft_limit = 8 * megabyte});
+  shard.info[InfoField::patterns] = 1;
+  shard.info[InfoField::client_buffers] = 100 * megabyte;
+  const auto hold = [&](std::int64_t megabytes, Duration duration) {
+    shard.info[InfoField::largest_output_buffer] = megabytes * megabyte;
+    shard.run(duration);
+  };
+  hold(0, 20s);
+  hold(10, 9s);
+  hold(0, 20s);
+  hold(40, 20s);  // No subscriber could have this much.
+  hold(0, 20s);
+  CHECK(shard.changes().empty());
+  hold(10, 20s);
+  CHECK(shard.verdict().cause == "output_buffer");
+}
+
+TEST_CASE("a replica's buffer is held against its soft limit") {
+  SimulatedShard shard;
+  shard.feed(
+      ServerConfig{.replica_buffer_limit = 256 * megabyte, .replica_soft_limit = 64 * megabyte});
+  shard.info[InfoField::replicas] = 1;
+  shard.info[InfoField::largest_output_buffer] = shard.info[InfoField::replica_buffers] =
+      70 * megabyte;
+  shard.run(1s);
+  CHECK(shard.verdict().cause == "replica_buffer");
 }
 
 TEST_CASE("latency that drifts up is warned of before a deadline is missed") {
