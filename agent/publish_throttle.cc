@@ -63,7 +63,8 @@ bool PublishThrottle::worth_sending(Duration since_last, const Verdict& verdict)
     if (verdict.replica && verdict.replica->fit) return since_last >= renew_after;
     return since_last >= refresh_after && verdict.evidence != last_.evidence;
   }
-  const bool fraction_changed = std::abs(verdict.fraction - last_.fraction) >= notable_fraction;
+  const bool fraction_changed = std::abs(verdict.fraction - last_.fraction) >= notable_fraction ||
+                                verdict.other_cuts != last_.other_cuts;
   return since_last >= (fraction_changed ? fraction_update_after : renew_after);
 }
 

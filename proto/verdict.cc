@@ -1,11 +1,19 @@
 #include <precog/verdict.h>
 
+#include <algorithm>
 #include <cmath>
 #include <format>
 #include <ranges>
 #include <utility>
 
 namespace precog {
+
+bool same_headline(const Verdict& a, const Verdict& b) {
+  const auto same = [](const auto& x, const auto& y) {
+    return x.scopes == y.scopes && x.cause == y.cause;
+  };
+  return a.state == b.state && same(a, b) && std::ranges::equal(a.other_cuts, b.other_cuts, same);
+}
 
 std::string_view name(State state) {
   return std::array{"ok", "warn", "cut", "blind"}.at(std::to_underlying(state));
@@ -38,7 +46,15 @@ std::string headline(const Verdict& verdict) {
 
 std::string summary(const Verdict& verdict) {
   if (verdict.cause.empty()) return headline(verdict);
-  return std::format("{} ({}): {}", headline(verdict), verdict.cause, verdict.evidence);
+  auto text = std::format("{} ({}): {}", headline(verdict), verdict.cause, verdict.evidence);
+  for (const OtherCut& cut : verdict.other_cuts) {
+    const Verdict alone{.state = State::cut,
+                        .scopes = cut.scopes,
+                        .fraction = cut.fraction,
+                        .shadow = verdict.shadow};
+    text += std::format("; also {} ({})", headline(alone), cut.cause);
+  }
+  return text;
 }
 
 }  // namespace precog

@@ -25,18 +25,33 @@ milliseconds bounded_ms(std::uint64_t count) {
   return milliseconds{std::min<std::uint64_t>(count, longest.count())};
 }
 
+// These two convert the fields that a Verdict and an OtherCut have in common.
+void write_cut(const auto& cut, auto& wire) {
+  for (const Scope scope : all_scopes) {
+    if (cut.scopes.has(scope)) wire.add_scopes(wire_enum<v1::Scope>(scope));
+  }
+  wire.set_fraction(cut.fraction);
+  wire.set_cause(cut.cause);
+  wire.set_forecast(cut.forecast);
+}
+
+void read_cut(const auto& wire, auto& cut) {
+  for (const Scope scope : all_scopes) {
+    if (std::ranges::contains(wire.scopes(), wire_enum<v1::Scope>(scope))) cut.scopes |= {scope};
+  }
+  cut.fraction = clamp_to_unit(wire.fraction());
+  cut.cause = wire.cause();
+  cut.forecast = wire.forecast();
+}
+
 }  // namespace
 
 v1::Verdict to_wire(const Verdict& verdict) {
   v1::Verdict wire;
   wire.set_shard(verdict.shard);
   wire.set_state(wire_enum<v1::State>(verdict.state));
-  for (const Scope scope : all_scopes) {
-    if (verdict.scopes.has(scope)) wire.add_scopes(wire_enum<v1::Scope>(scope));
-  }
-  wire.set_fraction(verdict.fraction);
-  wire.set_cause(verdict.cause);
-  wire.set_forecast(verdict.forecast);
+  write_cut(verdict, wire);
+  for (const OtherCut& cut : verdict.other_cuts) write_cut(cut, *wire.add_other_cuts());
   wire.set_evidence(verdict.evidence);
   wire.set_risk(verdict.risk);
   if (verdict.fault_in) wire.set_fault_in_ms(verdict.fault_in->count());
@@ -76,14 +91,8 @@ Verdict from_wire(const v1::Verdict& wire) {
   for (const State state : {State::ok, State::warn, State::cut}) {
     if (wire.state() == wire_enum<v1::State>(state)) verdict.state = state;
   }
-  for (const Scope scope : all_scopes) {
-    if (std::ranges::contains(wire.scopes(), wire_enum<v1::Scope>(scope))) {
-      verdict.scopes |= {scope};
-    }
-  }
-  verdict.fraction = clamp_to_unit(wire.fraction());
-  verdict.cause = wire.cause();
-  verdict.forecast = wire.forecast();
+  read_cut(wire, verdict);
+  for (const auto& cut : wire.other_cuts()) read_cut(cut, verdict.other_cuts.emplace_back());
   verdict.evidence = wire.evidence();
   verdict.risk = clamp_to_unit(wire.risk());
   if (wire.has_fault_in_ms()) verdict.fault_in = bounded_ms(wire.fault_in_ms());

@@ -22,10 +22,12 @@ class ForecastCutLimiter {
         std::max<std::size_t>(1, static_cast<std::size_t>(share_ * static_cast<double>(shards)));
   }
 
-  // Whether to act on this, the latest verdict about `shard`.
+  // Whether to act on the forecast cuts of this, the latest verdict about `shard`.
   bool honours(const std::string& shard, const Verdict& verdict, Instant now) {
     lapses_at_.erase(shard);
-    if (verdict.state != State::cut || !verdict.forecast || verdict.shadow) return true;
+    const bool forecast =
+        verdict.forecast || std::ranges::any_of(verdict.other_cuts, &OtherCut::forecast);
+    if (verdict.state != State::cut || !forecast || verdict.shadow) return true;
     if (now >= first_lapse_) {
       std::erase_if(lapses_at_, [&](const auto& entry) { return entry.second <= now; });
       first_lapse_ = Instant::max();

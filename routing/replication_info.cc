@@ -18,7 +18,9 @@ bool is_fit_by_info(std::string_view info) {
 
 bool was_promoted(std::string_view info) {
   // The second replication id is that of the former primary. After a plain start it is all zeros.
+  // From Redis 7, a server that loads a dump has one too, but has received no bytes as a replica.
   return info_field(info, "role") == "master" &&
+         info_field(info, "total_net_repl_input_bytes") != "0" &&
          info_field(info, "master_replid2").find_first_not_of('0') != std::string_view::npos;
 }
 

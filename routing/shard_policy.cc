@@ -36,22 +36,31 @@ ShardPolicy::ShardPolicy(const GateOptions& options, std::uint32_t seed)
       breakers_{Breaker{options.breaker, seed ^ 0x5bd1e995U}, Breaker{options.breaker, ~seed}},
       retries_left_{options.retry.budget} {}
 
-void ShardPolicy::follow(const Verdict& verdict, Instant now, bool obey_cut) {
+void ShardPolicy::follow(const Verdict& verdict, Instant now, bool obey_forecasts) {
   advance(now);
   replica_ = verdict.shadow ? std::nullopt : verdict.replica;
   replica_heard_at_ = now;
   data_lost_ = verdict.data_lost && !verdict.shadow;
-  if (!obey_cut) return replace_cut({}, now);
-  Cut cut{.fraction = verdict.fraction,
-          .forecast = verdict.forecast,
-          .planned = verdict.cause == drain_cause || verdict.fault_in > 0ms,
+  if (verdict.state != State::cut || verdict.shadow) return replace_cut({}, now);
+  const bool is_whole = verdict.is_whole_cut();
+  Cut cut{.planned = is_whole && (verdict.cause == drain_cause || verdict.fault_in > 0ms),
           .deposed = verdict.cause == deposed_cause,
           .lapses_at = now + std::min(verdict.lease, max_lease)};
-  for (const Scope scope : all_scopes) {
-    if (verdict.cuts(scope)) cut.scopes |= {scope};
-  }
-  cut.whole = !cut.scopes.empty() && verdict.is_whole_cut();
-  if (verdict.ends_in) {
+  const auto add = [&](const auto& part) {
+    if (part.forecast) {
+      if (!obey_forecasts) return;
+      cut.forecast |= part.scopes;
+      cut.forecast_fraction = std::max(cut.forecast_fraction, part.fraction);
+    } else if (part.fraction < 1) {
+      cut.shed |= part.scopes;
+      cut.shed_fraction = std::max(cut.shed_fraction, part.fraction);
+    } else {
+      cut.whole |= part.scopes;
+    }
+  };
+  add(verdict);
+  std::ranges::for_each(verdict.other_cuts, add);
+  if (is_whole && verdict.ends_in) {
     const auto bounded = [](std::chrono::milliseconds span) {
       return std::min<std::chrono::milliseconds>(span, 24h);
     };
@@ -89,11 +98,10 @@ Permit ShardPolicy::admit(const Intent& intent, Instant deadline, Hold& hold, In
 Permit ShardPolicy::decide_outside_whole_cut(const Intent& intent, Instant now) {
   const bool optional = intent.has_fallback || intent.sheddable;
   // A shed call is never held: sent later, it would bring back the load that was shed.
-  if (sheds(intent.scope)) {
-    if (random_.happens(cut_.fraction * shed_limiter_.weight(now)))
-      return {Action::divert, Reason::shed, intent.scope};
-  } else if (optional && is_partly_cut() && cut_.scopes.covers(intent.scope) &&
-             random_.happens(cut_.fraction)) {
+  if (sheds(intent.scope) && random_.happens(cut_.shed_fraction * shed_limiter_.weight(now)))
+    return {Action::divert, Reason::shed, intent.scope};
+  if (optional && !ignoring_ && cut_.forecast.covers(intent.scope) &&
+      random_.happens(cut_.forecast_fraction)) {
     return {Action::divert, Reason::cut, intent.scope};
   }
   if (optional && ramp_.scopes.covers(intent.scope) &&
@@ -205,7 +213,7 @@ bool ShardPolicy::admits_all() const {
 
 bool ShardPolicy::ignores_answers() const {
   return retries_left_ >= retry_.budget && std::ranges::none_of(breakers_, &Breaker::counting) &&
-         (!is_partly_cut() || cut_.forecast);
+         (ignoring_ || cut_.shed.empty());
 }
 
 Scopes ShardPolicy::wholly_cut() const {
@@ -230,18 +238,18 @@ std::optional<Replica> ShardPolicy::replica(Instant now) const {
 }
 
 void ShardPolicy::advance(Instant now) {
-  if (!cut_.scopes.empty() && now >= cut_.lapses_at) replace_cut({}, Instant{cut_.lapses_at});
+  if (cut_.lapses_at != Instant{} && now >= cut_.lapses_at)
+    replace_cut({}, Instant{cut_.lapses_at});
   if (now >= ramp_.began + ramp_.length) ramp_ = {};
 }
 
 void ShardPolicy::replace_cut(const Cut& cut, Instant now) {
-  if (!cut_.whole || !cut.whole || cut.scopes != cut_.scopes) {
+  if (cut.whole.empty() || cut.whole != cut_.whole) {
     if (!wholly_cut().empty() && now - cut_began_ > long_cut) begin_ramp(wholly_cut(), now);
     cut_began_ = now;
   }
-  const Scopes present = cut.forecast ? Scopes{} : cut.scopes;
-  trials_.follow(present, cut.whole, now);
-  shed_limiter_.follow(!present.empty(), now);
+  trials_.follow(cut.whole.empty() ? cut.shed : cut.whole, !cut.whole.empty(), now);
+  shed_limiter_.follow(!cut.whole.empty() || !cut.shed.empty(), now);
   for (const Scope scope : all_scopes) {
     // The wait gives the caller's Sentinels or Cluster the time to learn of a real failover.
     if (is_write(scope) && cut.deposed && !cut_.deposed) trials_.restart(scope, now);

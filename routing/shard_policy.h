@@ -19,8 +19,8 @@ class ShardPolicy {
  public:
   ShardPolicy(const GateOptions& options, std::uint32_t seed);
 
-  // Unless `obey_cut` is set, only what the verdict says of the replica and of lost data counts.
-  void follow(const Verdict& verdict, Instant now, bool obey_cut = true);
+  // Unless `obey_forecasts` is set, the verdict's forecast cuts are ignored.
+  void follow(const Verdict& verdict, Instant now, bool obey_forecasts = true);
   void ignore_agent(bool ignore);
   // These two give the caller's own view, from its Sentinels or Cluster. No call is held for a
   // deposed primary, because another server has taken its place. The agent's cut of a deposed
@@ -52,10 +52,13 @@ class ShardPolicy {
 
  private:
   struct Cut {
-    Scopes scopes;  // Empty when there is no cut.
-    double fraction = 0;
-    bool forecast = false;
-    bool whole = false;
+    // A verdict may hold cuts of all three kinds at once.
+    Scopes whole;
+    Scopes shed;
+    Scopes forecast;
+    double shed_fraction = 0;
+    double forecast_fraction = 0;
+    // The rest, apart from `lapses_at`, describe the whole cut.
     bool planned = false;  // A drain, or ahead of a shutdown. The server is expected to answer.
     bool deposed = false;  // The server is expected to accept writes, and then to lose them.
     Instant lapses_at;
@@ -73,10 +76,8 @@ class ShardPolicy {
   static std::size_t breaker_of(Scope scope) { return scope == Scope::reads ? 0 : 1; }
   bool stands(Scope scope) const { return !ignoring_ && trials_.stands(scope); }
   // Whether a share of the calls is cut, or those that can do without ahead of a fault.
-  bool is_partly_cut() const { return !ignoring_ && !cut_.whole && !cut_.scopes.empty(); }
-  bool sheds(Scope scope) const {
-    return is_partly_cut() && !cut_.forecast && cut_.scopes.covers(scope);
-  }
+  bool is_partly_cut() const { return !ignoring_ && !(cut_.shed.empty() && cut_.forecast.empty()); }
+  bool sheds(Scope scope) const { return !ignoring_ && cut_.shed.covers(scope); }
   bool may_test(Scope scope) const;
   void advance(Instant now);
   void replace_cut(const Cut& cut, Instant now);

@@ -136,7 +136,8 @@ bool TopologyFollower::confirm_promotions(Lock& lock) {
     Result info{.reason = Reason::connection};
     if (const auto server = registry_.find(name)) {
       const auto now = clock_now();
-      info = try_once(*server, info_replication, Scope::reads, {now, now + confirm_timeout});
+      info = try_once(*server, std::array<std::string_view, 1>{"INFO"}, Scope::reads,
+                      {now, now + confirm_timeout});
     }
     lock.lock();
     if (info.reason == Reason::none)

@@ -30,17 +30,18 @@ GateOptions patient_options() {
 CutGate::CutGate(Duration hold) : policy_{patient_options(), std::random_device{}()}, hold_{hold} {}
 
 void CutGate::follow(Verdict verdict, Instant now) {
-  Scopes obeyed;
-  for (const Scope scope : {Scope::reads, Scope::writes}) {
-    if (verdict.scopes.has(scope)) obeyed |= {scope};
-  }
-  if (!obeyed.has(Scope::reads) && std::ranges::contains(refusal_causes, verdict.cause))
-    obeyed = {};
-  verdict.scopes = obeyed;
-  policy_.follow(verdict, now, verdict.is_whole_cut());
-  if (!verdict.is_whole_cut()) probes_prove_nothing_ = false;
+  // A whole cut of reads or of all writes is always the verdict's own, as the most urgent.
+  verdict.other_cuts.clear();
+  const bool cuts_reads = verdict.cuts(Scope::reads);
+  const bool cuts_writes = verdict.cuts(Scope::writes) &&
+                           (cuts_reads || !std::ranges::contains(refusal_causes, verdict.cause));
+  is_open_ = !verdict.is_whole_cut() || !(cuts_reads || cuts_writes);
+  verdict.scopes = {};
+  if (cuts_reads) verdict.scopes |= {Scope::reads};
+  if (cuts_writes) verdict.scopes |= {Scope::writes};
+  policy_.follow(is_open_ ? Verdict{} : verdict, now);
+  if (is_open_) probes_prove_nothing_ = false;
   cause_ = printable(verdict.cause, longest_cause);
-  is_open_ = obeyed.empty() || !verdict.is_whole_cut();
 }
 
 void CutGate::advance(Instant now) {

@@ -218,8 +218,7 @@ TEST_CASE_METHOD(ServerFixture, "a kernel setting is reported only where it affe
   }
 }
 
-TEST_CASE_METHOD(ServerFixture,
-                 "memory checks cover eviction, table doubling, fragmentation and encodings") {
+TEST_CASE_METHOD(ServerFixture, "memory checks cover eviction, fragmentation and encodings") {
   SECTION("eviction") {
     set("maxmemory_policy", "volatile-lru");
     CHECK(findings() == "advice eviction");
@@ -227,13 +226,6 @@ TEST_CASE_METHOD(ServerFixture,
     CHECK(findings() == "warning eviction");
     set("maxmemory", 2'000'000'000);
     CHECK(findings() == "critical eviction");
-  }
-  SECTION("a table doubling") {
-    set("db0", "keys=33000000,expires=0");
-    CHECK(findings() == "warning table_doubling");
-    CHECK_THAT(summary(), Contains("At 33554432 keys") && Contains("512.0 MB"));
-    set("valkey_version", "8.1.0");
-    CHECK(findings().empty());
   }
   SECTION("fragmentation") {
     set("used_memory", 500 * megabyte);

@@ -61,6 +61,22 @@ TEST_CASE_METHOD(PolicyFixture, "a cut turns away only its scopes, until its lea
   CHECK(ask({.scope = Scope::growth}, 1s + max_lease));
 }
 
+TEST_CASE_METHOD(PolicyFixture, "all the cuts of one verdict apply") {
+  Verdict verdict = cut({Scope::reads, Scope::writes}, 0.3);
+  verdict.other_cuts = {{.scopes = {Scope::growth}, .fraction = 1},
+                        {.scopes = {Scope::reads}, .fraction = 1, .forecast = true}};
+  const bool obey_forecasts = GENERATE(true, false);
+  policy.follow(verdict, at(0s), obey_forecasts);
+  CHECK(share_sent({.scope = Scope::growth}, 1ms) == 0);
+  CHECK(share_sent(plain_write, 1ms) == Approx(0.7).margin(0.04));
+  CHECK(share_sent(read_with_fallback, 1ms) == Approx(obey_forecasts ? 0 : 0.7).margin(0.04));
+  CHECK(share_sent({.scope = Scope::growth}, max_lease) == 1);
+
+  ForecastCutLimiter cap{0.5, 2};
+  CHECK(cap.honours("a", verdict, at(0s)));
+  CHECK_FALSE(cap.honours("b", verdict, at(0s)));
+}
+
 TEST_CASE_METHOD(PolicyFixture, "shadow verdicts and an ignored agent change nothing") {
   Verdict shadow = cut();
   shadow.shadow = true;

@@ -23,7 +23,6 @@ void check_dangerous_commands(const Facts& facts, Findings& findings);
 
 // server_checks.cc
 void check_eviction(const Facts& facts, Findings& findings);
-void check_table_doubling(const Facts& facts, Findings& findings);
 void check_fragmentation(const Facts& facts, Findings& findings);
 void check_encodings(const Facts& facts, Findings& findings);
 void check_connections(const Facts& facts, Findings& findings);

@@ -30,7 +30,6 @@ constexpr std::array checks{
     Check{"slow_log", check_slow_log},
     Check{"latency_events", check_latency_events},
     Check{"dangerous_commands", check_dangerous_commands},
-    Check{"table_doubling", check_table_doubling},
     Check{"replica_buffer", check_replica_buffer},
     Check{"backlog", check_backlog},
     Check{"file_limit", check_file_limit},

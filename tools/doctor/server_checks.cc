@@ -34,20 +34,6 @@ bool has_policy(const Facts& facts, Eviction policy) {
   return facts.info[InfoField::eviction] == static_cast<int>(policy);
 }
 
-// "7.4.1" gives {7, 4}.
-std::pair<int, int> version(std::string_view text) {
-  const auto [major, rest] = split_once(text, '.');
-  return {parse_number<int>(major).value_or(0),
-          parse_number<int>(split_once(rest, '.').first).value_or(0)};
-}
-
-bool doubles_whole_tables(const NamedValues& info) {
-  const auto valkey = version(info.find("valkey_version"));
-  const bool by_slot = valkey.first >= 8 || version(info.find("redis_version")) >= std::pair{7, 4};
-  return valkey < std::pair{8, 1} && info.find("dragonfly_version").empty() &&
-         !(by_slot && info.find("cluster_enabled") == "1");
-}
-
 }  // namespace
 
 std::span<const Encoding> encodings() { return encoding_settings; }
@@ -98,29 +84,6 @@ void check_eviction(const Facts& facts, Findings& findings) {
                     policy, expiring, keys, 100 * used / limit),
         "Give keys a TTL, or CONFIG SET maxmemory-policy allkeys-lru if all of them may be lost.");
   }
-}
-
-void check_table_doubling(const Facts& facts, Findings& findings) {
-  if (facts.raw_info.number("maxmemory") <= 0 || !doubles_whole_tables(facts.raw_info)) return;
-  const auto doubling = models::doubling_past_limit(facts.info);
-  if (!doubling || doubling->bytes < megabyte ||
-      doubling->keys.level < 0.75 * doubling->keys.limit) {
-    return;
-  }
-  const bool stalls = measure_usage("table_doubling", facts).has_value();
-  findings.push_back(
-      {stalls ? warning : advice,
-       std::format("At {:.0f} keys (there are {:.0f}) the key table doubles and needs {} at once, "
-                   "when only {} will be left under maxmemory. Redis must then put that off, or "
-                   "give it the room of {:.0f} keys.",
-                   doubling->keys.limit, doubling->keys.level, describe_bytes(doubling->bytes),
-                   describe_bytes(doubling->room_at_doubling), doubling->keys_evicted),
-       std::format("Raise maxmemory by {} or more, or keep the keys below that number.",
-                   describe_bytes(doubling->bytes - doubling->room_at_doubling)),
-       {{"keys", doubling->keys.level},
-        {"doubles_at_keys", doubling->keys.limit},
-        {"needed_bytes", doubling->bytes},
-        {"room_bytes", doubling->room_at_doubling}}});
 }
 
 void check_fragmentation(const Facts& facts, Findings& findings) {

@@ -64,6 +64,14 @@ struct Term {
   bool operator==(const Term&) const = default;
 };
 
+struct OtherCut {
+  Scopes scopes;
+  double fraction = 0;
+  std::string cause;
+  bool forecast = false;
+  bool operator==(const OtherCut&) const = default;
+};
+
 struct Verdict {
   // What the model decided.
   State state = State::blind;
@@ -80,6 +88,7 @@ struct Verdict {
   std::optional<Replica> replica;
   bool data_lost = false;
   std::optional<Lineage> lineage;
+  std::vector<OtherCut> other_cuts;
 
   // What the agent adds when it publishes.
   std::string shard;
@@ -104,10 +113,8 @@ struct Verdict {
   bool operator==(const Verdict&) const = default;
 };
 
-// Whether the two have the same state, scopes and cause. Their figures may differ.
-inline bool same_headline(const Verdict& a, const Verdict& b) {
-  return a.state == b.state && a.scopes == b.scopes && a.cause == b.cause;
-}
+// Whether the two have the same state, scopes and causes. Their figures may differ.
+bool same_headline(const Verdict& a, const Verdict& b);
 
 std::string_view name(State state);
 std::string_view name(Role role);
@@ -116,7 +123,7 @@ std::vector<std::string_view> names(Scopes scopes);
 
 // "cut reads,writes", "cut 30% of reads,writes", "warn"
 std::string headline(const Verdict& verdict);
-// The headline, the cause and the evidence, on one line.
+// The headline, the cause, the evidence and any other cuts, on one line.
 std::string summary(const Verdict& verdict);
 
 }  // namespace precog
