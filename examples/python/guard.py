@@ -75,17 +75,18 @@ class Guard:
         threading.Thread(target=self._check_cuts, args=(prober,), daemon=True).start()
 
     def allows(self, scope: int, has_fallback: bool) -> bool:
-        cut = self._cut()
-        if cut is None or (cut.forecast and not has_fallback):
-            return True
+        return all(self._passes(cut, scope) for cut in self._cuts()
+                   if has_fallback or not cut.forecast)
+
+    def _passes(self, cut: Any, scope: int) -> bool:
         covering = {scope, contract.SCOPE_WRITES} if scope == contract.SCOPE_GROWTH else {scope}
         in_force = set(cut.scopes) - (self._overruled if self._may_overrule(cut) else set())
         return not covering & in_force or random.random() >= float(cut.fraction)
 
-    def _cut(self) -> Any:
+    def _cuts(self) -> list[Any]:
         verdict, expires_at = self._latest
         is_cut = verdict.state == contract.STATE_CUT and not verdict.shadow
-        return verdict if is_cut and time.monotonic() < expires_at else None
+        return [verdict, *verdict.other_cuts] if is_cut and time.monotonic() < expires_at else []
 
     @staticmethod
     def _may_overrule(cut: Any) -> bool:
@@ -96,11 +97,12 @@ class Guard:
         uncut_at = time.monotonic()
         while True:
             time.sleep(PROBE_INTERVAL)
-            cut = self._cut()
-            if cut is None or not self._may_overrule(cut):
+            testable = filter(self._may_overrule, self._cuts())
+            scopes = {scope for cut in testable for scope in cut.scopes}
+            if not scopes:
                 uncut_at, self._overruled = time.monotonic(), set()
             elif time.monotonic() - uncut_at >= PROBE_AFTER:
-                self._overruled = {scope for scope in cut.scopes if self._serves(prober, scope)}
+                self._overruled = {scope for scope in scopes if self._serves(prober, scope)}
 
     @staticmethod
     def _serves(prober: Any, scope: int) -> bool:

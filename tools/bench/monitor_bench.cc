@@ -73,7 +73,7 @@ void measure(int shards, bool keep_serving) {
   const lab::ReservedPort port;
   const double before = resident_megabytes(getpid());
   asio::io_context loop{1};
-  MonitoringSinks monitoring{loop};
+  MonitoringSinks monitoring{loop, nullptr};
   monitoring.configure({port.address()}, {});
   populate(monitoring, shards);
   loop.run_for(1s);

@@ -34,6 +34,13 @@ std::string json_line(const Verdict& verdict, absl::Time time) {
   line.set_data_lost(verdict.data_lost);
   line.set_shadow(verdict.shadow);
   line.set_time(absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone()));
+  for (const OtherCut& cut : verdict.other_cuts) {
+    auto& other = *line.add_other_cuts();
+    for (const auto scope : names(cut.scopes)) other.add_scopes(std::string{scope});
+    other.set_fraction(cut.fraction);
+    other.set_cause(cut.cause);
+    other.set_forecast(cut.forecast);
+  }
   return json_of(line);
 }
 
