@@ -23,10 +23,10 @@ Verdict memory_warning() {
   return as_forecast(cut({Scope::growth}, "memory", "9 MB of 10 MB"), 1s, 1s);
 }
 
-Info memory_in_use(std::int64_t bytes) {
+Info memory_in_use(std::int64_t megabytes) {
   Info info;
-  info[InfoField::used_memory] = bytes;
-  info[InfoField::max_memory] = 1000;
+  info[InfoField::used_memory] = megabytes << 20;
+  info[InfoField::max_memory] = 1000 << 20;
   info[InfoField::eviction] = static_cast<int>(Eviction::none);
   return info;
 }

@@ -13,7 +13,8 @@ constexpr Duration pause_in_cut = 500ms;
 constexpr Duration long_fault = 5500ms;
 constexpr std::array refusals{
     Refusal::busy,          Refusal::write_pause,      Refusal::save_failed,
-    Refusal::out_of_memory, Refusal::too_few_replicas, Refusal::full};
+    Refusal::out_of_memory, Refusal::too_few_replicas, Refusal::full,
+    Refusal::cluster_down,  Refusal::not_accepting};
 constexpr std::size_t server_faults = refusals.size() + 2;
 
 // The faults after those of the server.
@@ -91,7 +92,7 @@ void Comparison::inject(std::size_t kind, Instant until) {
       break;
     case sidecar_loses_path:
     case sidecar_path_slow:
-      server_.probe_lag = kind == sidecar_loses_path ? long_fault : env_.rng.between(200ms, 240ms);
+      server_.probe_lag = kind == sidecar_loses_path ? long_fault : env_.rng.between(230ms, 300ms);
       server_.probe_lag_until = until;
       log(std::format("the sidecar's probes are delayed by {} ms", server_.probe_lag / 1ms));
       break;

@@ -66,6 +66,8 @@ enum class Refusal : std::uint8_t {
   out_of_memory,
   too_few_replicas,
   full,  // maxclients
+  cluster_down,
+  not_accepting,  // It has no descriptor for a new connection.
 };
 
 // A Redis server.

@@ -8,7 +8,12 @@ constexpr Duration loading_time = 30ms;
 constexpr std::array script_errors{"TRYAGAIN later", "READONLY mode", "LOADING cargo",
                                    "CLUSTERDOWN soon", "ERR no"};
 // By Refusal. A paused write gets no reply, and a full server hangs up.
-constexpr std::array refusal_errors{"", "BUSY", "", "MISCONF", "OOM", "NOREPLICAS", ""};
+constexpr std::array refusal_errors{"", "BUSY",        "", "MISCONF", "OOM", "NOREPLICAS",
+                                    "", "CLUSTERDOWN", ""};
+
+bool refuses_connections(Refusal refusal) {
+  return refusal == Refusal::full || refusal == Refusal::not_accepting;
+}
 
 }  // namespace
 
@@ -25,9 +30,10 @@ Refusal RedisServers::obstacle(std::size_t server, Scope scope) const {
   if (env_.now >= env_.servers[server].refuses_until) return Refusal::none;
   const Refusal refusal = env_.servers[server].refusal;
   Scopes stopped{Scope::writes};
-  if (refusal == Refusal::busy) stopped = {Scope::reads, Scope::writes};
+  if (refusal == Refusal::busy || refusal == Refusal::cluster_down)
+    stopped = {Scope::reads, Scope::writes};
   if (refusal == Refusal::out_of_memory) stopped = {Scope::growth};
-  if (refusal == Refusal::full) stopped = {Scope::connects};
+  if (refuses_connections(refusal)) stopped = {Scope::connects};
   return stopped.covers(scope) ? refusal : Refusal::none;
 }
 
@@ -35,7 +41,7 @@ bool RedisServers::serve(Request& request) {
   const SimulatedServer& server = env_.servers[request.server];
   CheckedCall& call = *request.call;
   const Refusal refusal = obstacle(request.server, call.parameters.intent.scope);
-  if (env_.now < server.down_until || refusal == Refusal::full) {
+  if (env_.now < server.down_until || refuses_connections(refusal)) {
     request.state = Request::State::connection_lost;
     return true;
   }

@@ -33,6 +33,7 @@ void Sampler::advance() {
   if (server_.served_at != now || probe_lag() > deadline || refusal() == Refusal::busy) return;
   observe(info());
   probe_writes();
+  probe_as_new_client();
 }
 
 Refusal Sampler::refusal() const {
@@ -46,10 +47,19 @@ Duration Sampler::probe_lag() const {
 void Sampler::probe_writes() {
   using enum models::WriteProbeResult;
   // By Refusal.
-  constexpr std::array results{accepted,      accepted,         paused,  save_failed,
-                               out_of_memory, too_few_replicas, accepted};
+  constexpr std::array results{accepted,         accepted, paused,      save_failed, out_of_memory,
+                               too_few_replicas, accepted, unavailable, accepted};
   const models::WriteProbeResult result = results[std::to_underlying(refusal())];
   if (std::exchange(writes_, result) != result) observe(result);
+}
+
+void Sampler::probe_as_new_client() {
+  using KeyKind = models::KeyProbeResult::Kind;
+  const KeyKind keys = refusal() == Refusal::cluster_down ? KeyKind::cluster_down : KeyKind::none;
+  if (std::exchange(keys_, keys) != keys) observe(models::KeyProbeResult{keys});
+  if (!new_client_trigger_.due(env_.now)) return;
+  const bool is_accepted = refusal() != Refusal::not_accepting;
+  observe(models::NewClientStatus{{is_accepted ? StatusKind::serving : StatusKind::unreachable}});
 }
 
 void Sampler::check_probe() {

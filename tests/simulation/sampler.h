@@ -31,6 +31,7 @@ class Sampler {
   Refusal refusal() const;
   Duration probe_lag() const;
   void probe_writes();
+  void probe_as_new_client();
   models::Info info() const;
   void report(models::ConnectionStatus::Kind status);
   void observe(const models::Sample& sample);
@@ -48,6 +49,8 @@ class Sampler {
   std::optional<Probe> probe_;
   models::ConnectionStatus::Kind status_ = models::ConnectionStatus::Kind::none;
   models::WriteProbeResult writes_ = models::WriteProbeResult::unavailable;
+  models::KeyProbeResult::Kind keys_ = models::KeyProbeResult::Kind::none;
+  PeriodicTrigger new_client_trigger_{2s};
   bool answered_ = false;
   bool last_was_late_ = false;
 };
