@@ -124,6 +124,7 @@ void Engine::handle(Instant now, const Info& info) {
     attribution_.observe_report(
         now, {.name = "fork", .length = Duration{info[InfoField::last_fork_us].value_or(0)}});
   }
+  lineage_ = lineage_of(info, lineage_, earlier.is(InfoField::is_replica));
   reported_.observe(now, info, earlier);
   replication_.observe(now, info, earlier);
   data_loss_.observe(now, info);
@@ -164,6 +165,7 @@ void Engine::forget_process() {
   for (ExhaustionForecaster& forecaster : forecasters_) forecaster.reset();
   host_pressure_ = {};
   replication_ = {};
+  lineage_.reset();
 }
 
 // Feeds the latency forecast. Waits past the deadline or during overload are left out, because they
@@ -192,7 +194,7 @@ void Engine::update_verdict(Instant now) {
   if (verdict_.state == State::cut) attribution_ = {};
   if (verdict_.state != State::cut) verdict_.risk = stalls_.risk();
   verdict_.role = role_of(readings_.info);
-  verdict_.lineage = lineage_of(readings_.info);
+  verdict_.lineage = lineage_;
   verdict_.data_lost = data_loss_.assessment().has_value();
   verdict_.replica = replication_.replica();
   if (verdict_.replica && (verdict_.data_lost || !reported_.serving())) {

@@ -50,6 +50,7 @@ class Engine final : public Model {
   void update_verdict(Instant now);
 
   ServerReadings readings_;
+  std::optional<Lineage> lineage_;
   ReportedFaults reported_;
   std::optional<LateProbe> probe_;
   LateProbe::Backlog backlog_;

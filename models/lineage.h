@@ -7,7 +7,10 @@
 namespace precog::models {
 
 // What INFO shows of where a server's data came from. Nothing if it gives no replication id.
-inline std::optional<Lineage> lineage_of(const Info& info) {
+// The other arguments are of the same process's previous INFO.
+inline std::optional<Lineage> lineage_of(const Info& info,
+                                         const std::optional<Lineage>& before = {},
+                                         bool was_replica_before = false) {
   const auto count = [&](InfoField field) {
     return static_cast<std::uint64_t>(info[field].value_or(0));
   };
@@ -19,7 +22,9 @@ inline std::optional<Lineage> lineage_of(const Info& info) {
   // as a replica tell the two apart. Older servers do not count those.
   const bool was_replica = info[InfoField::replicated_bytes] ? info.is(InfoField::replicated_bytes)
                                                              : lineage.former_id != 0;
-  lineage.promoted = was_replica && !info.is(InfoField::is_replica);
+  // CONFIG RESETSTAT zeroes that count, so what has been seen is remembered.
+  const bool was_seen = was_replica_before || (before && before->promoted);
+  lineage.promoted = (was_replica || was_seen) && !info.is(InfoField::is_replica);
   return lineage;
 }
 

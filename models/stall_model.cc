@@ -33,7 +33,7 @@ const char* activity(const LateProbe& probe) {
 void StallModel::assess(Instant now, const LateProbe& probe, Duration expected) {
   if (!probe.confirmed()) return;
   const auto [kind, length] = probe.current();
-  const double prior = std::pow(std::min(to_seconds(length) / to_seconds(deadline_), 1.0),
+  const double prior = std::pow(std::clamp(to_seconds(length) / to_seconds(deadline_), 0.0, 1.0),
                                 parameters_.tail[std::to_underlying(kind)]);
   const bool certain = probe.exiting() || probe.age() >= deadline_;
   risk_ = certain ? 1 : histories_[std::to_underlying(kind)].risk(now, length, prior, parameters_);

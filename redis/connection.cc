@@ -94,7 +94,8 @@ void Connection::advance() try {
   // that dislikes the handshake sends an alert.
   if (error.kind() != Kind::closed || !tls_ || phase_ >= Phase::logging_in) throw;
   throw ConnectionError{Kind::full,
-                        "the server hangs up before the TLS handshake, as at maxclients"};
+                        "the server hangs up before the TLS handshake: it is at maxclients, or is "
+                        "a proxy with no backend"};
 }
 
 std::optional<Reply> Connection::take_reply() {

@@ -41,7 +41,9 @@ bool ServerHistory::has_had_id(std::uint64_t id) const {
 
 void ServerHistory::observe_health(const Verdict& verdict, Instant now) {
   const bool down = reports_down(verdict);
-  const bool works = !down && verdict.state != State::blind && verdict.role == Role::primary;
+  // A shard is also blind when only the probes are denied. It then still has a lineage from INFO.
+  const bool is_seen = verdict.state != State::blind || verdict.lineage;
+  const bool works = !down && is_seen && verdict.role == Role::primary;
   working_until = works ? Instant::max() : std::min(working_until, now + shortest_outage);
   if (down && !down_since) {
     down_since = now;

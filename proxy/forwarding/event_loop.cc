@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "common/clock.h"
@@ -15,6 +16,14 @@ namespace {
 
 constexpr std::size_t read_buffer_size = 256 * 1024UL;
 constexpr int most_events = 256;
+
+// With many active clients, a loop that wakes for each request makes a system call to the server
+// for every few. So once a tick has had this many sockets and events, each turn takes a least time,
+// and gathers more. A loop that is saturated has longer turns anyway, and never waits.
+constexpr Duration shortest_busy_turn = 120us;
+constexpr int least_busy_handlers = 32;
+constexpr int least_busy_events = 200;
+
 constexpr std::uint32_t input_events = EPOLLIN | EPOLLRDHUP | EPOLLET;
 
 }  // namespace
@@ -53,6 +62,7 @@ bool EventLoop::control(int operation, int fd, void* tag, std::uint32_t events) 
 }
 
 bool EventLoop::turn() {
+  if (is_busy_ && scheduled_.empty()) std::this_thread::sleep_until(now_ + shortest_busy_turn);
   std::array<epoll_event, most_events> events;  // NOLINT(*-member-init): the kernel fills it.
   const int count =
       epoll_wait(epoll_.get(), events.data(), most_events, scheduled_.empty() ? -1 : 0);
@@ -71,21 +81,32 @@ bool EventLoop::turn() {
       handler.readable_ |= (event.events & EPOLLIN) != 0 || handler.peer_closed_;
       handler.writable_ |= (event.events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0;
       handler.schedule();
+      if (std::exchange(handler.active_in_tick_, tick_count_) != tick_count_) ++active_handlers_;
+      ++events_in_tick_;
     }
   }
+  if (ticked) end_tick();
   if (has_posts) run_posted();
   run_scheduled();
-  // The first round has gathered all clients' requests, so each server connection writes once.
+  // Again, for the server connections that have only now been given requests.
   run_scheduled();
   return ticked;
 }
 
+void EventLoop::end_tick() {
+  is_busy_ = active_handlers_ >= least_busy_handlers && events_in_tick_ >= least_busy_events;
+  active_handlers_ = events_in_tick_ = 0;
+  ++tick_count_;
+}
+
 void EventLoop::run_scheduled() {
   running_.swap(scheduled_);
-  for (EventHandler* handler : running_) {
-    if (handler == nullptr) continue;
-    handler->scheduled_ = false;
-    handler->on_ready();
+  for (const bool is_last : {false, true}) {
+    for (EventHandler*& handler : running_) {
+      if (handler == nullptr || handler->runs_last_ != is_last) continue;
+      handler->scheduled_ = false;
+      std::exchange(handler, nullptr)->on_ready();
+    }
   }
   running_.clear();
 }

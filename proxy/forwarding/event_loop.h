@@ -34,12 +34,15 @@ class EventHandler {
   bool readable_ = false;
   bool writable_ = false;
   bool peer_closed_ = false;
+  // It runs after the others that are ready, so that it can send all that they give it at once.
+  bool runs_last_ = false;
 
  private:
   friend class EventLoop;
 
   EventLoop& loop_;
   bool scheduled_ = false;
+  std::uint32_t active_in_tick_ = 0;
 };
 
 // One thread's edge-triggered epoll. The agent's Asio would cost an allocation and a failed read
@@ -67,6 +70,7 @@ class EventLoop {
   friend class EventHandler;
 
   bool control(int operation, int fd, void* tag, std::uint32_t events);
+  void end_tick();
   void run_scheduled();
   void run_posted();
 
@@ -77,6 +81,11 @@ class EventLoop {
   std::vector<char> read_buffer_;
   std::vector<EventHandler*> scheduled_;
   std::vector<EventHandler*> running_;
+
+  std::uint32_t tick_count_ = 1;
+  int active_handlers_ = 0;  // This and the next are of the present tick.
+  int events_in_tick_ = 0;
+  bool is_busy_ = false;
 
   std::mutex mutex_;
   std::vector<std::move_only_function<void()>> posted_;

@@ -40,6 +40,7 @@ Upstream::Upstream(Backend& backend, Pool& pool, Descriptor socket, std::unique_
       backend_{backend},
       pool_{pool},
       last_activity_{loop().now()} {
+  runs_last_ = true;
   await_writable();
   backend_.stats().connections.add();
   backend_.stats().opened_connections.add();

@@ -1,6 +1,7 @@
 #include "proxy/forwarding/worker.h"
 
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <ranges>
@@ -33,6 +34,8 @@ Worker::Worker(std::size_t index, BufferBudget& budget)
 
 void Worker::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "proxy");
+  prctl(PR_SET_TIMERSLACK,
+        1000);  // In nanoseconds. The default would double the loop's short sleeps.
   while (!stop.stop_requested()) {
     if (loop_.turn()) tick();
     for (Client* client : closed_) clients_.erase(client);

@@ -148,6 +148,21 @@ TEST_CASE("lost data stays reported through a second empty restart, until the ke
   CHECK_FALSE(hold_keys(950, 3));
 }
 
+TEST_CASE("a promotion is remembered when the server's counters are reset") {
+  ReplicaShard shard;
+  shard.info[InfoField::replicated_bytes] = 1000;
+  shard.info[InfoField::is_replica] = 0;
+  shard.run(1s);
+  shard.info[InfoField::replicated_bytes] = 0;
+  shard.run(1s);
+  CHECK(shard.verdict().lineage.value().promoted);
+  shard.info[InfoField::run_id] = shard.info[InfoField::run_id].value_or(0) + 1;
+  shard.feed(ConnectionStatus{Kind::refused});
+  shard.feed(ConnectionStatus{Kind::serving});
+  shard.run(1s);
+  CHECK_FALSE(shard.verdict().lineage.value().promoted);
+}
+
 TEST_CASE("a cut that depends on INFO ends when INFO stops arriving") {
   SimulatedShard shard;
   shard.info[InfoField::good_replicas] = 0;
