@@ -21,6 +21,11 @@ bool is_same_server(const ServerHistory& a, const ServerHistory& b) {
   return &a == &b || (a.lineage.id != 0 && a.lineage.id == b.lineage.id);
 }
 
+bool says_deposed(const Verdict& verdict) {
+  return verdict.cause == deposed_cause ||
+         std::ranges::contains(verdict.other_cuts, deposed_cause, &OtherCut::cause);
+}
+
 }  // namespace
 
 void PrimaryArbiter::accept(const Verdict& verdict, Instant now) {
@@ -238,7 +243,7 @@ void PrimaryArbiter::choose_servers_to_ask(Instant now) {
 }
 
 bool PrimaryArbiter::may_prevail(const Server& server, Instant now) {
-  const bool is_deposed_upstream = server.original && server.original->cause == deposed_cause;
+  const bool is_deposed_upstream = server.original && says_deposed(*server.original);
   return server.is_working_primary(now) && server.ruling.kind != Ruling::Kind::deposed &&
          !is_deposed_upstream;
 }
@@ -259,7 +264,13 @@ Verdict PrimaryArbiter::with_ruling(const Server& server, Instant now) {
   const bool is_whole = verdict.is_whole_cut();
   const bool cuts_more =
       is_whole && verdict.scopes.has(Scope::reads) && verdict.scopes.has(Scope::writes);
-  if (kind != Ruling::Kind::deposed || verdict.state == State::blind || cuts_more) return verdict;
+  if (kind != Ruling::Kind::deposed || verdict.state == State::blind) return verdict;
+  if (cuts_more) {
+    // Otherwise a client whose probe is answered as the server wakes would write to it.
+    if (!says_deposed(verdict))
+      verdict.other_cuts.push_back({{Scope::writes}, 1, std::string{deposed_cause}});
+    return verdict;
+  }
 
   if (!is_whole) verdict.scopes = {};
   verdict.scopes |= {Scope::writes};

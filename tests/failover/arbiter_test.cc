@@ -183,6 +183,7 @@ TEST_CASE_METHOD(SimulatedSet, "a primary that returns after a failover is cut f
   if (has_sentinel) list("b", 1);
   pass(1min);
   CHECK(received["a"].first.cause == "down");
+  CHECK(received["a"].first.other_cuts == std::vector<OtherCut>{{{Scope::writes}, 1, "deposed"}});
   SECTION("empty") { restart("a"); }
   SECTION("from its dump") { restart("a", true); }
   SECTION("thawed") { set_down("a", false); }
