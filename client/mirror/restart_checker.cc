@@ -94,12 +94,15 @@ std::optional<RestartChecker::Observation> RestartChecker::observe(
     const routing::TimeBudget& budget, std::optional<std::string_view> key) {
   const Token connections = copy_.primary(shard_).pool().connections_made();
   std::vector<std::vector<std::string_view>> commands{
-      {"INFO", "server"}, {"GET", state_key_}, {"GET", run_key}};
+      {"INFO", "server"}, {"GET", state_key_}, {"GET", run_key}, {"INFO", "replication"}};
   if (key) commands.push_back({"GET", *key});
   std::vector<Result> results = copy_.read_all(shard_, commands, budget);
   Observation seen{.run = std::string{info_field(results[0].reply.text, "run_id")},
                    .state = results[1].reply.text};
   if (seen.run.empty() || !std::ranges::all_of(results, &Result::answered)) return std::nullopt;
+  // When an address moves, old connections stay with the old primary. It cannot vouch for the
+  // server that newer connections reach.
+  if (info_field(results[3].reply.text, "role") == "slave") return std::nullopt;
 
   const CheckState state = CheckState::parse(seen.state);
   const std::lock_guard lock{mutex_};

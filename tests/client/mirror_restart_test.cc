@@ -2,6 +2,8 @@
 #include <format>
 
 #include "client/mirror/check_state.h"
+#include "client/mirror/restart_checker.h"
+#include "client/store/redis_store.h"
 #include "net/postgres/postgres_session.h"
 #include "tests/client/mirror_fixture.h"
 
@@ -178,4 +180,18 @@ TEST_CASE_METHOD(Restarted, "a checkpoint passes no write that is pending or not
   CHECK(still_waits(checkpoint));
   locker.query("COMMIT", {}, soon());
   CHECK(checkpoint.get() == open.get() - 1);
+}
+
+TEST_CASE("a checked server that has become a replica vouches for no connection") {
+  const lab::RedisServer redis;
+  const lab::RedisServer successor{{"--requirepass", "so that no data is copied"}};
+  redis.call({"SET", "precog:mirror:run", info_field(redis, "run_id")});
+  const StoreOptions options = options_for({{redis.address()}});
+  client::RedisStore store{options};
+  const auto table = store.registry().snapshot();
+  const client::VersionedCopy copy{options.mirror, table->router};
+  client::RestartChecker checker{options.mirror, copy, 0};
+  REQUIRE(checker.read_if_checked("m:k", {clock_now(), Mirrored::soon()}));
+  redis.call({"REPLICAOF", "127.0.0.1", info_field(successor, "tcp_port")});
+  CHECK_FALSE(checker.read_if_checked("m:k", {clock_now(), Mirrored::soon()}));
 }
