@@ -49,10 +49,12 @@ bool is_older(const Topology& view, const Topology& known) {
 
 class TopologyWatcher::Impl {
  public:
-  Impl(TopologySource source, Listener on_change, ErrorListener on_error)
+  Impl(TopologySource source, Listener on_change, ErrorListener on_error,
+       RefreshListener on_refresh)
       : source_{std::move(source)},
         on_change_{std::move(on_change)},
         on_error_{std::move(on_error)},
+        on_refresh_{std::move(on_refresh)},
         thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
   void refresh_soon() {
@@ -68,6 +70,7 @@ class TopologyWatcher::Impl {
     while (!stop.stop_requested()) {
       refresh_requested_ = false;
       const bool refreshed = refresh(stop);
+      if (refreshed && on_refresh_) on_refresh_();
       if (!refreshed) timeout_ = std::min(2 * timeout_, longest_timeout);
       gap_ = std::min(2 * gap_, longest_gap);
       const auto now = clock_now();
@@ -184,6 +187,7 @@ class TopologyWatcher::Impl {
   const TopologySource source_;
   const Listener on_change_;
   const ErrorListener on_error_;
+  const RefreshListener on_refresh_;
   Wakeup stop_;
   Wakeup wake_;
 
@@ -202,10 +206,11 @@ class TopologyWatcher::Impl {
   std::jthread thread_;  // Last, because it uses the rest.
 };
 
-TopologyWatcher::TopologyWatcher(TopologySource source, Listener on_change,
-                                 ErrorListener on_error) {
+TopologyWatcher::TopologyWatcher(TopologySource source, Listener on_change, ErrorListener on_error,
+                                 RefreshListener on_refresh) {
   if (source.seeds.empty()) throw std::invalid_argument{"discovery needs an address to start from"};
-  impl_ = std::make_unique<Impl>(std::move(source), std::move(on_change), std::move(on_error));
+  impl_ = std::make_unique<Impl>(std::move(source), std::move(on_change), std::move(on_error),
+                                 std::move(on_refresh));
 }
 
 TopologyWatcher::~TopologyWatcher() = default;

@@ -34,9 +34,12 @@ class TopologyWatcher {
   using Listener = std::function<void(const Topology&)>;
   // Called when no server answered, once for each reason. The last topology stands.
   using ErrorListener = std::function<void(const std::string&)>;
+  // Called after each refresh that was answered, even if nothing has changed. It may be empty.
+  using RefreshListener = std::function<void()>;
 
   // Throws std::invalid_argument if there is no seed.
-  TopologyWatcher(TopologySource source, Listener on_change, ErrorListener on_error);
+  TopologyWatcher(TopologySource source, Listener on_change, ErrorListener on_error,
+                  RefreshListener on_refresh = {});
   ~TopologyWatcher();
 
   // From any thread, as often as needed. The first call is acted on at once; while the answers

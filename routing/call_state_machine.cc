@@ -16,6 +16,8 @@ constexpr int max_reroutes = 12;
 constexpr int immediate_reroutes = 2;
 constexpr Duration first_reroute_backoff = 2ms;
 constexpr Duration longest_reroute_backoff = 50ms;
+// A probe that took longer has waited out a stall, and says nothing of the next round trip.
+constexpr Duration longest_round_trip = 1s;
 
 bool is_fresh_enough(const std::optional<Replica>& verdict, const CallParameters& call) {
   if (verdict && !verdict->fit) return false;
@@ -54,6 +56,11 @@ Step CallStateMachine::on_outcome(const Outcome& outcome, Instant now) {
 
 Step CallStateMachine::on_probe(Attempt attempt, Instant now) {
   probe_proves_nothing_ = attempt == Attempt::withdrawn;
+  delayed_by_cut_ = true;
+  // A write that cannot be answered in time would only be left with an unknown outcome.
+  const bool is_late = budget_.ends - now < std::min(now - admitted_at_, longest_round_trip);
+  if (attempt == Attempt::answered && !is_read() && is_late)
+    return on_outcome({.reason = Reason::cut}, now);
   return ask_gate(now);
 }
 
@@ -111,7 +118,7 @@ void CallStateMachine::aim_at(Node* node, Stage stage, const TimeBudget& budget)
   stage_ = stage;
   budget_ = budget;
   failures_ = 0;
-  probe_proves_nothing_ = false;
+  probe_proves_nothing_ = delayed_by_cut_ = false;
   intent_ = call_.intent;
   intent_.has_fallback |= stage != Stage::primary_last;
   intent_.patient |= stage == Stage::primary_first;
@@ -125,9 +132,11 @@ Step CallStateMachine::ask_gate(Instant now) {
   }
   const Permit permit = node_->admit(intent_, budget_.ends, hold_, now);
   if (permit.action == Permit::Action::hold) {
+    delayed_by_cut_ = true;
     const Instant until = to_instant(hold_.ask_again_at());
     return {.kind = Kind::hold, .node = node_, .until = until, .permit = permit};
   }
+  admitted_at_ = now;
   return permit ? send_step(permit, now) : on_outcome({.reason = permit.reason}, now);
 }
 
@@ -144,6 +153,7 @@ Step CallStateMachine::send_step(const Permit& permit, Instant now) const {
             .asking = asking_,
             .check_replica = to_replica && !alternates_.back().verdict,
             .check_role = !to_replica && !route_->in_cluster};
+  step.delayed_by_cut = delayed_by_cut_ && !step.tests_cut();
   if (!step.tests_cut()) return step;
   // With less time than the call would have had, a trial could never overrule a cut of a server
   // that is merely far away or busy. But it is likely to fail, so a fallback must keep its share.

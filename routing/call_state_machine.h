@@ -49,6 +49,8 @@ struct Step {
   bool check_replica = false;
   // The server is taken for a primary, and would answer reads even if it had become a replica.
   bool check_role = false;
+  // It has spent part of its time on a hold or a probe, so missing its deadline proves no fault.
+  bool delayed_by_cut = false;
 
   // Whether it is sent despite a cut, to find out if the cut is still right.
   bool tests_cut() const { return permit.reason == Reason::cut; }
@@ -128,6 +130,8 @@ class CallStateMachine {
   TimeBudget budget_;
   Hold hold_;
   bool probe_proves_nothing_ = false;  // So a trial must be the call itself.
+  bool delayed_by_cut_ = false;
+  Instant admitted_at_;
   int failures_ = 0;
   std::vector<Alternate> alternates_;  // Those left, last first. The last is the one being tried.
 

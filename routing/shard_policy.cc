@@ -44,9 +44,9 @@ void ShardPolicy::follow(const Verdict& verdict, Instant now, bool obey_forecast
   if (verdict.state != State::cut || verdict.shadow) return replace_cut({}, now);
   const bool is_whole = verdict.is_whole_cut();
   Cut cut{.planned = is_whole && (verdict.cause == drain_cause || verdict.fault_in > 0ms),
-          .deposed = verdict.cause == deposed_cause,
           .lapses_at = now + std::min(verdict.lease, max_lease)};
   const auto add = [&](const auto& part) {
+    cut.deposed |= part.cause == deposed_cause;
     if (part.forecast) {
       if (!obey_forecasts) return;
       cut.forecast |= part.scopes;
@@ -216,6 +216,10 @@ bool ShardPolicy::ignores_answers() const {
          (ignoring_ || cut_.shed.empty());
 }
 
+bool ShardPolicy::loses_writes(Instant now) const {
+  return deposed_ || (cut_.deposed && now < cut_.lapses_at && stands(Scope::writes));
+}
+
 Scopes ShardPolicy::wholly_cut() const {
   Scopes scopes;
   for (const Scope scope : all_scopes) {
@@ -249,7 +253,10 @@ void ShardPolicy::replace_cut(const Cut& cut, Instant now) {
     cut_began_ = now;
   }
   trials_.follow(cut.whole.empty() ? cut.shed : cut.whole, !cut.whole.empty(), now);
-  shed_limiter_.follow(!cut.whole.empty() || !cut.shed.empty(), now);
+  // A cut that lets reads through may stand for hours, and says nothing of a later overload.
+  shed_limiter_.follow(cut.whole.has(Scope::reads) || !cut.shed.empty(), now);
+  // The caller may be cut off from its Sentinels or Cluster, and not have noticed yet.
+  if (cut.deposed && !cut_.deposed) confirmed_primary_ = false;
   for (const Scope scope : all_scopes) {
     // The wait gives the caller's Sentinels or Cluster the time to learn of a real failover.
     if (is_write(scope) && cut.deposed && !cut_.deposed) trials_.restart(scope, now);

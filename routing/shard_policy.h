@@ -24,7 +24,8 @@ class ShardPolicy {
   void ignore_agent(bool ignore);
   // These two give the caller's own view, from its Sentinels or Cluster. No call is held for a
   // deposed primary, because another server has taken its place. The agent's cut of a deposed
-  // primary is tested only while the caller confirms that server to be the primary.
+  // primary is tested only while the caller confirms that server to be the primary. A confirmation
+  // from before the cut does not count.
   void set_deposed(bool deposed) { deposed_ = deposed; }
   void confirm_primary(bool confirmed);
 
@@ -44,6 +45,8 @@ class ShardPolicy {
   Scopes wholly_cut() const;
   bool tripped(Scope scope) const { return breakers_[breaker_of(scope)].tripped(); }
   bool deposed() const { return deposed_; }
+  // Whether it is deposed, in the caller's view or by a cut that has not been overruled.
+  bool loses_writes(Instant now) const;
   // Whether held calls of this scope have any reason to go on waiting.
   bool holds(Scope scope) const { return !deposed_ && stands(scope); }
   // As in ShardGate.

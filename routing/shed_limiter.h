@@ -11,8 +11,8 @@ namespace precog::routing {
 // and less, and goes back to the agent's full share when the calls that it sends get slower.
 class ShedLimiter {
  public:
-  // Call this with each verdict, and when a cut lapses. The time of a whole cut counts too, in case
-  // it becomes partial.
+  // Call this with each verdict, and when a cut lapses. The time of a whole cut of reads counts
+  // too, in case it becomes partial.
   void follow(bool is_cut, Instant now);
   // A call that was sent took this share of its time: 1 if it timed out.
   void record(double time_used, Instant now);

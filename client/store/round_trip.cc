@@ -183,7 +183,8 @@ void RoundTrip::fail_by_timeout() {
   // Neither a wait for data nor an attempt that had little time says much about the server.
   const Duration fair_time =
       std::min(step_.budget.length() / 4, server_.attempt_timeout().value_or(Duration::max()));
-  if (interrupted || blocks_ || attempt_.length() < fair_time) return;
+  const bool was_shortened = step_.delayed_by_cut && attempt_.ends == step_.budget.ends;
+  if (interrupted || blocks_ || was_shortened || attempt_.length() < fair_time) return;
   failure_.attempt = sent_ ? Attempt::unanswered : Attempt::not_run;
 }
 

@@ -1,6 +1,7 @@
 #include "client/store/server.h"
 
 #include "client/gate/shard_gate.h"
+#include "common/clock.h"
 
 namespace precog::client {
 
@@ -19,6 +20,11 @@ void Server::set_deposed(bool deposed) {
 
 bool Server::deposed() const {
   return gate_->impl_->update([](const routing::ShardPolicy& policy) { return policy.deposed(); });
+}
+
+bool Server::loses_writes() const {
+  return gate_->impl_->update(
+      [](const routing::ShardPolicy& policy) { return policy.loses_writes(clock_now()); });
 }
 
 int Server::deposed_descriptor() const { return gate_->impl_->deposed_descriptor(); }

@@ -25,6 +25,8 @@ class Server final : public routing::Node {
 
   // Once another server has taken its place, calls neither wait for this one nor try it again.
   void set_deposed(bool deposed);
+  // As in ShardPolicy.
+  bool loses_writes() const;
   void wait_while_held(Scope scope, Instant until) const;
   // Polls as readable while it is deposed, so that a probe need not go on waiting.
   int deposed_descriptor() const;

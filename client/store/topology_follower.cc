@@ -46,7 +46,7 @@ template <typename Change>
 void TopologyFollower::wake_after(Change change) {
   const Lock lock{mutex_};
   change();
-  if (topology_changed_ || roles_changed_) changed_.notify_one();
+  if (topology_changed_ || roles_changed_ || refreshed_) changed_.notify_one();
 }
 
 TopologyFollower::TopologyFollower(const StoreOptions& options, ServerRegistry& registry)
@@ -66,13 +66,17 @@ TopologyFollower::TopologyFollower(const StoreOptions& options, ServerRegistry& 
                    error_ = error;
                    topology_changed_ = true;
                  });
-               }} {
+               },
+               [this] { wake_after([&] { refreshed_ = true; }); }} {
   // The thread must not publish servers, whose verdicts then come, before the listener is set.
   const std::lock_guard lock{publish_mutex_};
   thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
   registry_.set_verdict_listener([this](const std::string& server, const Verdict& verdict) {
     // The gate may overrule this cut on the topology's word, which must therefore be recent.
-    if (verdict.cause == deposed_cause && verdict.cuts(Scope::writes)) refresh_soon();
+    const bool is_deposed =
+        verdict.cause == deposed_cause ||
+        std::ranges::contains(verdict.other_cuts, deposed_cause, &OtherCut::cause);
+    if (is_deposed && verdict.cuts(Scope::writes)) refresh_soon();
     wake_after([&] { roles_changed_ |= promotions_.observe(server, verdict); });
   });
 }
@@ -89,7 +93,7 @@ void TopologyFollower::add_redirect_target(const Endpoint& endpoint) {
 }
 
 void TopologyFollower::run(const std::stop_token& stop) {
-  const auto has_work = [&] { return topology_changed_ || roles_changed_; };
+  const auto has_work = [&] { return topology_changed_ || roles_changed_ || refreshed_; };
   for (bool all_answered = true;;) {
     Lock lock{mutex_};
     if (all_answered) {
@@ -102,23 +106,27 @@ void TopologyFollower::run(const std::stop_token& stop) {
     all_answered = confirm_promotions(lock);
     auto groups = promotions_.groups();
     const bool is_new_topology = std::exchange(topology_changed_, false);
+    const bool was_refreshed = std::exchange(refreshed_, false);
     const std::string error = error_;
     lock.unlock();
 
     const std::lock_guard publishing{publish_mutex_};
-    if (!is_new_topology && groups == published_groups_) continue;
-    published_groups_ = std::move(groups);
-    redirect_targets_.clear();
-    publish_table(error);
-    confirm_primaries(error.empty());
+    if (is_new_topology || groups != published_groups_) {
+      published_groups_ = std::move(groups);
+      redirect_targets_.clear();
+      publish_table(error);
+    }
+    confirm_primaries(error.empty(), was_refreshed);
   }
 }
 
-void TopologyFollower::confirm_primaries(bool is_topology_current) {
+// Any news may withdraw a confirmation, but only a new answer gives one.
+void TopologyFollower::confirm_primaries(bool is_topology_current, bool was_refreshed) {
   const auto table = registry_.snapshot();
   for (const auto& [name, server] : table->servers) {
-    server->gate().confirm_primary(
-        is_topology_current && std::ranges::contains(table->router.routes(), name, &Route::name));
+    const bool is_named =
+        is_topology_current && std::ranges::contains(table->router.routes(), name, &Route::name);
+    if (!is_named || was_refreshed) server->gate().confirm_primary(is_named);
   }
 }
 

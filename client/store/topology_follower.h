@@ -31,7 +31,7 @@ class TopologyFollower {
   void run(const std::stop_token& stop);
   bool confirm_promotions(Lock& lock);
   void publish_table(const std::string& error);
-  void confirm_primaries(bool is_topology_current);
+  void confirm_primaries(bool is_topology_current, bool was_refreshed);
 
   ServerRegistry& registry_;
   const bool is_cluster_;
@@ -41,11 +41,12 @@ class TopologyFollower {
   std::vector<Group> published_groups_;
   std::vector<Endpoint> redirect_targets_;
 
-  std::mutex mutex_;  // Guards the next four.
+  std::mutex mutex_;  // Guards the next five.
   routing::PromotionTracker promotions_;
   std::string error_;  // Why the topology could not be read.
   bool topology_changed_ = false;
   bool roles_changed_ = false;
+  bool refreshed_ = false;
   std::condition_variable_any changed_;
 
   TopologyWatcher watcher_;

@@ -190,3 +190,16 @@ TEST_CASE("an event loop's holds are bounded, and each says when to ask again") 
   first.reset();
   CHECK(check(second) == Permit::Action::hold);
 }
+
+TEST_CASE("a call that times out after its own probe leaves the cut overruled") {
+  const lab::RedisServer redis;
+  Store store{options_for({{redis.address()}})};
+  const auto cutting = keep_applying(store.gate(), about(redis.address(), cut({Scope::reads})));
+  // The pause lets the probe through, and holds up the call, which is classed as a read here.
+  redis.call({"CLIENT", "PAUSE", "60000", "WRITE"});
+  const CallOptions as_read{.deadline = 300ms, .scope = Scope::reads};
+  REQUIRE(eventually([&] { return store.call({"DEL", "k"}, as_read).reason == Reason::timeout; }));
+  Hold hold;
+  CHECK(store.gate().shard(redis.address()).check({}, clock_now() + 1s, hold).action ==
+        Permit::Action::send);
+}

@@ -203,6 +203,23 @@ TEST_CASE_METHOD(CallFixture, "a probe tests a cut, and the write is sent only i
   }
 }
 
+TEST_CASE_METHOD(CallFixture, "after a slow probe a read is sent as delayed, and a write is not") {
+  call.intent.scope = GENERATE(Scope::reads, Scope::writes);
+  call.budget = {at(1500ms), at(1750ms)};
+  primary.policy.follow(test::cut(), at(0s));
+  const Step probe = machine.emplace(call, route, 1, at(1500ms)).start(at(1500ms));
+  REQUIRE(probe.kind == StepKind::probe);
+  primary.policy.record(probe.permit, Attempt::answered, at(1650ms));
+  const Step step = machine->on_probe(Attempt::answered, at(1650ms));
+  if (call.intent.scope == Scope::reads) {
+    CHECK(step.kind == StepKind::send);
+    CHECK(step.delayed_by_cut);
+  } else {
+    CHECK(step.kind == StepKind::look_up);
+    CHECK(result().status == Result::Status::not_sent);
+  }
+}
+
 TEST_CASE("a probe's reply counts only for what it proves") {
   const auto of = [](Scope scope, const char* error) {
     return attempt_of_probe(scope, {.type = Reply::Type::error, .text = error});

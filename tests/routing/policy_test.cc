@@ -233,7 +233,11 @@ TEST_CASE_METHOD(PolicyFixture, "a held call is woken to make the trial") {
 
 TEST_CASE_METHOD(PolicyFixture, "only the caller's own topology can overrule a deposal") {
   Verdict deposed = cut({Scope::writes});
-  deposed.cause = "deposed";
+  if (GENERATE(true, false)) {
+    deposed.cause = "deposed";
+  } else {
+    deposed.other_cuts = {{{Scope::writes}, 1, "deposed"}};
+  }
   const auto first_write = [&](Duration from) -> std::optional<Duration> {
     for (Duration time = from; time < from + 10s; time += 50ms) {
       policy.follow(deposed, at(time));
@@ -248,10 +252,18 @@ TEST_CASE_METHOD(PolicyFixture, "only the caller's own topology can overrule a d
   policy.record(ask(plain_write, 1500ms), Attempt::answered, at(1500ms));
   REQUIRE(ask(plain_write, 1500ms));
   SECTION("which does not name the server") { CHECK_FALSE(first_write(1500ms)); }
+  SECTION("which has not answered since the cut began") {
+    policy.confirm_primary(true);
+    CHECK_FALSE(first_write(1500ms));
+    CHECK(policy.loses_writes(at(11s)));
+    CHECK_FALSE(policy.loses_writes(at(1min)));
+  }
   SECTION("which still names it, having had time to hear of a failover") {
+    policy.follow(deposed, at(1500ms));
     policy.confirm_primary(true);
     CHECK(first_write(1500ms) == 1400ms);
     CHECK(ask(plain_write, 3s).action == Action::send);
+    CHECK_FALSE(policy.loses_writes(at(3s)));
     policy.confirm_primary(false);
     CHECK_FALSE(first_write(3s));
   }
@@ -464,4 +476,13 @@ TEST_CASE("writes that the server holds back do not limit the reads that pass th
   CHECK(limiter.limit() == 32);
   limiter.note_latency({at(100ms), at(200ms)}, 10, 80ms, at(180ms));
   CHECK(limiter.limit() < 10);
+}
+
+TEST_CASE_METHOD(PolicyFixture, "overload sheds its share beside a cut that has long stood") {
+  const Scope standing = GENERATE(Scope::growth, Scope::connects);
+  for (Duration time{}; time < 10s; time += 250ms) policy.follow(cut({standing}), at(time));
+  Verdict both = cut({standing});
+  both.other_cuts = {{.scopes = {Scope::reads}, .fraction = 0.5}};
+  policy.follow(both, at(10s));
+  CHECK(share_sent(plain_read, 10s) == Approx(0.5).margin(0.05));
 }

@@ -59,7 +59,8 @@ class ShardGate {
   // While false, no call is held, as when another server has taken this one's place.
   void allow_holding(bool allow);
   // Says whether your own Sentinels or Cluster now name this server as the primary. Only while
-  // they do can a trial overrule a cut whose cause is "deposed".
+  // they do can a trial overrule a cut whose cause is "deposed". The start of such a cut clears
+  // the confirmation, so ask them again then.
   void confirm_primary(bool confirmed);
 
   // What the agent says of this server as a replica, with the verdict's age added to the staleness.
