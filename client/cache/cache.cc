@@ -17,6 +17,11 @@ Command deleted_keys(Command command) {
   return name == "del" || name == "unlink" ? command.subspan(1) : Command{};
 }
 
+CallOptions started_at(CallOptions options, Instant began) {
+  options.started = began;
+  return options;
+}
+
 }  // namespace
 
 Cache::Cache(const StoreOptions& options, RedisStore& redis)
@@ -76,7 +81,7 @@ Result Cache::call(Command command, const CallOptions& options) {
   if (!is_cache()) return redis_.call(command, options);
   const routing::TimeBudget budget = redis_.begin_call(Scope::writes, options).budget;
   const bool stale = before_command(command, budget);
-  Result result = redis_.call(command, options);
+  Result result = redis_.call(command, started_at(options, budget.began));
   result.stale |= stale && result.answered() && result.source != Result::Source::origin;
   after_command(command, options, budget.began, result);
   for (const auto key : deleted_keys(command)) invalidator_.wait_for(key, budget.ends);
@@ -89,7 +94,7 @@ std::vector<Result> Cache::pipeline(std::span<const std::vector<std::string_view
   const routing::TimeBudget budget = redis_.begin_call(Scope::writes, options).budget;
   std::vector<bool> stale;
   for (const auto& command : commands) stale.push_back(before_command(command, budget));
-  std::vector<Result> results = redis_.pipeline(commands, options);
+  std::vector<Result> results = redis_.pipeline(commands, started_at(options, budget.began));
   for (std::size_t index = 0; index < commands.size(); ++index) {
     results[index].stale |= stale[index] && results[index].answered();
     after_command(commands[index], options, budget.began, results[index]);
@@ -133,9 +138,7 @@ Result Cache::get_from(const Route& route, std::string_view key,
   } else if (options_.origin) {
     result = redis_.run(routing_key, get_command(key), call, fallback);
   } else {
-    CallOptions begun = options;
-    begun.started = call.budget.began;
-    result = redis_.get(key, begun, fallback);
+    result = redis_.get(key, started_at(options, call.budget.began), fallback);
   }
   if (!is_redis_miss(result)) {
     if (result.answered() && result.source != Result::Source::origin &&
@@ -199,12 +202,12 @@ Result Cache::write_to_all(Command command, const routing::CallParameters& call,
 
 // A write that the server did not serve becomes a delete. One that it did ends the need for any.
 void Cache::note_write(const Route& route, std::string_view key, std::string_view routing_key,
-                       Instant began, bool is_delete, Result& result) {
+                       Instant began, bool is_delete, Result& result, Delivery delivery) {
   if (result.answered()) {
     invalidator_.cancel(is_replicated() ? route.primary : nullptr, key, began);
   } else if (result.reason == Reason::none) {
     return;  // The error is the command's own, such as NOPERM.
-  } else if (!invalidator_.add(route, key, routing_key)) {
+  } else if (!invalidator_.add(route, key, routing_key, delivery)) {
     result.detail = "the old value may stay cached: no room is left to queue its deletion";
   } else if (is_delete) {
     result.status = Result::Status::unknown;
@@ -233,7 +236,8 @@ void Cache::after_command(Command command, const CallOptions& options, Instant b
   for (const std::string_view key : deleted_keys(command)) {
     const std::string_view routing_key = options.route_by.value_or(key);
     note_write(redis_.registry().snapshot()->router.route(routing_key), key, routing_key, began,
-               true, result);
+               true, result,
+               options.repeatable ? Delivery::until_confirmed : Delivery::at_most_once);
   }
 }
 

@@ -34,7 +34,8 @@ class Cache {
               std::span<routing::Node* const> to_fill = {});
   Result write_to_all(Command command, const routing::CallParameters& call, bool is_delete);
   void note_write(const Route& route, std::string_view key, std::string_view routing_key,
-                  Instant began, bool is_delete, Result& result);
+                  Instant began, bool is_delete, Result& result,
+                  Delivery delivery = Delivery::until_confirmed);
   bool before_command(Command command, const routing::TimeBudget& budget);
   void after_command(Command command, const CallOptions& options, Instant began, Result& result);
 

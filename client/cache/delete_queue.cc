@@ -2,6 +2,7 @@
 
 #include <array>
 #include <random>
+#include <ranges>
 
 #include "common/backoff.h"
 #include "common/clock.h"
@@ -32,7 +33,7 @@ DeleteQueue::DeleteQueue(std::shared_ptr<Server> server, Reroute reroute)
       reroute_{std::move(reroute)},
       thread_{std::bind_front(&DeleteQueue::run, this)} {}
 
-bool DeleteQueue::add(std::string_view key, std::string_view routing_key) {
+bool DeleteQueue::add(std::string_view key, std::string_view routing_key, Delivery delivery) {
   const std::lock_guard lock{mutex_};
   const Instant now = clock_now();
   auto entry = entries_.find(key);
@@ -43,11 +44,15 @@ bool DeleteQueue::add(std::string_view key, std::string_view routing_key) {
       progress_at_ = now;
       rejecting_ = absent_ = false;
     }
-    entry = entries_.emplace(key, Entry{.routing_key = std::string{routing_key}}).first;
+    entry =
+        entries_.emplace(key, Entry{.routing_key = std::string{routing_key}, .delivery = delivery})
+            .first;
     bytes_ += bytes_for(key, routing_key);
     unsent_.push_back(entry);
     wakeup_.raise();
   }
+  if (entry->second.cancelled || delivery == Delivery::until_confirmed)
+    entry->second.delivery = delivery;
   entry->second.added_at = now;
   entry->second.cancelled = false;
   entry->second.added_since_sent = true;
@@ -114,7 +119,7 @@ DeleteQueue::Progress DeleteQueue::exchange() try {
     heard_at_ = clock_now();
   }
   send_unsent();
-  if (sent_.empty()) return Progress::going;
+  if (sent_.empty()) return empty() ? Progress::going : Progress::stalled;
   const Instant now = clock_now();
   const auto reply = connection_->socket().receive(now + failover_check_interval, wakeup_.fd());
   if (reply) {
@@ -150,13 +155,18 @@ void DeleteQueue::connect() {
 
 // A server that rejects deletes is tried with one at a time.
 void DeleteQueue::send_unsent() {
+  const bool loses_writes = server_->loses_writes();
   const std::lock_guard lock{mutex_};
   absent_ = false;
-  while (!unsent_.empty() && (!rejecting_ || sent_.empty())) {
+  for (auto left = unsent_.size(); left > 0 && (!rejecting_ || sent_.empty()); --left) {
     const auto entry = unsent_.front();
     unsent_.pop_front();
     if (entry->second.cancelled) {
       erase(entry);
+      continue;
+    }
+    if (loses_writes && entry->second.delivery == Delivery::at_most_once) {
+      unsent_.push_back(entry);  // Its one chance is kept for the new primary.
       continue;
     }
     entry->second.added_since_sent = false;
@@ -171,11 +181,16 @@ DeleteQueue::Progress DeleteQueue::take_reply(const Reply& reply) {
   sent_.pop_front();
   const auto error = reply.is_error() ? split_once(reply.text, ' ').first : "";
   const bool redirected = error == "MOVED" || error == "ASK";
-  const bool done = redirected
-                        ? reroute_(entry->first, entry->second.routing_key, server_.get(), true)
-                        : !reply.is_error() && !server_->deposed();
+  std::unique_lock lock{mutex_};
+  const Delivery delivery = entry->second.delivery;
+  lock.unlock();
+  // What a deposed primary deletes lives on in its successor.
+  const bool done =
+      redirected
+          ? reroute_(entry->first, entry->second.routing_key, delivery, server_.get(), true)
+          : !reply.is_error() && (delivery == Delivery::at_most_once || !server_->loses_writes());
   heard_at_ = clock_now();
-  const std::lock_guard lock{mutex_};
+  lock.lock();
   rejecting_ = !done;
   if (done) progress_at_ = heard_at_;
   if (done && !entry->second.added_since_sent) {
@@ -192,7 +207,13 @@ DeleteQueue::Progress DeleteQueue::take_reply(const Reply& reply) {
 void DeleteQueue::start_over() {
   connection_.reset();
   const std::lock_guard lock{mutex_};
-  unsent_.prepend_range(std::exchange(sent_, {}));
+  for (const auto entry : std::exchange(sent_, {}) | std::views::reverse) {
+    if (entry->second.delivery == Delivery::at_most_once && !entry->second.added_since_sent) {
+      erase(entry);
+    } else {
+      unsent_.push_front(entry);
+    }
+  }
 }
 
 // Stops at the first key that stays, which goes to the back. So a long queue costs little to retry.
@@ -203,8 +224,10 @@ void DeleteQueue::offer_unsent() {
     unsent_.pop_front();
     entry->second.added_since_sent = false;
     moved = entry->second.cancelled;
+    const Delivery delivery = entry->second.delivery;
     lock.unlock();
-    moved = moved || reroute_(entry->first, entry->second.routing_key, server_.get(), false);
+    moved =
+        moved || reroute_(entry->first, entry->second.routing_key, delivery, server_.get(), false);
     lock.lock();
     if (moved && !entry->second.added_since_sent) {
       erase(entry);

@@ -12,6 +12,9 @@
 
 namespace precog::client {
 
+// A key that may be a lock is deleted at most once, since a second DEL could hit its next holder.
+enum class Delivery : std::uint8_t { until_confirmed, at_most_once };
+
 // The keys that one server must still delete, and a thread that sends them until it has.
 //
 // They bypass the server's gate, and are sent without waiting for earlier replies. A stalled server
@@ -21,14 +24,14 @@ class DeleteQueue {
  public:
   // Offered a key that the server has not deleted. Returns whether it has gone to another server.
   using Reroute = std::function<bool(std::string_view key, std::string_view routing_key,
-                                     const Server* from, bool redirected)>;
+                                     Delivery delivery, const Server* from, bool redirected)>;
 
   // With no server, keys only wait for `reroute` to take them. Throws std::system_error if the
   // process has no thread or descriptor left.
   DeleteQueue(std::shared_ptr<Server> server, Reroute reroute);
 
   // Returns false if the queue is full.
-  bool add(std::string_view key, std::string_view routing_key);
+  bool add(std::string_view key, std::string_view routing_key, Delivery delivery);
   // The key was overwritten by a call that began at `when`, so earlier deletes are needless.
   void cancel(std::string_view key, Instant when);
   bool contains(std::string_view key) const;
@@ -45,6 +48,7 @@ class DeleteQueue {
  private:
   struct Entry {
     std::string routing_key;
+    Delivery delivery = Delivery::until_confirmed;
     Instant added_at;
     bool cancelled = false;
     bool added_since_sent = false;  // The DEL under way may have run too early for that.

@@ -25,11 +25,12 @@ Invalidator::~Invalidator() {
   for (const Queue& queue : queues_) queue->stop();
 }
 
-bool Invalidator::add(const Route& route, std::string_view key, std::string_view routing_key) {
+bool Invalidator::add(const Route& route, std::string_view key, std::string_view routing_key,
+                      Delivery delivery) {
   const std::lock_guard lock{mutex_};
   used_ = true;
   DeleteQueue* queue = closed_ ? nullptr : queue_for(route);
-  if (queue != nullptr && queue->add(key, routing_key)) return true;
+  if (queue != nullptr && queue->add(key, routing_key, delivery)) return true;
   dropped_at_[options_.shards.empty() ? nullptr : route.primary] = clock_now();
   return false;
 }
@@ -90,18 +91,21 @@ DeleteQueue* Invalidator::queue_for(const Route& route) try {
   return nullptr;
 }
 
-bool Invalidator::reroute(std::string_view key, std::string_view routing_key, const Server* from,
-                          bool redirected) {
+bool Invalidator::reroute(std::string_view key, std::string_view routing_key, Delivery delivery,
+                          const Server* from, bool redirected) {
   if (!options_.shards.empty()) return false;
   if (redirected) {
     // An ordinary call follows redirects, and makes the store look at the topology again.
     const std::array<std::string_view, 2> del{"DEL", key};
-    const auto call = redis_.begin_call(Scope::writes, {.deadline = 250ms, .repeatable = true});
-    return redis_.run(routing_key, del, call).answered();
+    const bool repeatable = delivery == Delivery::until_confirmed;
+    const auto call =
+        redis_.begin_call(Scope::writes, {.deadline = 250ms, .repeatable = repeatable});
+    const Result result = redis_.run(routing_key, del, call);
+    return result.answered() || (!repeatable && result.status == Result::Status::unknown);
   }
   const auto table = redis_.registry().snapshot();
   const Route& route = table->router.route(routing_key);
-  return route.primary != from && add(route, key, routing_key);
+  return route.primary != from && add(route, key, routing_key, delivery);
 }
 
 }  // namespace precog::client

@@ -17,7 +17,8 @@ class Invalidator {
   ~Invalidator();
 
   // Has the route's primary delete the key. Returns false if the key had to be dropped.
-  bool add(const Route& route, std::string_view key, std::string_view routing_key);
+  bool add(const Route& route, std::string_view key, std::string_view routing_key,
+           Delivery delivery = Delivery::until_confirmed);
   // As in DeleteQueue. A null `server` stands for all.
   void cancel(const routing::Node* server, std::string_view key, Instant when);
   bool is_pending(const routing::Node* server, std::string_view key) const;
@@ -34,8 +35,8 @@ class Invalidator {
   static bool is_for(const DeleteQueue& queue, const routing::Node* server);
   std::vector<Queue> busy_queues(const routing::Node* server) const;
   DeleteQueue* queue_for(const Route& route);
-  bool reroute(std::string_view key, std::string_view routing_key, const Server* from,
-               bool redirected);
+  bool reroute(std::string_view key, std::string_view routing_key, Delivery delivery,
+               const Server* from, bool redirected);
 
   const StoreOptions& options_;
   RedisStore& redis_;

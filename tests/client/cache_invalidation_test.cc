@@ -145,3 +145,42 @@ TEST_CASE("each instance of a replicated cache loses the old value, and a miss f
   servers[0].call({"CONFIG", "SET", "min-replicas-to-write", "0"});
   CHECK(loses(servers[0], "k"));
 }
+
+TEST_CASE("a delete that a deposed primary confirms stays queued") {
+  const lab::RedisServer redis;
+  Store store{cache_of({{redis.address()}})};
+  REQUIRE(store.set("k", "old").answered());
+  REQUIRE(store.set("lock", "mine").answered());
+  Verdict deposed = about(redis.address(), cut({Scope::writes}));
+  deposed.cause = "deposed";
+  {
+    const auto cutting = keep_applying(store.gate(), deposed);
+    CHECK(store.call({"DEL", "lock"}, {.sheddable = true}).status == Status::unknown);
+    CHECK(store.del("k", {.sheddable = true}).status == Status::unknown);
+    REQUIRE(loses(redis, "k"));
+    CHECK(redis.call({"EXISTS", "lock"}).integer == 1);
+    redis.call({"SET", "k", "old"});  // As the successor still has it.
+  }
+  store.gate().apply(about(redis.address(), ok()));
+  CHECK(loses(redis, "k"));
+  CHECK(loses(redis, "lock"));
+}
+
+TEST_CASE("a queued DEL that is not repeatable is not sent again on a new connection") {
+  const lab::RedisServer redis;
+  std::optional<Store> store{std::in_place, cache_of({{redis.address()}})};
+  REQUIRE(store->set("lock", "held").answered());
+  const bool repeatable = GENERATE(false, true);
+  redis.call({"CLIENT", "PAUSE", "60000", "WRITE"});
+  store->gate().apply(about(redis.address(), cut()));
+  store->call({"DEL", "lock"}, {.sheddable = true, .repeatable = repeatable});
+  REQUIRE(eventually([&] { return info_field(redis, "blocked_clients") == "1"; }));
+  redis.call({"CLIENT", "KILL", "TYPE", "normal"});
+  redis.call({"CLIENT", "UNPAUSE"});
+  if (repeatable) {
+    CHECK(loses(redis, "lock"));
+  } else {
+    store.reset();
+    CHECK(redis.call({"EXISTS", "lock"}).integer == 1);
+  }
+}
