@@ -264,7 +264,9 @@ Verdict PrimaryArbiter::with_ruling(const Server& server, Instant now) {
   const bool is_whole = verdict.is_whole_cut();
   const bool cuts_more =
       is_whole && verdict.scopes.has(Scope::reads) && verdict.scopes.has(Scope::writes);
-  if (kind != Ruling::Kind::deposed || verdict.state == State::blind) return verdict;
+  // A blind shard that has a lineage is still in sight, and only its probes are denied.
+  const bool is_seen = verdict.state != State::blind || verdict.lineage;
+  if (kind != Ruling::Kind::deposed || !is_seen) return verdict;
   if (cuts_more) {
     // Otherwise a client whose probe is answered as the server wakes would write to it.
     if (!says_deposed(verdict))
@@ -272,7 +274,13 @@ Verdict PrimaryArbiter::with_ruling(const Server& server, Instant now) {
     return verdict;
   }
 
-  if (!is_whole) verdict.scopes = {};
+  if (!is_whole) {
+    if (verdict.state == State::cut) {
+      verdict.other_cuts.push_back(
+          {verdict.scopes, verdict.fraction, verdict.cause, verdict.forecast});
+    }
+    verdict.scopes = {};
+  }
   verdict.scopes |= {Scope::writes};
   verdict.state = State::cut;
   verdict.fraction = verdict.risk = 1;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/printable.h"
+#include "proto/causes.h"
 
 namespace precog::proxy {
 namespace {
@@ -31,7 +32,8 @@ CutGate::CutGate(Duration hold) : policy_{patient_options(), std::random_device{
 
 void CutGate::follow(Verdict verdict, Instant now) {
   // A whole cut of reads or of all writes is always the verdict's own, as the most urgent.
-  verdict.other_cuts.clear();
+  // Of the others, only `deposed` matters: it says that an answered write proves nothing.
+  std::erase_if(verdict.other_cuts, [](const OtherCut& cut) { return cut.cause != deposed_cause; });
   const bool cuts_reads = verdict.cuts(Scope::reads);
   const bool cuts_writes = verdict.cuts(Scope::writes) &&
                            (cuts_reads || !std::ranges::contains(refusal_causes, verdict.cause));

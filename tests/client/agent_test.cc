@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Watched, "harmless stalls fail no call that has no fallback, ev
     redis.call({"EVAL", lab::busy_script, "0", "30000"});
     const Freeze freeze{redis.process()};
     std::this_thread::sleep_for(40ms);
-    return cuts >= 5;
+    return cuts >= 2;  // Once a stall has twice proved harmless, it is no longer cut.
   }));
   CHECK(load.reaches_primary());
   CHECK(load.tally.wrong == 0);

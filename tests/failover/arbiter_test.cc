@@ -122,6 +122,28 @@ struct SimulatedSet {
 
 }  // namespace
 
+TEST_CASE_METHOD(SimulatedSet, "a deposed primary stays cut through doubts and other cuts") {
+  list("a", 0);
+  promote("b");
+  list("b", 1);
+  const auto report_as = [&](const std::string& name, State state, Scopes scopes, double fraction) {
+    Verdict verdict = verdict_on(name);
+    std::tie(verdict.state, verdict.scopes, verdict.fraction) = std::tie(state, scopes, fraction);
+    verdict.cause = "other";
+    arbiter.accept(verdict, now);
+    collect();
+    pass(5s);
+  };
+  SECTION("its probes are denied") { report_as("a", State::blind, {}, 0); }
+  SECTION("its successor's probes are denied") { report_as("b", State::blind, {}, 0); }
+  SECTION("it is overloaded") {
+    report_as("a", State::cut, models::all_calls, 0.3);
+    CHECK(received["a"].first.other_cuts ==
+          std::vector<OtherCut>{{models::all_calls, 0.3, "other"}});
+  }
+  CHECK(deposed() == Names{"a"});
+}
+
 TEST_CASE_METHOD(SimulatedSet, "a forced failover cuts the old primary's writes until it follows") {
   list("a", 0);
   const bool sentinel_is_first = GENERATE(false, true);

@@ -96,8 +96,8 @@ void compare_proxies(const std::string& filter) {
   std::println("|Load|Direct|precog|HAProxy|twemproxy|\n|---|--:|--:|--:|--:|");
   for (const Load& load : all_loads()) {
     if (!load.name().contains(filter)) continue;
-    // Enough for half a second of each command, and for connecting to be a small part of it.
-    const int least = 4 * load.clients * load.pipeline;
+    // Enough for half a second of each command, and for each client to send twice.
+    const int least = 2 * load.clients * load.pipeline;
     const auto trial = run_load(load, std::max(least, 200), redis.port(), nullptr);
     const int requests = std::max(least, static_cast<int>(trial.per_second / 2));
 
