@@ -23,9 +23,9 @@ Verdict memory_warning() {
   return as_forecast(cut({Scope::growth}, "memory", "9 MB of 10 MB"), 1s, 1s);
 }
 
-Info memory_in_use(std::int64_t megabytes) {
+Info memory_in_use(std::int64_t bytes) {
   Info info;
-  info[InfoField::used_memory] = megabytes << 20;
+  info[InfoField::used_memory] = bytes;
   info[InfoField::max_memory] = 1000 << 20;
   info[InfoField::eviction] = static_cast<int>(Eviction::none);
   return info;
@@ -98,12 +98,12 @@ TEST_CASE("a cut that may have prevented its fault is not called needless, unles
   rig.shadow = GENERATE(false, true);
   rig.start_sampling();
   rig.publish(memory_warning());
-  rig.sample(memory_in_use(990));
+  rig.sample(memory_in_use(990 << 20));
   CHECK(rig.last_outcome() == Outcome::open);
   rig.publish(healthy);
   CHECK(rig.last_outcome() == (rig.shadow ? Outcome::needless : Outcome::prevented));
   rig.publish(memory_warning());
-  rig.sample(memory_in_use(1000));
+  rig.sample(memory_in_use(1000 << 20));
   CHECK(rig.last_outcome() == Outcome::right);
   CHECK_THAT(rig.metrics(), !Contains(rig.shadow ? "enforced=\"true\"" : "enforced=\"false\""));
 }
