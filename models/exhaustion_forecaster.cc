@@ -47,6 +47,7 @@ void ExhaustionForecaster::observe(Instant now, std::optional<ResourceUsage> usa
       usage->level > last_level_ ? std::min(rises_in_a_row_ + 1, rises_in_a_surge) : 0;
   last_level_ = usage->level;
   const bool full = usage->level >= usage->limit;
+  const bool warns_at_limit = full && resource_->at_limit == Resource::AtLimit::warns;
   const bool refusing = full && resource_->at_limit == Resource::AtLimit::refuses;
   const auto imminent_fault = resource_->scopes.empty() ? std::nullopt : imminent(now, *usage);
   update_latch(now, *usage, refusing || imminent_fault);
@@ -62,14 +63,11 @@ void ExhaustionForecaster::observe(Instant now, std::optional<ResourceUsage> usa
         as_forecast(cut(resource_->scopes, resource_->cause, evidence(*usage, imminent_fault)),
                     held.time_left, held.spread);
     warns_until_ = {};
-  } else if (full && resource_->at_limit == Resource::AtLimit::warns) {
-    assessment_ = warning(resource_->cause, evidence(*usage, {}));
-    warns_until_ = now + warning_hold;
-  } else if (const auto forecast = nearest_forecast(now, *usage)) {
+  } else if (const auto forecast = warns_at_limit ? std::nullopt : nearest_forecast(now, *usage)) {
     assessment_ = as_forecast(warning(resource_->cause, evidence(*usage, forecast)),
                               forecast->time_left, forecast->spread);
     warns_until_ = now + warning_hold;
-  } else if (stays_nearly_full(now)) {
+  } else if (warns_at_limit || stays_nearly_full(now)) {
     assessment_ = warning(resource_->cause, evidence(*usage, {}));
     warns_until_ = now + warning_hold;
   } else if (now >= warns_until_ || (assessment_ && assessment_->state == State::cut)) {

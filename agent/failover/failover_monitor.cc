@@ -10,7 +10,7 @@
 
 namespace precog::agent {
 
-auto FailoverMonitor::on_loop(auto handler) {
+auto FailoverMonitor::on_loop(const auto& handler) {
   const auto guarded = lifetime_.guard([this, handler](const auto& result) {
     const Instant now = clock_now();
     handler(result, now);

@@ -30,7 +30,7 @@ class FailoverMonitor final : public VerdictSink {
   void update_pollers();
   void ask_for_nominee(const std::string& shard);
   // Wraps `handler` so that any thread may call it, and it runs on the loop.
-  auto on_loop(auto handler);
+  auto on_loop(const auto& handler);
 
   asio::io_context& loop_;
   VerdictSink& next_;

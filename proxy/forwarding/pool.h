@@ -32,6 +32,10 @@ class Pool {
   // Has both lanes use the one that is still open, and returns false if neither is.
   bool merge_lanes();
 
+  // A client must hold one of these while its password is checked, so that a storm of logins
+  // borrows only a few connections. Null if all are taken.
+  std::shared_ptr<const void> take_login_place() const;
+
   LateDeletions& late_deletions() { return late_deletions_; }
 
   // Opens a connection that belongs to nobody, even during an outage.
@@ -55,6 +59,7 @@ class Pool {
   std::array<std::shared_ptr<Upstream>, 2> shared_;
   std::vector<std::shared_ptr<Upstream>> idle_;  // Last in, first out, so that the rest expire.
   LateDeletions late_deletions_;
+  std::shared_ptr<const void> login_places_ = std::make_shared<char>();  // Counted by its owners.
 };
 
 }  // namespace precog::proxy

@@ -26,19 +26,7 @@ std::size_t ReplyFramer::scan(std::string_view bytes) {
         next_ = Part::type;
         break;
       }
-      case Part::number: {
-        const char letter = bytes[at++];
-        if (letter >= '0' && letter <= '9' && number_ < largest_length) {
-          number_ = 10 * number_ + (letter - '0');
-        } else if (letter == '\n') {
-          end_header();
-        } else if (letter == '-') {
-          is_null_ = true;
-        } else if (letter != '\r') {
-          next_ = Part::failed;
-        }
-        break;
-      }
+      case Part::number: read_header_letter(bytes[at++]); break;
       case Part::string: {
         const std::size_t present = std::min(number_, bytes.size() - at);
         at += present;
@@ -75,6 +63,18 @@ void ReplyFramer::begin_value(char type) {
     case '%':
     case '|': next_ = Part::number; break;
     default: next_ = Part::failed;
+  }
+}
+
+void ReplyFramer::read_header_letter(char letter) {
+  if (letter >= '0' && letter <= '9' && number_ < largest_length) {
+    number_ = 10 * number_ + (letter - '0');
+  } else if (letter == '\n') {
+    end_header();
+  } else if (letter == '-') {
+    is_null_ = true;
+  } else if (letter != '\r') {
+    next_ = Part::failed;
   }
 }
 

@@ -22,6 +22,7 @@ class ReplyFramer {
   enum class Part : std::uint8_t { type, line, number, string, failed };
 
   void begin_value(char type);
+  void read_header_letter(char letter);
   void end_header();
 
   std::uint64_t values_left_ = 0;  // At every depth together.

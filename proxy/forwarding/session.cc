@@ -180,8 +180,8 @@ bool Session::dispatch(const Request& request) {
     case set_name:
     case set_info:
       if (in_transaction || is_long) break;
-      if (auto change = predict_change(pool_->login(), kind, request.bytes)) {
-        return change_login(request, *std::move(change));
+      if (const auto change = predict_change(pool_->login(), kind, request.bytes)) {
+        return change_login(request, *change);
       }
       break;
     case reset:
@@ -223,8 +223,9 @@ bool Session::send_pinned(const Request& request) {
   const CommandKind kind = request.command.kind;
   if (kind != CommandKind::raw) {
     send(request);
-    // A module's command may block.
-    may_be_blocked_ |= kind == CommandKind::unknown;
+    // A module's command may block, and a wrong password may get no reply.
+    may_be_blocked_ |=
+        kind == CommandKind::unknown || kind == CommandKind::auth || kind == CommandKind::hello;
     track_transaction(kind, *upstream);
     return true;
   }

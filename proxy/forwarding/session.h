@@ -67,8 +67,10 @@ class Session {
   bool reply_and_end(std::string_view text);
 
   bool dispatch_for_guest(const Request& request);
+  bool turn_away_guest(const Request& request, bool is_plain_hello);
   bool check_for_open_access(const Request& request);
-  bool change_login(const Request& request, LoginChange change);
+  bool change_login(const Request& request, const LoginChange& change);
+  void end_login_change();
   bool reset_state();
   bool on_rejection(const Request& request, const Rejection& rejection);
 
@@ -86,6 +88,7 @@ class Session {
   RequestReader reader_;
   std::shared_ptr<Pool> pool_;       // Of the client's login.
   std::shared_ptr<Pool> next_pool_;  // Of the login that it is asking for.
+  std::shared_ptr<const void> login_place_;
   Forwarder forwarder_;
 
   Mode mode_ = Mode::sharing;

@@ -10,8 +10,8 @@ bool Session::dispatch_for_guest(const Request& request) {
   const CommandKind kind = request.command.kind;
   if (kind == quit) return reply_and_end("+OK\r\n");
   const bool is_login = kind == auth || kind == hello;
-  auto change = is_login ? predict_change(pool_->login(), kind, request.bytes) : std::nullopt;
-  if (change && change->has_credentials) return change_login(request, *std::move(change));
+  const auto change = is_login ? predict_change(pool_->login(), kind, request.bytes) : std::nullopt;
+  if (change && change->has_credentials) return change_login(request, *change);
   // Asking a stalled server about the guest would keep the call from being refused in time.
   const bool may_be_held = request.command.scope && kind != deletion && !backend_.gate().is_open();
   if (may_be_held && !passes_gate(request)) return !refusal_.empty() && refuse(request);
@@ -19,7 +19,13 @@ bool Session::dispatch_for_guest(const Request& request) {
     const bool is_refused = check_for_open_access(request);
     if (!needs_login_) return is_refused;
   }
+  return turn_away_guest(request, change.has_value());
+}
 
+// `is_plain_hello` says that it is a HELLO that is understood and has no credentials.
+bool Session::turn_away_guest(const Request& request, bool is_plain_hello) {
+  using enum CommandKind;
+  const CommandKind kind = request.command.kind;
   switch (request.form) {
     case Request::Form::too_many_words:
       return reply_and_end("-ERR Protocol error: unauthenticated multibulk length\r\n");
@@ -35,8 +41,8 @@ bool Session::dispatch_for_guest(const Request& request) {
   // The guests' connection has no login, so the server refuses these in its own words.
   const bool is_harmless =
       can_share(kind) || kind == select || kind == set_name || kind == set_info;
-  if (is_harmless || (kind == hello && change)) return send_shared(request);
-  if (!is_login) return reply("-NOAUTH Authentication required.\r\n");
+  if (is_harmless || is_plain_hello) return send_shared(request);
+  if (kind != auth && kind != hello) return reply("-NOAUTH Authentication required.\r\n");
 
   // A login in a form that only the server understands.
   if (const auto answer = forwarder_.take_answer()) {
@@ -76,7 +82,7 @@ bool Session::check_for_open_access(const Request& request) {
 
 // The command runs on a connection that already has the login that it asks for. There it changes
 // nothing whether it succeeds or fails, and the server still checks it and answers it.
-bool Session::change_login(const Request& request, LoginChange change) {
+bool Session::change_login(const Request& request, const LoginChange& change) {
   if (!forwarder_.is_idle()) return false;
   if (const auto answer = forwarder_.take_answer()) {
     if (!answer->starts_with('-')) {
@@ -85,16 +91,31 @@ bool Session::change_login(const Request& request, LoginChange change) {
       library_name_ = change.library_name.value_or(library_name_);
       library_version_ = change.library_version.value_or(library_version_);
     }
-    next_pool_.reset();
+    end_login_change();
     return reply(*answer);
   }
-  forwarder_.give_back();
-  next_pool_ = backend_.pool(change.login);
-  Upstream* upstream = forwarder_.share(*next_pool_, Lane::reads);
+  if (!next_pool_) {
+    forwarder_.give_back();
+    next_pool_ = backend_.pool(change.login);
+  }
+  Upstream* upstream = nullptr;
+  if (!change.has_credentials) {
+    upstream = forwarder_.share(*next_pool_, Lane::reads);
+  } else if (login_place_ || (login_place_ = next_pool_->take_login_place())) {
+    // From Redis 7.2, a wrong password gets no reply at all if other replies are waiting to be
+    // sent. On a shared connection, every later reply would then go to the wrong client.
+    upstream = forwarder_.borrow(*next_pool_);
+  }
   if (upstream == nullptr) return await_connection(request);
   forwarder_.ask(request.bytes);
   if (change.name) upstream->send_unanswered({"CLIENT", "SETNAME", ""});
   return false;
+}
+
+void Session::end_login_change() {
+  forwarder_.give_back();
+  next_pool_.reset();
+  if (std::exchange(login_place_, nullptr)) backend_.wake_waiters();
 }
 
 bool Session::reset_state() {
@@ -110,7 +131,8 @@ bool Session::reset_state() {
 bool Session::on_rejection(const Request& request, const Rejection& rejection) {
   using Step = Rejection::Step;
   const CommandKind kind = request.command.kind;
-  const auto asked_for = std::exchange(next_pool_, nullptr);
+  const auto asked_for = next_pool_;
+  end_login_change();
   const auto change = predict_change(pool_->login(), kind, request.bytes);
   const bool is_own_fault = asked_for && change &&
                             ((rejection.step == Step::auth && change->has_credentials) ||

@@ -208,18 +208,13 @@ void Upstream::take_replies(std::string_view bytes) {
       }
       begin_reply(bytes.front());
     }
-    const auto asker = is_unasked_ ? (reserved_ ? owner_ : nullptr) : calls_.front().client;
-    switch_to(is_captured_ ? nullptr : asker);
-    const bool is_push = reply_size_ == 0 && bytes.front() == '>';
-    const bool is_out_of_step = is_unasked_ && !reserved_ && reply_size_ == 0 && !is_push;
-    const std::size_t size = framer_.scan(bytes);
-    if (is_captured_) captured_ += bytes.substr(0, size);
-    if (framer_.failed() || is_out_of_step || captured_.size() > longest_captured_reply) {
+    switch_to(reply_receiver());
+    const auto size = scan_reply(bytes);
+    if (!size) {
       switch_to(nullptr);
       return fail({ErrorKind::protocol, "the server's replies are not in the Redis protocol"});
     }
-    reply_size_ += size;
-    bytes.remove_prefix(size);
+    bytes.remove_prefix(*size);
     if (!framer_.in_reply() && !is_unasked_) end_reply();
   }
   switch_to(nullptr);
@@ -237,6 +232,23 @@ void Upstream::begin_reply(char type) {
   const Call& call = calls_.front();
   is_captured_ = call.expect >= Expect::info ||
                  (is_error_ && (call.expect == Expect::transaction || call.trial));
+}
+
+// Who gets the bytes of the present reply as they come, if anyone does.
+Forwarder* Upstream::reply_receiver() const {
+  if (is_unasked_) return reserved_ ? owner_ : nullptr;
+  return is_captured_ ? nullptr : calls_.front().client;
+}
+
+// Returns how many of `bytes` belong to the present reply, or nothing if they cannot be trusted.
+std::optional<std::size_t> Upstream::scan_reply(std::string_view bytes) {
+  const bool is_out_of_step = is_unasked_ && !reserved_ && reply_size_ == 0 && bytes.front() != '>';
+  const std::size_t size = framer_.scan(bytes);
+  reply_size_ += size;
+  if (is_captured_) captured_ += bytes.substr(0, size);
+  const bool is_bad =
+      framer_.failed() || is_out_of_step || captured_.size() > longest_captured_reply;
+  return is_bad ? std::nullopt : std::optional{size};
 }
 
 void Upstream::end_reply() {

@@ -119,6 +119,8 @@ class Upstream final : public Socket, public std::enable_shared_from_this<Upstre
   bool must_pause() const;
   void take_replies(std::string_view bytes);
   void begin_reply(char type);
+  Forwarder* reply_receiver() const;
+  std::optional<std::size_t> scan_reply(std::string_view bytes);
   void end_reply();
   void report_trial(const Call& call, Scope scope) const;
   void report_lost_calls();

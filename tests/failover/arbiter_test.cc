@@ -457,7 +457,7 @@ TEST_CASE_METHOD(SimulatedSet, "a lesser cut does not hide that a primary is dep
 }
 
 TEST_CASE("whatever happens to a set, and whatever Sentinel says, a working primary stays uncut") {
-  CHECK(rc::check([] {
+  const auto property = [] {
     SimulatedSet set;
     const auto below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
     const auto any_server = [&] { return std::string(1, "abc"[below(3)]); };
@@ -482,7 +482,8 @@ TEST_CASE("whatever happens to a set, and whatever Sentinel says, a working prim
       RC_ASSERT(std::ranges::includes(working, set.deposed()));
       RC_ASSERT(working.empty() || set.deposed() != working);
     }
-  }));
+  };
+  CHECK(rc::check(property));
 }
 
 }  // namespace precog::agent

@@ -90,6 +90,10 @@ class Generator:
         return [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)])]
 
 
+def may_be_wrong_password(command: Command) -> bool:
+    return command[0] != "PUBLISH" and bool({"wrong", "nobody", "secret"} & set(command))
+
+
 def within_limits_before_login(batch: list[Command]) -> list[Command]:
     """Before a login, a server takes only short requests, and holds only a kilobyte of replies. The
     proxy then says NOAUTH to an unknown command, where a server says that it is unknown."""
@@ -136,6 +140,11 @@ class Conversations(ProxyTest):
                 clients[client] = [self.connect(address) for _, address in twins]
                 histories[client] = []
             batch = [generator.command() for _ in range(generator.random.choice([1, 1, 2, 5, 40]))]
+            # From Redis 7.2, a wrong password gets no reply if it follows others in a pipeline or
+            # a transaction.
+            first = 0 if "MULTI" in histories[client] else 1
+            batch[first:] = [each for each in batch[first:] if not may_be_wrong_password(each)]
+            batch = batch or [["PING"]]
             if is_locked:
                 batch = within_limits_before_login(batch)
             histories[client] += [" ".join(map(str, command))[:50] for command in batch]

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <format>
 #include <random>
+#include <ranges>
 
 #include "proxy/forwarding/byte_queue.h"
 #include "proxy/forwarding/login.h"
@@ -18,10 +19,11 @@ using Generator = std::mt19937_64;
 
 // Runs `property` many times for each of rapidcheck's seeds.
 void for_random_input(const std::function<void(Generator&)>& property) {
-  CHECK(rc::check([&] {
+  const auto repeat = [&] {
     Generator random{*rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()))};
     for (int i = 0; i < 100; ++i) property(random);
-  }));
+  };
+  CHECK(rc::check(repeat));
 }
 
 std::string random_word(Generator& random) {
@@ -110,8 +112,8 @@ TEST_CASE("what is forwarded of damaged requests has only one reading") {
       ReplyReader other_reader{1 << 20};
       other_reader.feed(request);
       const Reply array = other_reader.next().value();
-      std::vector<std::string_view> words;
-      for (const Reply& word : array.elements) words.push_back(word.text);
+      const auto words = array.elements | std::views::transform(&Reply::text) |
+                         std::ranges::to<std::vector<std::string_view>>();
       std::string written;
       append_command(written, words);
       RC_ASSERT(written == request);

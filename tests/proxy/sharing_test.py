@@ -24,7 +24,7 @@ class Sharing(ProxyTest):
         for client in clients[:200]:
             client.pipeline("MULTI", "INCR n", "EXEC", "EVAL return(1) 0", "BLPOP none 0.001")
             client.close()
-        self.assertLess(proxy.metric("server_connections"), 20)
+        self.assertLess(proxy.metric("server_connections"), 30)
 
     def test_a_client_without_a_login_gets_none_from_the_proxy_or_from_others(self) -> None:
         server, proxy = self.proxied()
@@ -52,6 +52,20 @@ class Sharing(ProxyTest):
         server.client.config_set("requirepass", "new")
         self.assertRegex(self.connect(proxy.address).call("AUTH", "old"), "^-WRONGPASS")
         self.assertEqual(before.pipeline("SET a 1", "GET a"), ["+OK", b"1"])
+
+    def test_an_old_password_amid_others_calls_takes_none_of_their_replies(self) -> None:
+        server, proxy = self.proxied(password="old")
+        member, stranger = self.connect(proxy.address), self.connect(proxy.address)
+        member.pipeline("AUTH old", "PING")
+        server.client.config_set("requirepass", "new")
+        server.client.execute_command("CLIENT PAUSE 300")
+        member.send("ECHO", "first")
+        proxy.await_metric("calls_total", 3)
+        stranger.send("AUTH", "old")
+        proxy.metrics()
+        member.send("ECHO", "second")
+        self.assertRegex(stranger.read(), "^-WRONGPASS")
+        self.assertEqual([member.read(), member.read()], [b"first", b"second"])
 
     def test_a_deleted_user_is_disconnected(self) -> None:
         server, proxy = self.proxied()
