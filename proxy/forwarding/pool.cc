@@ -12,7 +12,6 @@ namespace {
 // broken path. New calls then get another, unless several are waiting like this already.
 constexpr Duration stuck_after = 250ms;
 constexpr int most_stuck = 4;
-constexpr int most_logins = 8;
 
 }  // namespace
 
@@ -58,10 +57,6 @@ std::shared_ptr<Upstream> Pool::open() {
 void Pool::add_idle(std::shared_ptr<Upstream> upstream) {
   idle_.push_back(std::move(upstream));
   backend_.wake_waiters();
-}
-
-std::shared_ptr<const void> Pool::take_login_place() const {
-  return login_places_.use_count() <= most_logins ? login_places_ : nullptr;
 }
 
 bool Pool::merge_lanes() {

@@ -6,6 +6,7 @@
 
 #include "proxy/forwarding/late_deletions.h"
 #include "proxy/forwarding/login.h"
+#include "proxy/forwarding/login_queue.h"
 #include "proxy/forwarding/upstream.h"
 
 namespace precog::proxy {
@@ -32,10 +33,7 @@ class Pool {
   // Has both lanes use the one that is still open, and returns false if neither is.
   bool merge_lanes();
 
-  // A client must hold one of these while its password is checked, so that a storm of logins
-  // borrows only a few connections. Null if all are taken.
-  std::shared_ptr<const void> take_login_place() const;
-
+  LoginQueue& login_queue() { return login_queue_; }
   LateDeletions& late_deletions() { return late_deletions_; }
 
   // Opens a connection that belongs to nobody, even during an outage.
@@ -59,7 +57,7 @@ class Pool {
   std::array<std::shared_ptr<Upstream>, 2> shared_;
   std::vector<std::shared_ptr<Upstream>> idle_;  // Last in, first out, so that the rest expire.
   LateDeletions late_deletions_;
-  std::shared_ptr<const void> login_places_ = std::make_shared<char>();  // Counted by its owners.
+  LoginQueue login_queue_;
 };
 
 }  // namespace precog::proxy

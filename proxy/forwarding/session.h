@@ -88,7 +88,7 @@ class Session {
   RequestReader reader_;
   std::shared_ptr<Pool> pool_;       // Of the client's login.
   std::shared_ptr<Pool> next_pool_;  // Of the login that it is asking for.
-  std::shared_ptr<const void> login_place_;
+  std::optional<LoginQueue::Place> login_place_;
   Forwarder forwarder_;
 
   Mode mode_ = Mode::sharing;

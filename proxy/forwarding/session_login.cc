@@ -97,15 +97,13 @@ bool Session::change_login(const Request& request, const LoginChange& change) {
   if (!next_pool_) {
     forwarder_.give_back();
     next_pool_ = backend_.pool(change.login);
+    if (change.has_credentials) login_place_.emplace(next_pool_->login_queue(), client_);
   }
-  Upstream* upstream = nullptr;
-  if (!change.has_credentials) {
-    upstream = forwarder_.share(*next_pool_, Lane::reads);
-  } else if (login_place_ || (login_place_ = next_pool_->take_login_place())) {
-    // From Redis 7.2, a wrong password gets no reply at all if other replies are waiting to be
-    // sent. On a shared connection, every later reply would then go to the wrong client.
-    upstream = forwarder_.borrow(*next_pool_);
-  }
+  if (login_place_ && !login_place_->may_go_ahead()) return false;
+  // From Redis 7.2, a wrong password gets no reply at all if other replies are waiting to be sent.
+  // On a shared connection, every later reply would then go to the wrong client.
+  Upstream* upstream = change.has_credentials ? forwarder_.borrow(*next_pool_)
+                                              : forwarder_.share(*next_pool_, Lane::reads);
   if (upstream == nullptr) return await_connection(request);
   forwarder_.ask(request.bytes);
   if (change.name) upstream->send_unanswered({"CLIENT", "SETNAME", ""});
@@ -114,8 +112,8 @@ bool Session::change_login(const Request& request, const LoginChange& change) {
 
 void Session::end_login_change() {
   forwarder_.give_back();
+  login_place_.reset();
   next_pool_.reset();
-  if (std::exchange(login_place_, nullptr)) backend_.wake_waiters();
 }
 
 bool Session::reset_state() {

@@ -456,34 +456,39 @@ TEST_CASE_METHOD(SimulatedSet, "a lesser cut does not hide that a primary is dep
   CHECK(headline(received["a"].first) == (shedding.shadow ? "would cut writes" : "cut writes"));
 }
 
-TEST_CASE("whatever happens to a set, and whatever Sentinel says, a working primary stays uncut") {
-  const auto property = [] {
-    SimulatedSet set;
-    const auto below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
-    const auto any_server = [&] { return std::string(1, "abc"[below(3)]); };
-    const bool has_sentinel = below(2) == 0;
-    for (int step = 0; step < 40; ++step) {
-      const std::string name = any_server();
-      const std::string other = any_server();
-      const SimulatedSet::Server& server = set.servers[name];
-      const int action = below(7);
-      if (action < 2 && server.role == Role::replica) set.promote(name);
-      if (action == 2 && name != other) set.follow(name, other);
-      if (action == 3) set.set_down(name, !server.down);
-      if (action == 4) set.restart(name, below(2) == 0);
-      if (action == 5 && has_sentinel) set.list(name, below(step + 1));
-      if (action == 6 && below(4) == 0) set.restart_agent();
-      set.pass(shortest_outage + 300ms);
+namespace {
 
-      Names working;
-      for (const auto& [each, state] : set.servers) {
-        if (state.role == Role::primary && !state.down) working.insert(each);
-      }
-      RC_ASSERT(std::ranges::includes(working, set.deposed()));
-      RC_ASSERT(working.empty() || set.deposed() != working);
+void let_anything_happen() {
+  SimulatedSet set;
+  const auto below = [](int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); };
+  const auto any_server = [&] { return std::string(1, "abc"[below(3)]); };
+  const bool has_sentinel = below(2) == 0;
+  for (int step = 0; step < 40; ++step) {
+    const std::string name = any_server();
+    const std::string other = any_server();
+    const SimulatedSet::Server& server = set.servers[name];
+    const int action = below(7);
+    if (action < 2 && server.role == Role::replica) set.promote(name);
+    if (action == 2 && name != other) set.follow(name, other);
+    if (action == 3) set.set_down(name, !server.down);
+    if (action == 4) set.restart(name, below(2) == 0);
+    if (action == 5 && has_sentinel) set.list(name, below(step + 1));
+    if (action == 6 && below(4) == 0) set.restart_agent();
+    set.pass(shortest_outage + 300ms);
+
+    Names working;
+    for (const auto& [each, state] : set.servers) {
+      if (state.role == Role::primary && !state.down) working.insert(each);
     }
-  };
-  CHECK(rc::check(property));
+    RC_ASSERT(std::ranges::includes(working, set.deposed()));
+    RC_ASSERT(working.empty() || set.deposed() != working);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("whatever happens to a set, and whatever Sentinel says, a working primary stays uncut") {
+  CHECK(rc::check(let_anything_happen));
 }
 
 }  // namespace precog::agent
