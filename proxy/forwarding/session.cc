@@ -122,11 +122,12 @@ std::size_t Session::handle_one(std::string_view input) {
 }
 
 std::size_t Session::pass_raw(std::string_view input) {
-  // A guest has had its one irregular request passed on, for the sake of the server's own error.
-  if (is_guest()) return input.size();
   Upstream* upstream = forwarder_.borrow(*pool_);
   if (upstream == nullptr) return 0;
-  upstream->send_bytes(input);
+  // The proxy cannot see a raw guest log in, so the limit for guests stays.
+  if (is_guest()) bytes_before_login_ += input.size();
+  has_ended_ = bytes_before_login_ > RequestReader::longest_guest_request;
+  if (!has_ended_) upstream->send_bytes(input);
   return input.size();
 }
 

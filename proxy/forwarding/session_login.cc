@@ -31,10 +31,7 @@ bool Session::turn_away_guest(const Request& request, bool is_plain_hello) {
       return reply_and_end("-ERR Protocol error: unauthenticated multibulk length\r\n");
     case Request::Form::too_long:
       return reply_and_end("-ERR Protocol error: unauthenticated bulk length\r\n");
-    case Request::Form::irregular:
-      if (!send_pinned(request)) return false;
-      end_blocking();
-      return true;
+    case Request::Form::irregular: return send_pinned(request);
     default: break;
   }
   if (kind == reset && request.bytes.starts_with("*1\r")) return reset_state();

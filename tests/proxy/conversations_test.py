@@ -3,10 +3,8 @@
 PRECOG_SEEDS=FIRST-LAST runs other seeds.
 """
 
-import contextlib
 import os
 import random
-import socket
 import unittest
 from collections.abc import Callable
 from typing import Any
@@ -189,9 +187,7 @@ class Conversations(ProxyTest):
                     replies = []
                     for _, address in twins:
                         connection = self.connect(address)
-                        connection.write(b"PING\r\n" + request)
-                        with contextlib.suppress(OSError):
-                            connection.socket.shutdown(socket.SHUT_WR)
+                        connection.write(b"PING\r\n" + request + b"QUIT\r\n")
                         replies.append(connection.rest())
                     self.assertEqual(replies[0], replies[1])
 

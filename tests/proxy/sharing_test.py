@@ -112,9 +112,10 @@ class Sharing(ProxyTest):
             self.assertEqual(self.connect(proxy.address).call("EVAL", "return 1", 0), ":1")
 
     def test_commands_behind_a_blocking_one_survive_a_half_close(self) -> None:
-        server, proxy = self.proxied()
+        # With I/O threads, the server itself drops what a half-closed connection is still owed.
+        server = self.redis("--io-threads", "1")
         server.client.rpush("jobs", "one")
-        client = self.connect(proxy.address)
+        client = self.connect(self.proxy("--redis", server.url).address)
         client.write(b"BLPOP jobs 0\r\nSELECT 1\r\nINCR n\r\n")
         client.socket.shutdown(1)
         self.assertRegex(client.rest(), rb"one\r\n\+OK\r\n:1\r\n$")
